@@ -1,0 +1,109 @@
+// Package cpu is the driver for the host's own cores. Each lane is a goroutine
+// that works directly in host memory, with scratch that stays in its cache.
+package cpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+// Device is the CPU, with this many threads.
+type Device int
+
+// Info describes the CPU.
+func (d Device) Info() drivers.Info {
+	return drivers.Info{Name: "cpu", Kind: task.CPU, Model: runtime.GOARCH, Lanes: int(d), SharesCores: true}
+}
+
+// Open starts the lanes. The CPU needs no memory of its own, but provides
+// c.Memory bytes when asked, so that it can stand in for a device that does.
+func (d Device) Open(_ context.Context, c drivers.Config) (drivers.Session, error) {
+	s := &session{lanes: make([]lane, c.Lanes)}
+	s.kernels.Store(new([]task.Kernel))
+	local := aligned(c.Memory)
+	for i := range s.lanes {
+		s.lanes[i].memory = [...][]byte{drivers.Host: c.Host, drivers.Local: local, drivers.Scratch: aligned(c.Scratch)}
+	}
+	s.Lanes = drivers.StartLanes(c.Lanes, s.run)
+	return s, nil
+}
+
+// aligned allocates n bytes and the slack, starting on a cache line.
+func aligned(n int) []byte {
+	b := make([]byte, n+stream.Slack+63)
+	return b[-uintptr(unsafe.Pointer(&b[0]))&63:]
+}
+
+type session struct {
+	*drivers.Lanes
+	lanes   []lane
+	loading sync.Mutex
+	kernels atomic.Pointer[[]task.Kernel]
+}
+
+type lane struct {
+	memory [3][]byte
+	views  []stream.View
+	tile   task.Tile
+	_      [64]byte // keeps lanes on separate cache lines
+}
+
+func (s *session) Load(_ context.Context, k task.Kernel) (int, error) {
+	if k.Run == nil {
+		return 0, errors.New("the CPU runs only Go kernels")
+	}
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	kernels := append(*s.kernels.Load(), k)
+	s.kernels.Store(&kernels)
+	return len(kernels) - 1, nil
+}
+
+func (s *session) run(b *drivers.Batch) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the kernel panicked: %v\n%s", p, debug.Stack())
+		}
+	}()
+	l := &s.lanes[b.Lane]
+	for i := range b.Ops {
+		if err := s.apply(l, &b.Ops[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) apply(l *lane, op *drivers.Op) error {
+	v := l.views[:0]
+	for i := range op.Operands {
+		o := &op.Operands[i]
+		v = append(v, stream.View{Data: l.memory[o.Memory][o.Offset:], Box: o.Box, Stride: o.Stride})
+	}
+	l.views = v
+	switch op.Kind {
+	case drivers.Copy:
+		stream.Copy(v[0], v[1])
+	case drivers.Gather:
+		stream.Gather(v[0], v[1], op.Edge.Rule, op.Sizes)
+	case drivers.Fill:
+		stream.Fill(v[0], op.Elem, op.Edge.Value, op.Sizes)
+	case drivers.Compare:
+		return stream.Compare(v[0], v[1], op.Elem, op.Tolerance)
+	case drivers.Run:
+		k := &(*s.kernels.Load())[op.Kernel]
+		l.tile = task.Tile{Box: op.Box, In: v[:op.Inputs], Out: v[op.Inputs:], Scratch: l.memory[drivers.Scratch][op.Work:][:k.Scratch]}
+		return k.Run(&l.tile)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package drivers
+
+import (
+	"runtime"
+	"sync"
+	"time"
+)
+
+// Lanes is the queue of a Session whose lanes are goroutines. Each takes the
+// oldest batch, urgent ones first.
+type Lanes struct {
+	mu             sync.Mutex
+	wake           sync.Cond
+	urgent, normal queue
+	closed         bool
+	running        sync.WaitGroup
+}
+
+// StartLanes starts n goroutines that pass batches to run, with Lane and Start
+// set. Unless run sets Busy, it is the time that run took.
+func StartLanes(n int, run func(b *Batch) error) *Lanes {
+	l := &Lanes{}
+	l.wake.L = &l.mu
+	for lane := range n {
+		l.running.Go(func() { l.serve(lane, run) })
+	}
+	return l
+}
+
+// Submit queues a batch.
+func (l *Lanes) Submit(b *Batch) {
+	l.mu.Lock()
+	switch {
+	case l.closed:
+		l.mu.Unlock()
+		b.Err = ErrClosed
+		b.Done(b)
+		return
+	case b.Urgent:
+		l.urgent.push(b)
+	default:
+		l.normal.push(b)
+	}
+	l.mu.Unlock()
+	l.wake.Signal()
+}
+
+// Close fails the batches that have not started, and waits for the others.
+func (l *Lanes) Close() error {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.wake.Broadcast()
+	l.running.Wait()
+	return nil
+}
+
+func (l *Lanes) serve(lane int, run func(*Batch) error) {
+	// Whoever Done wakes would wait behind a busy lane for the rest of its time
+	// slice, so a lane steps aside after this much work.
+	const turn = 200 * time.Microsecond
+	var worked time.Duration
+	for {
+		b, closed := l.take()
+		if b == nil {
+			return
+		}
+		b.Lane, b.Start, b.Busy, b.Err = lane, time.Now(), 0, ErrClosed
+		if !closed {
+			b.Err = run(b)
+		}
+		if b.Busy == 0 {
+			b.Busy = time.Since(b.Start)
+		}
+		worked += b.Busy
+		b.Done(b)
+		if worked > turn {
+			worked = 0
+			runtime.Gosched()
+		}
+	}
+}
+
+// take waits for a batch. It returns nil once the queue is closed and empty.
+func (l *Lanes) take() (b *Batch, closed bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for {
+		if b = l.urgent.pop(); b == nil {
+			b = l.normal.pop()
+		}
+		if b != nil || l.closed {
+			return b, l.closed
+		}
+		l.wake.Wait()
+	}
+}
+
+// A queue is a first-in, first-out list that reuses its memory.
+type queue struct {
+	front, back []*Batch
+	next        int
+}
+
+func (q *queue) push(b *Batch) { q.back = append(q.back, b) }
+
+func (q *queue) pop() *Batch {
+	if q.next == len(q.front) {
+		if len(q.back) == 0 {
+			return nil
+		}
+		q.front, q.back, q.next = q.back, q.front[:0], 0
+	}
+	q.next++
+	return q.front[q.next-1]
+}
