@@ -1,0 +1,170 @@
+// Package script builds graphs from Starlark. A script's main function takes
+// inputs, then options after *, and returns named outputs. Its signature and
+// docstring describe the job to users, and every task is a built-in function.
+//
+// A script sees types, never data, and can reach no file. Every mistake is
+// reported as one line that starts with the script's name and line.
+// A Job is safe for concurrent use.
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/accelnode/accelnode/host/task"
+)
+
+// The limits on a script.
+const (
+	MaxBytes = 1 << 20
+	MaxSteps = 20_000_000 // for loading it, and again for each graph
+)
+
+// A Job is a loaded script.
+type Job struct {
+	Name    string   `json:"name"`
+	Summary string   `json:"summary"`
+	Doc     string   `json:"doc,omitempty"`
+	Inputs  []Entry  `json:"inputs"`
+	Options []Option `json:"options"`
+	// Outputs are those that the docstring lists. The graph has the real ones.
+	Outputs []Entry `json:"outputs"`
+
+	main *starlark.Function
+}
+
+// An Entry is an input or output, with its line of the docstring.
+type Entry struct {
+	Name string `json:"name"`
+	Doc  string `json:"doc"`
+}
+
+// Load reads a script and runs its top level. The base of file names the job,
+// and the script in errors.
+func Load(ctx context.Context, file string, source io.Reader, tasks task.Registry) (*Job, error) {
+	file = filepath.Base(file)
+	source = transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	text, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > MaxBytes {
+		return nil, fmt.Errorf("%s is longer than a script's limit of %d bytes", file, MaxBytes)
+	}
+	var globals starlark.StringDict
+	err = execute(ctx, func(thread *starlark.Thread) (err error) {
+		dialect := &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true}
+		globals, err = starlark.ExecFileOptions(dialect, thread, file, text, builtins(tasks))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	main, ok := globals["main"].(*starlark.Function)
+	if !ok {
+		return nil, fmt.Errorf("%s has no main function; start one with: def main(video):", file)
+	}
+	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main}
+	if err := j.describe(); err != nil {
+		return nil, fmt.Errorf("%s: %w", j.At(), err)
+	}
+	return j, nil
+}
+
+// At returns the file and line of main.
+func (j *Job) At() string { return line(j.main.Position()) }
+
+// describe fills in the job from the signature and docstring of main.
+func (j *Job) describe() error {
+	if j.main.HasVarargs() || j.main.HasKwargs() {
+		return errors.New("main cannot take *args or **kwargs; name each input, then put a bare * before the options")
+	}
+	doc := parseDoc(j.main.Doc())
+	j.Summary, j.Doc, j.Outputs = doc.summary, doc.body, doc.outputs
+	j.Inputs, j.Options = []Entry{}, []Option{}
+	for i := range j.main.NumParams() {
+		name, _ := j.main.Param(i)
+		entry, preset := Entry{name, find(doc.params, name)}, j.main.ParamDefault(i)
+		switch {
+		case i >= j.main.NumParams()-j.main.NumKwonlyParams():
+			option, err := newOption(entry, preset)
+			if err != nil {
+				return err
+			}
+			j.Options = append(j.Options, option)
+		case preset != nil:
+			return fmt.Errorf("input %q has a default; to make it an option, put a bare * before it", name)
+		default:
+			j.Inputs = append(j.Inputs, entry)
+		}
+	}
+	return nil
+}
+
+// execute runs Starlark code until it ends, ctx ends or it passes MaxSteps.
+func execute(ctx context.Context, run func(*starlark.Thread) error) error {
+	thread := &starlark.Thread{
+		OnMaxSteps: func(thread *starlark.Thread) {
+			thread.Cancel(fmt.Sprintf("it passed the limit of %d steps; look for a loop that never ends", MaxSteps))
+		},
+		Load: func(*starlark.Thread, string) (starlark.StringDict, error) {
+			return nil, errors.New("a script is one file; copy into it what it needs")
+		},
+	}
+	thread.SetMaxExecutionSteps(MaxSteps)
+	defer context.AfterFunc(ctx, func() { thread.Cancel("interrupted") })()
+	err := run(thread)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return locate(err)
+}
+
+// A placedError is a mistake at a line of a script.
+type placedError struct {
+	at, message string
+	cause       error
+}
+
+func (e *placedError) Error() string { return e.at + ": " + e.message }
+func (e *placedError) Unwrap() error { return e.cause }
+
+// locate gives every kind of Starlark error the form file:line: message.
+func locate(err error) error {
+	if e, ok := errors.AsType[*starlark.EvalError](err); ok {
+		at, message := innermost(e.CallStack), e.Msg
+		// The graph has already put the place before its own errors.
+		for _, prefix := range []string{at + ": ", "fail: ", "Starlark computation cancelled: "} {
+			message = strings.TrimPrefix(message, prefix)
+		}
+		return &placedError{at, message, err}
+	}
+	if e, ok := errors.AsType[syntax.Error](err); ok {
+		return &placedError{line(e.Pos), e.Msg, err}
+	}
+	if list, ok := errors.AsType[resolve.ErrorList](err); ok {
+		return &placedError{line(list[0].Pos), list[0].Msg, err}
+	}
+	return err
+}
+
+// innermost returns the line of the script that a stack has reached.
+func innermost(stack starlark.CallStack) string {
+	depth := 0
+	for depth < len(stack)-1 && stack.At(depth).Pos.Line == 0 { // a built-in has no line
+		depth++
+	}
+	return line(stack.At(depth).Pos)
+}
+
+func line(p syntax.Position) string { return fmt.Sprintf("%s:%d", p.Filename(), p.Line) }
