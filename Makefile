@@ -1,0 +1,55 @@
+# make test    every check; first installs the tools that it lacks
+# make quick   vet and the short tests
+# make build   bin/accelnode
+# make bench   speed and memory, beside the peers
+
+MODULES := . kernels/_gen examples/outside
+LINT_VERSION := v2.15.0
+LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.NOTPARALLEL:
+.PHONY: test quick build bench tools lint vet generated cross unit race noavx2 example
+
+test: tools lint vet generated cross unit race noavx2 example
+
+quick: vet
+	go test -short ./...
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o bin/accelnode ./cmd/accelnode
+
+bench:
+	go run ./ci/bench
+
+tools: $(LINT)
+	ci/tools/base.sh
+	ci/tools/opencl.sh
+
+$(LINT):
+	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+lint: $(LINT)
+	set -e; for m in $(MODULES); do (cd $$m && $(LINT) run --config $(CURDIR)/.golangci.yml ./...); done
+
+vet:
+	set -e; for m in $(MODULES); do go -C $$m vet ./...; done
+
+generated:
+	ci/generated.sh
+
+cross:
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build ./...
+
+# This includes the test of import direction, in ci/.
+unit:
+	CGO_ENABLED=0 go test ./...
+
+race:
+	CGO_ENABLED=1 go test -race ./...
+
+# GODEBUG is read before the test cache can see it, hence -count.
+noavx2:
+	CGO_ENABLED=0 GODEBUG=cpu.avx2=off go test -count=1 ./kernels/...
+
+example:
+	CGO_ENABLED=0 go -C examples/outside test ./...
