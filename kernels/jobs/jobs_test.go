@@ -1,0 +1,53 @@
+package jobs_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/kernels"
+	"github.com/accelnode/accelnode/kernels/jobs"
+)
+
+// The jobs' results are tested through the command, in cmd/accelnode.
+func TestDocstringsDescribeTheGraphs(t *testing.T) {
+	video := stream.Layout{Members: []stream.Member{
+		{Name: "y", Type: stream.Array(stream.U8, 32, 16, 3)},
+		{Name: stream.Params, Type: stream.Array(stream.ParamsElem, 3)},
+		{Name: stream.Checksum, Type: stream.Array(stream.U64, 3)},
+	}}
+	inputs := map[string][]stream.Layout{
+		"predict":     {video},
+		"reconstruct": {video, stream.Single(stream.Array(stream.I16, 2, 2, 1, 3))},
+	}
+	for _, name := range jobs.Names() {
+		job, err := jobs.Load(t.Context(), name, kernels.Registry())
+		if err != nil {
+			t.Fatal(err)
+		}
+		g, err := job.Graph(t.Context(), inputs[name], nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var listed, built []string
+		docs := []string{job.Summary}
+		for _, e := range job.Outputs {
+			listed, docs = append(listed, e.Name), append(docs, e.Doc)
+		}
+		for _, e := range job.Inputs {
+			docs = append(docs, e.Doc)
+		}
+		for _, o := range job.Options {
+			docs = append(docs, o.Doc)
+		}
+		for _, slot := range g.Outputs {
+			built = append(built, slot.Name)
+		}
+		if !slices.Equal(listed, built) {
+			t.Errorf("%s lists outputs %v but returns %v", name, listed, built)
+		}
+		if slices.Contains(docs, "") {
+			t.Errorf("%s leaves something undescribed: %q", name, docs)
+		}
+	}
+}
