@@ -1,0 +1,24 @@
+// Package kernels lists the built-in tasks. Each folder below it declares a
+// task, defines its result in plain Go, and holds its faster variants.
+package kernels
+
+import (
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/checksum"
+	"github.com/accelnode/accelnode/kernels/compensate"
+	"github.com/accelnode/accelnode/kernels/delay"
+	"github.com/accelnode/accelnode/kernels/flow"
+	"github.com/accelnode/accelnode/kernels/motion"
+	"github.com/accelnode/accelnode/kernels/residual"
+	"github.com/accelnode/accelnode/kernels/vectors"
+	"github.com/accelnode/accelnode/kernels/verify"
+)
+
+// Registry returns a new registry of every built-in task. The caller may change
+// the registry, but the tasks are shared: copy one to add a variant to it.
+func Registry() task.Registry {
+	return task.NewRegistry(
+		checksum.Task, compensate.Task, delay.Task, flow.Draw, motion.Search,
+		residual.Add, residual.Subtract, vectors.Task, verify.Task,
+	)
+}
