@@ -1,0 +1,164 @@
+package media
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/media/internal/file"
+	"github.com/accelnode/accelnode/host/media/internal/npy"
+	"github.com/accelnode/accelnode/host/media/internal/usage"
+	"github.com/accelnode/accelnode/host/media/internal/video"
+	"github.com/accelnode/accelnode/host/stream"
+)
+
+// An Input is an open video or array.
+type Input struct {
+	name   name
+	file   *file.Input
+	source graph.Source
+}
+
+// Open opens a path, or standard input for "-", and reads its header.
+func Open(ctx context.Context, path string, opts Options) (*Input, error) {
+	inputs, err := OpenAll(ctx, []string{path}, opts)
+	if err != nil {
+		return nil, err
+	}
+	return inputs[0], nil
+}
+
+// OpenAll opens every path or none, and refuses a pipe that is named twice.
+func OpenAll(ctx context.Context, paths []string, opts Options) ([]*Input, error) {
+	var raw *video.Format
+	if opts.Raw != "" {
+		format, err := video.ParseRaw(opts.Raw)
+		if err != nil {
+			return nil, err
+		}
+		raw = &format
+	}
+	if err := distinctPipes(paths); err != nil {
+		return nil, err
+	}
+	var inputs []*Input
+	for _, path := range paths {
+		in := &Input{name: nameOf(path, "standard input")}
+		var err error
+		if in.file, err = file.Open(ctx, path); err == nil {
+			inputs = append(inputs, in)
+			in.source, err = in.decode(ctx, extension(path), raw, opts)
+		}
+		if err != nil {
+			for _, opened := range inputs {
+				_ = opened.Close() // the first error is the one to tell
+			}
+			return nil, in.name.wrap(err)
+		}
+	}
+	return inputs, nil
+}
+
+func distinctPipes(paths []string) error {
+	seen := map[file.ID]bool{}
+	for _, path := range paths {
+		if id, ok := file.PipeID(path); ok {
+			if seen[id] {
+				return usage.Errorf("%s is given twice, but can be read only once; save it to a file first", nameOf(path, "standard input"))
+			}
+			seen[id] = true
+		}
+	}
+	return nil
+}
+
+// decode picks the format.
+func (in *Input) decode(ctx context.Context, ext string, raw *video.Format, opts Options) (graph.Source, error) {
+	head, err := in.file.Peek(ctx, len(video.Magic))
+	isRaw := ext == ".yuv" || ext == ".raw"
+	switch {
+	case err != nil:
+		return nil, err
+	case len(head) == 0:
+		return nil, errors.New("it is empty")
+	case ext == ".y4m", ext != ".npy" && string(head) == video.Magic:
+		return in.video(ctx, nil, opts.Salvage)
+	case ext == ".npy", bytes.HasPrefix(head, []byte(npy.Magic)):
+		return npy.Open(ctx, in.file, opts.Scratch)
+	case raw != nil:
+		return in.video(ctx, raw, opts.Salvage)
+	case isRaw:
+		return nil, usage.Errorf("raw video does not say its size; add --raw WxH:FORMAT, such as --raw 1920x1080:yuv420p")
+	}
+	return nil, fmt.Errorf("a pipe carries Y4M or npy, but this one starts with %q; name the file itself, or add --raw for raw video", head)
+}
+
+func (in *Input) video(ctx context.Context, format *video.Format, salvage bool) (graph.Source, error) {
+	if in.file.Disk != nil {
+		return video.NewReader(ctx, in.file.Disk, format, salvage)
+	}
+	if format == nil {
+		header, err := video.ReadHeader(ctx, in.file.Pipe)
+		if err != nil {
+			return nil, err
+		}
+		format = &header
+	}
+	return video.NewFeed(ctx, in.file.Pipe, *format, salvage)
+}
+
+// Source returns a graph.Reader for a regular file that needs no ffmpeg, and
+// otherwise a graph.Feed. Its errors name the file.
+func (in *Input) Source() graph.Source {
+	if feed, ok := in.source.(graph.Feed); ok {
+		return namedFeed{feed, in}
+	}
+	reader, _ := in.source.(graph.Reader)
+	return namedReader{reader, in}
+}
+
+// Check follows a run, and reports a file that changed meanwhile.
+// Outputs.Commit calls it.
+func (in *Input) Check() error { return in.name.wrap(in.file.Check()) }
+
+// explain prefers a change of the file to the error that it led to.
+func (in *Input) explain(err error) error {
+	if err != nil && errors.Is(in.file.Check(), file.ErrChanged) {
+		err = file.ErrChanged
+	}
+	return in.name.wrap(err)
+}
+
+// Notes follows a run, and says what Options.Salvage dropped, a line each.
+func (in *Input) Notes() []string {
+	if s, ok := in.source.(interface{ Note() string }); ok && s.Note() != "" {
+		return []string{fmt.Sprintf("%s: %s", in.name, s.Note())}
+	}
+	return nil
+}
+
+// Close releases the file and ends any ffmpeg.
+func (in *Input) Close() error {
+	return in.name.wrap(in.file.Close())
+}
+
+type namedReader struct {
+	graph.Reader
+	in *Input
+}
+
+func (r namedReader) Read(ctx context.Context, member int, dst stream.View) error {
+	return r.in.explain(r.Reader.Read(ctx, member, dst))
+}
+
+type namedFeed struct {
+	graph.Feed
+	in *Input
+}
+
+func (f namedFeed) Next(ctx context.Context, dst []stream.View) (int, error) {
+	n, err := f.Feed.Next(ctx, dst)
+	return n, f.in.explain(err)
+}

@@ -1,0 +1,114 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/accelnode/accelnode/host/stream"
+)
+
+// A Disk is a regular file, read by offset from any number of goroutines.
+type Disk struct {
+	fd    int
+	start int // where standard input stood when it was inherited
+	Size  int
+}
+
+// Bytes returns the n bytes at an offset, or fewer at the end of the file.
+func (d *Disk) Bytes(offset, n int) ([]byte, error) {
+	buf := make([]byte, max(min(n, d.Size-offset), 0))
+	return buf, d.ReadAt(buf, offset)
+}
+
+// ReadAt fills buf from an offset. It must lie within Size.
+func (d *Disk) ReadAt(buf []byte, offset int) error { return d.read([][]byte{buf}, offset) }
+
+func (d *Disk) read(bufs [][]byte, offset int) error {
+	for bufs = advance(bufs, 0); len(bufs) > 0; {
+		n, err := unix.Preadv(d.fd, bufs, int64(d.start+offset))
+		switch {
+		case errors.Is(err, unix.EINTR):
+			continue
+		case err != nil:
+			return err
+		case n == 0:
+			return ErrChanged
+		}
+		bufs, offset = advance(bufs, n), offset+n
+	}
+	return nil
+}
+
+const (
+	// maxGap is the most bytes that are cheaper to read and discard than to
+	// skip with another system call.
+	maxGap = 4096
+	// maxBatch bounds the time between looks at the context.
+	maxBatch = 16 << 20
+)
+
+// A Batch joins reads at rising offsets into few system calls.
+type Batch struct {
+	ctx        context.Context
+	disk       *Disk
+	bufs       [][]byte
+	start, end int
+	err        error
+	discard    [maxGap]byte
+}
+
+var batches = sync.Pool{New: func() any { return new(Batch) }}
+
+// Batch starts a batch. The caller must call Finish.
+func (d *Disk) Batch(ctx context.Context) *Batch {
+	b, _ := batches.Get().(*Batch)
+	b.ctx, b.disk, b.err = ctx, d, nil
+	return b
+}
+
+// Add asks for buf to be filled from an offset.
+func (b *Batch) Add(buf []byte, offset int) {
+	for ; len(buf) > maxBatch; buf, offset = buf[maxBatch:], offset+maxBatch {
+		b.Add(buf[:maxBatch], offset)
+	}
+	gap := offset - b.end
+	if len(b.bufs) == 0 || gap < 0 || gap > maxGap || len(b.bufs)+2 > maxVectors || b.end-b.start >= maxBatch {
+		b.flush()
+		b.start = offset
+	} else if gap > 0 {
+		b.bufs = append(b.bufs, b.discard[:gap])
+	}
+	b.bufs, b.end = append(b.bufs, buf), offset+len(buf)
+}
+
+// AddView asks for v to be filled from the array that starts at an offset and
+// has the given strides.
+func (b *Batch) AddView(v stream.View, offset int, stride []int) {
+	for d, s := range v.Box {
+		offset += s.Lo * stride[d]
+	}
+	walk(v, stride, func(at int, run []byte) { b.Add(run, offset+at) })
+}
+
+func (b *Batch) flush() {
+	if b.err == nil {
+		b.err = b.ctx.Err()
+	}
+	if b.err == nil {
+		b.err = b.disk.read(b.bufs, b.start)
+	}
+	clear(b.bufs)
+	b.bufs = b.bufs[:0]
+}
+
+// Finish completes the reads and ends the batch.
+func (b *Batch) Finish() error {
+	b.flush()
+	err := b.err
+	b.ctx, b.disk = nil, nil
+	batches.Put(b)
+	return err
+}

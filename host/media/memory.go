@@ -1,0 +1,73 @@
+package media
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/accelnode/accelnode/host/media/internal/file"
+	"github.com/accelnode/accelnode/host/stream"
+)
+
+// A Memory holds streams in memory, each packed in row-major order from the
+// origin. It is a graph.Reader, and a graph.Writer that keeps what it is given.
+// The zero value is ready to be written.
+type Memory struct {
+	layout stream.Layout
+	data   [][]byte
+}
+
+// NewMemory returns zeroed streams, to be filled through View. It panics if a
+// dimension is open.
+func NewMemory(l stream.Layout) *Memory {
+	m := &Memory{layout: l}
+	for _, member := range l.Members {
+		if slices.Contains(member.Type.Sizes(), stream.Open) {
+			panic(fmt.Sprintf("media: memory cannot hold %v, which has no end", member.Type))
+		}
+		m.data = append(m.data, stream.NewView(member.Type.Elem, member.Type.Box()).Data)
+	}
+	return m
+}
+
+// Layout returns the layout, with the length written so far if it was open.
+func (m *Memory) Layout() stream.Layout {
+	l := stream.Layout{Tags: m.layout.Tags}
+	for i, member := range m.layout.Members {
+		member.Type = member.Type.WithElem(member.Type.Elem)
+		outer := len(member.Type.Dims) - 1
+		member.Type.Dims[outer].Size = m.View(i).Box[outer].Hi
+		l.Members = append(l.Members, member)
+	}
+	return l
+}
+
+// View returns the memory of a member itself, not a copy.
+func (m *Memory) View(member int) stream.View {
+	t := m.layout.Members[member].Type
+	v := stream.View{Data: m.data[member], Box: t.Box(), Stride: make([]int, len(t.Dims))}
+	outer := len(v.Box) - 1
+	v.Stride[outer] = stream.Pack(v.Stride, v.Box[:outer], t.Elem.Size())
+	v.Box[outer].Hi = len(v.Data) / v.Stride[outer]
+	return v
+}
+
+// Read implements graph.Reader.
+func (m *Memory) Read(_ context.Context, member int, dst stream.View) error {
+	stream.Copy(dst, m.View(member))
+	return nil
+}
+
+// Begin implements graph.Writer. It drops what m held.
+func (m *Memory) Begin(l stream.Layout) error {
+	m.layout, m.data = l, make([][]byte, len(l.Members))
+	return nil
+}
+
+// Write implements graph.Writer.
+func (m *Memory) Write(_ context.Context, piece []stream.View) error {
+	for i, v := range piece {
+		file.Each(v, func(run []byte) { m.data[i] = append(m.data[i], run...) })
+	}
+	return nil
+}
