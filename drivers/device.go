@@ -71,6 +71,10 @@ type Batch struct {
 	Ops []Op
 	// Urgent puts the batch before those that are not: other work waits for it.
 	Urgent bool
+	// Limit is how long the batch may run on a device in a worker process before
+	// it counts as hung; 0 means a minute. Allow seconds: some runtimes finish
+	// compiling a kernel at its first launch.
+	Limit time.Duration
 	// Done runs on a goroutine of the driver and does not block.
 	Done func(*Batch)
 
