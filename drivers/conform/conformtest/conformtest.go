@@ -69,22 +69,25 @@ func subjects(t testing.TB, d drivers.Device, c *task.Call) (all []conform.Subje
 	return all
 }
 
+// Whole returns the tile of all a call's applications, with zeroed views.
+func Whole(c *task.Call) *task.Tile {
+	box := stream.BoxOf(c.Space...)
+	views := func(types []stream.Type, patterns []stream.Pattern) (all []stream.View) {
+		for i, p := range patterns {
+			all = append(all, stream.NewView(types[i].Elem, p.Map(make(stream.Box, len(p.Axes)), box)))
+		}
+		return all
+	}
+	return &task.Tile{Box: box, In: views(c.In, c.Reads), Out: views(c.Out, c.Writes)}
+}
+
 // Apply runs a call's reference on whole streams, for tests with known answers.
 // It supplies the edges. Outputs hold whole applications.
 func Apply(c *task.Call, in ...stream.View) ([]stream.View, error) {
-	t := &task.Tile{Box: stream.BoxOf(c.Space...)}
-	view := func(e stream.Elem, p stream.Pattern) stream.View {
-		return stream.NewView(e, p.Map(make(stream.Box, len(p.Axes)), t.Box))
-	}
+	t := Whole(c)
 	for i, p := range c.Reads {
-		e, sizes := c.In[i].Elem, c.In[i].Sizes()
-		v := view(e, p)
-		stream.Fill(v, e, p.Edge.Value, sizes)
-		stream.Gather(v, in[i], p.Edge.Rule, sizes)
-		t.In = append(t.In, v)
-	}
-	for i, p := range c.Writes {
-		t.Out = append(t.Out, view(c.Out[i].Elem, p))
+		stream.Fill(t.In[i], c.In[i].Elem, p.Edge.Value, c.In[i].Sizes())
+		stream.Gather(t.In[i], in[i], p.Edge.Rule, c.In[i].Sizes())
 	}
 	return t.Out, c.Task.Reference(c, t)
 }

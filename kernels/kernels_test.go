@@ -1,0 +1,67 @@
+package kernels_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"github.com/accelnode/accelnode/drivers/conform"
+	"github.com/accelnode/accelnode/drivers/conform/conformtest"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels"
+)
+
+// usual returns a call of each task with its defaults, on small frames.
+func usual(t *testing.T) (calls []*task.Call) {
+	plane, sums := stream.Array(stream.U8, 96, 64, 4), stream.Array(stream.U64, 4)
+	field := stream.Array(stream.I16.WithLanes(2).WithMax(16), 6, 4, 4)
+	inputs := map[string][]stream.Type{
+		"add": {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
+		"delay": {plane}, "compensate": {plane, field}, "draw_flow": {plane, field}, "as_vectors": {field}, "verify": {sums, sums, sums},
+	}
+	for _, of := range kernels.Registry().Sorted() {
+		calls = append(calls, conformtest.Call(t, of, nil, inputs[of.Name]...))
+	}
+	return calls
+}
+
+func TestEverythingHasHelp(t *testing.T) {
+	for name, of := range kernels.Registry() {
+		summary, _, _ := strings.Cut(of.Doc, "\n")
+		docs := []string{summary}
+		for _, p := range slices.Concat(of.In, of.Out) {
+			docs = append(docs, p.Doc)
+		}
+		for _, p := range of.Params {
+			docs = append(docs, p.Doc)
+		}
+		if slices.Contains(docs, "") || len(summary) > 80 {
+			t.Errorf("%s needs a short summary, and help for each port and parameter: %q", name, docs)
+		}
+	}
+}
+
+func TestTilesAllocateNothing(t *testing.T) {
+	for _, c := range usual(t) {
+		_, k, err := c.Best(task.CPU)
+		if err != nil {
+			t.Fatal(err)
+		}
+		tile := conformtest.Whole(c)
+		tile.Scratch = make([]byte, k.Scratch+64)
+		tile.Scratch = tile.Scratch[-uintptr(unsafe.Pointer(&tile.Scratch[0]))&63:]
+		if n := testing.AllocsPerRun(3, func() { err = k.Run(tile) }); n > 0 || err != nil {
+			t.Errorf("%v allocates %v times a tile: %v", c, n, err)
+		}
+	}
+}
+
+func TestFirstUseTrialsAreSmall(t *testing.T) {
+	for _, c := range usual(t) {
+		if n := conform.Small(c).Bytes; n > 32<<10 {
+			t.Errorf("a trial of %v takes %d bytes", c, n)
+		}
+	}
+}
