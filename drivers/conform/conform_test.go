@@ -95,8 +95,8 @@ func TestWrongVariantsAreCaught(t *testing.T) {
 		{"assumes one frame", mismatch, after(func(t *task.Tile) { t.Out[0].Data[0] += byte(t.Box[2].Len() - 1) })},
 		{"assumes clear scratch", mismatch, after(func(t *task.Tile) { t.Out[0].Data[0] += t.Scratch[scratch-1] })},
 		{"fails on one application", mismatch, after(func(t *task.Tile) { t.Out[0].Data[0] += byte(1 / t.Box.Volume()) })},
-		{"past the end", `1 bytes past the last byte of output "out"`, after(func(t *task.Tile) { t.Out[0].Data[last(t.Out[0])+1]++ })},
-		{"before the start", `3 bytes before the start of output "out"`, after(func(t *task.Tile) { *at(t.Out[0].Data, -3)++ })},
+		{"past the end", `1 B past the last byte of output "out"`, after(func(t *task.Tile) { t.Out[0].Data[last(t.Out[0])+1]++ })},
+		{"before the start", `3 B before the start of output "out"`, after(func(t *task.Tile) { *at(t.Out[0].Data, -3)++ })},
 		{"between rows", `between the rows of output "out"`, after(func(t *task.Tile) {
 			if out := t.Out[0]; t.Box[1].Len() > 1 && out.Stride[1] > t.Box[0].Len() {
 				out.Data[t.Box[0].Len()]++
@@ -121,8 +121,8 @@ func TestWrongVariantsAreCaught(t *testing.T) {
 func TestReadsStopAtTheSlack(t *testing.T) {
 	for want, offset := range map[string]func(stream.View) int{
 		"":                                      func(v stream.View) int { return last(v) + stream.Slack },
-		`129 bytes past the last byte of input`: func(v stream.View) int { return last(v) + stream.Slack + 1 },
-		`1 bytes before the start of input`:     func(stream.View) int { return -1 },
+		`129 B past the last byte of input`: func(v stream.View) int { return last(v) + stream.Slack + 1 },
+		`1 B before the start of input`:     func(stream.View) int { return -1 },
 	} {
 		v := after(func(t *task.Tile) { sink += *at(t.In[0].Data, offset(t.In[0])) })
 		err := conform.Check(t.Context(), identity(t, stream.U8), conform.Subject{Device: cpu.Device(1), Variant: v}, conform.Options{})

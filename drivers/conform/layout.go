@@ -115,9 +115,9 @@ func (l *layout) describe(c *task.Call, offset int) string {
 	port := portName(c, near)
 	switch {
 	case offset < l.operands[near].Offset:
-		return fmt.Sprintf("%d bytes before the start of %s", distance(near), port)
+		return fmt.Sprintf("%d B before the start of %s", distance(near), port)
 	case offset >= l.ends[near]:
-		return fmt.Sprintf("%d bytes past the last byte of %s", distance(near), port)
+		return fmt.Sprintf("%d B past the last byte of %s", distance(near), port)
 	case near < len(c.In):
 		return "in " + port
 	default:
