@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/host/media/synth"
+	"github.com/accelnode/accelnode/host/script"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/rm"
+	"github.com/accelnode/accelnode/rm/monitor"
+)
+
+// The size of the synthesised clip.
+const demoWidth, demoHeight, demoFrames = 640, 360, 60
+
+// A demo supplies the inputs of a job that was given none. An input named like
+// an output of predict gets that output, and any other gets the clip itself.
+type demo struct {
+	clip    *synth.Clip
+	predict rm.Job
+	// Of the blocks whose true motion is known, found have that vector.
+	known, found atomic.Int64
+}
+
+func newDemo() *demo {
+	return &demo{clip: synth.New(demoWidth, demoHeight, demoFrames), predict: rm.Job{Outputs: map[string]graph.Writer{}}}
+}
+
+// source returns the named input. It has its data only after start.
+func (d *demo) source(ctx context.Context, name string, options map[string]string) (graph.Source, error) {
+	predict, err := loadJob(ctx, "predict")
+	if err != nil || predict.OutputDoc(name) == "" {
+		return d.clip, err
+	}
+	options = maps.Clone(options)
+	maps.DeleteFunc(options, func(name, _ string) bool {
+		return !slices.ContainsFunc(predict.Options, func(o script.Option) bool { return o.Name == name })
+	})
+	g, err := predict.Graph(ctx, []stream.Layout{d.clip.Layout()}, options)
+	if err != nil {
+		return nil, err
+	}
+	memory := media.NewMemory(g.Outputs[slices.Index(slotNames(g.Outputs), name)].Layout())
+	d.predict.Graph, d.predict.Inputs = g, map[string]graph.Source{g.Inputs[0].Name: d.clip}
+	d.predict.Outputs[name] = memory
+	return memory, nil
+}
+
+// start makes the inputs that come from predict, and watches the job's outputs.
+func (d *demo) start(ctx context.Context, manager *rm.Manager, job *rm.Job) error {
+	for name, next := range job.Outputs {
+		job.Outputs[name] = &watcher{demo: d, next: next}
+	}
+	if len(d.predict.Outputs) == 0 {
+		return nil
+	}
+	_, err := manager.Run(ctx, d.predict)
+	return err
+}
+
+// A watcher compares an output that is a motion field with the clip's true
+// motion, on its way to the next writer, if there is one.
+type watcher struct {
+	demo  *demo
+	next  graph.Writer
+	block int // 0 unless the output is a motion field
+}
+
+func (w *watcher) Begin(l stream.Layout) error {
+	if t := l.Members[0].Type; len(t.Dims) == 3 && t.Elem.WithMax(0) == stream.I16.WithLanes(2).WithMax(0) {
+		w.block = t.Dims[0].Scale
+	}
+	if w.next == nil {
+		return nil
+	}
+	return w.next.Begin(l)
+}
+
+func (w *watcher) Write(ctx context.Context, piece []stream.View) error {
+	at := make([]int, len(piece[0].Box))
+	for ok := w.block > 0 && piece[0].Box.First(at); ok; ok = piece[0].Box.Next(at) {
+		if dx, dy, known := w.demo.clip.Vector(at[0]*w.block, at[1]*w.block, at[2], w.block); known {
+			w.demo.known.Add(1)
+			if v := stream.Row[int16](piece[0], at...); int(v[0]) == dx && int(v[1]) == dy {
+				w.demo.found.Add(1)
+			}
+		}
+	}
+	if w.next == nil {
+		return nil
+	}
+	return w.next.Write(ctx, piece)
+}
+
+func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report) {
+	var devices []string
+	for _, device := range r.Devices {
+		if device.Runs > 0 {
+			devices = append(devices, device.Name)
+		}
+	}
+	rows := [][]string{{"input", fmt.Sprintf("a synthesised clip, %dx%d, %d frames", demoWidth, demoHeight, demoFrames)}}
+	if len(d.predict.Outputs) > 0 {
+		rows[0][1] += ", coded by predict"
+	}
+	rows = append(rows,
+		[]string{"speed", fmt.Sprintf("%d frames in %.3f s, %.0f a second, on %s", r.Frames, r.Seconds, float64(r.Frames)/r.Seconds, strings.Join(devices, " and "))},
+		[]string{"memory", humanize.IBytes(uint64(r.PeakBytes)) + " of stream buffers at most"},
+	)
+	if known, found := d.known.Load(), d.found.Load(); known > 0 {
+		rows = append(rows, []string{"motion", fmt.Sprintf("%s of %s known vectors recovered (%.1f%%)",
+			humanize.Comma(found), humanize.Comma(known), float64(1000*found/known)/10)})
+	}
+	fmt.Fprintf(w, "%s\n%sTo run it on your own files, see: accelnode run %s --help\n", line.job.Name, table("  ", rows), line.name)
+}

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+
+	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/rm"
+)
+
+const (
+	maxThreads = 4096
+	maxBytes   = 1 << 60
+	// ioThreads is how many goroutines can read and write while every thread computes.
+	ioThreads = 3
+)
+
+// runOptions are the flags that run and plan share.
+type runOptions struct {
+	outputs       []string
+	part          partFlags
+	files         media.Options
+	config        rm.Config
+	report, trace string
+}
+
+func (o *runOptions) define(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&o.outputs, "output", "o", nil, "write an output, by default the first, to `[NAME=]PATH`; - is standard output")
+	o.part.define(flags)
+	flags.StringVar(&o.files.Raw, "raw", "", "the `WxH:FORMAT` of raw video input, such as 1920x1080:yuv420p")
+	flags.BoolVar(&o.files.Salvage, "salvage", false, "keep the whole frames of a damaged video")
+	flags.Func("on", "use these `DEVICES`: auto, cpu, gpu, opencl or names, with commas (default auto)", func(text string) error {
+		for name := range strings.SplitSeq(text, ",") {
+			o.config.On = append(o.config.On, strings.ToLower(strings.TrimSpace(name)))
+		}
+		return nil
+	})
+	flags.Func("threads", "compute on `N` threads (default: every core allowed)", func(text string) (err error) {
+		if o.config.Threads, err = strconv.Atoi(text); err != nil || o.config.Threads < 1 || o.config.Threads > maxThreads {
+			return fmt.Errorf("give a whole number from 1 to %d", maxThreads)
+		}
+		return nil
+	})
+	flags.Func("memory", "cap all stream buffers at `SIZE`, such as 256MiB (default: what the plan needs)", sizeFlag(&o.config.Memory))
+	flags.Func("device-memory", "use at most `SIZE` on each device other than the CPU", sizeFlag(&o.config.DeviceMemory))
+	flags.Func("scratch", "spill to unlinked files in `DIR`", func(dir string) error {
+		if info, err := os.Stat(dir); err != nil {
+			return err
+		} else if !info.IsDir() {
+			return errors.New("it is not a folder")
+		}
+		o.config.Scratch, o.files.Scratch = dir, dir
+		return nil
+	})
+	flags.Func("verify", "check a device's results against the reference: `sample|all` (default sample)", func(text string) error {
+		if o.config.VerifyAll = strings.EqualFold(text, "all"); !o.config.VerifyAll && !strings.EqualFold(text, "sample") {
+			return errors.New("give sample or all")
+		}
+		return nil
+	})
+	flags.StringVar(&o.report, "report", "", "write times, memory and each device's work to `FILE`, as JSON")
+	flags.StringVar(&o.trace, "trace", "", "write a trace for Perfetto to `FILE`")
+}
+
+// sizeFlag returns the parser of a number of bytes.
+func sizeFlag(size *int) func(string) error {
+	return func(text string) error {
+		n, err := humanize.ParseBytes(text)
+		// The library drops commas, which would make 1,5GB ten times too large.
+		if err != nil || n == 0 || n > maxBytes || strings.Contains(text, ",") {
+			return errors.New("give a size such as 256MiB or 1.5GB")
+		}
+		*size = int(n)
+		return nil
+	}
+}
+
+// openManager returns the resource manager, and leaves room beside its threads
+// for the goroutines that do I/O.
+func openManager(config rm.Config) *rm.Manager {
+	m := rm.Open(config)
+	runtime.GOMAXPROCS(m.Threads() + ioThreads)
+	return m
+}

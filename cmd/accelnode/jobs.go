@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/accelnode/accelnode/host/script"
+	"github.com/accelnode/accelnode/kernels/jobs"
+)
+
+func jobsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "jobs [JOB]",
+		Short:   "List the built-in jobs, or describe one job or script",
+		Example: "  accelnode jobs\n  accelnode jobs predict\n  accelnode jobs mine.star --json",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		names := args
+		if len(args) == 0 {
+			names = jobs.Names()
+		}
+		var (
+			all  []*script.Job
+			rows [][]string
+		)
+		for _, name := range names {
+			job, err := loadJob(cmd.Context(), name)
+			if err != nil {
+				return err
+			}
+			all, rows = append(all, job), append(rows, []string{job.Name, job.Summary})
+		}
+		switch w := cmd.OutOrStdout(); {
+		case *asJSON:
+			return printJSON(w, all)
+		case len(args) == 1:
+			printJob(w, "accelnode run "+args[0], all[0])
+		default:
+			fmt.Fprint(w, table("", rows))
+		}
+		return nil
+	}
+	return cmd
+}
+
+func isScript(name string) bool { return strings.EqualFold(filepath.Ext(name), ".star") }
+
+func isJob(name string) bool { return isScript(name) || slices.Contains(jobs.Names(), name) }
+
+// loadJob loads a built-in job or a script.
+func loadJob(ctx context.Context, name string) (*script.Job, error) {
+	if !isScript(name) {
+		job, err := jobs.Load(ctx, name, registry())
+		if err != nil {
+			return nil, usageError{err}
+		}
+		return job, nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return script.Load(ctx, name, file, registry())
+}
+
+// printJob prints a job's help. command is how it is invoked, without arguments.
+func printJob(w io.Writer, command string, job *script.Job) {
+	for _, text := range []string{job.Summary, job.Doc} {
+		if text != "" {
+			fmt.Fprintf(w, "%s\n\n", text)
+		}
+	}
+	var inputs, options, outputs [][]string
+	for _, in := range job.Inputs {
+		command += " " + strings.ToUpper(in.Name)
+		inputs = append(inputs, []string{strings.ToUpper(in.Name), in.Doc})
+	}
+	for _, o := range job.Options {
+		flag, doc := fmt.Sprintf("--%s %s", o.Flag(), o.Kind), o.Doc
+		if o.Kind == script.Bool {
+			flag = "--" + o.Flag()
+		}
+		if o.Required {
+			doc += " (required)"
+		} else if o.Default != "" {
+			doc += fmt.Sprintf(" (default %s)", o.Default)
+		}
+		options = append(options, []string{flag, strings.TrimSpace(doc)})
+	}
+	for _, out := range job.Outputs {
+		outputs = append(outputs, []string{out.Name, out.Doc})
+	}
+	fmt.Fprintf(w, "Usage:\n  %s -o [NAME=]PATH... [options]\n", command)
+	printSection(w, "Inputs", inputs)
+	printSection(w, "Outputs", outputs)
+	printSection(w, "Job options", options)
+}
