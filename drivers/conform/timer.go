@@ -22,6 +22,9 @@ type Workload struct {
 	Content Content
 	// Fill, if set, writes other inputs over the generated ones.
 	Fill func(in []stream.View) error
+	// Want, if set, holds the outputs that Verify expects within Box, in place
+	// of those of the Go reference.
+	Want []stream.View
 }
 
 // A Timer measures one variant on one workload, in a session of its own.
@@ -64,6 +67,7 @@ func NewTimer(ctx context.Context, c *task.Call, s Subject, w Workload) (*Timer,
 func (t *Timer) load(ctx context.Context, w Workload, tiles []stream.Box) error {
 	trial, on := t.trial, t.rig.target(drivers.Local)
 	trial.generate()
+	trial.Want = w.Want
 	if w.Fill != nil {
 		if err := w.Fill(trial.In); err != nil {
 			return err

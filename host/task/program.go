@@ -13,9 +13,9 @@ import (
 // A Program is device code for one call, as plain data, so that it can cross to
 // a worker. Call.Program makes one. docs/opencl.md describes what its source sees.
 type Program struct {
-	// File names the source in compile errors. For Native it is the library's path.
+	// File names the source in compile errors. With no Source, it is the path of a Native library.
 	File string
-	// Source is OpenCL C.
+	// Source is OpenCL C, or C for Native.
 	Source string
 	// Entry is the function to run.
 	Entry string
@@ -25,6 +25,8 @@ type Program struct {
 	In, Out []Access
 	// Defines are macros that the source sees.
 	Defines Defines
+	// Args are the parameters for Native, whose code reads them as it runs.
+	Args Args `json:",omitempty"`
 	// Tunings are the ways to launch the program, which all give the same
 	// bytes. The first that a device accepts is its default. With none, each
 	// work-item computes one application, in groups that the driver picks.
