@@ -119,7 +119,7 @@ func TestGeneratedClips(t *testing.T) {
 		{"noise", "420p10", 23, 19, 16, 128},
 		{"moving", "420jpeg", 801, 403, 16, 4}, // several tiles to a frame
 	}
-	for _, chroma := range strings.Fields("mono mono10 mono16 420 420jpeg 420mpeg2 420paldv 420p9 420p10 420p16 411 422 422p12 444 444p14 444alpha") {
+	for chroma := range strings.FieldsSeq("mono mono10 mono16 420 420jpeg 420mpeg2 420paldv 420p9 420p10 420p16 411 422 422p12 444 444p14 444alpha") {
 		trials = append(trials, trial{"moving", chroma, 53, 51, 4 << (len(trials) % 2), 5})
 	}
 	for _, block := range []int{4, 8, 16, 32, 64} {

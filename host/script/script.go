@@ -72,7 +72,7 @@ func Load(ctx context.Context, file string, source io.Reader, tasks task.Registr
 	}
 	main, ok := globals["main"].(*starlark.Function)
 	if !ok {
-		return nil, fmt.Errorf("%s has no main function; start one with: def main(video):", file)
+		return nil, fmt.Errorf("%s has no main function; add one, such as def main(video)", file)
 	}
 	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main}
 	if err := j.describe(); err != nil {
