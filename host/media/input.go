@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/media/internal/ffmpeg"
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/media/internal/npy"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
@@ -49,7 +51,10 @@ func OpenAll(ctx context.Context, paths []string, opts Options) ([]*Input, error
 		var err error
 		if in.file, err = file.Open(ctx, path); err == nil {
 			inputs = append(inputs, in)
-			in.source, err = in.decode(ctx, extension(path), raw, opts)
+			var source graph.Source
+			if source, err = in.decode(ctx, extension(path), raw, opts); err == nil {
+				in.source = source
+			}
 		}
 		if err != nil {
 			for _, opened := range inputs {
@@ -87,10 +92,12 @@ func (in *Input) decode(ctx context.Context, ext string, raw *video.Format, opts
 		return in.video(ctx, nil, opts.Salvage)
 	case ext == ".npy", bytes.HasPrefix(head, []byte(npy.Magic)):
 		return npy.Open(ctx, in.file, opts.Scratch)
-	case raw != nil:
+	case raw != nil && !slices.Contains(ffmpeg.Extensions(), ext):
 		return in.video(ctx, raw, opts.Salvage)
 	case isRaw:
 		return nil, usage.Errorf("raw video does not say its size; add --raw WxH:FORMAT, such as --raw 1920x1080:yuv420p")
+	case in.file.Disk != nil:
+		return ffmpeg.NewFeed(ctx, in.file, opts.Salvage)
 	}
 	return nil, fmt.Errorf("a pipe carries Y4M or npy, but this one starts with %q; name the file itself, or add --raw for raw video", head)
 }
@@ -119,9 +126,15 @@ func (in *Input) Source() graph.Source {
 	return namedReader{reader, in}
 }
 
-// Check follows a run, and reports a file that changed meanwhile.
-// Outputs.Commit calls it.
-func (in *Input) Check() error { return in.name.wrap(in.file.Check()) }
+// Check follows a run, and reports a file that changed meanwhile or in which
+// ffmpeg found damage. Outputs.Commit calls it.
+func (in *Input) Check() error {
+	err := in.file.Check()
+	if decoder, ok := in.source.(*ffmpeg.Feed); ok && err == nil {
+		err = decoder.Check()
+	}
+	return in.name.wrap(err)
+}
 
 // explain prefers a change of the file to the error that it led to.
 func (in *Input) explain(err error) error {
@@ -141,6 +154,9 @@ func (in *Input) Notes() []string {
 
 // Close releases the file and ends any ffmpeg.
 func (in *Input) Close() error {
+	if c, ok := in.source.(closer); ok {
+		c.Close()
+	}
 	return in.name.wrap(in.file.Close())
 }
 

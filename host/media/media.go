@@ -47,6 +47,9 @@ type Options struct {
 	Scratch string
 }
 
+// A closer is a source or an encoder that holds more than its file.
+type closer interface{ Close() }
+
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
 // A name is a path as messages give it.

@@ -2,8 +2,8 @@ package media
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"sync"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media/internal/file"
@@ -16,8 +16,10 @@ type Outputs struct {
 	inputs    []*Input
 	writers   []*writer
 	files     []namedFile
-	claimed   map[file.ID]name
 	published bool
+
+	mu      sync.Mutex // sequences claim names during a run
+	claimed map[file.ID]name
 }
 
 type namedFile struct {
@@ -53,6 +55,8 @@ func (o *Outputs) claim(path string, n name) (file.Target, error) {
 			return t, usage.Errorf("this output is the same file as the input %s; choose another name", in.name)
 		}
 	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	if other, ok := o.claimed[t.ID]; ok {
 		return t, usage.Errorf("this output is the same file as the output %s; choose another name", other)
 	}
@@ -104,7 +108,9 @@ func (o *Outputs) Commit(ctx context.Context) error {
 // the same names as they were. It may follow Commit.
 func (o *Outputs) Abort() {
 	for _, w := range o.writers {
-		w.abort()
+		if c, ok := w.encoder.(closer); ok {
+			c.Close()
+		}
 	}
 	for _, f := range o.files {
 		f.Discard()
@@ -116,5 +122,3 @@ func (o *Outputs) Abort() {
 func (o *Outputs) Unfinished() bool {
 	return !o.published && slices.ContainsFunc(o.writers, func(w *writer) bool { return w.regular })
 }
-
-var errNotBegun = errors.New("nothing was written to it")

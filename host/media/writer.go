@@ -2,7 +2,11 @@ package media
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
 
+	"github.com/accelnode/accelnode/host/media/internal/ffmpeg"
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/media/internal/npy"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
@@ -23,22 +27,35 @@ type writer struct {
 	name    name
 	ext     string // "" for what a pipe carries
 	regular bool
+	names   *pattern // of numbered pictures, or else
 	out     *file.Output
 	encoder encoder
 }
 
 func (w *writer) open() error {
+	w.ext = extension(w.path)
+	if names, ok := parsePattern(w.path); ok && w.ext == ".png" {
+		w.names, w.regular = &names, true
+		_, err := file.Resolve(names.path(0))
+		return err
+	}
 	t, err := w.set.claim(w.path, w.name)
 	if err != nil {
 		return err
 	}
-	w.ext, w.regular = extension(w.path), t.ID.Regular()
-	switch w.ext {
-	case "", ".y4m", ".npy", ".yuv":
+	w.regular = t.ID.Regular()
+	switch {
+	case slices.Contains([]string{"", ".y4m", ".npy", ".yuv", ".png"}, w.ext):
+	case slices.Contains(ffmpeg.Extensions(), w.ext):
+		err = ffmpeg.Find()
+	case w.regular:
+		err = usage.Errorf("unknown extension %q; use .y4m, .yuv, .npy or .png, or with ffmpeg one of %s", w.ext, strings.Join(ffmpeg.Extensions(), " "))
 	default:
-		return usage.Errorf("unknown extension %q; use .y4m, .yuv or .npy", w.ext)
+		w.ext = "" // a FIFO or device may have any name
 	}
-	w.out, err = w.set.create(t, w.name)
+	if err == nil {
+		w.out, err = w.set.create(t, w.name)
+	}
 	return err
 }
 
@@ -62,11 +79,21 @@ func (w *writer) pick(l stream.Layout) (encoder, error) {
 		return npy.NewWriter(w.out, l, w.set.opts.Scratch)
 	}
 	p, err := video.Of(l)
-	if err != nil {
+	switch {
+	case err != nil:
+		return nil, err
+	case w.ext == "" || w.ext == ".y4m" || w.ext == ".yuv":
+		p.Raw = w.ext == ".yuv"
+		return video.NewWriter(w.out, p)
+	case w.names != nil:
+		return newSequence(w.set, *w.names, p)
+	case w.ext == ".png":
+		return onePicture(w.out, w.path, p)
+	}
+	if err := w.out.Seekable(w.set.opts.Scratch); err != nil {
 		return nil, err
 	}
-	p.Raw = w.ext == ".yuv"
-	return video.NewWriter(w.out, p)
+	return ffmpeg.NewWriter(w.out, w.ext, p)
 }
 
 // Write implements graph.Writer.
@@ -76,12 +103,10 @@ func (w *writer) Write(ctx context.Context, piece []stream.View) error {
 
 func (w *writer) finish(ctx context.Context) error {
 	if w.encoder == nil {
-		return errNotBegun
+		return errors.New("nothing was written to it")
 	}
-	if err := w.encoder.Finish(ctx); err != nil {
+	if err := w.encoder.Finish(ctx); err != nil || w.out == nil {
 		return err
 	}
 	return w.out.Flush(ctx)
 }
-
-func (w *writer) abort() {}

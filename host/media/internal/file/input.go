@@ -99,6 +99,15 @@ func scratch(dir string) (conn, error) {
 	return conn{fd: fd}, err
 }
 
+// Scratch returns a private file with no name, in dir if that is not empty.
+func Scratch(dir string) (*os.File, error) {
+	c, err := scratch(dir)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(c.fd), "a scratch file"), nil
+}
+
 // Share returns the file for a child process. The caller closes it.
 func (in *Input) Share() (*os.File, error) { return in.conn.dup() }
 

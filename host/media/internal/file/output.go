@@ -144,7 +144,7 @@ func (o *Output) Flush(ctx context.Context) error {
 // Stage follows Flush, and takes every step that is likely to fail. It leaves
 // the file closed, under a hidden name.
 func (o *Output) Stage() error {
-	if !o.replace {
+	if !o.replace || o.conn.fd < 0 {
 		return nil
 	}
 	if o.staged == "" {
