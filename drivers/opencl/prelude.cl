@@ -29,6 +29,9 @@ typedef struct {
     long first[3]; // the group at which this launch starts; a tile may take several
     long scratch, lo[DIMS], len[DIMS];
     port_ port[INPUTS + OUTPUTS];
+#ifdef EXTRA_LONGS_
+    long extra[EXTRA_LONGS_];
+#endif
 } tile_;
 
 #ifdef TILE_IN_MEMORY_ // it is too large for a parameter

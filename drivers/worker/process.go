@@ -56,7 +56,7 @@ func start(c Command, host *os.File, lanes int) (_ *process, err error) {
 		}
 		if err != nil {
 			p.closeLines()
-			err = fmt.Errorf("start a worker process: %w", err)
+			err = fmt.Errorf("%w: %w", ErrStart, err)
 		}
 	}()
 	for i := range 1 + lanes {

@@ -1,0 +1,186 @@
+package opencl
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/drivers/worker"
+)
+
+// nvidiaLibrary is what a container runtime provides, often with no ICD file.
+const nvidiaLibrary = "libnvidia-opencl.so.1"
+
+// Present reports whether any runtime may be installed. It only reads a few small files.
+func Present() bool { return len(installed("/")) > 0 }
+
+// Discover lists the devices of every installed runtime. It answers from the
+// cache if nothing has changed since Rediscover last ran. A runtime that is
+// broken has no devices; Diagnose says why. It fails only when ctx ends.
+func Discover(ctx context.Context) ([]drivers.Device, error) {
+	runtimes := installed("/")
+	if len(runtimes) == 0 {
+		return nil, nil
+	}
+	var known surveys
+	if text, ok := readCache("devices", surveysKey(runtimes)); ok && json.Unmarshal(text, &known) == nil && known.State == machineState(runtimes) {
+		return devicesOf(known.List)
+	}
+	return Rediscover(ctx)
+}
+
+// Rediscover is Discover that asks every runtime afresh.
+func Rediscover(ctx context.Context) ([]drivers.Device, error) {
+	list, err := surveyAll(ctx, installed("/"))
+	if err != nil {
+		return nil, err
+	}
+	return devicesOf(list)
+}
+
+// Devices lists the devices of one runtime, which need not be installed.
+func (r Runtime) Devices(ctx context.Context) ([]drivers.Device, error) {
+	s, _ := r.survey(ctx)
+	if s.Failure != "" {
+		return nil, fmt.Errorf("OpenCL runtime %s: %s", r.Library, s.Failure)
+	}
+	return devicesOf([]survey{s})
+}
+
+// installed lists runtimes as the usual ICD loaders do, then adds NVIDIA's if
+// its kernel driver is there and the user has not chosen a list.
+func installed(root string) []Runtime {
+	libraries := strings.Split(os.Getenv("OCL_ICD_FILENAMES"), ":")
+	chosen := cmp.Or(os.Getenv("OCL_ICD_VENDORS"), os.Getenv("OPENCL_VENDOR_PATH"))
+	vendors := root + "etc/OpenCL/vendors"
+	files := glob(cmp.Or(chosen, vendors), "*.icd")
+	switch stat, err := os.Stat(chosen); {
+	case chosen == "" || err == nil && stat.IsDir():
+	case !strings.HasSuffix(chosen, ".icd"):
+		libraries = append(libraries, chosen)
+	case err != nil:
+		files = []string{vendors + "/" + chosen}
+	default:
+		files = []string{chosen}
+	}
+	for _, file := range files {
+		libraries = append(libraries, readText(file))
+	}
+	isNVIDIA := func(library string) bool { return strings.Contains(library, "libnvidia-opencl") }
+	if chosen == "" && exists(root+"dev/nvidiactl") && !slices.ContainsFunc(libraries, isNVIDIA) {
+		libraries = append(libraries, nvidiaLibrary)
+	}
+	var runtimes []Runtime
+	for i, library := range libraries {
+		if library != "" && slices.Index(libraries, library) == i {
+			runtimes = append(runtimes, Runtime{Library: library})
+		}
+	}
+	return runtimes
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// surveys is the cached result of discovery.
+type surveys struct {
+	State string
+	List  []survey
+}
+
+// surveysKey holds what tells apart the users of one cache: machines, accounts
+// and environments. Each has an entry of its own.
+func surveysKey(runtimes []Runtime) string {
+	host, _ := os.Hostname()
+	groups, _ := os.Getgroups()
+	return fmt.Sprintln(host, os.Getuid(), groups, runtimes, runtimeEnvironment())
+}
+
+// machineState changes with a boot, an installed library, a device file or this program.
+func machineState(runtimes []Runtime) string {
+	state := readText("/proc/sys/kernel/random/boot_id")
+	paths := append(deviceFiles("/"), "/etc/ld.so.cache", "/proc/self/exe")
+	for _, r := range runtimes {
+		paths = append(paths, r.Library)
+	}
+	for _, path := range paths {
+		if s, err := os.Stat(path); err == nil && s.Mode().IsRegular() {
+			state += fmt.Sprintln(path, s.Size(), s.ModTime().UnixNano())
+		} else if err == nil {
+			state += fmt.Sprintln(path, openable(path))
+		}
+	}
+	return state
+}
+
+// runtimeEnvironment returns the variables that steer runtimes.
+func runtimeEnvironment() []string {
+	prefixes := []string{
+		"OCL_", "OPENCL_", "CL_", "LD_LIBRARY_PATH=", "LD_PRELOAD=", "POCL_", "OCLGRIND_", "RUSTICL_",
+		"CUDA_VISIBLE", "CUDA_DEVICE", "NVIDIA_VISIBLE", "GPU_", "ROCR_", "HSA_", "AMD_", "ZE_", "NEO",
+	}
+	list := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return !slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(v, p) })
+	})
+	slices.Sort(list)
+	return list
+}
+
+// surveyAll asks all runtimes at once, and caches their answers if those are firm.
+func surveyAll(ctx context.Context, runtimes []Runtime) ([]survey, error) {
+	found := surveys{machineState(runtimes), make([]survey, len(runtimes))}
+	firm := make([]bool, len(runtimes))
+	var asking sync.WaitGroup
+	for i, r := range runtimes {
+		asking.Go(func() { found.List[i], firm[i] = r.survey(ctx) })
+	}
+	asking.Wait()
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if text, err := json.Marshal(found); err == nil && len(runtimes) > 0 && !slices.Contains(firm, false) {
+		writeCache("devices", surveysKey(runtimes), text)
+	}
+	return found.List, nil
+}
+
+// survey also reports whether asking again would give the same answer. A runtime
+// that crashes or hangs counts as firm, so that it does not slow every run.
+func (r Runtime) survey(ctx context.Context) (s survey, firm bool) {
+	answer, err := worker.Command{Kind: describeKind, Spec: r.Library, Env: r.Env}.Ask(ctx)
+	if err == nil {
+		err = json.Unmarshal(answer, &s)
+	}
+	if err != nil {
+		s.Failure = err.Error()
+	}
+	s.Runtime = r
+	return s, !errors.Is(err, worker.ErrStart)
+}
+
+func devicesOf(list []survey) ([]drivers.Device, error) {
+	var devices []drivers.Device
+	named := map[string]int{}
+	for _, s := range list {
+		for _, d := range s.Devices {
+			base := d.Info.Name
+			d.Runtime, d.Info.Name = s.Runtime, fmt.Sprintf("%s:%d", base, named[base])
+			named[base]++
+			device, err := newDevice(d)
+			if err != nil {
+				return nil, err
+			}
+			devices = append(devices, device)
+		}
+	}
+	return devices, nil
+}
