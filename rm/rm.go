@@ -1,19 +1,37 @@
 // Package rm is the resource manager: it runs a graph on the devices at hand.
+//
+//	report, err := rm.Open(rm.Config{}).Run(ctx, rm.Job{Graph: g, Inputs: in, Outputs: out})
+//
+// It wires the packages below it together: plan cuts the work, educe follows
+// demand, place picks devices, and mem owns the buffers.
 package rm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"runtime"
+	"time"
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/rm/educe"
+	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/monitor"
+	"github.com/accelnode/accelnode/rm/place"
+	"github.com/accelnode/accelnode/rm/plan"
 )
 
 // ErrUsage marks an error in what was asked for, such as a selection outside an
-// output, an unknown device or a budget that is too small. No work was done.
-var ErrUsage = errors.New("wrong usage")
+// output, an unknown device or a budget that is too small.
+var ErrUsage = plan.ErrUsage
+
+// MaxThreads is the most CPU threads that a manager uses.
+const MaxThreads = 1024
+
+// DefaultHangLimit is the default for Config.HangLimit.
+const DefaultHangLimit = 10 * time.Second
 
 // Config sets what a Manager may use. The zero value suits most programs.
 type Config struct {
@@ -25,16 +43,20 @@ type Config struct {
 	Memory int
 	// DeviceMemory caps the bytes that a job takes on each other device.
 	DeviceMemory int
-	// Scratch is the directory for spills.
+	// Scratch is the directory for spills. The default is $TMPDIR or /var/tmp.
 	Scratch string
 	// On lists the kinds or names of the devices to use: auto, cpu, gpu,
-	// opencl, native, fpga, sim, or a name from Devices. The default is auto.
+	// opencl, native, or the name of a device. The default is auto.
 	On []string
 	// VerifyAll compares every result of another device with the reference
 	// before it is used. By default, a sample is.
 	VerifyAll bool
+	// HangLimit is the least time after which a launch on a device counts as hung.
+	HangLimit time.Duration
 	// Devices, if not nil, stand in for the devices that would be discovered.
 	Devices []drivers.Device
+	// Sizes overrides the sizes of cells and tiles. Results never depend on it.
+	Sizes plan.Sizes
 }
 
 // A Job is a graph with its data.
@@ -56,17 +78,64 @@ type Job struct {
 type Manager struct{ config Config }
 
 // Open returns a manager.
-func Open(c Config) *Manager { return &Manager{c} }
+func Open(c Config) *Manager {
+	if c.Threads < 1 {
+		c.Threads = runtime.GOMAXPROCS(0)
+	}
+	c.Threads = min(c.Threads, MaxThreads)
+	c.HangLimit = cmp.Or(c.HangLimit, DefaultHangLimit)
+	if available := mem.Available(); c.Memory < 1 {
+		c.Memory = available / 2
+	} else {
+		c.Memory = min(c.Memory, available)
+	}
+	return &Manager{c}
+}
 
 // Threads returns how many CPU threads compute.
 func (m *Manager) Threads() int { return m.config.Threads }
 
 // Run computes the job's outputs. The report is nil only if no work started.
 func (m *Manager) Run(ctx context.Context, job Job) (*monitor.Report, error) {
-	return nil, errors.New("the engine is being written")
+	work, err := m.prepare(ctx, job, false)
+	if err != nil {
+		return nil, err
+	}
+	if job.Trace != nil {
+		work.Trace = monitor.NewTrace(job.Trace)
+	}
+	report, err := educe.Run(ctx, work)
+	if job.Trace != nil {
+		err = errors.Join(err, work.Trace.Close())
+	}
+	// A short job on the CPU alone measures little, and would notice the write.
+	if err == nil && m.config.Devices == nil && (report.Seconds > 0.05 || len(report.Devices) > 1) {
+		_ = work.Model.Save() // measurements only steer, so a read-only cache is no failure
+	}
+	return report, err
 }
 
-// Plan says how Run would go about the job.
-func (m *Manager) Plan(ctx context.Context, job Job) (*monitor.Plan, error) {
-	return nil, errors.New("the engine is being written")
+// prepare plans a job and picks the devices that it may use. With explain, it
+// leaves nothing to be found out later.
+func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job, error) {
+	c := m.config
+	work := educe.Job{
+		Inputs: job.Inputs, Outputs: job.Outputs, Progress: job.Progress,
+		DeviceMemory: c.DeviceMemory, VerifyAll: c.VerifyAll, HangLimit: c.HangLimit, SpillDir: c.Scratch,
+	}
+	if err := m.pickDevices(ctx, &work, job.Graph, explain); err != nil {
+		return work, err
+	}
+	request := plan.Request{
+		Graph: job.Graph, Inputs: job.Inputs, Outputs: job.Outputs, Select: job.Select,
+		Threads: c.Threads, Budget: c.Memory, Sizes: c.Sizes, FindLeast: explain,
+	}
+	dir := drivers.CacheDir()
+	if c.Devices != nil {
+		dir = ""
+	}
+	var err error
+	work.Model = place.LoadModel(dir)
+	work.Plan, err = plan.Build(request)
+	return work, err
 }

@@ -15,6 +15,8 @@ type Target struct {
 	Session   drivers.Session
 	Kernel    int     // from Session.Load
 	Tolerance float64 // the variant's
+	// Limit is the Batch.Limit of the trial.
+	Limit time.Duration
 
 	// Host is the session's Config.Host. The trial takes Trial.Bytes of it,
 	// from HostOffset.
@@ -90,11 +92,11 @@ type Time struct {
 }
 
 // submit runs each list of operations as a batch, and waits for all of them.
-func submit(ctx context.Context, s drivers.Session, batches ...[]drivers.Op) (t Time, err error) {
+func submit(ctx context.Context, on Target, batches ...[]drivers.Op) (t Time, err error) {
 	done := make(chan *drivers.Batch, len(batches))
 	start := time.Now()
 	for _, ops := range batches {
-		s.Submit(&drivers.Batch{Ops: ops, Urgent: true, Done: func(b *drivers.Batch) { done <- b }})
+		on.Session.Submit(&drivers.Batch{Ops: ops, Urgent: true, Limit: on.Limit, Done: func(b *drivers.Batch) { done <- b }})
 	}
 	for range batches {
 		select {

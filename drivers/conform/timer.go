@@ -99,7 +99,7 @@ func (t *Timer) transfer(ctx context.Context, ops []drivers.Op) (Time, error) {
 	if !t.rig.separate {
 		return Time{}, nil
 	}
-	return submit(ctx, t.rig.Session, ops)
+	return submit(ctx, t.rig.Target, ops)
 }
 
 // Compute times the kernel alone. Each batch runs its tile the given number of
@@ -109,7 +109,7 @@ func (t *Timer) Compute(ctx context.Context, repeats int) (Time, error) {
 	for i := range batches {
 		batches[i] = slices.Repeat(t.runs[i:i+1], repeats)
 	}
-	return submit(ctx, t.rig.Session, batches...)
+	return submit(ctx, t.rig.Target, batches...)
 }
 
 // Verify computes the workload once more, and compares it with the Go reference.

@@ -89,7 +89,7 @@ func (t *Trial) execute(ctx context.Context, on Target) ([]stream.View, error) {
 	host := on.Host[on.HostOffset:][:t.Bytes]
 	copy(host, t.image)
 	err := t.fenced(host, on.fences, func() error {
-		_, err := submit(ctx, on.Session, t.ops(on))
+		_, err := submit(ctx, on, t.ops(on))
 		return err
 	})
 	if err != nil {

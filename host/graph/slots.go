@@ -44,13 +44,6 @@ type Writer interface {
 	Write(ctx context.Context, piece []stream.View) error
 }
 
-// Bindings join the slots of a graph to data, by name. An output with no writer
-// is not computed.
-type Bindings struct {
-	Inputs  map[string]Source
-	Outputs map[string]Writer
-}
-
 // A Selection picks part of every output. It maps names of dimensions to spans
 // of full-resolution positions, and selects every sample that those touch.
 // A span of the outermost dimension may run past its end.

@@ -1,0 +1,167 @@
+package educe
+
+import (
+	"errors"
+	"math/bits"
+	"slices"
+
+	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/rm/mem"
+	"github.com/accelnode/accelnode/rm/plan"
+)
+
+// A want is room that a job needs.
+type want struct {
+	cell   *cell
+	memory int
+}
+
+// reserve gives all of a job's cells room at once in the job's memory, and with
+// alsoHost, in host memory too. It backs off until they fit: first it frees what
+// is dead, then it waits for what is under way, and only then does it evict.
+func (e *engine) reserve(j *job, alsoHost bool) error {
+	for swept := false; ; {
+		full, ok := e.tryReserve(j, alsoHost)
+		var err error
+		switch {
+		case ok:
+			return nil
+		case !swept:
+			e.sweep()
+			swept = true
+		case !e.idle():
+			err, swept = e.wait(), false
+		default:
+			err = e.evict(full)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// tryReserve takes all the room or none. If none, it says which memory is full.
+func (e *engine) tryReserve(j *job, alsoHost bool) (full int, ok bool) {
+	e.wants = e.wants[:0]
+	for i, cells := range [...][]*cell{j.inputs, j.outputs} {
+		for _, c := range cells {
+			e.store.Touch(&c.Fragment)
+			if !c.In(j.memory) {
+				e.wants = append(e.wants, want{c, j.memory})
+			}
+			// An input reaches a device by way of the host.
+			if j.memory != mem.Host && !c.In(mem.Host) && (alsoHost || i == 0 && !c.In(j.memory)) {
+				e.wants = append(e.wants, want{c, mem.Host})
+			}
+		}
+	}
+	for i, w := range e.wants {
+		if !e.store.Place(w.cell, w.memory) {
+			for _, taken := range e.wants[:i] {
+				e.store.Drop(&taken.cell.Fragment, taken.memory)
+			}
+			return w.memory, false
+		}
+	}
+	return 0, true
+}
+
+// evict frees the room of one cell while nothing is under way. A cell that can
+// be read again is dropped; any other is kept, on the host or else on disk.
+func (e *engine) evict(memory int) error {
+	c, ok := e.store.Victim(memory)
+	switch {
+	case !ok:
+		return errors.New("internal error: one job needs more memory than the plan allowed for")
+	case c.rereadable() || c.Spilled():
+	case memory == mem.Host:
+		if err := e.store.Spill(&c.Fragment); err != nil {
+			return err
+		}
+	case !c.In(mem.Host):
+		j := e.newJob(holding, c.Stream.From.Stage)
+		j.inputs = append(j.inputs, c)
+		if err := e.issueOnHost(j); err != nil {
+			return err
+		}
+		e.launch(j)
+		if err := e.waitUntil(e.idle); err != nil {
+			return err
+		}
+	}
+	e.drop(c, memory)
+	return nil
+}
+
+// issueOnHost reserves and attaches the cells of a job that works in host memory.
+func (e *engine) issueOnHost(j *job) error {
+	if err := e.reserve(j, false); err != nil {
+		return err
+	}
+	return e.attach(j)
+}
+
+// attach makes a job with reserved room the user of its cells: it waits for its
+// inputs to reach its memory, and it is the maker of its outputs there.
+func (e *engine) attach(j *job) error {
+	for _, c := range j.inputs {
+		if err := e.fetch(c, j.memory); err != nil {
+			return err
+		}
+		j.read(c, j.memory)
+		j.after(c.check)
+		j.unchecked |= c.unchecked
+	}
+	for _, c := range j.outputs {
+		j.write(c, j.memory)
+	}
+	return nil
+}
+
+// fetch sees to it that the room of a cell in a memory gets filled.
+func (e *engine) fetch(c *cell, memory int) error {
+	var j *job
+	stage := c.Stream.From.Stage
+	switch {
+	case c.filledIn(memory):
+		return nil
+	case memory != mem.Host:
+		if err := e.fetch(c, mem.Host); err != nil {
+			return err
+		}
+		j = e.newJob(uploading, stage)
+		j.use(e.unitOf(memory))
+		j.add(j.builder.Move(drivers.Local, c.Offset(memory), drivers.Host, c.Offset(mem.Host), c.Size))
+		j.read(c, mem.Host)
+	case c.Spilled():
+		c.filled |= 1 << mem.Host
+		return e.store.Unspill(&c.Fragment)
+	case c.rereadable():
+		j = e.newJob(reading, stage)
+		j.use(e.units[0])
+		j.box, j.outputs = c.box, append(j.outputs, c)
+		j.builder.Route, j.builder.Loaded = e.Plan.CPU.Routes[stage.ID], j.unit.loaded
+		j.add(j.builder.Compute(stage, j.box, j.outputOperands()))
+		j.offer = e.placer.Host(stage, j.box.Volume())
+		j.offer.Accept()
+	default:
+		from := bits.TrailingZeros16(c.filled)
+		j = e.newJob(downloading, stage)
+		j.use(e.unitOf(from))
+		j.add(j.builder.Move(drivers.Host, c.Offset(mem.Host), drivers.Local, c.Offset(from), c.Size))
+		j.read(c, from)
+	}
+	j.box, j.memory = c.box, memory
+	j.write(c, memory)
+	e.launch(j)
+	return nil
+}
+
+func (e *engine) unitOf(memory int) *unit {
+	return e.units[slices.IndexFunc(e.units, func(u *unit) bool { return u.memory == memory })]
+}
+
+// locate returns where a job finds one of its inputs.
+func (e *engine) locate(j *job) func(plan.Ref) drivers.Operand {
+	return func(r plan.Ref) drivers.Operand { return e.find(r).operand(j.memory) }
+}

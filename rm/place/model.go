@@ -1,0 +1,123 @@
+package place
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/google/renameio/v2"
+)
+
+const (
+	keptSamples = 5
+	keptCosts   = 1000
+)
+
+// A Cost is what one unit of some work takes on one device. It is the median of
+// the last few measurements, so one spike does not move it.
+type Cost struct {
+	Samples []float64 `json:"ns"` // oldest first
+	Saved   int64     `json:"saved"`
+
+	fresh bool
+}
+
+// Observe records that some units of work took a time.
+func (c *Cost) Observe(took time.Duration, units int) {
+	if len(c.Samples) >= keptSamples {
+		c.Samples = slices.Delete(c.Samples, 0, len(c.Samples)-keptSamples+1)
+	}
+	c.Samples, c.fresh = append(c.Samples, float64(took)/float64(max(units, 1))), true
+}
+
+// Known reports whether the cost has been measured.
+func (c *Cost) Known() bool { return len(c.Samples) > 0 }
+
+// Predict returns the time of some units of work, or 0 if it is not known.
+func (c *Cost) Predict(units int) time.Duration {
+	if !c.Known() || units == 0 {
+		return 0
+	}
+	var room [keptSamples]float64
+	sorted := room[:copy(room[:], c.Samples)]
+	slices.Sort(sorted)
+	return time.Duration(sorted[(len(sorted)-1)/2] * float64(units))
+}
+
+// A Model is the measurements of this machine, which persist in a directory.
+// They only steer choices, so a missing or damaged file is an empty model.
+type Model struct {
+	Costs map[string]*Cost `json:"costs"`
+	// Passed holds the variants from kernel packs that bench found right.
+	Passed map[string]bool `json:"passed"`
+
+	path string
+}
+
+// LoadModel reads the model in dir. With no dir, the model does not persist.
+func LoadModel(dir string) *Model {
+	m := &Model{}
+	if dir != "" {
+		m.path = filepath.Join(dir, "costs.json")
+	}
+	if text, err := os.ReadFile(m.path); err != nil || json.Unmarshal(text, m) != nil || m.Costs == nil || m.Passed == nil {
+		m.Costs, m.Passed = map[string]*Cost{}, map[string]bool{}
+	}
+	maps.DeleteFunc(m.Costs, func(_ string, c *Cost) bool { return c == nil })
+	return m
+}
+
+func (m *Model) cost(info drivers.Info, work string) *Cost {
+	key := info.Name + " " + info.Version + ": " + work
+	if m.Costs[key] == nil {
+		m.Costs[key] = &Cost{Samples: make([]float64, 0, keptSamples)}
+	}
+	return m.Costs[key]
+}
+
+func passKey(info drivers.Info, t *task.Task, v task.Variant) string {
+	return info.Name + " " + info.Version + ": " + t.Hash() + " " + v.Name + " " + v.Pack
+}
+
+// SetPassed records in dir whether a pack's variant is right on a device. Until
+// it is, every result of a pack's variant of a built-in task is checked.
+func SetPassed(dir string, info drivers.Info, t *task.Task, v task.Variant, passed bool) error {
+	m := LoadModel(dir)
+	m.Passed[passKey(info, t, v)] = passed
+	return m.write()
+}
+
+// Save adds what this model has measured to what is on disk now.
+func (m *Model) Save() error {
+	if m.path == "" {
+		return nil
+	}
+	disk := LoadModel(filepath.Dir(m.path))
+	for key, c := range m.Costs {
+		if c.fresh {
+			disk.Costs[key] = &Cost{Samples: c.Samples, Saved: time.Now().Unix()}
+		}
+	}
+	newest := slices.SortedFunc(maps.Keys(disk.Costs), func(a, b string) int { return cmp.Compare(disk.Costs[b].Saved, disk.Costs[a].Saved) })
+	for _, key := range newest[min(keptCosts, len(newest)):] {
+		delete(disk.Costs, key)
+	}
+	return disk.write()
+}
+
+func (m *Model) write() error {
+	text, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(m.path), 0o700); err != nil {
+		return err
+	}
+	return renameio.WriteFile(m.path, text, 0o600)
+}

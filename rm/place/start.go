@@ -1,0 +1,56 @@
+package place
+
+import (
+	"slices"
+	"time"
+
+	"github.com/accelnode/accelnode/rm/plan"
+)
+
+// usualStart is assumed of a device that was never started.
+const usualStart = 300 * time.Millisecond
+
+// StartTime predicts how long the device takes to start.
+func (d *Device) StartTime() time.Duration {
+	if d.Start.Known() {
+		return d.Start.Predict(1)
+	}
+	return usualStart
+}
+
+// WorthLooking reports whether devices that are not even discovered could help
+// a job that has this long to go on the host's cores.
+func WorthLooking(remaining time.Duration) bool { return remaining > 2*usualStart }
+
+// WorthStarting reports whether an idle device should start, in the background,
+// for a job that has this long to go on the host's cores.
+func (p *Placer) WorthStarting(d *Device, remaining time.Duration) bool {
+	if d.State != Idle || remaining < d.StartTime()*3/2 {
+		return false
+	}
+	return slices.ContainsFunc(p.plan.Stages, func(s *plan.Stage) bool {
+		// A long job can afford to measure a declined device again.
+		return p.Allowed(d, s) && p.promising(d, s) && (p.helps(d, s) || remaining > retryAfter*d.StartTime())
+	})
+}
+
+// helps reports whether a device would take a useful share of a stage beside
+// the CPU, or might for all that is known.
+func (p *Placer) helps(d *Device, s *plan.Stage) bool {
+	const usefulShare = 10 // a tenth
+	cpu := p.typical(p.Devices[0], s)
+	return cpu.Compute == 0 || p.typical(d, s).alone() < usefulShare*cpu.Compute
+}
+
+// typical returns the offer for a whole cell, when a device gets one new cell
+// of each input and gives back all that it makes.
+func (p *Placer) typical(d *Device, s *plan.Stage) Offer {
+	var up, down int
+	if d.Info.Memory > 0 && !d.Fit.Routes[s.ID].Streamed {
+		for _, in := range s.Stored() {
+			up += in.CellBytes()
+		}
+		down = s.Delivered()
+	}
+	return p.offer(d, s, applications(s), up, down)
+}
