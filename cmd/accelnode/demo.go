@@ -38,7 +38,7 @@ func newDemo() *demo {
 
 // source returns the named input. It has its data only after start.
 func (d *demo) source(ctx context.Context, name string, options map[string]string) (graph.Source, error) {
-	predict, err := loadJob(ctx, "predict")
+	predict, err := loadJob(ctx, "predict", registry())
 	if err != nil || predict.OutputDoc(name) == "" {
 		return d.clip, err
 	}

@@ -25,6 +25,7 @@ type jobLine struct {
 func takeJob(cmd *cobra.Command, run func(jobLine) error) {
 	cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine = true, true
 	cmd.Flags().SortFlags = false
+	addPackFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		own, rest := splitArgs(cmd.Flags(), args)
 		if err := cmd.Flags().Parse(own); err != nil {
@@ -38,7 +39,11 @@ func takeJob(cmd *cobra.Command, run func(jobLine) error) {
 		case !ok:
 			return usagef("name a job, as in %s predict; accelnode jobs lists them", cmd.CommandPath())
 		}
-		job, err := loadJob(cmd.Context(), name)
+		tasks, _, err := loadPacks(cmd)
+		if err != nil {
+			return err
+		}
+		job, err := loadJob(cmd.Context(), name, tasks)
 		if err != nil {
 			return err
 		}

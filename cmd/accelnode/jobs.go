@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accelnode/accelnode/host/script"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/jobs"
 )
 
@@ -23,21 +24,29 @@ func jobsCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	addPackFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		tasks, packs, err := loadPacks(cmd)
+		if err != nil {
+			return err
+		}
 		names := args
 		if len(args) == 0 {
 			names = jobs.Names()
+			for _, p := range packs {
+				names = append(names, p.Scripts...)
+			}
 		}
 		var (
 			all  []*script.Job
 			rows [][]string
 		)
 		for _, name := range names {
-			job, err := loadJob(cmd.Context(), name)
+			job, err := loadJob(cmd.Context(), name, tasks)
 			if err != nil {
 				return err
 			}
-			all, rows = append(all, job), append(rows, []string{job.Name, job.Summary})
+			all, rows = append(all, job), append(rows, []string{name, job.Summary})
 		}
 		switch w := cmd.OutOrStdout(); {
 		case *asJSON:
@@ -57,9 +66,9 @@ func isScript(name string) bool { return strings.EqualFold(filepath.Ext(name), "
 func isJob(name string) bool { return isScript(name) || slices.Contains(jobs.Names(), name) }
 
 // loadJob loads a built-in job or a script.
-func loadJob(ctx context.Context, name string) (*script.Job, error) {
+func loadJob(ctx context.Context, name string, tasks task.Registry) (*script.Job, error) {
 	if !isScript(name) {
-		job, err := jobs.Load(ctx, name, registry())
+		job, err := jobs.Load(ctx, name, tasks)
 		if err != nil {
 			return nil, usageError{err}
 		}
@@ -70,7 +79,7 @@ func loadJob(ctx context.Context, name string) (*script.Job, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return script.Load(ctx, name, file, registry())
+	return script.Load(ctx, name, file, tasks)
 }
 
 // printJob prints a job's help. command is how it is invoked, without arguments.

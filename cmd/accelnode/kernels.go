@@ -20,8 +20,14 @@ func kernelsCommand() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	asMarkdown := cmd.Flags().Bool("markdown", false, "print the reference in Markdown")
+	addPackFlag(cmd)
+	cmd.AddCommand(kernelsNewCommand())
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		pages, err := taskPages(registry(), names)
+		tasks, _, err := loadPacks(cmd)
+		if err != nil {
+			return err
+		}
+		pages, err := taskPages(tasks, names)
 		if err != nil {
 			return err
 		}

@@ -28,14 +28,23 @@ func (d Device) Info() drivers.Info {
 // Open starts the lanes. The CPU needs no memory of its own, but provides
 // c.Memory bytes when asked, so that it can stand in for a device that does.
 func (d Device) Open(_ context.Context, c drivers.Config) (drivers.Session, error) {
-	s := &session{lanes: make([]lane, c.Lanes)}
-	s.kernels.Store(new([]task.Kernel))
-	local := aligned(c.Memory)
-	for i := range s.lanes {
-		s.lanes[i].memory = [...][]byte{drivers.Host: c.Host, drivers.Local: local, drivers.Scratch: aligned(c.Scratch)}
+	scratch := make([][]byte, c.Lanes)
+	for i := range scratch {
+		scratch[i] = aligned(c.Scratch)
 	}
-	s.Lanes = drivers.StartLanes(c.Lanes, s.run)
-	return s, nil
+	return Start(c.Host, aligned(c.Memory), scratch), nil
+}
+
+// Start returns a session over the caller's memory, with a lane for each
+// scratch. Local and scratch start on a cache line, and include the slack.
+func Start(host, local []byte, scratch [][]byte) drivers.Session {
+	s := &session{lanes: make([]lane, len(scratch))}
+	s.kernels.Store(new([]task.Kernel))
+	for i := range s.lanes {
+		s.lanes[i].memory = [...][]byte{drivers.Host: host, drivers.Local: local, drivers.Scratch: scratch[i]}
+	}
+	s.Lanes = drivers.StartLanes(len(scratch), s.run)
+	return s
 }
 
 // aligned allocates n bytes and the slack, starting on a cache line.

@@ -17,12 +17,14 @@ import (
 // become turns this process into a worker, if it was started as one of this kind.
 func become(kind string, serve func(control *conn) error) {
 	if os.Getenv(kindVariable) != kind {
+		kinds.Store(kind, true)
 		return
 	}
 	// Where these are refused, the worker runs all the same. A crash should be
 	// quick, and the system should take a worker first when memory runs out.
 	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
+	dieQuietly()
 	// Init runs locked to the main thread, which makes every wake-up a hand-over.
 	go func() { exit(serve(inherit(controlFD))) }()
 	select {}

@@ -28,6 +28,14 @@ func SaveSignals() (restore func()) {
 	}
 }
 
+// dieQuietly lets a fault end the process by its signal. Go's handlers would
+// print every goroutine's stack, which says nothing of a kernel, and exit with 2.
+func dieQuietly() {
+	for _, s := range []unix.Signal{unix.SIGSEGV, unix.SIGBUS, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGFPE} {
+		swapAction(uintptr(s), &sigaction{}, nil)
+	}
+}
+
 // swapAction cannot fail for a signal that can be caught.
 func swapAction(signal uintptr, next, previous *sigaction) {
 	const maskBytes = 8

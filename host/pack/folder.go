@@ -114,3 +114,14 @@ func (f *folder) source(names []string) (string, error) {
 
 // name returns the name of the folder itself.
 func (f *folder) name() string { return filepath.Base(f.abs) }
+
+// scripts returns the paths of the scripts that the pack ships.
+func (f *folder) scripts() (paths []string, err error) {
+	names, err := fs.Glob(f.root.FS(), "[^.]*.[sS][tT][aA][rR]")
+	for _, name := range names {
+		if _, _, outside := f.locate(name); outside == nil {
+			paths = append(paths, filepath.Join(f.dir, name))
+		}
+	}
+	return paths, err
+}

@@ -30,6 +30,8 @@ type Pack struct {
 	Tasks []string
 	// Examples are the calls to check and time.
 	Examples []Example
+	// Scripts are the paths of the .star files at the top of the folder.
+	Scripts []string
 }
 
 // Load adds a pack to tasks. A task that gains variants is replaced by a copy.
@@ -51,7 +53,11 @@ func Load(dir string, tasks task.Registry) (*Pack, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{folder: f, tasks: maps.Clone(tasks), pack: &Pack{Dir: dir}}
+	scripts, err := f.scripts()
+	if err != nil {
+		return nil, err
+	}
+	l := &loader{folder: f, tasks: maps.Clone(tasks), pack: &Pack{Dir: dir, Scripts: scripts}}
 	for _, t := range top.tables("task") {
 		l.addTask(t)
 	}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/accelnode/accelnode/host/pack"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+// addPackFlag gives a command --pack, for loadPacks.
+func addPackFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArray("pack", nil, "load the kernel pack in `DIR`; may be repeated")
+}
+
+// loadPacks returns the built-in tasks with the additions of each --pack.
+func loadPacks(cmd *cobra.Command) (task.Registry, []*pack.Pack, error) {
+	tasks := registry()
+	dirs := cmd.Flag("pack").Value.(pflag.SliceValue).GetSlice()
+	var packs []*pack.Pack
+	for _, dir := range dirs {
+		if slices.ContainsFunc(packs, func(p *pack.Pack) bool { return sameFile(p.Dir, dir) }) {
+			continue
+		}
+		p, err := pack.Load(dir, tasks)
+		if err != nil {
+			return nil, nil, err
+		}
+		packs = append(packs, p)
+	}
+	return tasks, packs, nil
+}
+
+func kernelsNewCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "new NAME",
+		Short: "Write a working kernel pack to the new folder NAME",
+		Long: `Write a working kernel pack to the new folder NAME.
+
+It has a manifest, a kernel in C and in OpenCL, a script and a README. Its task
+takes the name of the folder.`,
+		Example: "  accelnode kernels new soften\n  accelnode run soften/soften.star in.y4m -o out.y4m --pack soften",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			dir := args[0]
+			name, err := pack.Scaffold(dir, registry())
+			if errors.Is(err, pack.ErrName) {
+				return usageError{err}
+			} else if err != nil {
+				return err
+			}
+			note("wrote the pack %s; try it with:", dir)
+			fmt.Fprintf(os.Stderr, "  accelnode run %s --pack %s\n  accelnode bench %s --pack %[2]s\n", filepath.Join(dir, name+".star"), dir, name)
+			return nil
+		},
+	}
+}
