@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -142,8 +141,9 @@ func (c *compiler) try(p *task.Program, t task.Tuning, extraLongs int) (b built,
 	if b.inMemory {
 		settings["TILE_IN_MEMORY_"] = "1"
 	}
-	if b.program, err = c.build(fullSource(p, t, settings)); err != nil {
-		return b, tidy(err)
+	source := fullSource(p, t, settings)
+	if b.program, err = c.build(source); err != nil {
+		return b, tidy(err, source)
 	}
 	k, err := b.program.NewKernel(p.Entry)
 	if errors.Is(err, cl.InvalidKernelName) {
@@ -160,12 +160,3 @@ func (c *compiler) try(p *task.Program, t task.Tuning, extraLongs int) (b built,
 	return b, nil
 }
 
-// tidy reduces a failed build to its log, without the places in the runtime's
-// own temporary file that PoCL adds.
-func tidy(err error) error {
-	failed, ok := errors.AsType[*cl.BuildError](err)
-	if !ok || failed.Log == "" {
-		return err
-	}
-	return errors.New(regexp.MustCompile(` <Spelling=[^>]*>+`).ReplaceAllString(failed.Log, ""))
-}

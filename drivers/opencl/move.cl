@@ -84,7 +84,9 @@ KERNEL(move) {
     if (!INSIDE(p))
         return;
     view dst = OUTPUT(0);
-    global uchar *row = AT(uchar, dst, with_xy(p, dst.lo[0], p.at[1]));
+    global uchar *row = dst.data + p.at[1] * dst.stride[1] + p.at[2] * dst.stride[2];
+    p.at[1] += dst.lo[1];
+    p.at[2] += dst.lo[2];
     long start = p.at[0] * 16 - (long)((size_t)row & 15);
     long lo = max(start, 0L), hi = min(start + 16, dst.len[0] * dst.stride[0]);
     if (MODE >= FILL_OUTSIDE)

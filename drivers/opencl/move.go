@@ -83,8 +83,9 @@ func (l *lane) moveAlong(op *drivers.Op, d, mode, to, from int) error {
 func (l *lane) launchMover(op *drivers.Op, mode, to, from int) error {
 	dst, src := &op.Operands[0], &op.Operands[len(op.Operands)-1]
 	// An application is an aligned piece of 16 bytes, and a row may start within one.
+	// They count from 0, because Intel's compiler gets INSIDE wrong for negative positions.
 	pieces := stream.CeilDiv(dst.Box[0].Len()*dst.Stride[0]+15, 16)
-	apps := [3]stream.Span{{Hi: pieces}, spanAlong(dst.Box, 1), spanAlong(dst.Box, 2)}
+	apps := [3]stream.Span{{Hi: pieces}, {Hi: spanAlong(dst.Box, 1).Len()}, {Hi: spanAlong(dst.Box, 2).Len()}}
 	l.beginTile(0, apps[:], 3)
 	l.addPort(from, src.Box, src.Stride, 3)
 	l.addPort(to, dst.Box, dst.Stride, 3)

@@ -45,8 +45,9 @@ const tick = 100 * time.Millisecond
 func (l *line) arm(limit time.Duration) { l.ticks.Store(int64(limit/tick) + 2) }
 
 func start(c Command, host *os.File, lanes int) (_ *process, err error) {
-	if isWorker() {
-		return nil, fmt.Errorf("%s is set, so this process should be a worker; unset it, or call worker.Register from init", kindVariable)
+	// Either mistake would make the copy run main, and start copies of its own.
+	if _, known := kinds.Load(c.Kind); !known || os.Getenv(kindVariable) != "" {
+		return nil, fmt.Errorf("%w: the kind %q must be registered from init, and %s must not be set", ErrStart, c.Kind, kindVariable)
 	}
 	p := &process{turn: make(chan struct{}, 1), gone: make(chan struct{})}
 	var theirs []*os.File

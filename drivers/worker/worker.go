@@ -13,7 +13,7 @@ package worker
 import (
 	"context"
 	"errors"
-	"os"
+	"sync"
 	"time"
 
 	"github.com/accelnode/accelnode/drivers"
@@ -38,6 +38,9 @@ const (
 
 // kindVariable is set in the environment of a worker.
 const kindVariable = "ACCELNODE_WORKER"
+
+// kinds is the set of registered names.
+var kinds sync.Map
 
 // A Command says what a worker does.
 type Command struct {
@@ -80,5 +83,3 @@ func Pid(s drivers.Session) int {
 	}
 	return 0
 }
-
-func isWorker() bool { return os.Getenv(kindVariable) != "" }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -23,7 +24,9 @@ func Each(t *testing.T, test func(t *testing.T, d drivers.Device)) {
 	if testing.Short() {
 		return
 	}
-	t.Run("intel", func(t *testing.T) { test(t, Intel(t)) })
+	if runtime.GOARCH == "amd64" {
+		t.Run("intel", func(t *testing.T) { test(t, Intel(t)) })
+	}
 	t.Run("oclgrind", func(t *testing.T) { test(t, Oclgrind(t)) })
 	for _, d := range GPUs(t) {
 		t.Run(d.Info().Name, func(t *testing.T) { test(t, d) })
@@ -33,7 +36,7 @@ func Each(t *testing.T, test func(t *testing.T, d drivers.Device)) {
 // PoCL returns the everyday device.
 func PoCL(tb testing.TB) drivers.Device { return must(tb, pocl) }
 
-// Intel returns a CPU device with a different compiler from PoCL's.
+// Intel returns a CPU device with a different compiler from PoCL's. It exists only for amd64.
 func Intel(tb testing.TB) drivers.Device { return must(tb, intel) }
 
 // GPUs returns the machine's GPUs, if it has any.
