@@ -236,7 +236,7 @@ func (f folder) inLeastMemory(stdin []byte, format string, args ...any) {
 	if strings.Contains(line, "least") {
 		p := f.command("%s", strings.Replace(line, "least", "1kib", 1)).piping(bytes.NewReader(stdin))
 		p.fails(exitUsage, "memory")
-		least := regexp.MustCompile(`--memory (\S+iB)`).FindStringSubmatch(p.stderr.String())
+		least := regexp.MustCompile(`least.* (\d\S*iB)`).FindStringSubmatch(p.stderr.String())
 		if least == nil {
 			f.t.Fatalf("the refusal names no budget: %s", &p.stderr)
 		}

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
@@ -47,7 +49,9 @@ func showProgress(job *rm.Job) *progressBar {
 		}
 		return style.Fill(w, s)
 	})
-	b.bar, _ = b.screen.Add(0, fill, mpb.AppendDecorators(decor.Any(b.figures))) // it fails only after Wait
+	// The terminal's echo of keys such as ^C moves the cursor, hence the \r
+	// here and in remove. Add fails only after Wait.
+	b.bar, _ = b.screen.Add(0, fill, mpb.PrependDecorators(decor.Name("\r")), mpb.AppendDecorators(decor.Any(b.figures)))
 	return b
 }
 
@@ -69,10 +73,11 @@ func (b *progressBar) remove() {
 	if b != nil {
 		b.bar.Abort(true)
 		b.screen.Wait()
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
 }
 
 // summary is the line that takes the bar's place.
 func (b *progressBar) summary(r *monitor.Report) string {
-	return fmt.Sprintf("%d %s in %.2f s, %.1f/s", r.Frames, b.unit, r.Seconds, float64(r.Frames)/r.Seconds)
+	return fmt.Sprintf("%s in %.2f s, %.1f/s", english.Plural(r.Frames, strings.TrimSuffix(b.unit, "s"), b.unit), r.Seconds, float64(r.Frames)/r.Seconds)
 }

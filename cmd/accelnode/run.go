@@ -112,7 +112,7 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 func (p *prepared) create(ctx context.Context, o *runOptions, outputs *media.Outputs) (report io.Writer, err error) {
 	for _, t := range p.targets {
 		if isTerminal(t.path) {
-			return nil, usagef("output %s is binary data, and %s is a terminal; name a file, or pipe it to a program", t.Name, t.path)
+			return nil, usagef("output %s is binary data, so it is not written to a terminal; name a file, or pipe it to a program", t.Name)
 		}
 		if err := p.spareScript(t.path); err != nil {
 			return nil, err
