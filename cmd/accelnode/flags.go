@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -62,6 +63,12 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 	flags.Func("verify", "check a device's results against the reference: `sample|all` (default sample)", func(text string) error {
 		if o.config.VerifyAll = strings.EqualFold(text, "all"); !o.config.VerifyAll && !strings.EqualFold(text, "sample") {
 			return errors.New("give sample or all")
+		}
+		return nil
+	})
+	flags.Func("hang-limit", fmt.Sprintf("give a device at least this `TIME` for a launch before it counts as hung (default %v)", rm.DefaultHangLimit), func(text string) (err error) {
+		if o.config.HangLimit, err = time.ParseDuration(text); err != nil || o.config.HangLimit <= 0 || o.config.HangLimit > 24*time.Hour {
+			return errors.New("give a time such as 30s or 5m, up to 24h")
 		}
 		return nil
 	})

@@ -15,9 +15,11 @@ static inline int covers(unsigned distance, unsigned reach) { return distance + 
 
 // cosine returns 2^15 cos(phase) to about 0.1%: a parabola, mixed with its square.
 static inline int cosine(unsigned phase) {
-    int t = (int)(phase + 0x40000000u) >> 16;
-    int y = t * (32768 - (t < 0 ? -t : t)) >> 13;
-    return y * (25395 + (7373 * (y < 0 ? -y : y) >> 15)) >> 15;
+    unsigned from_zero = phase + 0x40000000u; // its top bit says which half of the wave
+    int from_peak = (int)(from_zero >> 15 & 0xffff) - 32768;
+    int parabola = 32768 - (from_peak * from_peak >> 15);
+    int height = parabola * (25395 + (7373 * parabola >> 15)) >> 15;
+    return from_zero >> 31 ? -height : height;
 }
 
 // fringe returns what a plate adds at an offset from its centre, in 256ths of a grey level.

@@ -132,9 +132,9 @@ func (in input) check(c *task.Call, i int) error {
 	case !slices.ContainsFunc(in.elems, func(e stream.Elem) bool { return t.Elem.Max <= e.Max && t.Elem.WithMax(e.Max) == e }):
 		return c.Refuse(i, strings.Join(elems, " or "), "convert the stream, or add its type to the pack")
 	case in.rank > 0 && len(t.Dims) != in.rank:
-		return c.Refuse(i, fmt.Sprintf("%d dimensions", in.rank), "pass a stream of that rank")
+		return c.Refuse(i, fmt.Sprintf("a stream of rank %d", in.rank), "pass one with that many dimensions")
 	case len(t.Dims) < len(in.axes):
-		return c.Refuse(i, fmt.Sprintf("at least %d dimensions", len(in.axes)), "pass a stream of that rank")
+		return c.Refuse(i, fmt.Sprintf("at least %d dimensions", len(in.axes)), "pass one with that many")
 	case in.like >= 0 && !t.SameShape(c.In[in.like]):
 		return c.Refuse(i, fmt.Sprintf("the shape of port %q, %v", c.Task.In[in.like].Name, c.In[in.like]), "pass streams of the same size")
 	case !fits:

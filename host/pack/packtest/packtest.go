@@ -2,6 +2,8 @@
 package packtest
 
 import (
+	"encoding/binary"
+	"math"
 	"os"
 	"path/filepath"
 	"testing"
@@ -36,4 +38,14 @@ func Load(tb testing.TB, dir string, tasks task.Registry) *pack.Pack {
 		tb.Fatal(err)
 	}
 	return p
+}
+
+// Floats returns an npy file of a shape such as (3, 2).
+func Floats(shape string, values ...float32) string {
+	header := "{'descr': '<f4', 'fortran_order': False, 'shape': " + shape + "}\n"
+	file := append(binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(len(header))), header...)
+	for _, v := range values {
+		file = binary.LittleEndian.AppendUint32(file, math.Float32bits(v))
+	}
+	return string(file)
 }
