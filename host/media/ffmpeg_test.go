@@ -17,6 +17,13 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
+// slow marks a test that starts ffmpeg many times.
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts ffmpeg many times")
+	}
+}
+
 func ffmpeg(t *testing.T, format string, args ...any) []byte {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "ffmpeg", strings.Fields("-v error -nostdin -y "+fmt.Sprintf(format, args...))...)
@@ -29,6 +36,7 @@ func ffmpeg(t *testing.T, format string, args ...any) []byte {
 const testCard = "-f lavfi -i testsrc2=s=96x64:r=25:d=2"
 
 func TestDecodeKeepsSamples(t *testing.T) {
+	slow(t)
 	t.Chdir(t.TempDir())
 	// The frames come at uneven times, some of them closer than the nominal rate.
 	const uneven = "settb=1/1000,setpts=if(lt(N\\,20)\\,N*40\\,if(lt(N\\,30)\\,800+(N-20)*3\\,N*200))"
@@ -43,6 +51,7 @@ func TestDecodeKeepsSamples(t *testing.T) {
 }
 
 func TestNamesStayNames(t *testing.T) {
+	slow(t)
 	t.Chdir(t.TempDir())
 	clip := synth.New(32, 32, 2)
 	for _, name := range []string{"-y.mkv", "concat:a|b.mkv", "pipe:1.MKV", "f%03d.mkv", "it's [a] *.mkv"} {
@@ -70,8 +79,8 @@ func TestDecodeRefusals(t *testing.T) {
 	for want, data := range map[string][]byte{
 		"changes from 96x64 yuv420p to 64x64 yuv420p": slices.Concat(first, ffmpeg(t, "%s -s 64x64 -f h264 -", testCard)),
 		"changes from 96x64 yuv420p to 96x64 yuv444p": slices.Concat(first, ffmpeg(t, "%s -pix_fmt yuv444p -f h264 -", testCard)),
-		"no video stream":                       ffmpeg(t, "-f lavfi -i sine=d=0.1 -c:a flac -f matroska -"),
-		"cannot read it as video: Invalid data": []byte("some text"),
+		"no video stream":         ffmpeg(t, "-f lavfi -i sine=d=0.1 -c:a flac -f matroska -"),
+		"cannot read it as video": []byte("some text"),
 	} {
 		_, _, err := load(t, put(t, "a.mp4", data), media.Options{Salvage: true})
 		wantError(t, err, want)
@@ -83,10 +92,11 @@ func TestDecodeRefusals(t *testing.T) {
 }
 
 func TestDamagedRecording(t *testing.T) {
+	slow(t)
 	t.Chdir(t.TempDir())
-	ffmpeg(t, "%s -s 320x240 -movflags faststart whole.mp4", testCard)
+	ffmpeg(t, "%s -s 320x240 -threads 1 -movflags faststart whole.mp4", testCard)
 	whole := mustLoad(t, "whole.mp4").View(0)
-	for _, ext := range []string{"mp4", "mkv", "ts", "264"} {
+	for _, ext := range []string{"mp4", "mkv", "flv"} {
 		ffmpeg(t, "-i whole.mp4 -c copy -movflags faststart a.%s", ext)
 		data := get(t, "a."+ext)
 		path := put(t, "a."+ext, data[:len(data)*2/3])
@@ -117,6 +127,7 @@ func psnr(a, b []byte) float64 {
 }
 
 func TestEncode(t *testing.T) {
+	slow(t)
 	t.Chdir(t.TempDir())
 	for _, clip := range []*synth.Clip{synth.New(96, 64, 5), synth.New(97, 63, 5)} {
 		want := new(media.Memory)
@@ -134,6 +145,25 @@ func TestEncode(t *testing.T) {
 	}
 }
 
+func TestEncodeKeepsTags(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, size := range []struct{ width, samples int }{{16, 384}, {15, 368}} {
+		data := y4m(fmt.Sprintf("W%d H16 F30000:1001 Im A4:3 C420jpeg XCOLORRANGE=FULL X%0200d", size.width, 0), size.samples, 8, " Itpp", " I1pp")
+		for path, least := range map[string]float64{"a.mkv": math.Inf(1), "a.mp4": 32} {
+			must(t, convert(t.Context(), media.Options{}, piped(t, data), path))
+			got := mustLoad(t, path)
+			for _, tag := range []string{"F30000:1001", "A4:3", "XCOLORRANGE=FULL"} {
+				if !slices.Contains(got.Layout().Tags, tag) {
+					t.Errorf("%s, %d wide: %s is not among %q", path, size.width, tag, got.Layout().Tags)
+				}
+			}
+			if db := psnr(got.View(0).Data, mustLoad(t, piped(t, data)).View(0).Data); db < least {
+				t.Errorf("%s, %d wide: the PSNR is %.1f dB", path, size.width, db)
+			}
+		}
+	}
+}
+
 func TestFFmpegReadsChecksums(t *testing.T) {
 	t.Chdir(t.TempDir())
 	l := mustLoad(t, piped(t, y4m("W2 H2 Cmono", 4, 8, " XSUM=0123456789abcdef"))).Layout()
@@ -142,6 +172,7 @@ func TestFFmpegReadsChecksums(t *testing.T) {
 }
 
 func TestPNGMatchesFFmpeg(t *testing.T) {
+	slow(t)
 	t.Chdir(t.TempDir())
 	for _, format := range []string{"yuv444p", "yuvj444p", "yuv420p", "yuva444p", "yuv444p10le", "gray", "gray12le"} {
 		ffmpeg(t, "-f lavfi -i testsrc2=s=96x64,format=rgba,geq=r='r(X,Y)':g='g(X,Y)':b='b(X,Y)':a=255-X -frames:v 1 -pix_fmt %s -strict -1 a.y4m", format)

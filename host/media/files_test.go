@@ -192,6 +192,31 @@ func TestFullDisk(t *testing.T) {
 	wantFiles(t, "full.mkv", "full.npy", "old.y4m")
 }
 
+func TestFileTooLarge(t *testing.T) {
+	t.Chdir(t.TempDir())
+	data := y4m("W500 H500 Cmono", 250000, 8, "", "", "", "", "", "", "", "", "")
+	for path, want := range map[string]string{"a.y4m": "a.y4m: file too large", "a.mkv": "a.mkv: ffmpeg"} {
+		cmd := copier(t, "-", put(t, path, []byte("old")))
+		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 200 && exec "$0" "$@"`}, cmd.Args...)
+		cmd.Stdin = bytes.NewReader(data)
+		wantError(t, failure(cmd), want)
+		wantBytes(t, get(t, path), []byte("old"))
+	}
+	wantFiles(t, "a.mkv", "a.y4m")
+}
+
+func TestSocket(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	must(t, err)
+	r, w := os.NewFile(uintptr(ends[0]), "r"), os.NewFile(uintptr(ends[1]), "w")
+	defer r.Close()
+	data, done := y4m("W500 H500 Cmono", 250000, 8, "", "", ""), make(chan error)
+	go func() { done <- convert(t.Context(), media.Options{}, pathOf(r), "out.y4m") }()
+	must(t, errors.Join(convert(t.Context(), media.Options{}, piped(t, data), pathOf(w)), w.Close(), <-done))
+	wantBytes(t, get(t, "out.y4m"), data)
+}
+
 func TestKillLeavesNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	put(t, "old.y4m", []byte("old"))
@@ -210,10 +235,9 @@ func TestKillLeavesNothing(t *testing.T) {
 
 func TestChangedInput(t *testing.T) {
 	past := time.Now().Add(-time.Hour)
-	overwrite := func() error { return os.WriteFile("in.y4m", bytes.ToUpper(smallVideo())[:len(smallVideo())], 0o600) }
 	for name, change := range map[string]func() error{
 		"truncated":   func() error { return os.Truncate("in.y4m", 30) },
-		"overwritten": overwrite,
+		"overwritten": func() error { return os.WriteFile("in.y4m", smallVideo(), 0o600) },
 		"replaced":    func() error { return os.Rename(put(t, "other", smallVideo()), "in.y4m") },
 		"disguised": func() error {
 			time.Sleep(20 * time.Millisecond) // file times advance in ticks

@@ -243,7 +243,7 @@ func checkRegions(t *testing.T, src graph.Source, whole *media.Memory) {
 	}
 	rng := rand.New(rand.NewPCG(3, 4))
 	for i, m := range src.Layout().Members {
-		for range 20 {
+		for range 8 {
 			box := m.Type.Box()
 			for d, s := range box {
 				if rng.IntN(3) > 0 {

@@ -1,6 +1,7 @@
 package ffmpeg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,11 +66,8 @@ func (f *Feed) open(ctx context.Context, in *file.Input) error {
 	if err == nil {
 		return f.Check()
 	}
-	if rest, _ := f.pipe.Peek(ctx, 1); len(rest) > 0 {
-		return err
-	}
-	if err := f.wait(ctx); err != nil {
-		return err
+	if ended, waitErr := f.settle(ctx); !ended || waitErr != nil {
+		return cmp.Or(waitErr, err)
 	}
 	switch fault := f.log.fault; {
 	case strings.Contains(fault, "not on whitelist"):
@@ -97,11 +95,19 @@ func (f *Feed) start(in *file.Input, output ...string) error {
 	return err
 }
 
+// settle waits for ffmpeg to exit if its output has ended, and reports whether it has.
+func (f *Feed) settle(ctx context.Context) (bool, error) {
+	if rest, err := f.pipe.Peek(ctx, 1); len(rest) > 0 || err != nil {
+		return false, err
+	}
+	return true, f.wait(ctx)
+}
+
 // Next implements graph.Feed.
 func (f *Feed) Next(ctx context.Context, dst []stream.View) (int, error) {
 	n, err := f.Feed.Next(ctx, dst)
-	if errors.Is(err, video.ErrDamaged) || err == nil && n < dst[0].Box[2].Len() {
-		if err := f.wait(ctx); err != nil {
+	if n < dst[0].Box[2].Len() {
+		if _, err := f.settle(ctx); err != nil {
 			return 0, err
 		}
 	}
@@ -129,7 +135,7 @@ func (f *Feed) Note() string {
 	if f.log.fault == "" {
 		return ""
 	}
-	return fmt.Sprintf("ffmpeg finds it damaged: %s; kept the frames that decode", f.log.fault)
+	return fmt.Sprintf("ffmpeg finds it damaged: %s; kept the frames that decode, which it may have patched up near the damage", f.log.fault)
 }
 
 // Close ends ffmpeg.

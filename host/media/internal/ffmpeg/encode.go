@@ -49,10 +49,15 @@ func NewWriter(out *file.Output, ext string, p video.Picture) (*Writer, error) {
 		return nil, usage.Errorf("a %s file cannot hold an alpha plane; write a .mkv or .y4m file", ext)
 	}
 	args := []string{"-f", "yuv4mpegpipe", "-i", "pipe:0", "-fps_mode", "passthrough"}
-	if container.codec == h264 && (p.Width%p.SubX != 0 || p.Height%p.SubY != 0) {
-		args = append(args, "-vf", "format=yuv444p|yuv444p10le") // H.264 has no part of a chroma sample
+	filters := "null"
+	if levels, _ := p.Tag("XCOLORRANGE="); levels == "FULL" {
+		// Unasked, ffmpeg squeezes the samples into the limited range.
+		args, filters = append(args, "-color_range", "pc"), "scale=in_range=full:out_range=full"
 	}
-	args = slices.Concat(args, strings.Fields(container.codec), []string{"-f", container.muxer, "-y", sharedFile})
+	if container.codec == h264 && (p.Width%p.SubX != 0 || p.Height%p.SubY != 0) {
+		filters += ",format=yuv444p|yuv444p10le" // H.264 has no part of a chroma sample
+	}
+	args = slices.Concat(args, strings.Fields(container.codec), []string{"-vf", filters, "-f", container.muxer, "-y", sharedFile})
 
 	// ffmpeg reads only short lines, and no mixed interlacing.
 	p.Params = -1

@@ -12,12 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A log is ffmpeg's standard error. It is a file in memory, so ffmpeg never
-// blocks on it, and once a frame has arrived, all that was said of it is there.
+// A log is what ffmpeg says. It goes to files in memory, so ffmpeg never blocks
+// on it, and once a frame has arrived, all that was said of it is there.
 type log struct {
-	file   *os.File
-	offset int64
-	buf    []byte
+	// The verbose report is kept apart from standard error, since an error that
+	// one thread logs in the middle of another's line loses its level.
+	warnings, report tail
 
 	fault   string // the first error
 	picture string // the size and pixel format of the first frame
@@ -25,59 +25,84 @@ type log struct {
 }
 
 func newLog() (*log, error) {
-	fd, err := unix.MemfdCreate("ffmpeg-log", unix.MFD_CLOEXEC)
-	if err != nil {
-		return nil, fmt.Errorf("make ffmpeg's log: %w", err)
+	l := new(log)
+	for _, t := range []*tail{&l.warnings, &l.report} {
+		fd, err := unix.MemfdCreate("ffmpeg-log", unix.MFD_CLOEXEC)
+		if err != nil {
+			l.close()
+			return nil, fmt.Errorf("make ffmpeg's log: %w", err)
+		}
+		t.file = os.NewFile(uintptr(fd), "ffmpeg's log")
 	}
-	return &log{file: os.NewFile(uintptr(fd), "ffmpeg's log"), buf: make([]byte, 16<<10)}, nil
+	return l, nil
 }
 
-// read takes in the lines that are new, and frees their memory.
+func (l *log) close() { _, _ = l.warnings.file.Close(), l.report.file.Close() }
+
+// read takes in the lines that are new.
 func (l *log) read() error {
-	for {
-		n, err := l.file.ReadAt(l.buf, l.offset)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
-		}
-		if whole := bytes.LastIndexByte(l.buf[:n], '\n') + 1; whole > 0 || n < len(l.buf) {
-			n = whole
-		}
-		if n == 0 {
-			return nil
-		}
-		for line := range strings.Lines(string(l.buf[:n])) {
-			l.take(line)
-		}
-		l.offset += int64(n)
-		if err := unix.Fallocate(int(l.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, 0, l.offset); err != nil {
-			return fmt.Errorf("trim ffmpeg's log: %w", err)
-		}
+	if err := l.warnings.read(l.takeWarning); err != nil {
+		return err
 	}
+	return l.report.read(l.takeReport)
 }
 
-// take reads a line such as "[h264 @ 0x5581] [error] no frame".
-func (l *log) take(line string) {
+// takeWarning reads a line such as "[h264 @ 0x5581] [error] no frame".
+func (l *log) takeWarning(line string) {
 	level, text := "@", line
 	for strings.Contains(level, "@") && strings.HasPrefix(text, "[") {
 		level, text, _ = strings.Cut(text[1:], "] ")
 	}
 	corrupt := level == "warning" && strings.Contains(strings.ToLower(text), "corrupt")
 	if l.fault == "" && (corrupt || level == "error" || level == "fatal" || level == "panic") {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, sharedFile+": ", ""), sharedFile, "the file")
+		text = strings.NewReplacer(sharedFile+": ", "", sharedFile, "the file").Replace(text)
 		l.fault = strings.TrimRight(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "), ". ")
 	}
-	// The source of the filter graph describes the frames whenever it is set up.
+}
+
+// takeReport looks for the line in which the source of the filter graph describes
+// the frames. There is one whenever the graph is set up.
+func (l *log) takeReport(line string) {
 	var w, h int
 	var pixels string
-	if level != "verbose" || !strings.Contains(line, " input from stream ") {
+	text := line[max(strings.LastIndex(line, "w:"), 0):]
+	if _, err := fmt.Sscanf(text, "w:%d h:%d pixfmt:%s tb:", &w, &h, &pixels); err != nil {
 		return
 	}
-	if _, err := fmt.Sscanf(text, "w:%d h:%d pixfmt:%s", &w, &h, &pixels); err == nil {
-		switch picture := fmt.Sprintf("%dx%d %s", w, h, pixels); {
-		case l.picture == "":
-			l.picture = picture
-		case l.changed == "" && picture != l.picture:
-			l.changed = picture
+	switch picture := fmt.Sprintf("%dx%d %s", w, h, pixels); {
+	case l.picture == "":
+		l.picture = picture
+	case l.changed == "" && picture != l.picture:
+		l.changed = picture
+	}
+}
+
+// A tail follows a file that grows.
+type tail struct {
+	file   *os.File
+	offset int64
+	buf    [16 << 10]byte
+}
+
+// read visits the whole lines that are new, and frees their memory.
+func (t *tail) read(visit func(line string)) error {
+	for {
+		n, err := t.file.ReadAt(t.buf[:], t.offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if whole := bytes.LastIndexByte(t.buf[:n], '\n') + 1; whole > 0 || n < len(t.buf) {
+			n = whole
+		}
+		if n == 0 {
+			return nil
+		}
+		for line := range strings.Lines(string(t.buf[:n])) {
+			visit(line)
+		}
+		t.offset += int64(n)
+		if err := unix.Fallocate(int(t.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, 0, t.offset); err != nil {
+			return fmt.Errorf("trim ffmpeg's log: %w", err)
 		}
 	}
 }

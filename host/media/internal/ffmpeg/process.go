@@ -48,9 +48,9 @@ func start(share func() (*os.File, error), pipe *os.File, args []string) (*proce
 	if p.log, err = newLog(); err != nil {
 		return nil, err
 	}
-	p.cmd = exec.Command("ffmpeg", append([]string{"-nostdin", "-hide_banner", "-nostats", "-loglevel", "repeat+level+verbose"}, args...)...) //nolint:noctx // it outlives each call's context; stop ends it
-	p.cmd.Env = append(os.Environ(), "AV_LOG_FORCE_NOCOLOR=1")
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = pipe, pipe, p.log.file, []*os.File{shared}
+	p.cmd = exec.Command("ffmpeg", append([]string{"-nostdin", "-hide_banner", "-nostats", "-loglevel", "repeat+level+warning"}, args...)...) //nolint:noctx // it outlives each call's context; stop ends it
+	p.cmd.Env = append(os.Environ(), "AV_LOG_FORCE_NOCOLOR=1", "FFREPORT=file=/proc/self/fd/4:level=40")
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr, p.cmd.ExtraFiles = pipe, pipe, p.log.warnings.file, []*os.File{shared, p.log.report.file}
 	// In a group of its own, it does not take Ctrl-C for the end of its work.
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	started := make(chan error)
@@ -65,7 +65,7 @@ func start(share func() (*os.File, error), pipe *os.File, args []string) (*proce
 		}
 	}()
 	if err := <-started; err != nil {
-		_ = p.log.file.Close()
+		p.log.close()
 		return nil, fmt.Errorf("start ffmpeg: %w", err)
 	}
 	return p, nil
@@ -93,5 +93,5 @@ func (p *process) wait(ctx context.Context) error {
 func (p *process) stop() {
 	_ = p.cmd.Process.Kill() // it may have exited
 	<-p.exited
-	_ = p.log.file.Close()
+	p.log.close()
 }

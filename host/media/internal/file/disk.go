@@ -46,18 +46,24 @@ const (
 	// maxGap is the most bytes that are cheaper to read and discard than to
 	// skip with another system call.
 	maxGap = 4096
-	// maxBatch bounds the time between looks at the context.
-	maxBatch = 16 << 20
+	// maxSpan is the most that is read with its gaps and then picked apart. It
+	// stays in a core's cache.
+	maxSpan = 128 << 10
+	// maxDirect bounds the time between looks at the context.
+	maxDirect = 16 << 20
 )
 
-// A Batch joins reads at rising offsets into few system calls.
+// A Batch joins reads at rising offsets into few system calls. Reads with no gap
+// between them go straight to their destinations.
 type Batch struct {
 	ctx        context.Context
 	disk       *Disk
 	bufs       [][]byte
+	offsets    []int
 	start, end int
+	gaps       bool
+	span       []byte
 	err        error
-	discard    [maxGap]byte
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -71,17 +77,21 @@ func (d *Disk) Batch(ctx context.Context) *Batch {
 
 // Add asks for buf to be filled from an offset.
 func (b *Batch) Add(buf []byte, offset int) {
-	for ; len(buf) > maxBatch; buf, offset = buf[maxBatch:], offset+maxBatch {
-		b.Add(buf[:maxBatch], offset)
+	for ; len(buf) > maxDirect; buf, offset = buf[maxDirect:], offset+maxDirect {
+		b.Add(buf[:maxDirect], offset)
 	}
-	gap := offset - b.end
-	if len(b.bufs) == 0 || gap < 0 || gap > maxGap || len(b.bufs)+2 > maxVectors || b.end-b.start >= maxBatch {
+	gap, end := offset-b.end, offset+len(buf)
+	switch {
+	case len(b.bufs) == 0:
+		b.start = offset
+	case gap == 0 && !b.gaps && len(b.bufs) < maxVectors && end-b.start <= maxDirect:
+	case gap >= 0 && gap <= maxGap && end-b.start <= maxSpan:
+		b.gaps = true
+	default:
 		b.flush()
 		b.start = offset
-	} else if gap > 0 {
-		b.bufs = append(b.bufs, b.discard[:gap])
 	}
-	b.bufs, b.end = append(b.bufs, buf), offset+len(buf)
+	b.bufs, b.offsets, b.end = append(b.bufs, buf), append(b.offsets, offset), end
 }
 
 // AddView asks for v to be filled from the array that starts at an offset and
@@ -98,10 +108,24 @@ func (b *Batch) flush() {
 		b.err = b.ctx.Err()
 	}
 	if b.err == nil {
-		b.err = b.disk.read(b.bufs, b.start)
+		b.err = b.read()
 	}
 	clear(b.bufs)
-	b.bufs = b.bufs[:0]
+	b.bufs, b.offsets, b.gaps = b.bufs[:0], b.offsets[:0], false
+}
+
+func (b *Batch) read() error {
+	if !b.gaps {
+		return b.disk.read(b.bufs, b.start)
+	}
+	if b.span == nil {
+		b.span = make([]byte, maxSpan)
+	}
+	err := b.disk.ReadAt(b.span[:b.end-b.start], b.start)
+	for i, buf := range b.bufs {
+		copy(buf, b.span[b.offsets[i]-b.start:])
+	}
+	return err
 }
 
 // Finish completes the reads and ends the batch.

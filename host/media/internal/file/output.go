@@ -23,6 +23,8 @@ type Output struct {
 	staged  string // the name that it has meanwhile, if any
 	waiting bool   // the target is a FIFO that has no reader yet
 	spool   conn   // takes the writes instead of conn, if it is open
+
+	written, sent int64 // bytes; see writeBack
 }
 
 // Create starts an output. It does not wait for a FIFO's reader.
@@ -68,6 +70,10 @@ func (o *Output) draft() (err error) {
 		if err := unix.Access(o.target.path, unix.W_OK); err != nil {
 			return err
 		}
+		var st unix.Statx_t
+		if unix.Statx(unix.AT_FDCWD, o.target.path, 0, 0, &st) == nil && st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+			return errors.New("a file that is a mount point cannot be replaced; mount its folder instead")
+		}
 		mode = 0o600
 	}
 	dir := filepath.Dir(o.target.path)
@@ -104,7 +110,37 @@ func (o *Output) Write(ctx context.Context, bufs ...[]byte) error {
 			return err
 		}
 	}
-	return o.sink().write(ctx, bufs)
+	var size int64
+	for _, buf := range bufs {
+		size += int64(len(buf))
+	}
+	o.reserve(size)
+	o.written += size
+	if err := o.sink().write(ctx, bufs); err != nil {
+		return err
+	}
+	o.writeBack()
+	return nil
+}
+
+// reserve allocates the blocks for a large write to a new file at once, which is
+// quicker than page by page. A replacement goes without, since reserved blocks
+// escape the guard that writeBack describes. It is only a hint.
+func (o *Output) reserve(size int64) {
+	if o.replace && o.target.old == nil && size >= 1<<20 {
+		_ = unix.Fallocate(o.conn.fd, unix.FALLOC_FL_KEEP_SIZE, o.written, size)
+	}
+}
+
+// writeBack starts sending a replacement to the disk, without waiting. ext4 and
+// Btrfs do that anyway when one file is renamed over another, to guard against a
+// crash, and it is cheaper spread over the run. It is only a hint.
+func (o *Output) writeBack() {
+	const step = 4 << 20
+	if whole := o.written / step * step; o.replace && o.target.old != nil && whole > o.sent {
+		_ = unix.SyncFileRange(o.conn.fd, o.sent, whole-o.sent, unix.SYNC_FILE_RANGE_WRITE)
+		o.sent = whole
+	}
 }
 
 // Seekable comes before any Write, and allows Patch and Share. A target that is

@@ -21,9 +21,6 @@ const (
 
 var errNoFrames = errors.New("the video has no frames")
 
-// ErrDamaged matches the error for a frame that is cut short or out of place.
-var ErrDamaged = errors.New("damaged video")
-
 // A damage is a flaw before which every frame is whole.
 type damage struct {
 	frame int
@@ -36,8 +33,6 @@ func (d *damage) Error() string {
 	}
 	return d.flaw() + "; --salvage keeps the whole frames before it"
 }
-
-func (d *damage) Unwrap() error { return ErrDamaged }
 
 func (d *damage) flaw() string { return fmt.Sprintf("frame %d %s", d.frame, d.what) }
 
