@@ -39,17 +39,19 @@ func (p *Plan) fitBudget(r Request) error {
 		s.Slab, s.Tile = min(s.Slab, s.Cell), min(s.Tile, s.Cell)
 	}
 	need := p.shape(ladder[0], r.Threads)
-	if p.Least = need; need > r.Budget/3 || r.FindLeast {
+	if p.Least = need; need > r.Budget/2 || r.FindLeast {
 		needs := make([]int, len(ladder))
 		for i, sizes := range ladder {
 			needs[i] = p.shape(sizes, r.Threads)
 		}
-		if p.Least = slices.Min(needs); p.Least > r.Budget {
+		// The last rungs save little memory at a great cost in time, so they do not count.
+		smallest := slices.Min(needs)
+		first := func(limit int) int { return slices.IndexFunc(needs, func(n int) bool { return n <= limit }) }
+		if p.Least = needs[first(smallest+smallest/3)]; p.Least > r.Budget {
 			return usage("a memory budget of %s is too small for this job; the least that works is %dKiB",
 				humanize.IBytes(uint64(r.Budget)), stream.CeilDiv(p.Least, 1024))
 		}
-		enough := min(max(r.Budget/3, p.Least+p.Least/4), r.Budget)
-		need = p.shape(ladder[slices.IndexFunc(needs, func(n int) bool { return n <= enough })], r.Threads)
+		need = p.shape(ladder[first(max(r.Budget/2, p.Least))], r.Threads)
 	}
 	// Threads after the first take their scratch from half of the surplus.
 	surplus := r.Budget - need
@@ -127,24 +129,27 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 	return bytes
 }
 
-// cut picks the grid. It cuts a dimension only once those outside it are down
-// to one application, so that cells follow each other in a row-major file.
+// cut picks the grid.
 func (s *Stage) cut(stretch float64, limit int) {
-	cell := slices.Repeat([]int{stream.Open}, len(s.Root.Demand))
-	cell[len(cell)-1] = floorPow2(whole(stretch * s.Root.rate))
+	s.Cell = slices.Repeat([]int{stream.Open}, len(s.Root.Demand))
+	s.Cell[len(s.Cell)-1] = floorPow2(whole(stretch * s.Root.rate))
 	if d := s.Root.loopDim(); d >= 0 {
-		cell[d] = min(cell[d], floorPow2(s.Root.loop.back))
+		s.Cell[d] = min(s.Cell[d], floorPow2(s.Root.loop.back))
 	}
-	s.Cell = cell
-	floor := max(float64(limit), 2*s.measure(slices.Repeat([]int{1}, len(cell)), nil).touched)
-	for d := len(cell) - 1; d >= 0 && s.measure(s.Largest(), nil).touched > floor; {
-		if n := s.Largest()[d]; n > 1 {
-			cell[d] = floorPow2(n - 1)
-		} else {
-			d--
+	half := func(n int) int { return floorPow2(n - 1) }
+	floor := max(float64(limit), 2*s.measure(slices.Repeat([]int{1}, len(s.Cell)), nil).touched)
+	for size := s.Largest(); s.measure(size, nil).touched > floor; size = s.Largest() {
+		d, _ := s.cheapestCut(size, half)
+		s.Cell[d] = half(size[d])
+	}
+	// The cells of a sink follow each other in a row-major file, so it is cut
+	// along a dimension only where those outside are down to one application.
+	for d := 1; s.Root.Role == Write && d < len(s.Cell); d++ {
+		if s.Cell[d-1] != stream.Open {
+			s.Cell[d] = 1
 		}
 	}
-	s.setCell(cell)
+	s.setCell(s.Cell)
 }
 
 func (s *Stage) setCell(cell []int) {
@@ -157,38 +162,49 @@ func (s *Stage) setCell(cell []int) {
 
 func floorPow2(n int) int { return 1 << (bits.Len(uint(max(n, 1))) - 1) }
 
-// tile cuts a cell, halving whichever dimension adds the least traffic, for as
-// long as more says so. more gets the footprint of a tile, the number of tiles,
-// and how many times the uncut cell's traffic one more cut would bring.
-func (s *Stage) tile(r *Route, more func(f footprint, tiles, growth float64) bool) {
-	const rowCost = 128 // bytes that starting a row is worth
-	cell := s.Largest()
-	traffic := func(size []int) (total, tiles float64) {
-		tiles = 1
-		for d, n := range cell {
-			tiles *= float64(n) / float64(size[d])
+// traffic returns the bytes that each application costs in a box of some size.
+func (s *Stage) traffic(size []int) float64 {
+	const rowCost = 32 // bytes that starting a row is worth
+	f := s.measure(size, nil)
+	return (f.touched + rowCost*f.rows) / volume(size)
+}
+
+// cheapestCut returns the dimension along which halving a box adds the least
+// traffic, the outermost among equals, and that traffic. With one application,
+// the dimension is -1.
+func (s *Stage) cheapestCut(size []int, half func(int) int) (dim int, least float64) {
+	dim = -1
+	for d, n := range slices.Backward(size) {
+		if n == 1 {
+			continue
 		}
-		f := s.measure(size, r)
-		return tiles * (f.touched + rowCost*f.rows), tiles
+		size[d] = half(n)
+		if cost := s.traffic(size); dim < 0 || cost < least*0.999 {
+			dim, least = d, cost
+		}
+		size[d] = n
 	}
-	uncut, _ := traffic(cell)
-	for r.Tile = cell; ; {
-		var best []int
-		var least float64
-		for d, n := range slices.Backward(r.Tile) {
-			size := slices.Clone(r.Tile)
-			// Round halves keep to the blocks of fused steps.
-			unit := min(floorPow2(n/8), 64)
-			size[d] = stream.CeilDiv(stream.CeilDiv(n, 2), unit) * unit
-			if cost, _ := traffic(size); n > 1 && (best == nil || cost < least*0.999) {
-				best, least = size, cost
-			}
-		}
+	return dim, least
+}
+
+// tile halves a route's tile, from a whole cell, for as long as more says so.
+// more gets the footprint of a tile, the tiles in a cell, and how many times the
+// uncut cell's traffic one more cut would bring.
+func (s *Stage) tile(r *Route, more func(f footprint, tiles, growth float64) bool) {
+	// Round halves keep to the blocks of fused steps.
+	half := func(n int) int {
+		unit := min(floorPow2(n/8), 64)
+		return stream.CeilDiv(stream.CeilDiv(n, 2), unit) * unit
+	}
+	r.Tile = s.Largest()
+	cell, uncut := volume(r.Tile), s.traffic(r.Tile)
+	for {
 		f := s.measure(r.Tile, r)
 		r.Scratch = whole(f.scratch)
-		if _, tiles := traffic(r.Tile); best == nil || !more(f, tiles, least/uncut) {
+		d, traffic := s.cheapestCut(r.Tile, half)
+		if d < 0 || !more(f, cell/volume(r.Tile), traffic/uncut) {
 			return
 		}
-		r.Tile = best
+		r.Tile[d] = half(r.Tile[d])
 	}
 }

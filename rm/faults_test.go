@@ -1,0 +1,110 @@
+package rm_test
+
+import (
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/rm"
+	"github.com/accelnode/accelnode/rm/monitor"
+)
+
+const faultFrames = 120
+
+// runOnDevice runs one task over a pipe, on a test device.
+func runOnDevice(t *testing.T, device *testDevice, config rm.Config, step *task.Task) (*recorder, *monitor.Report, error) {
+	device.kind, device.memory = task.OpenCL, 1<<24
+	config.Sizes, config.Devices, config.On = smallCells, []drivers.Device{device}, []string{"test"}
+	out := &recorder{}
+	report, err := rm.Open(config).Run(t.Context(), chain(t, out, []graph.Source{pipe{ramp: &ramp{frames: faultFrames}}}, step))
+	return out, report, err
+}
+
+// wrongFrom spoils whole frames from one on, but not the tile of the proof.
+func wrongFrom(frame int) func(*task.Tile) {
+	var proved atomic.Bool
+	return func(t *task.Tile) {
+		if proved.Swap(true) && t.Box[2].Lo >= frame {
+			t.Out[0].Data[0]++
+		}
+	}
+}
+
+func wantRecovery(t *testing.T, out *recorder, report *monitor.Report, err error, note string) *monitor.DeviceReport {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantFrames(t, out, faultFrames, func(i int) int { return i + 1 })
+	if notes := strings.Join(report.Notes, "\n"); !strings.Contains(notes, note) || note == "" && notes != "" {
+		t.Errorf("the notes are %q, want %q", notes, note)
+	}
+	return report.Devices[1]
+}
+
+func TestANamedDeviceDoesAllTheWork(t *testing.T) {
+	out, report, err := runOnDevice(t, &testDevice{}, rm.Config{}, increment(1, sameFrame, nil))
+	d := wantRecovery(t, out, report, err, "")
+	if d.Runs != faultFrames || report.Devices[0].Runs != 0 || d.UploadedBytes != faultFrames*frameBytes || d.CheckedRuns != 4 {
+		t.Errorf("the device did %+v and the CPU %+v", d, report.Devices[0])
+	}
+}
+
+func TestAFaultCostsARetry(t *testing.T) {
+	device := &testDevice{fails: func(batch int) bool { return batch == 100 }}
+	out, report, err := runOnDevice(t, device, rm.Config{}, increment(1, sameFrame, nil))
+	if d := wantRecovery(t, out, report, err, "is restarted"); d.Faults != 1 || d.LostRuns == 0 || d.Runs == 0 {
+		t.Errorf("the device did %+v", d)
+	}
+}
+
+func TestAWrongVariantFailsItsProof(t *testing.T) {
+	step := increment(1, sameFrame, func(t *task.Tile) { t.Out[0].Data[0]++ })
+	out, report, err := runOnDevice(t, &testDevice{}, rm.Config{}, step)
+	if d := wantRecovery(t, out, report, err, "failed on a test tile"); d.Runs != 0 {
+		t.Errorf("the device did %+v", d)
+	}
+}
+
+func TestWrongResultsThatWereNotDeliveredAreRecomputed(t *testing.T) {
+	out, report, err := runOnDevice(t, &testDevice{}, rm.Config{}, increment(1, sameFrame, wrongFrom(0)))
+	if d := wantRecovery(t, out, report, err, "wrong result"); d.Runs == 0 || report.Devices[0].Runs != faultFrames {
+		t.Errorf("the device did %+v and the CPU %+v", d, report.Devices[0])
+	}
+}
+
+func TestWrongResultsThatWereDeliveredFailTheRun(t *testing.T) {
+	_, _, err := runOnDevice(t, &testDevice{}, rm.Config{}, increment(1, sameFrame, wrongFrom(90)))
+	wantError(t, err, "wrong result", "frames 0 to ", "already delivered")
+}
+
+func TestVerifyAllLetsNothingWrongThrough(t *testing.T) {
+	fromPack := increment(1, sameFrame, wrongFrom(90))
+	fromPack.Variants[0].Pack = "hash"
+	for step, config := range map[*task.Task]rm.Config{increment(1, sameFrame, wrongFrom(90)): {VerifyAll: true}, fromPack: {}} {
+		out, report, err := runOnDevice(t, &testDevice{}, config, step)
+		if d := wantRecovery(t, out, report, err, "wrong result"); d.CheckedRuns == 0 || report.Devices[0].Runs > faultFrames-10 {
+			t.Errorf("the device did %+v and the CPU %+v", d, report.Devices[0])
+		}
+	}
+}
+
+func TestWhatFallsBackIsReported(t *testing.T) {
+	step := increment(1, sameFrame, nil)
+	step.Variants = nil
+	_, report, err := runOnDevice(t, &testDevice{}, rm.Config{}, step)
+	if want := "increment runs on cpu: increment has no opencl variant"; err != nil || len(report.Notes) != 1 || report.Notes[0] != want {
+		t.Errorf("got %v and the notes %q, want %q", err, report.Notes, want)
+	}
+}
+
+func TestATaskWithNowhereElseToGoFails(t *testing.T) {
+	step := increment(1, sameFrame, nil)
+	step.Reference = nil
+	device := &testDevice{fails: func(batch int) bool { return batch%10 == 0 }}
+	_, _, err := runOnDevice(t, device, rm.Config{}, step)
+	wantError(t, err, "increment on test", errInjected.Error())
+}
