@@ -159,4 +159,3 @@ func (c *compiler) try(p *task.Program, t task.Tuning, extraLongs int) (b built,
 	}
 	return b, nil
 }
-

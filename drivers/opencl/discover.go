@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/worker"
@@ -30,7 +30,7 @@ func Discover(ctx context.Context) ([]drivers.Device, error) {
 		return nil, nil
 	}
 	var known surveys
-	if text, ok := readCache("devices", surveysKey(runtimes)); ok && json.Unmarshal(text, &known) == nil && known.State == machineState(runtimes) {
+	if text, ok := readCache("devices", surveysKey(runtimes)); ok && json.Unmarshal(text, &known) == nil && known.current(runtimes) {
 		return devicesOf(known.List)
 	}
 	return Rediscover(ctx)
@@ -47,7 +47,7 @@ func Rediscover(ctx context.Context) ([]drivers.Device, error) {
 
 // Devices lists the devices of one runtime, which need not be installed.
 func (r Runtime) Devices(ctx context.Context) ([]drivers.Device, error) {
-	s, _ := r.survey(ctx)
+	s := r.survey(ctx)
 	if s.Failure != "" {
 		return nil, fmt.Errorf("OpenCL runtime %s: %s", r.Library, s.Failure)
 	}
@@ -94,7 +94,16 @@ func exists(path string) bool {
 // surveys is the cached result of discovery.
 type surveys struct {
 	State string
+	Time  time.Time
 	List  []survey
+}
+
+// current reports whether the surveys still hold. A runtime that gave no device
+// may only have been busy, so it is asked again now and then, but not by every run.
+func (s *surveys) current(runtimes []Runtime) bool {
+	const retry = 10 * time.Minute
+	barren := slices.ContainsFunc(s.List, func(s survey) bool { return len(s.Devices) == 0 })
+	return s.State == machineState(runtimes) && (!barren || time.Since(s.Time).Abs() < retry)
 }
 
 // surveysKey holds what tells apart the users of one cache: machines, accounts
@@ -135,27 +144,24 @@ func runtimeEnvironment() []string {
 	return list
 }
 
-// surveyAll asks all runtimes at once, and caches their answers if those are firm.
+// surveyAll asks all runtimes at once, and caches their answers.
 func surveyAll(ctx context.Context, runtimes []Runtime) ([]survey, error) {
-	found := surveys{machineState(runtimes), make([]survey, len(runtimes))}
-	firm := make([]bool, len(runtimes))
+	found := surveys{machineState(runtimes), time.Now(), make([]survey, len(runtimes))}
 	var asking sync.WaitGroup
 	for i, r := range runtimes {
-		asking.Go(func() { found.List[i], firm[i] = r.survey(ctx) })
+		asking.Go(func() { found.List[i] = r.survey(ctx) })
 	}
 	asking.Wait()
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if text, err := json.Marshal(found); err == nil && len(runtimes) > 0 && !slices.Contains(firm, false) {
+	if text, err := json.Marshal(found); err == nil && len(runtimes) > 0 {
 		writeCache("devices", surveysKey(runtimes), text)
 	}
 	return found.List, nil
 }
 
-// survey also reports whether asking again would give the same answer. A runtime
-// that crashes or hangs counts as firm, so that it does not slow every run.
-func (r Runtime) survey(ctx context.Context) (s survey, firm bool) {
+func (r Runtime) survey(ctx context.Context) (s survey) {
 	answer, err := worker.Command{Kind: describeKind, Spec: r.Library, Env: r.Env}.Ask(ctx)
 	if err == nil {
 		err = json.Unmarshal(answer, &s)
@@ -164,7 +170,7 @@ func (r Runtime) survey(ctx context.Context) (s survey, firm bool) {
 		s.Failure = err.Error()
 	}
 	s.Runtime = r
-	return s, !errors.Is(err, worker.ErrStart)
+	return s
 }
 
 func devicesOf(list []survey) ([]drivers.Device, error) {

@@ -1,6 +1,6 @@
-// stream.Gather and stream.Fill in three dimensions. A work-item owns one aligned
+// stream.Gather and stream.Fill in three dimensions. An application is one aligned
 // piece of 16 bytes in a row of the output. Only the pieces at the ends of a row
-// and in its margins go byte by byte.
+// and in gathered margins go byte by byte.
 
 #define MODE ((int)ARGS_.extra[0])
 #define SIZE(d) (ARGS_.extra[1 + (d)])
@@ -36,40 +36,34 @@ INLINE uint4 load16(global const uchar *from) {
     return (uint4)(bytes_from(a, b, skew), bytes_from(b, c, skew), bytes_from(c, d, skew), bytes_from(d, e, skew));
 }
 
-// These two write bytes lo to hi of a row of the output.
+// A work-item's pieces of a row, as offsets in bytes. The first may start before the row.
+typedef struct {
+    global uchar *row;
+    long start, end;
+} pieces;
 
-INLINE void fill(TILE, position p, global uchar *row, long lo, long hi) {
+INLINE void fill(TILE, long y, long t, pieces to) {
     view dst = OUTPUT(0);
     long n = dst.stride[0];
     long keep_lo = clamp(-dst.lo[0], 0L, dst.len[0]) * n;
     long keep_hi = clamp(SIZE(0) - dst.lo[0], 0L, dst.len[0]) * n;
-    if (MODE == FILL_ALL || p.at[1] < 0 || p.at[1] >= SIZE(1) || p.at[2] < 0 || p.at[2] >= SIZE(2))
+    if (MODE == FILL_ALL || y < 0 || y >= SIZE(1) || t < 0 || t >= SIZE(2))
         keep_lo = keep_hi = 0;
-    if (lo >= keep_lo && hi <= keep_hi)
-        return;
-    if (hi - lo == 16 && (hi <= keep_lo || lo >= keep_hi)) {
-        *(global ulong2 *)(row + lo) = (ulong2)(FILL_WORD);
-        return;
+    for (long start = to.start; start < to.end; start += 16) {
+        long lo = max(start, 0L), hi = min(start + 16, to.end);
+        if (hi - lo == 16 && (hi <= keep_lo || lo >= keep_hi))
+            *(global ulong2 *)(to.row + lo) = (ulong2)(FILL_WORD);
+        else if (lo < keep_lo || hi > keep_hi)
+            for (long i = lo; i < hi; i++)
+                if (i < keep_lo || i >= keep_hi)
+                    to.row[i] = FILL_WORD >> 8 * ((i - start) & 7);
     }
-    for (long i = lo; i < hi; i++)
-        if (i < keep_lo || i >= keep_hi)
-            row[i] = FILL_WORD >> 8 * ((size_t)(row + i) & 7);
 }
 
-INLINE void gather(TILE, position p, global uchar *row, long lo, long hi) {
+// gather_bytes writes bytes lo to hi of a row.
+INLINE void gather_bytes(TILE, global uchar *row, global const uchar *from, long lo, long hi) {
     view src = INPUT(0), dst = OUTPUT(0);
-    long y = fold(MODE, p.at[1], SIZE(1)) - src.lo[1], t = fold(MODE, p.at[2], SIZE(2)) - src.lo[2];
-    if (y < 0 || y >= src.len[1] || t < 0 || t >= src.len[2])
-        return;
-    global const uchar *from = src.data + y * src.stride[1] + t * src.stride[2];
-    int n = dst.stride[0];
-    long shift = (dst.lo[0] - src.lo[0]) * n;
-    if (hi - lo == 16 && lo + shift >= 0 && hi + shift <= src.len[0] * n) {
-        if (from + shift != row) // else the margins are being filled in place
-            *(global uint4 *)(row + lo) = load16(from + shift + lo);
-        return;
-    }
-    long x = n == 1 ? lo : lo / n;
+    long n = dst.stride[0], x = n == 1 ? lo : lo / n;
     for (long i = lo; i < hi; x++) {
         long q = fold(MODE, dst.lo[0] + x, SIZE(0)) - src.lo[0], end = min(hi, (x + 1) * n);
         if (q >= 0 && q < src.len[0] && from + (q - x) * n != row)
@@ -79,18 +73,34 @@ INLINE void gather(TILE, position p, global uchar *row, long lo, long hi) {
     }
 }
 
+INLINE void gather(TILE, long y, long t, pieces to) {
+    view src = INPUT(0), dst = OUTPUT(0);
+    y = fold(MODE, y, SIZE(1)) - src.lo[1];
+    t = fold(MODE, t, SIZE(2)) - src.lo[2];
+    if (y < 0 || y >= src.len[1] || t < 0 || t >= src.len[2])
+        return;
+    global const uchar *from = src.data + y * src.stride[1] + t * src.stride[2];
+    long n = dst.stride[0], shift = (dst.lo[0] - src.lo[0]) * n;
+    long direct_lo = max(-shift, 0L), direct_hi = min(src.len[0] * n - shift, to.end);
+    for (long start = to.start; start < to.end; start += 16) {
+        if (start < direct_lo || start + 16 > direct_hi)
+            gather_bytes(PASS_TILE, to.row, from, max(start, 0L), min(start + 16, to.end));
+        else if (from + shift != to.row) // else the margins are being filled in place
+            *(global uint4 *)(to.row + start) = load16(from + shift + start);
+    }
+}
+
 KERNEL(move) {
     position p = ITEM();
     if (!INSIDE(p))
         return;
     view dst = OUTPUT(0);
-    global uchar *row = dst.data + p.at[1] * dst.stride[1] + p.at[2] * dst.stride[2];
-    p.at[1] += dst.lo[1];
-    p.at[2] += dst.lo[2];
-    long start = p.at[0] * 16 - (long)((size_t)row & 15);
-    long lo = max(start, 0L), hi = min(start + 16, dst.len[0] * dst.stride[0]);
+    pieces to;
+    to.row = dst.data + p.at[1] * dst.stride[1] + p.at[2] * dst.stride[2];
+    to.start = p.at[0] * 16 - (long)((size_t)to.row & 15);
+    to.end = min(to.start + 16 * ITEM_APPS_X, dst.len[0] * dst.stride[0]);
     if (MODE >= FILL_OUTSIDE)
-        fill(PASS_TILE, p, row, lo, hi);
+        fill(PASS_TILE, dst.lo[1] + p.at[1], dst.lo[2] + p.at[2], to);
     else
-        gather(PASS_TILE, p, row, lo, hi);
+        gather(PASS_TILE, dst.lo[1] + p.at[1], dst.lo[2] + p.at[2], to);
 }

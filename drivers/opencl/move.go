@@ -27,9 +27,12 @@ func bytesProgram(file, source, entry string) *task.Program {
 	return &task.Program{File: file, Source: source, Entry: entry, Rank: 3, In: port, Out: port}
 }
 
-func moverProgram() *task.Program {
+func moverProgram(info drivers.Info) *task.Program {
 	p := bytesProgram("move.cl", moverSource, "move")
 	p.Tunings = []task.Tuning{{Group: [2]int{32, 4}}, {Group: [2]int{16, 1}}, {Group: [2]int{1, 1}}}
+	if info.SharesCores {
+		p.Tunings[0] = task.Tuning{Group: [2]int{1, 16}, PerItem: [2]int{256, 1}}
+	}
 	p.Defines = task.Defines{}
 	for name, mode := range map[string]int{
 		"CLAMP": int(stream.Clamp), "MIRROR": int(stream.Mirror), "WRAP": int(stream.Wrap),

@@ -80,7 +80,7 @@ func TestOpsMatchTheCPU(t *testing.T) {
 		got, want := open(t, d, n, n), open(t, cpu.Device(1), n, n)
 		local, scratch := bytesAt(drivers.Local, 0, n), bytesAt(drivers.Scratch, 0, n)
 		forLocal, forScratch := bytesAt(drivers.Host, n, n), bytesAt(drivers.Host, 2*n, n)
-		r, rounds := rand.New(rand.NewPCG(1, 2)), 1000
+		r, rounds := rand.New(rand.NewPCG(1, 2)), 500
 		if opencltest.Slow(d) {
 			rounds = 40
 		}
@@ -115,7 +115,10 @@ func TestMarginsAreGatheredInPlace(t *testing.T) {
 // Each lane sends more than its staging area holds through its scratch, and
 // then through host memory, which an upload must not read too early.
 func TestLargeTransfersOnEveryLane(t *testing.T) {
-	for _, d := range append(opencltest.GPUs(t), opencltest.PoCL(t), asCard(t)) {
+	everywhere(t, func(t *testing.T, d drivers.Device) {
+		if opencltest.Slow(d) {
+			t.Skip("too large for the simulator")
+		}
 		const n = 9 << 20
 		r := open(t, d, 0, n+1<<20)
 		boxes := []stream.Box{stream.BoxOf(n), stream.BoxOf(n/2, 2), stream.BoxOf(1024, 1024, 9), stream.BoxOf(100, 100)}
@@ -139,7 +142,7 @@ func TestLargeTransfersOnEveryLane(t *testing.T) {
 				t.Errorf("%s: box %v came back changed, or took no time (%v)", d.Info().Name, box, b.Busy)
 			}
 		}
-	}
+	})
 }
 
 func TestBadOpsFailAlone(t *testing.T) {

@@ -63,7 +63,7 @@ func (d *localDevice) Open(_ context.Context, c drivers.Config) (drivers.Session
 		return nil, err
 	}
 	s.compiler = newCompiler(devices[d.Index], s.context, d.description, restoreSignals)
-	if s.mover, err = s.newKernel(moverProgram(), moverLongs); err != nil {
+	if s.mover, err = s.newKernel(moverProgram(info), moverLongs); err != nil {
 		return nil, err
 	}
 	s.Lanes = drivers.StartLanes(c.Lanes, func(b *drivers.Batch) error { return s.lanes[b.Lane].run(b) })

@@ -47,7 +47,7 @@ func (l *line) arm(limit time.Duration) { l.ticks.Store(int64(limit/tick) + 2) }
 func start(c Command, host *os.File, lanes int) (_ *process, err error) {
 	// Either mistake would make the copy run main, and start copies of its own.
 	if _, known := kinds.Load(c.Kind); !known || os.Getenv(kindVariable) != "" {
-		return nil, fmt.Errorf("%w: the kind %q must be registered from init, and %s must not be set", ErrStart, c.Kind, kindVariable)
+		return nil, fmt.Errorf("start a worker process: the kind %q must be registered from init, and %s must not be set", c.Kind, kindVariable)
 	}
 	p := &process{turn: make(chan struct{}, 1), gone: make(chan struct{})}
 	var theirs []*os.File
@@ -57,7 +57,7 @@ func start(c Command, host *os.File, lanes int) (_ *process, err error) {
 		}
 		if err != nil {
 			p.closeLines()
-			err = fmt.Errorf("%w: %w", ErrStart, err)
+			err = fmt.Errorf("start a worker process: %w", err)
 		}
 	}()
 	for i := range 1 + lanes {

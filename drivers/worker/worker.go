@@ -26,9 +26,6 @@ var (
 	ErrHung = errors.New("the worker process hung")
 )
 
-// ErrStart means that the system refused to start a worker.
-var ErrStart = errors.New("cannot start a worker process")
-
 // How long a worker may take before it counts as hung.
 const (
 	batchLimit = time.Minute // unless the batch has a Limit

@@ -213,7 +213,7 @@ func TestOpenFails(t *testing.T) {
 	if _, err := device("no card").Open(t.Context(), drivers.Config{Lanes: 1}); err == nil || err.Error() != "open test:0: no card" {
 		t.Errorf("got %v", err)
 	}
-	if _, err := (worker.Command{Kind: "unheard of"}).Ask(t.Context()); !errors.Is(err, worker.ErrStart) {
+	if _, err := (worker.Command{Kind: "unheard of"}).Ask(t.Context()); err == nil || !strings.Contains(err.Error(), "must be registered") {
 		t.Errorf("got %v", err)
 	}
 }
