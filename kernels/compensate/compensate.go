@@ -25,6 +25,7 @@ sample.`,
 	Params:    []task.Param{picture.Block, picture.Reach(16)},
 	Bind:      bind,
 	Reference: reference,
+	Variants:  []task.Variant{openCL},
 	Version:   "1",
 }
 

@@ -28,6 +28,7 @@ that a feedback loop needs.`,
 	Bind:      bind,
 	Reference: reference,
 	Shift:     true,
+	Variants:  []task.Variant{openCL},
 	Version:   "1",
 }
 

@@ -38,6 +38,7 @@ releases.`,
 	},
 	Bind:      bind,
 	Reference: reference,
+	Variants:  []task.Variant{openCL},
 	Version:   "1",
 }
 

@@ -40,7 +40,8 @@ func declare(name string, sign int, doc string) *task.Task {
 			}
 			return nil
 		},
-		Version: "1",
+		Variants: []task.Variant{openCL(sign)},
+		Version:  "1",
 	}
 }
 
