@@ -135,7 +135,7 @@ func TestCancellation(t *testing.T) {
 	must(t, err)
 	socket := os.NewFile(uintptr(sockets[0]), "socket")
 	defer socket.Close()
-	defer unix.Close(sockets[1])
+	defer os.NewFile(uintptr(sockets[1]), "peer").Close()
 	for _, path := range []string{"fifo", pathOf(stalled), pathOf(socket)} {
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Millisecond)
 		wantError(t, convert(ctx, media.Options{}, path, "out.y4m"), "deadline exceeded")

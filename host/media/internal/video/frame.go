@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/stream"
@@ -79,7 +80,7 @@ func parseLine(b []byte, frame int) (l line, err error) {
 		var sum [8]byte
 		if _, err := hex.Decode(sum[:], after[:sumDigits]); err == nil {
 			l.sum, l.summed = binary.BigEndian.Uint64(sum[:]), true
-			params = append(before[:len(before):len(before)], after[sumDigits:]...)
+			params = slices.Concat(before, after[sumDigits:])
 		}
 	}
 	if params = bytes.TrimLeft(params, " "); !whole || len(params) > maxParams {

@@ -69,7 +69,7 @@ func validTag(tag string) bool {
 		num, den, _ := strings.Cut(value, ":")
 		return isNumber(num) && isNumber(den)
 	case 'I':
-		return len(value) == 1 && strings.Contains("ptbm?", value)
+		return len(value) == 1 && strings.ContainsAny(value, "ptbm?")
 	}
 	return true
 }
