@@ -121,9 +121,14 @@ INLINE uint sad4(uint a, uint b, uint sum) {
 #pragma OPENCL EXTENSION cl_amd_media_ops : enable
 INLINE uint sad4(uint a, uint b, uint sum) { return amd_sad(a, b, sum); }
 #else
+// Unlike uchar4, scalars let a CPU's compiler vectorise the caller's loop.
 INLINE uint sad4(uint a, uint b, uint sum) {
-    uchar4 d = abs_diff(as_uchar4(a), as_uchar4(b));
-    return sum + d.x + d.y + d.z + d.w;
+#pragma unroll
+    for (int i = 0; i < 32; i += 8) {
+        int d = (int)(a >> i & 255) - (int)(b >> i & 255);
+        sum += d < 0 ? -d : d;
+    }
+    return sum;
 }
 #endif
 
