@@ -8,33 +8,122 @@ import (
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/cpu"
+	"github.com/accelnode/accelnode/drivers/native"
+	"github.com/accelnode/accelnode/drivers/opencl"
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm/educe"
+	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/place"
 	"github.com/accelnode/accelnode/rm/plan"
 )
 
-// pickDevices lists the candidates for a job, as Config.On asks.
-func (m *Manager) pickDevices(ctx context.Context, work *educe.Job, g *graph.Graph, explain bool) error {
+// kinds are the words of Config.On that name a kind of device.
+var kinds = []string{"cpu", "native", "gpu", "opencl", "fpga", "sim"}
+
+// Devices returns the devices that Config.On picks, or for auto all of them,
+// the CPU first. It is an error if a word picks none.
+func (m *Manager) Devices(ctx context.Context) ([]drivers.Device, error) {
+	candidates, err := m.candidates(ctx, true, true)
+	var devices []drivers.Device
+	for _, c := range candidates {
+		if c.Named || m.auto() {
+			devices = append(devices, c.Device)
+		}
+	}
+	return devices, err
+}
+
+func (m *Manager) auto() bool {
 	on := m.config.On
-	if len(on) == 1 && strings.EqualFold(on[0], "auto") {
-		on = nil
+	return len(on) == 0 || len(on) == 1 && strings.EqualFold(on[0], "auto")
+}
+
+// pickDevices lists the candidates for a job. Unless they are named, or now is
+// set, looking for OpenCL devices is left until the job proves long enough.
+func (m *Manager) pickDevices(ctx context.Context, work *educe.Job, g *graph.Graph, now bool) (err error) {
+	if work.Devices, err = m.candidates(ctx, uses(g, task.Native), now); err != nil {
+		return err
 	}
-	devices := append([]drivers.Device{cpu.Device(m.config.Threads)}, m.config.Devices...)
-	for _, d := range devices {
-		named := slices.ContainsFunc(on, func(word string) bool { return Matches(d.Info(), word) })
-		work.Devices = append(work.Devices, place.Candidate{Device: d, Named: named})
-	}
-	for _, word := range on {
-		if !slices.ContainsFunc(devices, func(d drivers.Device) bool { return Matches(d.Info(), word) }) {
-			return plan.UsageError(fmt.Sprintf("there is no device %q here", word))
+	if m.auto() && !now && m.config.Devices == nil && uses(g, task.OpenCL) && mem.Shareable() > 2*m.config.Memory && opencl.Present() {
+		work.Discover = func(ctx context.Context) (found []place.Candidate) {
+			devices, _ := opencl.Discover(ctx) // it fails only once the job is over
+			for _, d := range devices {
+				found = append(found, place.Candidate{Device: d})
+			}
+			return found
 		}
 	}
 	return nil
 }
 
-// Matches reports whether a word of Config.On picks a device.
-func Matches(info drivers.Info, word string) bool {
-	word = strings.ToLower(word)
-	return word == info.Name || word == string(info.Kind) || word == "gpu" && info.GPU
+// candidates returns the CPU and the named devices, and for auto, with discover,
+// all others. The native device comes with them if it is wanted.
+func (m *Manager) candidates(ctx context.Context, wantNative, discover bool) ([]place.Candidate, error) {
+	c := m.config
+	if m.auto() {
+		c.On = nil
+	}
+	named := func(d drivers.Device) bool {
+		return slices.ContainsFunc(c.On, func(word string) bool { return picks(word, d) })
+	}
+	devices := append([]drivers.Device{cpu.Device(c.Threads)}, c.Devices...)
+	if c.Devices == nil {
+		if d := native.New(c.Threads); wantNative || named(d) {
+			devices = append(devices, d)
+		}
+		if m.auto() && discover || unmet(c.On, devices) != "" {
+			found, err := opencl.Discover(ctx)
+			if err != nil {
+				return nil, err
+			}
+			devices = append(devices, found...)
+		}
+	}
+	if word := unmet(c.On, devices); word != "" {
+		return nil, absent(word, devices)
+	}
+	var candidates []place.Candidate
+	for _, d := range devices {
+		if m.auto() || named(d) || d.Info().Kind == task.CPU || d.Info().Kind == task.Native {
+			candidates = append(candidates, place.Candidate{Device: d, Named: named(d)})
+		}
+	}
+	return candidates, nil
+}
+
+func picks(word string, d drivers.Device) bool {
+	info := d.Info()
+	return strings.EqualFold(word, info.Name) || strings.EqualFold(word, string(info.Kind)) || strings.EqualFold(word, "gpu") && info.GPU
+}
+
+// unmet returns the first word that picks no device, quoted, or "".
+func unmet(words []string, devices []drivers.Device) string {
+	for _, word := range words {
+		if !slices.ContainsFunc(devices, func(d drivers.Device) bool { return picks(word, d) }) {
+			return fmt.Sprintf("%q", word)
+		}
+	}
+	return ""
+}
+
+// absent returns the error for a word that picks nothing. A kind that this
+// machine lacks is a failure, and any other word a mistake.
+func absent(word string, devices []drivers.Device) error {
+	names := make([]string, len(devices))
+	for i, d := range devices {
+		names[i] = d.Info().Name
+	}
+	if slices.Contains(kinds, strings.ToLower(strings.Trim(word, `"`))) {
+		return fmt.Errorf("there is no %s device here, only %s; accelnode doctor says why", word, strings.Join(names, ", "))
+	}
+	return plan.UsageError(fmt.Sprintf("no device is named %s; give auto alone, or any of %s", word,
+		strings.Join(slices.Concat(kinds, slices.DeleteFunc(names, func(name string) bool { return slices.Contains(kinds, name) })), ", ")))
+}
+
+// uses reports whether any task of a graph has code for a kind of device.
+func uses(g *graph.Graph, kind task.Kind) bool {
+	return slices.ContainsFunc(g.Nodes, func(n *graph.Node) bool {
+		return n.Call != nil && slices.ContainsFunc(n.Call.Task.Variants, func(v task.Variant) bool { return v.Kind == kind })
+	})
 }

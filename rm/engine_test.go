@@ -30,7 +30,9 @@ type ramp struct {
 	read   atomic.Int64 // frames
 }
 
-func (r *ramp) Layout() stream.Layout { return stream.Single(stream.Array(stream.U8, 64, 64, r.frames)) }
+func (r *ramp) Layout() stream.Layout {
+	return stream.Single(stream.Array(stream.U8, 64, 64, r.frames))
+}
 
 func (r *ramp) Read(_ context.Context, _ int, dst stream.View) error {
 	r.read.Add(int64(dst.Box[2].Len()))
@@ -280,7 +282,7 @@ func TestRequestsThatCannotBeMet(t *testing.T) {
 	step := increment(4, sameFrame, nil)
 	for want, change := range map[string]func(*rm.Job, *rm.Config){
 		"the least that works":   func(_ *rm.Job, c *rm.Config) { c.Memory = 100 },
-		`no device "fpga"`:       func(_ *rm.Job, c *rm.Config) { c.On = []string{"fpga"} },
+		`is named "gpus"`:        func(_ *rm.Job, c *rm.Config) { c.On = []string{"gpus"} },
 		"reaches past its end":   func(j *rm.Job, _ *rm.Config) { j.Select = graph.Selection{"x": {Lo: 60, Hi: 70}} },
 		"is empty":               func(j *rm.Job, _ *rm.Config) { j.Select = graph.Selection{"t": {Lo: 2, Hi: 2}} },
 		"no output has a dim":    func(j *rm.Job, _ *rm.Config) { j.Select = graph.Selection{"z": {Hi: 1}} },

@@ -12,6 +12,7 @@ import (
 	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/accelnode/accelnode/drivers"
@@ -32,6 +33,9 @@ const MaxThreads = 1024
 
 // DefaultHangLimit is the default for Config.HangLimit.
 const DefaultHangLimit = 10 * time.Second
+
+// gpuSlab groups small frames into launches that fill a card.
+const gpuSlab = 12 << 20
 
 // Config sets what a Manager may use. The zero value suits most programs.
 type Config struct {
@@ -129,6 +133,9 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 	request := plan.Request{
 		Graph: job.Graph, Inputs: job.Inputs, Outputs: job.Outputs, Select: job.Select,
 		Threads: c.Threads, Budget: c.Memory, Sizes: c.Sizes, FindLeast: explain,
+	}
+	if slices.ContainsFunc(work.Devices, func(d place.Candidate) bool { return d.Named && d.Info().GPU }) {
+		request.Sizes.Slab = cmp.Or(c.Sizes.Slab, gpuSlab)
 	}
 	dir := drivers.CacheDir()
 	if c.Devices != nil {

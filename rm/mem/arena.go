@@ -44,8 +44,11 @@ func (a *Arena) open(size int, shared bool) (err error) {
 			return err
 		}
 	}
-	a.Bytes, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags|unix.MAP_NORESERVE)
-	return err
+	if a.Bytes, err = unix.Mmap(fd, 0, size, unix.PROT_READ|unix.PROT_WRITE, flags|unix.MAP_NORESERVE); err != nil {
+		return err
+	}
+	_ = unix.Madvise(a.Bytes, unix.MADV_HUGEPAGE) // only a hint, which saves faults
+	return nil
 }
 
 // Close frees the arena. Nothing may touch it afterwards.
