@@ -14,15 +14,16 @@ type Lanes struct {
 	urgent, normal queue
 	closed         bool
 	running        sync.WaitGroup
+	run            func(*Batch) error
 }
 
 // StartLanes starts n goroutines that pass batches to run, with Lane and Start
 // set. Unless run sets Busy, it is the time that run took.
 func StartLanes(n int, run func(b *Batch) error) *Lanes {
-	l := &Lanes{}
+	l := &Lanes{run: run}
 	l.wake.L = &l.mu
 	for lane := range n {
-		l.running.Go(func() { l.serve(lane, run) })
+		l.running.Go(func() { l.serve(lane) })
 	}
 	return l
 }
@@ -45,6 +46,15 @@ func (l *Lanes) Submit(b *Batch) {
 	l.wake.Signal()
 }
 
+// RunOn runs a batch now, as the given lane, and does not call Done. It is for a
+// worker process, which has a goroutine for each lane and never uses Submit.
+func (l *Lanes) RunOn(lane int, b *Batch) {
+	b.Lane, b.Start, b.Busy = lane, time.Now(), 0
+	if b.Err = l.run(b); b.Busy == 0 {
+		b.Busy = time.Since(b.Start)
+	}
+}
+
 // Close fails the batches that have not started, and waits for the others.
 func (l *Lanes) Close() error {
 	l.mu.Lock()
@@ -55,7 +65,7 @@ func (l *Lanes) Close() error {
 	return nil
 }
 
-func (l *Lanes) serve(lane int, run func(*Batch) error) {
+func (l *Lanes) serve(lane int) {
 	// Whoever Done wakes would wait behind a busy lane for the rest of its time
 	// slice, so a lane steps aside after this much work.
 	const turn = 200 * time.Microsecond
@@ -65,12 +75,10 @@ func (l *Lanes) serve(lane int, run func(*Batch) error) {
 		if b == nil {
 			return
 		}
-		b.Lane, b.Start, b.Busy, b.Err = lane, time.Now(), 0, ErrClosed
-		if !closed {
-			b.Err = run(b)
-		}
-		if b.Busy == 0 {
-			b.Busy = time.Since(b.Start)
+		if closed {
+			b.Lane, b.Start, b.Busy, b.Err = lane, time.Now(), 0, ErrClosed
+		} else {
+			l.RunOn(lane, b)
 		}
 		worked += b.Busy
 		b.Done(b)

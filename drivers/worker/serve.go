@@ -94,8 +94,8 @@ func openSession(h hello, device func(string) (drivers.Device, error)) (drivers.
 	if err != nil {
 		return nil, err
 	}
-	for _, lane := range lanes {
-		go func() { exit(serveLane(lane, s)) }()
+	for i, lane := range lanes {
+		go func() { exit(serveLane(lane, i, s)) }()
 	}
 	return s, nil
 }
@@ -114,15 +114,21 @@ func mapHost(size int) ([]byte, error) {
 	return host, unix.Close(hostFD)
 }
 
-func serveLane(c *conn, s drivers.Session) (err error) {
+func serveLane(c *conn, lane int, s drivers.Session) (err error) {
+	// A session built on drivers.Lanes can skip its queue, which saves waking two threads.
+	direct, _ := s.(interface{ RunOn(int, *drivers.Batch) })
 	done := make(chan struct{}, 1)
 	b := &drivers.Batch{Done: func(*drivers.Batch) { done <- struct{}{} }}
 	for {
 		if b.Ops, err = c.receiveOps(b.Ops); err != nil {
 			return err
 		}
-		s.Submit(b)
-		<-done
+		if direct != nil {
+			direct.RunOn(lane, b)
+		} else {
+			s.Submit(b)
+			<-done
+		}
 		if err := c.sendOutcome(b); err != nil {
 			return err
 		}
