@@ -124,10 +124,8 @@ INLINE uint sad4(uint a, uint b, uint sum) { return amd_sad(a, b, sum); }
 // Unlike uchar4, scalars let a CPU's compiler vectorise the caller's loop.
 INLINE uint sad4(uint a, uint b, uint sum) {
 #pragma unroll
-    for (int i = 0; i < 32; i += 8) {
-        int d = (int)(a >> i & 255) - (int)(b >> i & 255);
-        sum += d < 0 ? -d : d;
-    }
+    for (int i = 0; i < 32; i += 8)
+        sum += abs((int)(a >> i & 255) - (int)(b >> i & 255));
     return sum;
 }
 #endif
