@@ -146,7 +146,7 @@ func (c *compiler) try(p *task.Program, t task.Tuning, extraLongs int) (b built,
 		return b, tidy(err, source)
 	}
 	k, err := b.program.NewKernel(p.Entry)
-	if errors.Is(err, cl.InvalidKernelName) {
+	if errors.Is(err, cl.ErrNoKernel) {
 		return b, fmt.Errorf("it has no KERNEL(%s)", p.Entry)
 	} else if err != nil {
 		return b, err

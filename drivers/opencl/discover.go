@@ -116,19 +116,19 @@ func surveysKey(runtimes []Runtime) string {
 
 // machineState changes with a boot, an installed library, a device file or this program.
 func machineState(runtimes []Runtime) string {
-	state := readText("/proc/sys/kernel/random/boot_id")
+	state := []byte(readText("/proc/sys/kernel/random/boot_id"))
 	paths := append(deviceFiles("/"), "/etc/ld.so.cache", "/proc/self/exe")
 	for _, r := range runtimes {
 		paths = append(paths, r.Library)
 	}
 	for _, path := range paths {
 		if s, err := os.Stat(path); err == nil && s.Mode().IsRegular() {
-			state += fmt.Sprintln(path, s.Size(), s.ModTime().UnixNano())
+			state = fmt.Appendln(state, path, s.Size(), s.ModTime().UnixNano())
 		} else if err == nil {
-			state += fmt.Sprintln(path, openable(path))
+			state = fmt.Appendln(state, path, openable(path))
 		}
 	}
-	return state
+	return string(state)
 }
 
 // runtimeEnvironment returns the variables that steer runtimes.

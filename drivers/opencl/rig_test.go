@@ -53,11 +53,9 @@ func (r *rig) start(limit time.Duration, ops ...drivers.Op) <-chan *drivers.Batc
 	return done
 }
 
-func (r *rig) do(ops ...drivers.Op) *drivers.Batch {
+func (r *rig) do(ops ...drivers.Op) {
 	r.tb.Helper()
-	b := <-r.start(0, ops...)
-	check(r.tb, b.Err)
-	return b
+	check(r.tb, (<-r.start(0, ops...)).Err)
 }
 
 func (r *rig) load(p *task.Program) int {

@@ -76,7 +76,7 @@ func appendAccess(text []byte, name string, a task.Access) []byte {
 	if a.Elem.Max>>63 != 0 {
 		d[upper+"_MAX"] += "UL"
 	}
-	address := "v.data"
+	address := []byte("v.data")
 	for dim, axis := range a.Axes {
 		d.SetInt(fmt.Sprintf("%s_EXTENT%d", upper, dim), axis.Extent)
 		sample, stride := "0", fmt.Sprintf("v.stride[%d]", dim)
@@ -86,7 +86,7 @@ func appendAccess(text []byte, name string, a task.Access) []byte {
 		if dim == 0 {
 			stride = strconv.Itoa(a.Elem.Size())
 		}
-		address += fmt.Sprintf(" + (%d + floor_ratio(p.at[%d], %d, %d) + %s * %d - v.lo[%d]) * %s",
+		address = fmt.Appendf(address, " + (%d + floor_ratio(p.at[%d], %d, %d) + %s * %d - v.lo[%d]) * %s",
 			axis.Origin, axis.Order, axis.Block.Num, axis.Block.Den, sample, axis.Step, dim, stride)
 	}
 	text = fmt.Appendf(appendDefines(text, d), "typedef %s %s_t;\n", laneType(a.Elem), name)

@@ -133,11 +133,7 @@ func candidates(p *task.Program) []task.Tuning {
 }
 
 func tuningKey(identity string, p *task.Program) string {
-	key := fmt.Sprintln(identity, p.Entry, fullSource(p, task.Tuning{}, task.Defines{}))
-	for _, t := range candidates(p) {
-		key += t.String() + "\n"
-	}
-	return key
+	return fmt.Sprintln(identity, p.Entry, fullSource(p, task.Tuning{}, task.Defines{}), candidates(p))
 }
 
 // recall returns the index of the candidate that suits a device, if one is known.
@@ -147,6 +143,6 @@ func recall(identity string, p *task.Program) (int, bool) {
 	return i, ok && err == nil && i >= 0 && i < len(candidates(p))
 }
 
-func remember(identity string, p *task.Program, i int) bool {
-	return writeCache("tunings", tuningKey(identity, p), []byte(strconv.Itoa(i)))
+func remember(identity string, p *task.Program, i int) {
+	writeCache("tunings", tuningKey(identity, p), []byte(strconv.Itoa(i)))
 }

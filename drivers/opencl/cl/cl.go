@@ -69,14 +69,14 @@ func (f function) of(object uintptr) uintptr {
 //go:uintptrescapes
 func (f function) call(args ...uintptr) error {
 	status, _, _ := purego.SyscallN(f.of(args[0]), args...)
-	return f.check(Status(status))
+	return f.check(statusError(status))
 }
 
 // create calls a function that returns its status through a last argument, which it adds.
 //
 //go:uintptrescapes
 func (f function) create(object uintptr, args ...uintptr) (uintptr, error) {
-	status := new(Status)
+	status := new(statusError)
 	result := withStatus(f.of(object), args, uintptr(unsafe.Pointer(status)))
 	return result, f.check(*status)
 }
@@ -121,7 +121,7 @@ func (f function) number(args ...uintptr) int {
 	return n
 }
 
-func (f function) check(s Status) error {
+func (f function) check(s statusError) error {
 	if s == 0 {
 		return nil
 	}
@@ -130,17 +130,17 @@ func (f function) check(s Status) error {
 
 func cString(s string) *byte { return &append([]byte(s), 0)[0] }
 
-// A Status is an OpenCL error code.
-type Status int32
+// A statusError is an OpenCL error code.
+type statusError int32
 
 // The codes that callers tell apart.
 const (
-	deviceNotFound    Status = -1
-	InvalidKernelName Status = -46
-	platformNotFound  Status = -1001
+	errNoDevice   statusError = -1
+	ErrNoKernel   statusError = -46
+	errNoPlatform statusError = -1001
 )
 
-func (s Status) Error() string {
+func (s statusError) Error() string {
 	switch s {
 	case -2:
 		return "the device is not available; another program may hold it"
@@ -154,7 +154,7 @@ func (s Status) Error() string {
 		return "the build failed"
 	case -14, -36, -9999:
 		return fmt.Sprintf("the device faulted (error %d); a kernel may have gone out of bounds", s)
-	case InvalidKernelName:
+	case ErrNoKernel:
 		return "there is no such kernel"
 	case -49, -50, -51, -52:
 		return "the kernel has the wrong parameters; declare it with KERNEL(name)"

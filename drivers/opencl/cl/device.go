@@ -23,7 +23,7 @@ func Devices(library string) ([]Device, error) {
 	for _, p := range platforms {
 		var n uint32
 		err := getDeviceIDs.call(p, everyType, 0, 0, uintptr(unsafe.Pointer(&n)))
-		if errors.Is(err, deviceNotFound) {
+		if errors.Is(err, errNoDevice) {
 			continue
 		}
 		list := make([]Device, n)
@@ -54,14 +54,14 @@ func platforms(library string) ([]uintptr, error) {
 	}
 	var n uint32
 	status, _, _ := purego.SyscallN(list, 0, 0, uintptr(unsafe.Pointer(&n)))
-	if Status(status) == platformNotFound {
+	if statusError(status) == errNoPlatform {
 		return nil, nil
 	}
 	found := make([]uintptr, n)
-	if Status(status) == 0 && n > 0 {
+	if statusError(status) == 0 && n > 0 {
 		status, _, _ = purego.SyscallN(list, uintptr(n), uintptr(unsafe.Pointer(&found[0])), 0)
 	}
-	return found, entry.check(Status(status))
+	return found, entry.check(statusError(status))
 }
 
 // A Property is a cl_device_info.

@@ -78,7 +78,7 @@ func (q Queue) Finish() error { return finish.call(uintptr(q)) }
 // Done reports whether the command has ended, and how it failed if it did.
 func (e Event) Done() (bool, error) {
 	const executionStatus = 0x11D3
-	var status Status
+	var status statusError
 	if err := getEventInfo.call(uintptr(e), executionStatus, 4, uintptr(unsafe.Pointer(&status)), 0); err != nil {
 		return true, err
 	}

@@ -21,10 +21,8 @@ func Tunings(tb testing.TB, c *task.Call) []task.Variant {
 	}
 	var variants []task.Variant
 	for _, t := range k.Program.Tunings {
-		k, program := k, *k.Program
-		k.Program, program.Tunings = &program, []task.Tuning{t}
-		v.Name, v.Prepare = t.String(), func(*task.Call) (task.Kernel, error) { return k, nil }
-		variants = append(variants, v)
+		v.Name = t.String()
+		variants = append(variants, opencl.WithTuning(v, t))
 	}
 	return variants
 }
@@ -83,7 +81,8 @@ func bench(b *testing.B, c *task.Call, s conform.Subject, w conform.Workload) er
 		return err
 	}
 	var busy time.Duration
-	took, err := timer.Compute(b.Context(), 1) // some runtimes compile at the first launch
+	var took conform.Time
+	_, err = timer.Compute(b.Context(), 1) // some runtimes compile at the first launch
 	for err == nil && b.Loop() {
 		took, err = timer.Compute(b.Context(), 1)
 		busy += took.Busy
