@@ -1,4 +1,3 @@
-// Package motion finds, for each block of a picture, where it lies in another.
 package motion
 
 import (
@@ -7,10 +6,8 @@ import (
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
-
-// MaxSearch is the greatest search range, and so the longest vector component.
-const MaxSearch = 128
 
 // Search is the motion_search task.
 var Search = &task.Task{
@@ -31,28 +28,27 @@ sample, so a block at the edge is always a full block.`,
 		{Name: "cost", Doc: "the sum of absolute differences at each block's vector"},
 	},
 	Params: []task.Param{
-		{
-			Name: "block", Doc: "width and height of a block, in samples", Default: task.Int(16),
-			Choices: []task.Value{task.Int(4), task.Int(8), task.Int(16), task.Int(32), task.Int(64)},
-		},
-		{Name: "search", Doc: "greatest offset tried in each direction, in samples", Default: task.Int(16), Max: MaxSearch},
+		picture.Block,
+		{Name: "search", Doc: "The greatest |dx| or |dy| to try, in pixels.", Default: task.Int(16), Max: picture.MaxReach},
 	},
 	Bind:      bind,
 	Reference: reference,
+	Variants:  []task.Variant{openCL},
 	Version:   "1",
 }
 
 func bind(c *task.Call) error {
 	in, block, search := c.In[0], c.Int("block"), c.Int("search")
-	switch e := in.Elem; {
-	case e.Kind != stream.Unsigned || e.Lanes != 1 || e.Bits > 16 || e.Depth() < 8:
-		return c.Refuse(0, "unsigned samples of 8 to 16 bits", "pass one plane of a video, such as video.y")
+	if err := picture.CheckSamples(c, 0); err != nil {
+		return err
+	}
+	switch {
 	case len(in.Dims) < 2:
 		return c.Refuse(0, "pictures of two or more dimensions", "pass one plane of a video, such as video.y")
-	case c.In[1].Elem != e || !c.In[1].SameShape(in):
+	case c.In[1].Elem != in.Elem || !c.In[1].SameShape(in):
 		return c.Refuse(1, fmt.Sprintf("%v, like port \"new\"", in), "pass planes of the same size and depth")
 	}
-	field := in.WithElem(stream.I16.WithLanes(2).WithMax(uint64(search)))
+	field := in.WithElem(picture.Vector.WithMax(uint64(search)))
 	for d := range 2 {
 		if dim := &field.Dims[d]; dim.Size != stream.Open {
 			dim.Size = stream.CeilDiv(dim.Size, block)
@@ -75,24 +71,17 @@ type plane struct {
 	stride int // bytes between rows
 }
 
-// A picture is the part of a tile at one position of its outer dimensions.
-type picture struct {
+// A sheet is the part of a tile at one position of its outer dimensions.
+type sheet struct {
 	cols, rows              int // in blocks
 	new, old, vectors, cost plane
 }
 
-// pictures calls visit for each picture of a tile.
-func pictures(t *task.Tile, visit func(picture)) {
+// eachSheet calls visit for each sheet of a tile.
+func eachSheet(t *task.Tile, visit func(sheet)) {
 	for i := range t.Box[2:].Volume() {
-		at := func(v stream.View) plane {
-			offset, rest := 0, i
-			for d, s := range t.Box[2:] {
-				offset += rest % s.Len() * v.Stride[2+d]
-				rest /= s.Len()
-			}
-			return plane{v.Data[offset:], v.Stride[1]}
-		}
-		visit(picture{t.Box[0].Len(), t.Box[1].Len(), at(t.In[0]), at(t.In[1]), at(t.Out[0]), at(t.Out[1])})
+		at := func(v stream.View) plane { return plane{picture.Nth(v, 2, i), v.Stride[1]} }
+		visit(sheet{t.Box[0].Len(), t.Box[1].Len(), at(t.In[0]), at(t.In[1]), at(t.Out[0]), at(t.Out[1])})
 	}
 }
 
@@ -102,13 +91,13 @@ func reference(c *task.Call, t *task.Tile) error {
 		run = exhaust[uint16]
 	}
 	block, search := c.Int("block"), c.Int("search")
-	pictures(t, func(p picture) { run(p, block, search) })
+	eachSheet(t, func(p sheet) { run(p, block, search) })
 	return nil
 }
 
 // exhaust tries the zero vector and then every offset in raster order, and
 // keeps the first with the least cost.
-func exhaust[T uint8 | uint16](p picture, block, search int) {
+func exhaust[T uint8 | uint16](p sheet, block, search int) {
 	for row := range p.rows {
 		vectors := stream.Lanes[int16](p.vectors.data[row*p.vectors.stride:])
 		cost := stream.Lanes[uint32](p.cost.data[row*p.cost.stride:])

@@ -1,0 +1,217 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// A chunk is the part of a block that fits in registers: one vector from each
+// of up to eight woven rows.
+func (s shape) chunkRows() int { return min(s.height(), 8) }
+
+func (s shape) across() int { return s.block * s.unit() / s.width() }
+
+func (s shape) oneChunk() bool { return s.across() == 1 && s.height() == s.chunkRows() }
+
+var constants = map[uint16]Mem{}
+
+// constant returns a vector in memory that holds n in every word.
+func constant(n uint16) Mem {
+	if _, ok := constants[n]; !ok {
+		constants[n] = GLOBL(fmt.Sprintf("words%d", n), RODATA|NOPTR)
+		for i := range 8 {
+			DATA(8*i, U64(uint64(n)*0x0001000100010001))
+		}
+	}
+	return constants[n]
+}
+
+func (s shape) load(m Mem) vec {
+	v := s.vector()
+	if s.width() == 64 {
+		VMOVDQU64(m, v)
+	} else {
+		VMOVDQU(m, v)
+	}
+	return v
+}
+
+func (s shape) loadChunk(from reg.Register) (rows []vec) {
+	for y := range s.chunkRows() {
+		rows = append(rows, s.load(at(from, y*s.pitch())))
+	}
+	return rows
+}
+
+// eachChunk emits body for each chunk of a block, and moves the pointers, which
+// start at the block, to match.
+func (s shape) eachChunk(pointers []reg.GPVirtual, body func()) {
+	move := func(by int) {
+		for _, p := range pointers {
+			ADDQ(U32(by), p)
+		}
+	}
+	times := func(label string, n int, body func()) {
+		left := GP64()
+		MOVQ(U32(n), left)
+		repeat(label, left, body)
+	}
+	times("down", s.height()/s.chunkRows(), func() {
+		times("across", s.across(), func() {
+			body()
+			move(s.width())
+		})
+		move(s.chunkRows()*s.pitch() - s.across()*s.width())
+	})
+}
+
+// accumulate adds the absolute differences of a and b to total, which may be
+// nil, and returns the new total. Its lanes are quadwords for 8 bits and words
+// for 12. For 16 bits they are doublewords, each difference counts 16 times,
+// and its sign bit is flipped to suit a signed multiplication.
+func (s shape) accumulate(total, a vec, b Op) vec {
+	d, add := s.vector(), VPADDD
+	switch s.depth {
+	case 8:
+		VPSADBW(b, a, d)
+	case 12:
+		VPSUBW(b, a, d)
+		VPABSW(d, d)
+		add = VPADDW
+	default:
+		low := s.vector()
+		VPMAXUW(b, a, d)
+		VPMINUW(b, a, low)
+		VPSUBW(low, d, d)
+		VPADDW(constant(0x8000), d, d)
+		VPMADDWD(constant(16), d, d)
+	}
+	if total == nil {
+		return d
+	}
+	add(d, total, total)
+	return total
+}
+
+// bias returns what 16 times the cost of a block lacks, after accumulate.
+func (s shape) bias() uint32 {
+	if s.depth < 16 {
+		return 0
+	}
+	return uint32(16 * 0x8000 * s.block * s.block)
+}
+
+// pack merges the sums of two VPSADBW, or the results of two such merges.
+func pack(a, b vec) vec {
+	VPACKUSDW(b, a, a)
+	return a
+}
+
+// reduce turns four totals into one vector. Doubleword i of its two halves adds
+// up to 16 times total i.
+func (s shape) reduce(totals []vec) vec {
+	if s.depth == 8 {
+		return s.widen(pack(pack(totals[0], totals[1]), pack(totals[2], totals[3])))
+	}
+	if s.depth == 12 {
+		for _, v := range totals {
+			VPMADDWD(constant(16), v, v)
+		}
+	}
+	merge := func(a, b vec, size int) vec {
+		low, high := unpack(a, b, size)
+		VPADDD(high, low, low)
+		return low
+	}
+	return narrow(merge(merge(totals[0], totals[1], 4), merge(totals[2], totals[3], 4), 8))
+}
+
+// widen finishes reduce for totals that are already packed.
+func (s shape) widen(v vec) vec {
+	VPMADDWD(constant(16), v, v)
+	return narrow(v)
+}
+
+// narrow adds the halves of a 64-byte vector.
+func narrow(v vec) vec {
+	if v.Size() == 32 {
+		return v
+	}
+	half := YMM()
+	VEXTRACTI64X4(U8(1), v, half)
+	VPADDD(v.AsY(), half, half)
+	return half
+}
+
+// column compares a chunk with four candidates, each a row below the last, and
+// reduces the totals. Each row of old is loaded once.
+func (s shape) column(chunk []vec, old Mem) vec {
+	totals := make([]vec, 4)
+	for y := range len(chunk) + 3 {
+		row := s.load(old.Offset(y * s.pitch()))
+		for dy := range totals {
+			if i := y - dy; i >= 0 && i < len(chunk) {
+				totals[dy] = s.accumulate(totals[dy], chunk[i], row)
+			}
+		}
+	}
+	return s.reduce(totals)
+}
+
+// packedColumn is column for bytes on AMD cores. Their packs run on the two
+// pipes that VPSADBW leaves free, whereas additions compete with it, so it packs
+// first and adds last.
+func (s shape) packedColumn(chunk, old Mem) vec {
+	var rows []vec
+	var total vec
+	for y := range s.chunkRows() {
+		for len(rows) < y+4 {
+			rows = append(rows, s.load(old.Offset(len(rows)*s.pitch())))
+		}
+		want := s.load(chunk.Offset(y * s.pitch()))
+		sad := func(dy int) vec { return s.accumulate(nil, want, rows[y+dy]) }
+		v := pack(pack(sad(0), sad(1)), pack(sad(2), sad(3)))
+		if total == nil {
+			total = v
+		} else {
+			VPADDW(v, total, total)
+		}
+	}
+	return s.widen(total)
+}
+
+// tile compares a chunk with a tile. It passes emit 16 times the costs of each
+// two columns in turn.
+func (s shape) tile(new, old reg.Register, chunk []vec, emit func(half int, costs vec)) {
+	column := func(dx int) vec {
+		if s.packs() {
+			return s.packedColumn(at(new, 0), at(old, dx*s.unit()-1))
+		}
+		return s.column(chunk, at(old, dx*s.unit()-1))
+	}
+	for half := range 2 {
+		a, b, crossed := column(2*half), column(2*half+1), YMM()
+		VPERM2I128(U8(0x21), b, a, crossed)
+		VPBLENDD(U8(0xf0), b, a, a)
+		VPADDD(crossed, a, a)
+		emit(half, a)
+	}
+}
+
+func (s shape) packs() bool { return s.isa == "AVX2" && s.depth == 8 && s.block >= 16 }
+
+// splat returns a vector that holds n in every doubleword.
+func splat(n uint32) vec {
+	v, r := YMM(), GP32()
+	if n == 0 {
+		VPXOR(v, v, v)
+		return v
+	}
+	MOVL(U32(n), r)
+	VMOVD(r, v.AsX())
+	VPBROADCASTD(v.AsX(), v)
+	return v
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+)
+
+var blocks = []int{4, 8, 16, 32, 64}
+
+// The pitches of scratch memory are constants, so that every row is reached by
+// a displacement. Each is an odd number of cache lines, which spreads the rows
+// over all sets of the cache.
+const (
+	span      = 384 // samples across the widest region of old
+	overrun   = 32  // samples that a vector loop may write past that
+	sumsPitch = (span+overrun)*8 | 64
+	cellPitch = span + overrun + 32
+)
+
+// refinedFrom is the least block that has a fine bound.
+const refinedFrom = 16
+
+// A shape is a block size, a range of depths and an instruction set.
+type shape struct {
+	isa   string
+	block int
+	depth int // the greatest that it takes: 8, 12 or 16
+}
+
+func shapes() (all []shape) {
+	for _, isa := range []string{"AVX2", "AVX512"} {
+		for _, block := range blocks {
+			for _, depth := range []int{8, 12, 16} {
+				if isa == "AVX2" || block >= 16 {
+					all = append(all, shape{isa, block, depth})
+				}
+			}
+		}
+	}
+	return all
+}
+
+func (s shape) name(routine string) string {
+	return fmt.Sprintf("%s%sBlock%dDepth%d", routine, s.isa, s.block, s.depth)
+}
+
+// width returns the bytes in a vector.
+func (s shape) width() int {
+	if s.isa == "AVX512" {
+		return 64
+	}
+	return 32
+}
+
+func (s shape) vector() vec {
+	if s.width() == 64 {
+		return ZMM()
+	}
+	return YMM()
+}
+
+// size returns the bytes in a woven sample. The smallest blocks of bytes are
+// widened, so that they fill a vector.
+func (s shape) size() int {
+	if s.depth == 8 && s.block > 4 {
+		return 1
+	}
+	return 2
+}
+
+// ply returns how many rows of a picture make one woven row.
+func (s shape) ply() int { return max(1, s.width()/(s.block*s.size())) }
+
+// height returns the woven rows in a block.
+func (s shape) height() int { return s.block / s.ply() }
+
+// unit returns the bytes between neighbouring positions of a woven row.
+func (s shape) unit() int { return s.ply() * s.size() }
+
+func (s shape) pitch() int { return ((span+overrun)*s.unit()+63)&^63 | 64 }

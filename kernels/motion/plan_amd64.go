@@ -1,0 +1,164 @@
+package motion
+
+import (
+	"math"
+
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+// A level is the sums of squares of one size.
+type level struct {
+	side  int // of a square, in samples
+	shift int // low bits dropped after adding four squares of the level before
+	// Offsets in scratch of the sums of old and the cells of new.
+	sums, cells int
+}
+
+// A plan is all that a call's tiles share. It does not change once made.
+type plan struct {
+	*shape
+	search int
+	size   int // bytes in a sample
+
+	side  int      // tiles across the candidates
+	table []tile   // in raster order
+	zero  []uint32 // the rank of the zero vector as an ordinary candidate, four times
+	// Every candidate is in one of these tiles or has one of these ranks.
+	allTiles []uint16
+	allRanks []uint32
+
+	levels      []level // from 4×4 up to the coarse cells; none if bounds do not pay
+	first, last int     // low bits dropped from each sample, and from each 4×4 sum
+	// A bound × 2^scale exceeds the cost that it bounds by at most loss.
+	scale, loss int
+
+	cols, rows, batch int // blocks across and down a region, and in a batch
+	// Offsets in scratch of the woven rows and of the first block's lists.
+	old, new, lists int
+	scratch         int
+}
+
+const (
+	regionCols, regionRows = 240, 144 // in samples; sized for a 512 KiB cache
+	maxBatch               = 16
+	batchBytes             = 128 << 10
+	// boundedFrom is the least number of tiles across for which bounds pay.
+	boundedFrom = 3
+)
+
+func newPlan(s *shape, c *task.Call) *plan {
+	p := &plan{shape: s, search: c.Int("search"), size: c.In[0].Elem.Size()}
+	p.listCandidates()
+	if p.side >= boundedFrom {
+		p.chooseLevels(c.In[0].Elem.Depth())
+	}
+	p.layOut()
+	return p
+}
+
+// rank returns the rank of the candidate x columns and y rows into the window.
+// It is 1 more than the candidate's offset in the woven rows.
+func (p *plan) rank(x, y int) uint32 { return uint32(1 + y*p.pitch + x*p.unit) }
+
+func (p *plan) listCandidates() {
+	n := 2*p.search + 1
+	p.side = stream.CeilDiv(n, 4)
+	zero := p.rank(p.search, p.search)
+	p.zero = []uint32{zero, zero, zero, zero}
+
+	// Only the last row and column of tiles are partly out of range.
+	var kinds [2][2]*lanes
+	for y, rows := range []int{4, n % 4} {
+		for x, cols := range []int{4, n % 4} {
+			kinds[y][x] = p.newLanes(cols, rows)
+		}
+	}
+	for y := 0; y < n; y += 4 {
+		for x := 0; x < n; x += 4 {
+			cols, rows := min(4, n-x), min(4, n-y)
+			if cols*rows > 4 {
+				p.allTiles = append(p.allTiles, uint16(len(p.table)))
+			} else {
+				for i := range cols * rows {
+					p.allRanks = append(p.allRanks, p.rank(x+i%cols, y+i/cols))
+				}
+			}
+			p.table = append(p.table, tile{p.rank(x, y), uint32(y/4*sumsPitch + x*8), kinds[1-rows/4][1-cols/4]})
+		}
+	}
+	for len(p.allRanks)%4 != 0 {
+		p.allRanks = append(p.allRanks, zero)
+	}
+}
+
+// newLanes describes a tile of which cols×rows candidates are in range.
+func (p *plan) newLanes(cols, rows int) *lanes {
+	l := new(lanes)
+	for i := range 16 {
+		x, y := i%4, i/4
+		l.keys[4*x+y], l.ranks[i] = uint32(i), p.rank(x, y)-p.rank(0, 0)
+		if x >= cols || y >= rows {
+			// The rank stays in range even if samples past the depth make it win.
+			l.keys[4*x+y], l.ranks[i], l.outside[i] = math.MaxUint32, 0, math.MaxUint16
+		}
+	}
+	return l
+}
+
+// chooseLevels keeps sums to 12 bits up to the fine cells, so that the 16 terms
+// of a bound fit in a word. The coarse cells are exact sums of fine ones.
+func (p *plan) chooseLevels(depth int) {
+	drop := func(side, bits int) {
+		squares := p.block / side * (p.block / side)
+		p.loss += squares * (1<<bits - 1) << p.scale
+		p.scale += bits
+	}
+	p.first, p.last = max(depth-12, 0), min(depth, 12)-8
+	drop(1, p.first)
+	drop(4, p.last)
+	p.levels = []level{{side: 4}}
+	for side := 8; side <= p.block/2; side *= 2 {
+		l := level{side: side}
+		if side < p.block/2 {
+			l.shift = 2
+		}
+		drop(side, l.shift)
+		p.levels = append(p.levels, l)
+	}
+}
+
+// layOut sizes the regions and batches, and divides the scratch memory.
+func (p *plan) layOut() {
+	take := func(bytes int) int {
+		at := p.scratch
+		p.scratch += (bytes + 63) &^ 63
+		return at
+	}
+	p.cols = min(regionCols, span-2*p.search) / p.block
+	p.rows = stream.CeilDiv(max(regionRows, 2*p.search), p.block)
+	height := p.rows*p.block + 4*p.side
+	p.old, p.new = take(height*p.pitch), take(p.height*p.pitch)
+	for i := range p.levels {
+		p.levels[i].sums, p.levels[i].cells = take(height/4*sumsPitch), take(p.block/4*cellPitch)
+	}
+	p.batch = min(max(batchBytes/p.listBytes(), 1), maxBatch)
+	p.lists = take(p.batch * p.listBytes())
+}
+
+// slots returns the room that a list of tiles needs, with its padding.
+func (p *plan) slots() int { return (len(p.table) + 16 + 15) &^ 15 }
+
+// listBytes returns the scratch memory of one block of a batch.
+func (p *plan) listBytes() int { return p.slots() * (32 + 2 + 2 + 4*dense) }
+
+// bar returns the least bound and rank, as a key, that cannot beat best.
+func (p *plan) bar(best uint64) uint64 {
+	if p.scale == 0 {
+		return min(best, math.MaxUint16<<32)
+	}
+	return min((best>>32+uint64(p.loss))>>p.scale+1, math.MaxUint16) << 32
+}
+
+// limit returns the greatest bound that may beat best, which is not 0.
+func (p *plan) limit(best uint64) int { return int((p.bar(best) - 1) >> 32) }

@@ -1,0 +1,133 @@
+package motion
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+// A region is a part of a sheet that is small enough for the cache, while it is
+// searched. Its woven rows and sums are made just before they are needed.
+type region struct {
+	*plan
+	sheet sheet
+	mem   []byte
+
+	woven  int    // rows of old that are ready
+	summed [4]int // rows of tiles that are ready or no longer needed, in each level
+	noise  [span / 4]backoff
+	blocks [maxBatch]block
+}
+
+func (p *plan) run(t *task.Tile) error {
+	r := region{plan: p, mem: t.Scratch}
+	for i := range p.batch {
+		r.blocks[i].carve(t.Scratch[p.lists+i*p.listBytes():], p.slots())
+	}
+	eachSheet(t, func(s sheet) {
+		cols, rows := evenly(s.cols, p.cols), evenly(s.rows, p.rows)
+		for col := 0; col < s.cols; col += cols {
+			for row := 0; row < s.rows; row += rows {
+				x, y := col*p.block*p.size, row*p.block
+				r.sheet = sheet{
+					min(cols, s.cols-col), min(rows, s.rows-row),
+					s.new.from(x, y), s.old.from(x, y), s.vectors.from(4*col, row), s.cost.from(4*col, row),
+				}
+				if row == 0 {
+					clear(r.noise[:])
+				}
+				r.searchAll()
+			}
+		}
+	})
+	return nil
+}
+
+// evenly returns the size of the fewest equal parts of n that are at most limit.
+func evenly(n, limit int) int { return stream.CeilDiv(n, stream.CeilDiv(n, limit)) }
+
+// from returns the part of p that starts x bytes into row y.
+func (p plane) from(x, y int) plane { return plane{p.data[y*p.stride+x:], p.stride} }
+
+func (p plane) row(y int) *byte { return &p.data[y*p.stride] }
+
+// extent returns the samples of old that n blocks read, across or down.
+func (p *plan) extent(n int) int { return n*p.block + 2*p.search }
+
+func (r *region) searchAll() {
+	s := &r.sheet
+	r.woven, r.summed = 0, [4]int{}
+	still := r.search == 0 || r.flat()
+	for row := range s.rows {
+		ready := row*r.block + 2*r.search + r.height
+		r.weave(&r.mem[r.old+r.woven*r.pitch], s.old.row(r.woven), s.old.stride, r.extent(s.cols), ready-r.woven)
+		r.woven = ready
+		r.weave(&r.mem[r.new], s.new.row(row*r.block), s.new.stride, s.cols*r.block, r.height)
+
+		size, summed := evenly(s.cols, r.batch), false
+		for col := 0; col < s.cols; col += size {
+			batch := r.blocks[:min(size, s.cols-col)]
+			if r.start(batch, col, row, still) {
+				if !summed {
+					r.sum(row)
+					summed = true
+				}
+				r.prune(batch, row)
+			}
+			r.write(batch, row)
+		}
+	}
+}
+
+// flat reports whether old has one value throughout, so that all candidates tie.
+func (r *region) flat() bool {
+	old, n := r.sheet.old, r.extent(r.sheet.cols)*r.size
+	for y := range r.extent(r.sheet.rows) {
+		if !bytes.Equal(old.data[y*old.stride:][:n], old.data[:n]) {
+			return false
+		}
+	}
+	return bytes.Equal(old.data[:n-r.size], old.data[r.size:n])
+}
+
+// sum makes the sums and cells that the bounds of a row of blocks need.
+func (r *region) sum(row int) {
+	s, top := &r.sheet, row*r.block/4
+	for i, l := range r.levels {
+		// Squares start at every tile of the window, and up to the end of the block.
+		reach := r.side + (r.block-l.side)/4
+		from := max(top, r.summed[i])
+		cols, rows := (s.cols-1)*r.block/4+reach, top+reach-from
+		r.summed[i] = top + reach
+		sums, cells, n := &r.mem[l.sums+from*sumsPitch], &r.mem[l.cells], r.block/l.side
+		switch {
+		case i > 0:
+			below := &r.levels[i-1]
+			foldSums(sums, &r.mem[below.sums+from*sumsPitch], below.side/4, cols, rows, l.shift)
+			foldCells(cells, &r.mem[below.cells], s.cols*n, n, l.shift)
+		case r.size == 1:
+			sums8(sums, s.old.row(4*from), s.old.stride, r.extent(s.rows)-4*from, cols, rows, r.first, r.last)
+			cells8(cells, s.new.row(4*top), s.new.stride, s.cols*n, n, r.first, r.last)
+		default:
+			sums16(sums, s.old.row(4*from), s.old.stride, r.extent(s.rows)-4*from, cols, rows, r.first, r.last)
+			cells16(cells, s.new.row(4*top), s.new.stride, s.cols*n, n, r.first, r.last)
+		}
+	}
+}
+
+// write stores the vectors and costs of a batch.
+func (r *region) write(batch []block, row int) {
+	vectors, cost := r.sheet.vectors.from(0, row).data, r.sheet.cost.from(0, row).data
+	pitch, unit, search := uint32(r.pitch), uint32(r.unit), uint32(r.search)
+	for i := range batch {
+		b := &batch[i]
+		var vector uint32
+		if rank := uint32(b.best); rank != 0 {
+			vector = ((rank-1)/pitch-search)<<16 | ((rank-1)%pitch/unit-search)&0xffff
+		}
+		binary.LittleEndian.PutUint32(vectors[4*b.col:], vector)
+		binary.LittleEndian.PutUint32(cost[4*b.col:], uint32(b.best>>32))
+	}
+}
