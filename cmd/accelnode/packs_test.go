@@ -10,8 +10,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/accelnode/accelnode/host/pack/packtest"
 )
 
 func TestNewPackWorks(t *testing.T) {
@@ -51,7 +49,10 @@ func TestHologramIsTheSameOnEachDevice(t *testing.T) {
 	f.check(err)
 	f.write("points.npy", points)
 	for _, place := range []string{"native", "opencl"} {
-		f.runOn(place, "hologram/hologram.star points.npy -o %s.y4m --width 640 --height 333 --pack hologram", place)
+		f.runOn(place, "hologram/hologram.star points.npy -o %s.y4m --pack hologram --verify all", place)
+		if report := f.read("report.json"); bytes.Contains(report, []byte(`"faults"`)) {
+			t.Errorf("a device failed: %s", report)
+		}
 	}
 	if !bytes.Equal(f.read("native.y4m"), f.read("opencl.y4m")) {
 		t.Error("the C and the OpenCL differ")
@@ -88,17 +89,20 @@ func (f folder) runFaulty(call, manifest, place, fault string) *process {
 	if place == "opencl" {
 		key, file = place, "k.cl"
 	}
-	dir := packtest.Files{
-		"pack.toml": fmt.Sprintf("%sentry = 'k'\n%s = '%s'", manifest, key, file),
-		file:        fmt.Sprintf(faultySources[place], fault),
-	}.Write(f.t)
+	f.check(os.MkdirAll(f.path("mine"), 0o755))
+	f.write("mine/pack.toml", fmt.Appendf(nil, "%sentry = 'k'\n%s = '%s'", manifest, key, file))
+	f.write("mine/"+file, fmt.Appendf(nil, faultySources[place], fault))
 	f.write("in.y4m", generate("moving", 160, 120, 5, "mono").y4m())
 	f.write("job.star", fmt.Appendf(nil, "def main(v):\n  return {'out': %s(v, delay(v))}", call))
 	f.write("out.y4m", []byte("earlier"))
-	p := f.command("run job.star in.y4m -o out.y4m --on %s", place)
-	p.Args = append(p.Args, "--pack", dir)
+	p := f.command("run job.star in.y4m -o out.y4m --pack mine --on %s", place)
+	if strings.Contains(fault, "late") {
+		// The first frames are sound, so the fault meets work in flight. They also
+		// leave the kernel compiled, so that only a real hang passes a short limit.
+		f.command("run job.star in.y4m -o - --pack mine --on %s --frames :2", place).succeeds()
+	}
 	if strings.HasPrefix(fault, "while") {
-		p.Args = append(p.Args, "--hang-limit", "200ms")
+		p.Args = append(p.Args, "--hang-limit", "300ms")
 	}
 	return p
 }
@@ -115,7 +119,7 @@ func (p *process) endsFaulty(status int, pattern string) {
 	if status == exitDone {
 		want = f.command("run job.star in.y4m -o - --on cpu").succeeds()
 	}
-	if f.holds("in.y4m", "job.star", "out.y4m"); !bytes.Equal(f.read("out.y4m"), want) {
+	if f.holds("in.y4m", "job.star", "mine", "out.y4m"); !bytes.Equal(f.read("out.y4m"), want) {
 		f.t.Errorf("%s: the output is wrong", p.Args[1:])
 	}
 }
@@ -148,4 +152,13 @@ func TestFaultyPacks(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestPackWithABrokenReferenceDoesNotRunUnchecked(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.command("kernels new soften").wait(exitDone)
+	f.write("soften/soften.c", []byte("\nint x = ;"))
+	f.command("run soften/soften.star -o out.y4m --frames :2 --pack soften").fails(exitFailed, "soften/soften.c:2")
+	f.holds("soften")
 }
