@@ -16,6 +16,13 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 )
 
+func coldCache(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles many times")
+	}
+	t.Setenv("ACCELNODE_CACHE", t.TempDir())
+}
+
 func entries(t *testing.T, section string) []string {
 	t.Helper()
 	paths, err := filepath.Glob(filepath.Join(drivers.CacheDir(), "opencl", section, "*"))
@@ -50,7 +57,7 @@ func firstByte(t *testing.T, c *task.Call, p *task.Program) byte {
 }
 
 func TestBinaryCache(t *testing.T) {
-	t.Setenv("ACCELNODE_CACHE", t.TempDir())
+	coldCache(t)
 	c := pointwise(t, stream.Array(stream.U8, 8), 1)
 	run := func(value byte) {
 		t.Helper()
@@ -97,7 +104,7 @@ func TestBinaryCache(t *testing.T) {
 
 // Byte 255 marks the tuning in use: no input of the conformance check holds it.
 func TestTuneRemembersTheFastestThatIsRight(t *testing.T) {
-	t.Setenv("ACCELNODE_CACHE", t.TempDir())
+	coldCache(t)
 	c := pointwise(t, stream.Array(stream.U8.WithMax(9), 256), 1)
 	c.Task.Reference = func(_ *task.Call, t *task.Tile) error {
 		stream.Copy(t.Out[0], t.In[0])

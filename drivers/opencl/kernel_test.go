@@ -124,7 +124,7 @@ func TestFloatsAndParameters(t *testing.T) {
 	p := c.Program("float.cl", "constant char note[] = ARG_NOTE;\n"+each(`float a = *IN(0, p), b = *IN(1, p);
 		#if ARG_HOW == ARG_HOW_B_C && IN0_FLOAT
 		*OUT(0, p) = (a * b + a * ARG_GAIN) / sqrt(b) - ARG_BIAS * (note[0] == '"' && sizeof note == 8);
-		#endif`), "k", task.Tuning{Group: [2]int{512, 1}})
+		#endif`), "k")
 	normal := func(memory []byte) {
 		for i, bits := range stream.Lanes[uint32](memory) {
 			stream.Lanes[float32](memory)[i] = 1 + float32(bits>>8)/1000
