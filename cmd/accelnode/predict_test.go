@@ -88,7 +88,8 @@ func roundTrip(t *testing.T, y4m []byte, block, search int) {
 // nothing after a fallback.
 func (f folder) runOn(place, format string, args ...any) {
 	f.t.Helper()
-	f.command("run %s --on %s --report report.json", fmt.Sprintf(format, args...), place).wait(0)
+	p := f.command("run %s --on %s --report report.json", fmt.Sprintf(format, args...), place)
+	p.wait(exitDone)
 	var report struct {
 		Devices []struct {
 			Name string
@@ -101,7 +102,7 @@ func (f folder) runOn(place, format string, args ...any) {
 			return
 		}
 	}
-	f.t.Errorf("%s did no work: %+v", place, report.Devices)
+	f.t.Errorf("%s did no work: %+v\n%s", place, report.Devices, &p.stderr)
 }
 
 func TestGeneratedClips(t *testing.T) {
