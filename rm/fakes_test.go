@@ -48,6 +48,15 @@ func (r judgedReader) Read(_ context.Context, member int, dst stream.View) error
 	return nil
 }
 
+func (r judgedReader) Present(member int, box stream.Box) bool {
+	for d, b := range r.members[member].present {
+		if box[d].Hi <= b[0] || box[d].Lo > b[1] {
+			return false
+		}
+	}
+	return true
+}
+
 type judgedFeed struct {
 	*judgedSource
 	next int

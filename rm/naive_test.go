@@ -32,6 +32,11 @@ type nodeSpec struct {
 	Apps  []int
 	Out   []*array
 	Shift bool
+	// A sparse node gives zero where all that it reads is zero.
+	Sparse bool
+	// Most, if set, gives the node one variable-rate output. The hash of each
+	// application says how many elements it has, up to Most.
+	Most int
 }
 
 // An array is a whole stream. Its elements are computed when first asked for.
@@ -42,7 +47,9 @@ type array struct {
 	node         *nodeSpec // nil for a source
 	port         int
 	seed         uint64
-	standsFor    *array // for a feedback stream
+	present      bounds   // if set, a source is zero outside it
+	joined       [][]byte // the elements of a variable-rate output
+	standsFor    *array   // for a feedback stream
 	known        map[string][]byte
 }
 
@@ -85,9 +92,9 @@ func inside(edge, p, size int) (int, bool) {
 		case edge == constantEdge:
 			return 0, false
 		case edge == clampEdge && p < 0:
-			p++
+			p = 0
 		case edge == clampEdge:
-			p--
+			p = size - 1
 		case edge == wrapEdge && p < 0:
 			p += size
 		case edge == wrapEdge:
@@ -120,6 +127,34 @@ func (p portSpec) sample(app, k []int) []byte {
 	return p.From.element(at)
 }
 
+// hash covers all that an application reads. It is 0 if that is all zero.
+func (n *nodeSpec) hash(app []int) (h uint64) {
+	for _, p := range n.Ports {
+		each(p.extents(), func(k []int) {
+			for _, b := range p.sample(app, k) {
+				h = stir(h, int(b))
+			}
+		})
+	}
+	return h
+}
+
+// piece returns what an application with some hash gives to a variable-rate output.
+func piece(h uint64, most, width int) []byte {
+	elements := make([]byte, int(h>>32)%(most+1)*width)
+	spread(h, elements)
+	return elements
+}
+
+// join works out the whole variable-rate output of a node.
+func (n *nodeSpec) join() {
+	out := n.Out[0]
+	each(n.Apps, func(app []int) {
+		out.joined = slices.AppendSeq(out.joined, slices.Chunk(piece(n.hash(app), n.Most, out.Width), out.Width))
+	})
+	out.Sizes, out.Block, out.open = []int{len(out.joined)}, []int{1}, true
+}
+
 func (a *array) element(at []int) []byte {
 	if a.standsFor != nil {
 		return a.standsFor.element(at)
@@ -129,21 +164,24 @@ func (a *array) element(at []int) []byte {
 		return a.known[key]
 	}
 	h, element := a.seed, make([]byte, a.Width)
+	for d, b := range a.present {
+		if at[d] < b[0] || at[d] > b[1] {
+			return element
+		}
+	}
 	switch {
 	case a.node == nil:
 	case a.node.Shift:
 		return a.node.Ports[0].sample(at, make([]int, len(at)))
+	case a.node.Most > 0:
+		return a.joined[at[0]]
 	default:
 		app := make([]int, len(at))
 		for d := range at {
 			app[d] = at[d] / a.Block[d]
 		}
-		for _, p := range a.node.Ports {
-			each(p.extents(), func(k []int) {
-				for _, b := range p.sample(app, k) {
-					h = stir(h, int(b))
-				}
-			})
+		if h = a.node.hash(app); h == 0 && a.node.Sparse {
+			return element
 		}
 		h = stir(h, a.port)
 	}

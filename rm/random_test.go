@@ -22,8 +22,9 @@ type world struct {
 	nodes   []*nodeSpec
 	arrays  []*array
 	streams map[*array]graph.Stream
-	// plain says that the graph has no loop and no feed.
-	plain bool
+	// plain says that the graph has no loop, feed, variable rate or ordering.
+	plain  bool
+	inLoop map[*nodeSpec]bool
 
 	mu    sync.Mutex
 	tiles map[int][]stream.Box // computed, by node
@@ -43,9 +44,9 @@ func (w *world) must(err error) {
 func newWorld(t *rapid.T) *world {
 	w := &world{
 		t: t, inputs: map[string]graph.Source{}, outputs: map[string][]*array{},
-		streams: map[*array]graph.Stream{}, plain: true, tiles: map[int][]stream.Box{},
+		streams: map[*array]graph.Stream{}, plain: true, inLoop: map[*nodeSpec]bool{}, tiles: map[int][]stream.Box{},
 	}
-	w.tasks = task.NewRegistry(w.specTask("mix1", 1), w.specTask("mix2", 2), w.specTask("shift", 1))
+	w.tasks = task.NewRegistry(w.specTask("mix1", 1), w.specTask("mix2", 2), w.specTask("shift", 1), w.specTask("inline", 1))
 	for range w.draw(1, 2) {
 		w.addSource()
 	}
@@ -57,6 +58,12 @@ func newWorld(t *rapid.T) *world {
 			w.addShift(w.pick(), nil)
 		default:
 			w.addMix()
+		}
+	}
+	if later := w.pick(); later.node != nil && w.rarely(5) {
+		if first := w.nodes[w.draw(0, later.node.ID)]; first != later.node && !w.inLoop[first] {
+			w.must(w.graph.After(w.streams[later], w.streams[first.Out[0]]))
+			w.plain = false
 		}
 	}
 	for i := range w.draw(1, 3) {
@@ -96,6 +103,12 @@ func (w *world) addSource() {
 		if i > 0 {
 			a.Sizes[len(a.Sizes)-1] = source.members[0].length()
 		}
+		if !isFeed && w.rarely(3) {
+			for _, size := range a.Sizes {
+				lo := w.draw(0, size-1)
+				a.present = append(a.present, [2]int{lo, w.draw(lo, size-1)})
+			}
+		}
 		source.members = append(source.members, a)
 	}
 	name := fmt.Sprint("in", len(w.inputs))
@@ -124,7 +137,7 @@ func (w *world) axis(d, rank int) axisSpec {
 }
 
 func (w *world) port(from *array, rank int) portSpec {
-	p := portSpec{From: from, Edge: w.draw(0, 3), Value: byte(w.draw(0, 255))}
+	p := portSpec{From: from, Edge: w.draw(0, 3), Value: byte(w.draw(0, 1) * 77)}
 	for d := range from.Sizes {
 		p.Axes = append(p.Axes, w.axis(d, rank))
 	}
@@ -143,6 +156,10 @@ func (w *world) addMix() {
 	for range w.draw(0, 2) {
 		n.Ports = append(n.Ports, w.port(w.pick(), len(n.Apps)))
 	}
+	if p := &n.Ports[0]; w.rarely(8) {
+		p.Axes[len(p.Axes)-1], p.Edge = axisSpec{Origin: stream.MaxElems, Extent: 1, Step: 1, Den: 1}, clampEdge
+	}
+	n.Sparse = w.rarely(3)
 	outer, open := len(n.Apps)-1, false
 	for _, p := range n.Ports {
 		if a := p.Axes[len(p.Axes)-1]; !open && p.From.open && a.Order == outer && a.Num > 0 {
@@ -165,6 +182,10 @@ func (w *world) addMix() {
 			out.Block, out.Sizes = append(out.Block, block), append(out.Sizes, count*block-short)
 		}
 		n.Out = append(n.Out, out)
+	}
+	if w.rarely(8) {
+		n.Most, n.Sparse, w.plain = w.draw(1, 3), false, false
+		n.Out = like(&array{Sizes: n.Apps, Width: w.width(), open: open}).Out
 	}
 	w.add(n)
 }
@@ -239,6 +260,9 @@ func (w *world) addLoop() {
 		}
 		last = w.add(like(model, p, other))
 	}
+	for _, n := range w.nodes[len(w.nodes)-steps:] {
+		w.inLoop[n] = true
+	}
 	feedback.standsFor = last
 	w.must(w.graph.Close(w.streams[feedback], w.streams[last]))
 }
@@ -250,6 +274,8 @@ func (w *world) add(n *nodeSpec) *array {
 	name := fmt.Sprint("mix", len(n.Out))
 	if n.Shift {
 		name = "shift"
+	} else if len(n.Out) == 1 && w.rarely(6) {
+		name = "inline"
 	}
 	var in []graph.Stream
 	for _, p := range n.Ports {
@@ -261,7 +287,12 @@ func (w *world) add(n *nodeSpec) *array {
 	w.must(err)
 	for i, a := range n.Out {
 		a.node, a.port = n, i
-		w.arrays, w.streams[a] = append(w.arrays, a), out[i]
+		if n.Most > 0 {
+			n.join()
+		}
+		if w.streams[a] = out[i]; a.length() > 0 && a.length() < 300 {
+			w.arrays = append(w.arrays, a)
+		}
 	}
 	return n.Out[0]
 }
@@ -284,7 +315,7 @@ func (w *world) addOutput(name string) {
 func (w *world) specTask(name string, outputs int) *task.Task {
 	t := &task.Task{
 		Name: name, In: []task.Port{{Name: "in", Many: true}}, Out: make([]task.Port, outputs),
-		Params: []task.Param{{Name: "spec", Default: task.Text("")}}, Shift: name == "shift", Bind: bindSpec,
+		Params: []task.Param{{Name: "spec", Default: task.Text("")}}, Shift: name == "shift", Inline: name == "inline", Bind: bindSpec,
 	}
 	prepare := func(c *task.Call) (task.Kernel, error) {
 		var n nodeSpec
@@ -293,11 +324,16 @@ func (w *world) specTask(name string, outputs int) *task.Task {
 			w.mu.Lock()
 			w.tiles[n.ID] = append(w.tiles[n.ID], slices.Clone(tile.Box))
 			w.mu.Unlock()
-			mix(c, tile)
+			mix(&n, c, tile)
 			return nil
 		}}, err
 	}
-	t.Reference = func(c *task.Call, tile *task.Tile) error { mix(c, tile); return nil }
+	t.Reference = func(c *task.Call, tile *task.Tile) error {
+		var n nodeSpec
+		err := json.Unmarshal([]byte(c.Text("spec")), &n)
+		mix(&n, c, tile)
+		return err
+	}
 	for _, kind := range []task.Kind{task.CPU, task.OpenCL, task.Native} {
 		t.Variants = append(t.Variants, task.Variant{Name: "test", Kind: kind, Prepare: prepare})
 	}
@@ -320,14 +356,26 @@ func bindSpec(c *task.Call) error {
 		c.Read(pattern)
 	}
 	for _, out := range n.Out {
-		c.Write(out.streamType(), out.Block...)
+		if t := out.streamType(); n.Most > 0 {
+			c.WriteBetween(task.Rate{Elem: t.Elem, Most: n.Most}, t.Dims)
+		} else {
+			c.Write(t, out.Block...)
+		}
+	}
+	if n.Sparse || n.Shift {
+		c.Present = func(_ stream.Box, input func(int) bool) (present bool) {
+			for i := range n.Ports {
+				present = present || input(i)
+			}
+			return present
+		}
 	}
 	return nil
 }
 
 // mix makes each output element a hash of its position and of every sample
 // that its application reads, so that any wrong read shows.
-func mix(c *task.Call, tile *task.Tile) {
+func mix(n *nodeSpec, c *task.Call, tile *task.Tile) {
 	clear(tile.Scratch)
 	samples := func(p stream.Pattern, v stream.View, app []int, visit func(at []int, element []byte)) {
 		extents, at := make([]int, len(p.Axes)), make([]int, len(p.Axes))
@@ -355,6 +403,11 @@ func mix(c *task.Call, tile *task.Tile) {
 				last = element
 			})
 		}
+		if n.Most > 0 {
+			c.Emit(tile, 0, piece(h, n.Most, c.Rates[0].Elem.Size()), app...)
+			continue
+		}
+		zero := n.Sparse && h == 0
 		for i, p := range c.Writes {
 			samples(p, tile.Out[i], app, func(at []int, element []byte) {
 				h := stir(h, i)
@@ -363,6 +416,8 @@ func mix(c *task.Call, tile *task.Tile) {
 				}
 				if spread(h, element); c.Task.Shift {
 					copy(element, last)
+				} else if zero {
+					clear(element)
 				}
 			})
 		}

@@ -26,6 +26,7 @@ type encodedNode struct {
 	Hash   string         `json:"hash,omitempty"`
 	Args   task.Args      `json:"args,omitempty"`
 	In     []link         `json:"in,omitempty"`
+	After  []link         `json:"after,omitempty"`
 }
 
 type encodedSlot struct {
@@ -50,7 +51,7 @@ func links(streams []Stream) []link {
 func (g *Graph) Encode() ([]byte, error) {
 	e := encoded{Version: Version}
 	for _, n := range g.Nodes {
-		e.Nodes = append(e.Nodes, encodedNode{At: n.At, Slot: n.Slot, In: links(n.In)})
+		e.Nodes = append(e.Nodes, encodedNode{At: n.At, Slot: n.Slot, In: links(n.In), After: links(n.After)})
 		if n.Call != nil {
 			node := &e.Nodes[n.ID]
 			node.Task, node.Hash, node.Args = n.Call.Task.Name, n.Call.Task.Hash(), n.Call.Args
@@ -92,6 +93,11 @@ func (g *Graph) build(e encoded, tasks task.Registry) error {
 	for i, n := range e.Nodes {
 		if g.At = n.At; g.Nodes[i].IsFeedback() && len(n.In) > 1 {
 			if err := g.Close(Stream{g.Nodes[i], 0}, g.streams(n.In)[1]); err != nil {
+				return err
+			}
+		}
+		for _, first := range g.streams(n.After) {
+			if err := g.After(Stream{g.Nodes[i], 0}, first); err != nil {
 				return err
 			}
 		}

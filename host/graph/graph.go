@@ -39,6 +39,8 @@ type Node struct {
 	// In holds a call's inputs. For a feedback stream it holds the stream
 	// that gives its type, then the one that closes it.
 	In []Stream
+	// After holds streams that are computed whole before a call starts.
+	After []Stream
 }
 
 // IsFeedback reports whether the node stands for a stream that is made later.
@@ -118,12 +120,29 @@ func (g *Graph) Apply(t *task.Task, args task.Args, in ...Stream) ([]Stream, err
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", n.At, err)
 	}
-	n.Call, n.Types = call, call.Out
+	n.Call, n.Types = call, slices.Clone(call.Out)
+	for i, rate := range call.Rates {
+		n.Types[i] = rate.Joined()
+	}
 	out := make([]Stream, len(call.Out))
 	for i := range out {
 		out[i] = Stream{n, i}
 	}
 	return out, g.add(n)
+}
+
+// After orders two tasks that share no stream: the call that makes later starts
+// only once all of first is computed, whether or not any output reads first.
+func (g *Graph) After(later, first Stream) error {
+	at := g.where()
+	if err := g.own(at, later, first); err != nil {
+		return err
+	}
+	if later.Node.Call == nil || first.Node.Call == nil {
+		return fmt.Errorf("%s: only the outputs of tasks can be ordered", at)
+	}
+	later.Node.After = append(later.Node.After, first)
+	return nil
 }
 
 // Feedback adds a stream with the type and length of like, which tasks can read
@@ -147,8 +166,8 @@ func (g *Graph) Close(feedback, value Stream) error {
 	switch {
 	case !feedback.Node.IsFeedback() || len(feedback.Node.In) > 1:
 		return fmt.Errorf("%s: only a feedback stream can be closed, and only once", at)
-	case value.Node.Call == nil:
-		return fmt.Errorf("%s: a loop must be closed with the output of a task", at)
+	case value.Node.Call == nil || len(value.Node.Call.Rates) > 0:
+		return fmt.Errorf("%s: a loop must be closed with the output of a fixed-rate task", at)
 	case want.Elem != got.Elem || !want.SameShape(got):
 		return fmt.Errorf("%s: the loop was opened as %v but is closed with %v; open it like a stream of that type", at, want, got)
 	}

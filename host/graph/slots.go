@@ -20,6 +20,15 @@ type Reader interface {
 	Read(ctx context.Context, member int, dst stream.View) error
 }
 
+// A Sparse reader knows where its streams are absent, which means zero. Those
+// regions are not read, and cost no memory.
+type Sparse interface {
+	Reader
+	// Present returns false for a box that is absent, and then for every box
+	// within that too. It is quick.
+	Present(member int, box stream.Box) bool
+}
+
 // A Feed gives its streams once, in order along their outermost dimension,
 // which is open unless the length is known beforehand.
 type Feed interface {

@@ -42,6 +42,10 @@ type Axis struct {
 // Fixed returns an axis on which every application touches all of s.
 func Fixed(s Span) Axis { return Axis{Origin: s.Lo, Extent: s.Len(), Step: 1, Block: Whole(0)} }
 
+// Last returns an axis on which every application touches the last sample of
+// the outermost dimension, even an open one. Its pattern must clamp.
+func Last() Axis { return Fixed(Span{MaxElems, MaxElems + 1}) }
+
 // Tiled returns an axis on which the applications along dimension order touch
 // consecutive blocks of n samples, each with margin more on both sides.
 func Tiled(order, n, margin int) Axis {

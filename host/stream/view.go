@@ -35,6 +35,10 @@ func NewView(e Elem, box Box) View {
 	return View{make([]byte, n, n+Slack), box, stride}
 }
 
+// Absent reports whether v stands for an absent part of a sparse stream. It
+// reads as zeros, so a kernel need only ask in order to save time.
+func (v View) Absent() bool { return len(v.Stride) > 1 && v.Stride[1] == 0 }
+
 // Offset returns the index in Data of the element at a position.
 func (v View) Offset(at ...int) int {
 	n := 0

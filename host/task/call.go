@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,13 @@ type Call struct {
 	Reads, Writes []stream.Pattern
 	// Space is the number of applications along each dimension.
 	Space []int
+	// Rates holds the bounds of each variable-rate output, by its number.
+	Rates map[int]Rate
+	// Present, if Bind sets it, makes the outputs sparse. It returns false for
+	// a box of applications that write only zeros, and then for every box within
+	// that too. input tells whether they read anything but zeros of an input.
+	// Absent regions are neither computed nor stored.
+	Present func(apps stream.Box, input func(i int) bool) bool
 }
 
 // Call checks the arguments and input types, and infers the outputs.
@@ -103,7 +111,11 @@ func (c *Call) bind(args Args) (err error) {
 func (c *Call) inferSpace() error {
 	for i, out := range c.Out {
 		name := c.Task.Out[i].Name
-		if err := out.Check(); err != nil {
+		err := out.Check()
+		if r, variable := c.Rates[i]; variable {
+			err = cmp.Or(r.check(), err)
+		}
+		if err != nil {
 			return fmt.Errorf("output %q: %w", name, err)
 		}
 		outer := len(out.Dims) - 1

@@ -39,6 +39,9 @@ type Task struct {
 	// Shift marks a task whose one output is its one input moved by the origin
 	// of its otherwise pointwise pattern. It costs no copy.
 	Shift bool
+	// Inline marks a task that only rearranges samples. Every task that reads
+	// its output runs it on each tile, so that the output is never stored.
+	Inline bool
 	// Version stands for the definition in the hash. Change it with the result.
 	Version string
 }

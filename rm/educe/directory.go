@@ -1,6 +1,7 @@
 package educe
 
 import (
+	"math"
 	"slices"
 
 	"github.com/accelnode/accelnode/drivers"
@@ -50,8 +51,9 @@ type directory struct {
 	alive []*cell
 	spare []*cell
 
-	// Most cells can go once every job that reads them is issued. Precious ones
-	// stay until the results are delivered, so that a fault can be made good.
+	// Most cells can go once every job of this phase that reads them is issued.
+	// Precious ones stay until all results are delivered, so that the rest can
+	// be made again, in a later phase or after a fault.
 	toIssue, toDeliver *plan.Liveness
 	cursors            []int
 	newCells, newBytes int // since the last sweep
@@ -109,12 +111,12 @@ func (e *engine) sweep() {
 	for i, s := range e.Plan.Sinks {
 		e.cursors[i] = e.ports[s.ID].issued
 	}
-	e.toIssue.Update(e.cursors)
+	e.toIssue.Update(e.cursors, e.phase)
 	if e.toDeliver != nil {
 		for i, s := range e.Plan.Sinks {
 			e.cursors[i] = e.ports[s.ID].delivered
 		}
-		e.toDeliver.Update(e.cursors)
+		e.toDeliver.Update(e.cursors, math.MaxInt)
 	}
 	e.remove(func(c *cell) bool {
 		if c.Stream.Precious {

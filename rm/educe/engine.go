@@ -12,6 +12,7 @@
 package educe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -62,6 +63,7 @@ type engine struct {
 	scheduler
 	fleet
 	wants []want
+	phase int // of the sink that is being issued
 }
 
 // Run computes the outputs. The report is nil only if the engine could not start.
@@ -136,6 +138,12 @@ func (e *engine) demandAll() error {
 		if sink == nil {
 			return e.waitUntil(e.idle)
 		}
+		if phase := sink.stage.Phase(); phase != e.phase {
+			if err := e.waitUntil(e.idle); err != nil {
+				return err
+			}
+			e.phase = phase
+		}
 		// Back-off: a sink that is far enough ahead holds up all the others.
 		if err := e.waitUntil(func() bool { return sink.issued-sink.delivered < e.ahead }); err != nil {
 			return err
@@ -151,13 +159,24 @@ func (e *engine) demandAll() error {
 func (e *engine) earliest() (sink *port) {
 	var least float64
 	for _, s := range e.Plan.Sinks {
-		if p := e.ports[s.ID]; !p.ended {
-			if clock := s.Clock(p.issued); sink == nil || clock < least {
-				sink, least = p, clock
-			}
+		p := e.ports[s.ID]
+		if p.ended || s.Root.Role == plan.Join {
+			continue
+		}
+		if clock := e.clock(p); sink == nil || cmp.Or(cmp.Compare(s.Phase(), sink.stage.Phase()), cmp.Compare(clock, least)) < 0 {
+			sink, least = p, clock
 		}
 	}
 	return sink
+}
+
+// clock returns how far through the sources a sink is. After a variable rate,
+// only the sink that joins the pieces can tell.
+func (e *engine) clock(p *port) float64 {
+	for p.stage.Root.Join != nil {
+		p = e.ports[p.stage.Root.Join.Stage.ID]
+	}
+	return p.stage.Clock(p.issued)
 }
 
 // close stops every device before it frees the memory that they use.

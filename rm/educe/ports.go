@@ -18,7 +18,8 @@ type port struct {
 	stage   *plan.Stage
 	session drivers.Session
 	loaded  []int
-	last    *job // the latest job, while it is under way
+	joint   *joint // for a Join
+	last    *job   // the latest job, while it is under way
 
 	issued, delivered int // in cells
 	ended             bool
@@ -44,11 +45,18 @@ func (e *engine) openHost() error {
 			}})
 		case plan.Feed:
 			feed, _ := e.Inputs[step.Slot].(graph.Feed)
+			if step.Join != nil {
+				feed = e.ports[step.Join.Stage.ID].joint
+			}
 			err = e.openPort(s, func(p *port, t *task.Tile) error { return p.readFeed(feeds, feed, t) })
 		case plan.Write:
 			writer := e.Outputs[step.Slot]
 			if err = writer.Begin(e.Plan.Layouts[step.Slot]); err == nil {
 				err = e.openPort(s, func(_ *port, t *task.Tile) error { return writer.Write(e.ctx, t.In) })
+			}
+		case plan.Join:
+			if err = e.openPort(s, func(p *port, t *task.Tile) error { return p.joint.take(t) }); err == nil {
+				e.ports[s.ID].joint = newJoint(step)
 			}
 		case plan.Hold:
 			e.ports[s.ID] = &port{stage: s}
@@ -112,7 +120,7 @@ func (e *engine) issueSink(p *port) error {
 	if p.ended = j.box.Empty(); !p.ended {
 		return e.issue(p, j)
 	}
-	if step := p.stage.Root; p.issued == 0 && step.Role == plan.Write {
+	if step := p.stage.Root; p.issued == 0 && step.Role == plan.Write && step.Join == nil {
 		count, _ := e.lengths.Count(step)
 		return plan.UsageError(fmt.Sprintf("output %q would be empty: it ends after %d frames", step.Slot, count))
 	}
@@ -125,6 +133,11 @@ func (e *engine) pump(p *port) error {
 	step := p.stage.Root
 	open := step.Call.Space[0] == stream.Open
 	e.sweepLazily()
+	if step.Join != nil {
+		if err := e.fill(e.ports[step.Join.Stage.ID], p.stage.Cell[0]); err != nil {
+			return err
+		}
+	}
 	j := e.newJob(feeding, p.stage)
 	j.box = p.stage.Box(j.builder.Box(1), p.issued)
 	for _, out := range step.Out {

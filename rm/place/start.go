@@ -12,10 +12,13 @@ const usualStart = 300 * time.Millisecond
 
 // StartTime predicts how long the device takes to start.
 func (d *Device) StartTime() time.Duration {
-	if d.Start.Known() {
-		return d.Start.Predict(1)
+	switch len(d.Start.Samples) {
+	case 0:
+		return usualStart
+	case 1: // the first start also compiled
+		return min(d.Start.Predict(1), usualStart)
 	}
-	return usualStart
+	return d.Start.Predict(1)
 }
 
 // WorthLooking reports whether devices that are not even discovered could help

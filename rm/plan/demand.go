@@ -189,11 +189,14 @@ func (p *Plan) Liveness(l *Lengths) *Liveness {
 	return live
 }
 
-// Update traces all that follows from the cells of each sink from next[i] on.
-func (l *Liveness) Update(next []int) {
+// Update traces all that follows from the cells of each sink from next[i] on,
+// leaving out the sinks of phases after the given one.
+func (l *Liveness) Update(next []int, phase int) {
 	for stair, t := range l.stairs {
 		for i, s := range t.plan.Sinks {
-			s.remaining(t.steps[s.Root.ID], next[i], stair)
+			if s.remaining(t.steps[s.Root.ID], next[i], stair); s.Phase() > phase {
+				clear(t.steps[s.Root.ID])
+			}
 		}
 		t.trace()
 	}

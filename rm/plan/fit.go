@@ -85,7 +85,7 @@ func (p *Plan) fitCPU(threads int) *Fit {
 		r := s.route(task.CPU)
 		fit.Routes = append(fit.Routes, r)
 		switch {
-		case s.Root.Role == Write: // it has a thread and scratch of its own
+		case s.Root.Role == Write || s.Root.Role == Join: // it has a thread and scratch of its own
 			r.Tile, r.Scratch = s.Largest(), whole(s.measure(s.Largest(), r).scratch)
 		case s.Root.Role != Compute:
 			r.Tile = s.Largest()

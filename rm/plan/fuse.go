@@ -22,11 +22,8 @@ func (p *Plan) fuse() {
 		if s.Demand.Empty() {
 			continue
 		}
-		var readers []reader
 		var stages []*Stage
-		for _, out := range s.Out {
-			readers = append(readers, out.readers...)
-		}
+		readers := s.readers()
 		for _, r := range readers {
 			stages = append(stages, within[r.step.ID]...)
 		}
@@ -43,8 +40,9 @@ func (p *Plan) fuse() {
 	slices.Reverse(p.Stages)
 	for i, s := range p.Stages {
 		s.ID = i
-		if s.Root.Role == Hold {
-			s.Root.rate = s.Root.In[0].Stream.From.rate
+		if s.Root.Role > Write {
+			from := s.Root.In[0].Stream.From
+			s.Root.rate, s.Root.Join = from.rate, from.Join
 		}
 		if s.Root.Role >= Write {
 			p.Sinks = append(p.Sinks, s)
@@ -58,17 +56,38 @@ func (p *Plan) fuse() {
 func fusable(s *Step, readers []reader, stages []*Stage) bool {
 	switch {
 	case s.Role != Compute,
-		slices.ContainsFunc(s.Out, func(out *Stream) bool { return out.Precious }),
+		slices.ContainsFunc(s.Out, func(out *Stream) bool { return out.hold != nil }),
 		slices.ContainsFunc(readers, func(r reader) bool { return r.input.Pattern.Edge.Rule == stream.Wrap }),
 		slices.ContainsFunc(stages, func(stage *Stage) bool { return len(stage.Steps) >= maxFused }):
 		return false
 	case s.Call.Task.Shift:
 		return true
-	case len(readers) != 1 || len(stages) != 1 || stages[0].Root.Role != Compute:
+	case slices.ContainsFunc(stages, func(stage *Stage) bool {
+		return stage.Root.Role != Compute || !slices.Equal(kinds(s), kinds(stage.Root))
+	}):
+		return false
+	case s.Call.Task.Inline:
+		return true
+	}
+	return once(readers)
+}
+
+// once reports whether the readers of a step, if they each computed what they
+// read of it, would compute each sample about once in all.
+func once(readers []reader) bool {
+	if len(readers) != 1 || repeat(readers[0]) > maxRepeat {
 		return false
 	}
-	r := readers[0]
-	return !r.step.Call.Task.Shift && repeat(r) <= maxRepeat && slices.Equal(kinds(s), kinds(r.step))
+	// A step that is fused wherever it is read passes the question on.
+	s := readers[0].step
+	return s.Stage != nil || !s.Call.Task.Shift && !s.Call.Task.Inline || once(s.readers())
+}
+
+func (s *Step) readers() (readers []reader) {
+	for _, out := range s.Out {
+		readers = append(readers, out.readers...)
+	}
+	return readers
 }
 
 // kinds lists the kinds of device that have code for a step. Steps fuse only if

@@ -17,6 +17,9 @@ type loop struct {
 func (p *Plan) findLoops() error {
 	sources, readers := make([][]*Step, len(p.Steps)), make([][]*Step, len(p.Steps))
 	for _, s := range p.Steps {
+		if s.Role == Feed && s.Join != nil {
+			sources[s.ID], readers[s.Join.ID] = []*Step{s.Join}, []*Step{s}
+		}
 		for _, in := range s.In {
 			from := in.Stream.From
 			sources[s.ID], readers[from.ID] = append(sources[s.ID], from), append(readers[from.ID], s)
@@ -29,9 +32,12 @@ func (p *Plan) findLoops() error {
 		state := hold.In[0].Stream
 		before, after := reachable(state.From, sources), reachable(state.From, readers)
 		steps := slices.DeleteFunc(slices.Clone(p.Steps), func(s *Step) bool { return !before[s.ID] || !after[s.ID] })
+		if len(steps) == 0 {
+			continue // it is held, but no part of a loop
+		}
 		l := &loop{}
 		for _, s := range steps {
-			s.loop = l
+			s.loop, s.sparse = l, false
 		}
 		for _, dim := range slices.Backward(state.Type.Dims) {
 			if l.back == 0 {
@@ -64,6 +70,9 @@ func stepBack(steps []*Step, dim string) int {
 	back := stream.Open
 	level := map[*Step][]*Step{} // the edges that do not step back
 	for _, s := range steps {
+		if s.Role != Compute {
+			return 0 // a variable rate hides the positions
+		}
 		along := s.Out[0].Type.Dim(dim)
 		for _, in := range s.In {
 			from := in.Stream.From

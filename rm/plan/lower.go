@@ -153,13 +153,14 @@ func (b *Builder) window(in *Input, apps stream.Box) drivers.Operand {
 				window = b.part(piece, box)
 				return
 			}
-			window = b.buffer(s, box)
+			if window = b.buffer(s, box); s.From.sparse && s.From.Stage != nil && !b.Route.Streamed {
+				b.clear(s, window) // some cells may be absent
+			}
 		}
 		b.gather(in, window, hull, piece)
 	}
 	switch {
-	case hull.Empty():
-		window = b.buffer(s, box)
+	case hull.Empty(), s.From.sparse && b.absent(s.From, b.applications(s, hull)):
 	case s.From.Stage == nil:
 		add(b.produce(s, hull))
 	case b.Route.Streamed:
@@ -167,7 +168,16 @@ func (b *Builder) window(in *Input, apps stream.Box) drivers.Operand {
 	default:
 		b.cells(in, box, hull, func(cell int) { add(b.Locate(Ref{s, cell})) })
 	}
-	if !inside && (in.Pattern.Edge.Rule == stream.Constant || hull.Empty()) {
+	fills := !inside && (in.Pattern.Edge.Rule == stream.Constant || hull.Empty())
+	if window.Box == nil {
+		if !fills || in.Pattern.Edge.Value == 0 {
+			return b.zeros(s, box)
+		}
+		if window = b.buffer(s, box); !hull.Empty() {
+			b.clear(s, window)
+		}
+	}
+	if fills {
 		op := b.emit(drivers.Fill, window)
 		op.Edge, op.Sizes, op.Elem = in.Pattern.Edge, b.sizes(s), s.Type.Elem
 	}
@@ -187,6 +197,9 @@ func (b *Builder) produce(s *Stream, box stream.Box) drivers.Operand {
 // upload copies what a window reads from cells in host memory to scratch.
 func (b *Builder) upload(in *Input, window, hull stream.Box) drivers.Operand {
 	to := b.buffer(in.Stream, hull)
+	if in.Stream.From.sparse {
+		b.clear(in.Stream, to)
+	}
 	b.cells(in, window, hull, func(cell int) {
 		from := b.within(b.Locate(Ref{in.Stream, cell}), hull)
 		b.emit(drivers.Copy, b.part(to, from.Box), from)

@@ -24,7 +24,8 @@ const (
 	Read                // reads one member of a graph.Reader
 	Feed                // reads every member of a graph.Feed
 	Write               // delivers an output
-	Hold                // draws a feedback stream, in order, into host memory
+	Join                // takes the pieces of a variable-rate output, for a feed to give out
+	Hold                // draws a stream, in order, into host memory
 )
 
 // A Step makes streams from streams.
@@ -45,8 +46,14 @@ type Step struct {
 	// Stage is the stage that this step is the root of. It is nil if the step is
 	// fused into the stages that read it, or if nothing demands it.
 	Stage *Stage
+	// Join is the sink that supplies a feed of variable-rate pieces, or the
+	// feed whose length a step follows.
+	Join *Step
 
-	loop *loop
+	loop   *loop
+	after  []*Stream
+	phase  int
+	sparse bool
 	// rate is its outermost applications for each outermost sample of a source.
 	rate float64
 }
@@ -72,6 +79,7 @@ type Stream struct {
 	Precious bool
 
 	readers   []reader
+	hold      *Step
 	cellBytes int
 }
 
@@ -152,6 +160,9 @@ func Build(r Request) (*Plan, error) {
 		return nil, err
 	}
 	if err := p.findLoops(); err != nil {
+		return nil, err
+	}
+	if err := p.findPhases(); err != nil {
 		return nil, err
 	}
 	if err := p.findDemand(); err != nil {

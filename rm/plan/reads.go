@@ -35,7 +35,7 @@ func (b *Builder) Reads(refs []Ref, s *Step, apps stream.Box, reach func(s *Step
 		case hull.Empty():
 		case from.Stage != nil:
 			b.cells(in, window, hull, func(cell int) { refs = append(refs, Ref{in.Stream, cell}) })
-		default:
+		case !b.absent(from, b.applications(in.Stream, hull)):
 			var err error
 			if refs, err = b.Reads(refs, from, b.applications(in.Stream, hull), reach); err != nil {
 				return nil, err
@@ -60,15 +60,15 @@ func (b *Builder) applications(s *Stream, box stream.Box) stream.Box {
 	return s.Applications(b.spans.take(len(s.From.Demand)), box)
 }
 
-// cells visits the cells of a stored input that window reads.
+// cells visits the cells of a stored input that window reads, unless they are absent.
 func (b *Builder) cells(in *Input, window, hull stream.Box, visit func(cell int)) {
 	stage := in.Stream.From.Stage
 	indexes := stage.indexes(b.applications(in.Stream, hull))
 	at := b.ints.take(len(indexes))
 	wraps := in.Pattern.Edge.Rule == stream.Wrap && !slices.Equal(window, hull)
 	for ok := indexes.First(at); ok; ok = indexes.Next(at) {
-		if !wraps || b.wrapsOnto(in, window, at) {
-			visit(stage.number(at))
+		if cell := stage.number(at); (!wraps || b.wrapsOnto(in, window, at)) && !b.cellAbsent(stage, cell) {
+			visit(cell)
 		}
 	}
 }

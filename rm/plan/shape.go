@@ -106,7 +106,7 @@ func (s *Stage) outerName() string {
 // frames at once from the others.
 func (p *Plan) stretches(slab int) map[string]float64 {
 	const sample = 64
-	bytes, live := map[string]float64{}, map[string]bool{}
+	bytes, least, live := map[string]float64{}, map[string]float64{}, map[string]bool{}
 	for _, s := range p.Stages {
 		s.grid = nil
 		size := make([]int, len(s.Root.Demand))
@@ -117,12 +117,19 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 		one := s.measure(size, nil).touched
 		size[len(size)-1] += sample
 		bytes[s.outerName()] += (s.measure(size, nil).touched - one) / sample * s.Root.rate
+		for _, step := range s.Steps {
+			for _, in := range step.pacers() {
+				// Overlap along it is copied for each cell, so keep it a small share.
+				overlap := in.outer().Overlap() / float64(in.Stream.outerBlock()) / in.like.From.rate
+				least[s.outerName()] = max(least[s.outerName()], 4*overlap)
+			}
+		}
 		if s.Root.Role == Feed && len(s.Root.Out[0].Type.Dims) > 2 && s.Root.Call.Space[0] == stream.Open {
 			live[s.outerName()] = true // a frame from a pipe must not wait for the next
 		}
 	}
 	for name, n := range bytes {
-		if bytes[name] = float64(slab) / max(n, 1); live[name] {
+		if bytes[name] = max(float64(slab)/max(n, 1), min(least[name], 32*float64(slab)/max(n, 1))); live[name] {
 			bytes[name] = 1
 		}
 	}
@@ -144,7 +151,7 @@ func (s *Stage) cut(stretch float64, limit int) {
 	}
 	// The cells of a sink follow each other in a row-major file, so it is cut
 	// along a dimension only where those outside are down to one application.
-	for d := 1; s.Root.Role == Write && d < len(s.Cell); d++ {
+	for d := 1; s.Root.Role >= Write && d < len(s.Cell); d++ {
 		if s.Cell[d-1] != stream.Open {
 			s.Cell[d] = 1
 		}

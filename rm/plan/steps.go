@@ -19,7 +19,8 @@ func (p *Plan) addSteps(r Request) error {
 	}
 	made := map[graph.Stream]*Stream{}
 	var edges []edge
-	for _, n := range ancestors(r.Graph, outputs) {
+	nodes, used := ancestors(r.Graph, outputs)
+	for _, n := range nodes {
 		var out []*Stream
 		switch {
 		case n.IsFeedback() && len(n.In) < 2:
@@ -27,7 +28,12 @@ func (p *Plan) addSteps(r Request) error {
 		case n.IsFeedback():
 		case n.Call != nil:
 			step := p.add(&Step{Name: n.Call.Task.Name, At: n.At, Call: n.Call})
-			out, edges = step.Out, append(edges, edge{step, n.In})
+			out, edges = slices.Clone(step.Out), append(edges, edge{step, n.In, n.After})
+			for port := range out {
+				if _, variable := n.Call.Rates[port]; variable && used[graph.Stream{Node: n, Port: port}] {
+					out[port] = p.addJoin(step, port)
+				}
+			}
 		default:
 			if out, err = p.addSource(r, n); err != nil {
 				return err
@@ -42,7 +48,7 @@ func (p *Plan) addSteps(r Request) error {
 		if err != nil {
 			return err
 		}
-		edges = append(edges, edge{step, slot.Streams})
+		edges = append(edges, edge{step, slot.Streams, nil})
 	}
 	for _, e := range edges {
 		p.connect(e, made)
@@ -52,8 +58,8 @@ func (p *Plan) addSteps(r Request) error {
 
 // An edge list waits until every step exists, since feedback points forward.
 type edge struct {
-	step *Step
-	in   []graph.Stream
+	step      *Step
+	in, after []graph.Stream
 }
 
 func (p *Plan) connect(e edge, made map[graph.Stream]*Stream) {
@@ -61,6 +67,7 @@ func (p *Plan) connect(e edge, made map[graph.Stream]*Stream) {
 		in := &Input{Stream: made[s], Pattern: e.step.Call.Reads[i], Feedback: s.Node.IsFeedback()}
 		if in.Feedback {
 			in.Stream = made[s.Node.In[1]]
+			in.Stream.Precious = true
 			p.addHold(in.Stream)
 		}
 		for s.Node.IsFeedback() {
@@ -69,14 +76,23 @@ func (p *Plan) connect(e edge, made map[graph.Stream]*Stream) {
 		in.like = made[s]
 		e.step.In = append(e.step.In, in)
 	}
+	for _, s := range e.after {
+		first := made[s].From
+		if first.Role == Feed { // it is joined
+			first = first.Join.In[0].Stream.From
+		}
+		hold := p.addHold(first.Out[0])
+		hold.Demand, e.step.after = stream.BoxOf(hold.Call.Space...), append(e.step.after, first.Out[0])
+	}
 	if pacers := e.step.pacers(); len(pacers) > 0 {
+		e.step.Join = pacers[0].like.From.Join
 		like, step := pacers[0].like, pacers[0].outer().Block
 		e.step.rate = like.From.rate * float64(like.outerBlock()) * float64(step.Den) / float64(step.Num)
 	}
 }
 
 func (p *Plan) add(s *Step) *Step {
-	s.ID, s.rate = len(p.Steps), 1
+	s.ID, s.rate, s.sparse = len(p.Steps), 1, s.Call.Present != nil
 	s.Demand = make(stream.Box, len(s.Call.Space))
 	for i, t := range s.Call.Out {
 		out := &Stream{ID: len(p.Streams), Type: t, From: s, Pattern: s.Call.Writes[i], Precious: s.Role == Feed}
@@ -108,22 +124,24 @@ func requested(r Request) ([]graph.Slot, error) {
 	return slots, nil
 }
 
-// ancestors returns the nodes that the outputs depend on, in the graph's order.
-func ancestors(g *graph.Graph, outputs []graph.Slot) []*graph.Node {
-	seen := make([]bool, len(g.Nodes))
-	var visit func(streams []graph.Stream)
-	visit = func(streams []graph.Stream) {
+// ancestors returns the nodes that the outputs depend on, in the graph's order,
+// and which of their streams are read.
+func ancestors(g *graph.Graph, outputs []graph.Slot) ([]*graph.Node, map[graph.Stream]bool) {
+	seen, used := make([]bool, len(g.Nodes)), map[graph.Stream]bool{}
+	var visit func(streams []graph.Stream, read bool)
+	visit = func(streams []graph.Stream, read bool) {
 		for _, s := range streams {
-			if !seen[s.Node.ID] {
+			if used[s] = used[s] || read; !seen[s.Node.ID] {
 				seen[s.Node.ID] = true
-				visit(s.Node.In)
+				visit(s.Node.In, true)
+				visit(s.Node.After, false)
 			}
 		}
 	}
 	for _, slot := range outputs {
-		visit(slot.Streams)
+		visit(slot.Streams, true)
 	}
-	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *graph.Node) bool { return !seen[n.ID] })
+	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *graph.Node) bool { return !seen[n.ID] }), used
 }
 
 func (p *Plan) addSource(r Request, n *graph.Node) ([]*Stream, error) {
@@ -143,6 +161,9 @@ func (p *Plan) addSource(r Request, n *graph.Node) ([]*Stream, error) {
 		for i, m := range members {
 			call := &task.Call{Space: m.Type.Sizes()}
 			call.Write(m.Type)
+			if sparse, ok := source.(graph.Sparse); ok {
+				call.Present = func(box stream.Box, _ func(int) bool) bool { return sparse.Present(i, box) }
+			}
 			step := p.add(&Step{Role: Read, Name: "read " + n.Slot + "." + m.Name, At: n.At, Call: call, Slot: n.Slot, Member: i})
 			out = append(out, step.Out...)
 		}
@@ -232,15 +253,29 @@ func choose(t stream.Type, selection graph.Selection, aligned bool) (stream.Box,
 	return box, nil
 }
 
-// addHold gives a feedback stream a sink of its own, once. That cuts the loop:
-// each cell of the stream is either in host memory or still demanded by the sink.
-func (p *Plan) addHold(s *Stream) {
-	if s.Precious {
-		return
+// addHold gives a stream a sink of its own, once. For a feedback stream, that
+// cuts the loop: each cell is either in host memory or still demanded by the sink.
+func (p *Plan) addHold(s *Stream) *Step {
+	if s.hold == nil {
+		s.hold = p.addSink(Hold, "hold ", s)
 	}
-	s.Precious = true
+	return s.hold
+}
+
+// addJoin returns the joined stream of a variable-rate output.
+func (p *Plan) addJoin(from *Step, port int) *Stream {
+	join := p.addSink(Join, "join ", from.Out[port])
+	join.Member, join.Demand = port, stream.BoxOf(from.Call.Space...)
+	call := &task.Call{Space: []int{stream.Open}}
+	call.Write(from.Call.Rates[port].Joined())
+	return p.add(&Step{Role: Feed, Name: "joined " + from.Name, At: from.At, Call: call, Join: join}).Out[0]
+}
+
+// addSink adds a sink with the same applications as the step that makes s.
+func (p *Plan) addSink(role Role, verb string, s *Stream) *Step {
 	pattern := stream.Pattern{Axes: s.Pattern.Axes, Edge: stream.Edge{Rule: stream.Constant}}
 	call := &task.Call{In: []stream.Type{s.Type}, Reads: []stream.Pattern{pattern}, Space: s.From.Call.Space}
-	step := p.add(&Step{Role: Hold, Name: "hold " + s.From.Name, At: s.From.At, Call: call})
+	step := p.add(&Step{Role: role, Name: verb + s.From.Name, At: s.From.At, Call: call})
 	step.In = []*Input{{Stream: s, Pattern: pattern, like: s}}
+	return step
 }
