@@ -21,9 +21,9 @@ type plan struct {
 	search int
 	size   int // bytes in a sample
 
-	side  int      // tiles across the candidates
-	table []tile   // in raster order
-	zero  []uint32 // the rank of the zero vector as an ordinary candidate, four times
+	side  int    // tiles across the candidates
+	table []tile // in raster order
+	zero  uint32 // the rank that locates the zero vector
 	// Every candidate is in one of these tiles or has one of these ranks.
 	allTiles []uint16
 	allRanks []uint32
@@ -34,14 +34,14 @@ type plan struct {
 	scale, loss int
 
 	cols, rows, batch int // blocks across and down a region, and in a batch
-	// Offsets in scratch of the woven rows and of the first block's lists.
-	old, new, lists int
-	scratch         int
+	// Offsets in scratch of the woven rows, the ranges and the first block's lists.
+	old, new, ranges, lists int
+	scratch                 int
 }
 
 const (
 	regionCols, regionRows = 240, 144 // in samples; sized for a 512 KiB cache
-	maxBatch               = 16
+	maxBatch               = 8
 	batchBytes             = 128 << 10
 	// boundedFrom is the least number of tiles across for which bounds pay.
 	boundedFrom = 3
@@ -64,8 +64,7 @@ func (p *plan) rank(x, y int) uint32 { return uint32(1 + y*p.pitch + x*p.unit) }
 func (p *plan) listCandidates() {
 	n := 2*p.search + 1
 	p.side = stream.CeilDiv(n, 4)
-	zero := p.rank(p.search, p.search)
-	p.zero = []uint32{zero, zero, zero, zero}
+	p.zero = p.rank(p.search, p.search)
 
 	// Only the last row and column of tiles are partly out of range.
 	var kinds [2][2]*lanes
@@ -88,7 +87,7 @@ func (p *plan) listCandidates() {
 		}
 	}
 	for len(p.allRanks)%4 != 0 {
-		p.allRanks = append(p.allRanks, zero)
+		p.allRanks = append(p.allRanks, p.zero)
 	}
 }
 
@@ -142,6 +141,7 @@ func (p *plan) layOut() {
 	for i := range p.levels {
 		p.levels[i].sums, p.levels[i].cells = take(height/4*sumsPitch), take(p.block/4*cellPitch)
 	}
+	p.ranges = take(height / 4 * rangePitch)
 	p.batch = min(max(batchBytes/p.listBytes(), 1), maxBatch)
 	p.lists = take(p.batch * p.listBytes())
 }
@@ -150,15 +150,10 @@ func (p *plan) layOut() {
 func (p *plan) slots() int { return (len(p.table) + 16 + 15) &^ 15 }
 
 // listBytes returns the scratch memory of one block of a batch.
-func (p *plan) listBytes() int { return p.slots() * (32 + 2 + 2 + 4*dense) }
+func (p *plan) listBytes() int { return p.slots() * (32 + 3*2 + 4*dense) }
 
-// bar returns the least bound and rank, as a key, that cannot beat best.
-func (p *plan) bar(best uint64) uint64 {
-	if p.scale == 0 {
-		return min(best, math.MaxUint16<<32)
-	}
-	return min((best>>32+uint64(p.loss))>>p.scale+1, math.MaxUint16) << 32
+// limit returns the greatest bound with which a candidate may beat best, which is
+// not 0. Only the zero vector wins every tie.
+func (p *plan) limit(best uint64) int {
+	return min((int((best-1)>>32)+p.loss)>>p.scale, math.MaxUint16-1)
 }
-
-// limit returns the greatest bound that may beat best, which is not 0.
-func (p *plan) limit(best uint64) int { return int((p.bar(best) - 1) >> 32) }

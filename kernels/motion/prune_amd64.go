@@ -2,7 +2,7 @@ package motion
 
 import (
 	"math"
-	"unsafe"
+	"math/bits"
 
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -22,148 +22,125 @@ type block struct {
 	col      int
 	new, old *byte  // the block and its window, in the woven rows
 	best     uint64 // the least key so far: cost<<32 | rank
-	// n counts the tiles that may still hold a better key. Until they are
-	// listed, that is all of them.
-	n      int
-	single int // counts ranks
+	open     bool   // whether a better key may remain
 
-	list   []uint16 // indices of tiles
-	least  []uint16 // the least bound of each tile
-	bounds *[16]uint16
-	ranks  *uint32 // candidates to evaluate singly
+	list           []uint16 // indices of the tiles that the coarse bounds admit
+	listed         int
+	least          []uint16 // a bound for each tile, and later for each place in the list
+	bounds         *[16]uint16
+	seed, admitted int // from refine
+	// What is left to evaluate: whole tiles, and single candidates.
+	tiles         []uint16
+	ranks         []uint32
+	whole, single int
 }
 
 // carve places the block's lists in mem, with room for the given number of tiles.
 func (b *block) carve(mem []byte, slots int) {
 	words := stream.Lanes[uint16](mem)
 	b.bounds = (*[16]uint16)(words)
-	b.list, b.least = words[16*slots:][:slots], words[17*slots:][:slots]
-	b.ranks = (*uint32)(unsafe.Pointer(&words[18*slots]))
+	b.list, b.least, b.tiles = words[16*slots:][:slots], words[17*slots:][:slots], words[18*slots:][:slots]
+	b.ranks = stream.Lanes[uint32](mem[38*slots:])[:dense*slots]
 }
 
 // A backoff spares a column of blocks the bounds while they skip nothing. Each
 // failure in a row doubles the rest.
 type backoff struct{ rest, period uint8 }
 
-// start evaluates the zero vectors, and finishes the blocks that need no
-// bounds. It reports whether any are left.
+// start evaluates the zero vector and the winners of the row above, and finishes
+// the blocks that need no bounds. It reports whether any are left.
 func (r *region) start(batch []block, col, row int, still bool) (left bool) {
 	for i := range batch {
 		b := &batch[i]
-		x := (col + i) * r.block * r.unit
-		b.col, b.n, b.single = col+i, 0, 0
+		b.col = col + i
+		x, above := b.col*r.block*r.unit, r.above[b.col:][:3]
 		b.new, b.old = &r.mem[r.new+x], &r.mem[r.old+row*r.block*r.pitch+x]
-		b.best = r.points(b.new, b.old, &r.zero[0], 1, math.MaxInt64) &^ math.MaxUint32
+		*(*[4]uint32)(b.ranks) = [...]uint32{r.zero, above[0], above[1], above[2]}
 	}
 	for i := range batch {
 		b := &batch[i]
+		b.best = r.points(b.new, b.old, &b.ranks[0], 1, &r.zero, math.MaxInt64)
+	}
+	for i := range batch {
+		b := &batch[i]
+		b.open = false
 		switch noise := &r.noise[b.col]; {
 		case still || b.best == 0:
-		case r.levels == nil:
-			r.exhaust(b)
-		case noise.rest > 0:
+		case r.levels == nil || noise.rest > 0:
 			noise.rest--
-			r.exhaust(b)
+			r.fetch(b.col, row)
+			r.evaluate(b, r.allTiles, r.allRanks)
 		default:
-			b.n, left = len(r.table), true
+			b.open, left = true, true
 		}
 	}
 	return left
 }
 
-// exhaust evaluates every candidate.
-func (r *region) exhaust(b *block) {
-	r.evaluate(b, r.allTiles)
-	if len(r.allRanks) > 0 {
-		b.best = r.points(b.new, b.old, &r.allRanks[0], len(r.allRanks)/4, b.best)
+// evaluate evaluates whole tiles, and single candidates in fours.
+func (r *region) evaluate(b *block, tiles []uint16, ranks []uint32) {
+	if len(tiles) > 0 {
+		b.best = r.tiles(b.new, b.old, &r.table[0].rank, &tiles[0], len(tiles), b.best)
 	}
-}
-
-// evaluate evaluates whole tiles.
-func (r *region) evaluate(b *block, list []uint16) {
-	if len(list) > 0 {
-		b.best = r.tiles(b.new, b.old, &r.table[0].rank, &list[0], len(list), b.best)
+	if len(ranks) > 0 {
+		b.best = r.points(b.new, b.old, &ranks[0], (len(ranks)+3)/4, &r.zero, b.best)
 	}
 }
 
 // locate returns a block's cells and the sums of its window, in a level.
 func (r *region) locate(l *level, b *block, row int) (cells, sums *byte) {
-	x, y := b.col*r.block, row*r.block
-	return &r.mem[l.cells+int(uint32(4*x)/uint32(l.side))], &r.mem[l.sums+y/4*sumsPitch+8*x]
+	x := b.col * r.block
+	return &r.mem[l.cells+4*x>>bits.TrailingZeros(uint(l.side))], &r.mem[l.sums+row*r.block/4*sumsPitch+8*x]
 }
 
-// prune finishes the blocks that start left.
+// prune finishes the blocks that start left open. Each step runs over the whole
+// batch, so that the processor works on one block while it waits for another.
 func (r *region) prune(batch []block, row int) {
-	coarse := &r.levels[len(r.levels)-1]
-	for i := range batch {
-		if b := &batch[i]; b.n > 0 {
-			cells, sums := r.locate(coarse, b, row)
-			r.coarse(&b.least[0], cells, sums, r.side)
+	fine, coarse := &r.levels[max(len(r.levels)-2, 0)], &r.levels[len(r.levels)-1]
+	each := func(step func(b *block)) {
+		for i := range batch {
+			if b := &batch[i]; b.open {
+				step(b)
+			}
 		}
 	}
-	for i := range batch {
-		if b := &batch[i]; b.n > 0 {
-			seed := argmin(&b.least[0], b.n)
-			b.list[0], b.least[seed] = uint16(seed), math.MaxUint16
-		}
-	}
-	for i := range batch {
-		if b := &batch[i]; b.n > 0 {
-			r.evaluate(b, b.list[:1])
-		}
-	}
-	for i := range batch {
-		if b := &batch[i]; b.n > 0 {
-			r.shortlist(b)
-		}
-	}
+	each(func(b *block) {
+		cells, _ := r.locate(coarse, b, row)
+		r.coarse(&b.least[0], cells, &r.mem[r.ranges+row*r.block/4*rangePitch+b.col*r.block/2], r.side)
+	})
+	each(func(b *block) { b.listed = pick(&b.list[0], &b.least[0], len(r.table), r.limit(b.best)) })
 	if r.refine == nil {
+		each(func(b *block) { r.evaluate(b, b.list[:b.listed], nil) })
 		return
 	}
-	fine := &r.levels[len(r.levels)-2]
-	for i := range batch {
-		if b := &batch[i]; b.n > 0 {
+	each(func(b *block) {
+		r.fetch(b.col, row)
+		if b.open = b.listed > 0; b.open {
 			cells, sums := r.locate(fine, b, row)
 			coarseCells, coarseSums := r.locate(coarse, b, row)
-			b.n = r.refine(b.bounds, &b.least[0], &b.list[0], b.n, &r.table[0].rank, cells, sums, coarseCells, coarseSums, r.limit(b.best))
+			r.refine(b.bounds, &b.list[0], b.listed, &r.table[0].rank, cells, sums, coarseCells, coarseSums)
 		}
-	}
-	for i := range batch {
-		if b := &batch[i]; b.n >= reseedFrom {
-			seed := argmin(&b.least[0], b.n)
-			b.least[seed] = math.MaxUint16
-			r.evaluate(b, b.list[seed:seed+1])
+	})
+	each(func(b *block) { b.seed, b.admitted = survey(&b.least[0], b.bounds, b.listed, r.limit(b.best)) })
+	each(func(b *block) {
+		if b.open = b.admitted > 0; b.admitted >= reseedFrom {
+			b.least[b.seed] = math.MaxUint16
+			r.evaluate(b, b.list[b.seed:][:1], nil)
 		}
-	}
-	for i := range batch {
-		if b := &batch[i]; b.n > 0 {
-			b.n, b.single = sift(b.ranks, b.bounds, &b.least[0], &b.list[0], b.n, &r.table[0].rank, r.bar(b.best), dense)
+	})
+	each(func(b *block) { b.admitted = pick(&b.tiles[0], &b.least[0], b.listed, r.limit(b.best)) })
+	each(func(b *block) {
+		if b.open = b.admitted > 0; b.open {
+			b.whole, b.single = sift(&b.ranks[0], b.bounds, &b.list[0], &b.tiles[0], b.admitted, &r.table[0].rank, r.limit(b.best), dense)
 		}
-	}
-	for i := range batch {
-		b := &batch[i]
-		r.evaluate(b, b.list[:b.n])
-		if b.single > 0 {
-			b.best = r.points(b.new, b.old, b.ranks, (b.single+3)/4, b.best)
+	})
+	each(func(b *block) {
+		r.evaluate(b, b.tiles[:b.whole], b.ranks[:b.single])
+		if noise := &r.noise[b.col]; dense*b.whole+b.single+b.listed+b.admitted > dense*len(r.allTiles)+len(r.allRanks) {
+			noise.period = min(4*noise.period+3, maxRest)
+			noise.rest = noise.period
+		} else {
+			noise.period = 0
 		}
-	}
-}
-
-// shortlist lists the tiles that the coarse bounds admit, and finishes the block
-// if fine bounds would not pay.
-func (r *region) shortlist(b *block) {
-	all, limit, noise := len(r.table), r.limit(b.best), &r.noise[b.col]
-	listed, under := pick(&b.list[0], &b.least[0], all, limit, limit/2)
-	hopeless := r.refine == nil || 5*under >= 3*all
-	if hopeless && listed >= len(r.allTiles)+len(r.allRanks)/dense {
-		noise.rest, noise.period = noise.period, min(2*noise.period+1, maxRest)
-		r.exhaust(b)
-		b.n = 0
-		return
-	}
-	noise.period, b.n = 0, listed
-	if hopeless {
-		r.evaluate(b, b.list[:listed])
-		b.n = 0
-	}
+	})
 }

@@ -3,6 +3,7 @@ package motion
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -15,8 +16,10 @@ type region struct {
 	sheet sheet
 	mem   []byte
 
-	woven  int    // rows of old that are ready
-	summed [4]int // rows of tiles that are ready or no longer needed, in each level
+	share  int                // rows that fetch asks for in each column
+	woven  int                // rows of old that are ready
+	summed [4]int             // rows of tiles that are ready or no longer needed, in each level
+	above  [span/4 + 2]uint32 // the rank of the last winner in each column, after a margin of 1
 	noise  [span / 4]backoff
 	blocks [maxBatch]block
 }
@@ -36,7 +39,10 @@ func (p *plan) run(t *task.Tile) error {
 					s.new.from(x, y), s.old.from(x, y), s.vectors.from(4*col, row), s.cost.from(4*col, row),
 				}
 				if row == 0 {
-					clear(r.noise[:])
+					clear(r.noise[:cols])
+					for i := range cols + 2 {
+						r.above[i] = p.zero
+					}
 				}
 				r.searchAll()
 			}
@@ -58,7 +64,7 @@ func (p *plan) extent(n int) int { return n*p.block + 2*p.search }
 
 func (r *region) searchAll() {
 	s := &r.sheet
-	r.woven, r.summed = 0, [4]int{}
+	r.share, r.woven, r.summed = stream.CeilDiv(r.block, s.cols), 0, [4]int{}
 	still := r.search == 0 || r.flat()
 	for row := range s.rows {
 		ready := row*r.block + 2*r.search + r.height
@@ -114,19 +120,35 @@ func (r *region) sum(row int) {
 			sums16(sums, s.old.row(4*from), s.old.stride, r.extent(s.rows)-4*from, cols, rows, r.first, r.last)
 			cells16(cells, s.new.row(4*top), s.new.stride, s.cols*n, n, r.first, r.last)
 		}
+		if i == len(r.levels)-1 {
+			ranges(&r.mem[r.ranges+from*rangePitch], sums, cols, rows)
+		}
+	}
+}
+
+// fetch asks the cache for a share of what the next row of blocks reads. Each
+// column has a share, so that the waits are spread among the work.
+func (r *region) fetch(col, row int) {
+	s, y := &r.sheet, col*r.share
+	if rows := min(r.share, r.block-y); rows > 0 && row+1 < s.rows {
+		y += (row + 1) * r.block
+		prefetch(s.new.row(y), s.new.stride, s.cols*r.block*r.size, rows)
+		prefetch(s.old.row(y+2*r.search), s.old.stride, r.extent(s.cols)*r.size, rows)
 	}
 }
 
 // write stores the vectors and costs of a batch.
 func (r *region) write(batch []block, row int) {
 	vectors, cost := r.sheet.vectors.from(0, row).data, r.sheet.cost.from(0, row).data
-	pitch, unit, search := uint32(r.pitch), uint32(r.unit), uint32(r.search)
+	pitch, unit, search := uint32(r.pitch), bits.TrailingZeros(uint(r.unit)), uint32(r.search)
 	for i := range batch {
 		b := &batch[i]
-		var vector uint32
-		if rank := uint32(b.best); rank != 0 {
-			vector = ((rank-1)/pitch-search)<<16 | ((rank-1)%pitch/unit-search)&0xffff
+		rank := uint32(b.best)
+		if rank == 0 {
+			rank = r.zero
 		}
+		r.above[1+b.col] = rank
+		vector := ((rank-1)/pitch-search)<<16 | ((rank-1)%pitch>>unit-search)&0xffff
 		binary.LittleEndian.PutUint32(vectors[4*b.col:], vector)
 		binary.LittleEndian.PutUint32(cost[4*b.col:], uint32(b.best>>32))
 	}

@@ -14,10 +14,10 @@ func weaveAVX2Block4Depth8(dst *byte, src *byte, stride int, width int, rows int
 //go:noescape
 func tilesAVX2Block4Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block4Depth8 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block4Depth8 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block4Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block4Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block4Depth12 writes woven rows of width samples.
 //
@@ -29,10 +29,10 @@ func weaveAVX2Block4Depth12(dst *byte, src *byte, stride int, width int, rows in
 //go:noescape
 func tilesAVX2Block4Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block4Depth12 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block4Depth12 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block4Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block4Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block4Depth16 writes woven rows of width samples.
 //
@@ -44,10 +44,10 @@ func weaveAVX2Block4Depth16(dst *byte, src *byte, stride int, width int, rows in
 //go:noescape
 func tilesAVX2Block4Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block4Depth16 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block4Depth16 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block4Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block4Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block8Depth8 writes woven rows of width samples.
 //
@@ -59,10 +59,10 @@ func weaveAVX2Block8Depth8(dst *byte, src *byte, stride int, width int, rows int
 //go:noescape
 func tilesAVX2Block8Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block8Depth8 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block8Depth8 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block8Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block8Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block8Depth12 writes woven rows of width samples.
 //
@@ -74,10 +74,10 @@ func weaveAVX2Block8Depth12(dst *byte, src *byte, stride int, width int, rows in
 //go:noescape
 func tilesAVX2Block8Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block8Depth12 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block8Depth12 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block8Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block8Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block8Depth16 writes woven rows of width samples.
 //
@@ -89,10 +89,10 @@ func weaveAVX2Block8Depth16(dst *byte, src *byte, stride int, width int, rows in
 //go:noescape
 func tilesAVX2Block8Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block8Depth16 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block8Depth16 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block8Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block8Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block16Depth8 writes woven rows of width samples.
 //
@@ -104,10 +104,10 @@ func weaveAVX2Block16Depth8(dst *byte, src *byte, stride int, width int, rows in
 //go:noescape
 func tilesAVX2Block16Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block16Depth8 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block16Depth8 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block16Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block16Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block16Depth12 writes woven rows of width samples.
 //
@@ -119,10 +119,10 @@ func weaveAVX2Block16Depth12(dst *byte, src *byte, stride int, width int, rows i
 //go:noescape
 func tilesAVX2Block16Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block16Depth12 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block16Depth12 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block16Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block16Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block16Depth16 writes woven rows of width samples.
 //
@@ -134,10 +134,10 @@ func weaveAVX2Block16Depth16(dst *byte, src *byte, stride int, width int, rows i
 //go:noescape
 func tilesAVX2Block16Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block16Depth16 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block16Depth16 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block16Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block16Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block32Depth8 writes woven rows of width samples.
 //
@@ -149,10 +149,10 @@ func weaveAVX2Block32Depth8(dst *byte, src *byte, stride int, width int, rows in
 //go:noescape
 func tilesAVX2Block32Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block32Depth8 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block32Depth8 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block32Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block32Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block32Depth12 writes woven rows of width samples.
 //
@@ -164,10 +164,10 @@ func weaveAVX2Block32Depth12(dst *byte, src *byte, stride int, width int, rows i
 //go:noescape
 func tilesAVX2Block32Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block32Depth12 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block32Depth12 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block32Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block32Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block32Depth16 writes woven rows of width samples.
 //
@@ -179,10 +179,10 @@ func weaveAVX2Block32Depth16(dst *byte, src *byte, stride int, width int, rows i
 //go:noescape
 func tilesAVX2Block32Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block32Depth16 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block32Depth16 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block32Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block32Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block64Depth8 writes woven rows of width samples.
 //
@@ -194,10 +194,10 @@ func weaveAVX2Block64Depth8(dst *byte, src *byte, stride int, width int, rows in
 //go:noescape
 func tilesAVX2Block64Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block64Depth8 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block64Depth8 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block64Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block64Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block64Depth12 writes woven rows of width samples.
 //
@@ -209,10 +209,10 @@ func weaveAVX2Block64Depth12(dst *byte, src *byte, stride int, width int, rows i
 //go:noescape
 func tilesAVX2Block64Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block64Depth12 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block64Depth12 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block64Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block64Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX2Block64Depth16 writes woven rows of width samples.
 //
@@ -224,10 +224,10 @@ func weaveAVX2Block64Depth16(dst *byte, src *byte, stride int, width int, rows i
 //go:noescape
 func tilesAVX2Block64Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX2Block64Depth16 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX2Block64Depth16 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX2Block64Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX2Block64Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block16Depth8 writes woven rows of width samples.
 //
@@ -239,10 +239,10 @@ func weaveAVX512Block16Depth8(dst *byte, src *byte, stride int, width int, rows 
 //go:noescape
 func tilesAVX512Block16Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block16Depth8 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block16Depth8 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block16Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block16Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block16Depth12 writes woven rows of width samples.
 //
@@ -254,10 +254,10 @@ func weaveAVX512Block16Depth12(dst *byte, src *byte, stride int, width int, rows
 //go:noescape
 func tilesAVX512Block16Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block16Depth12 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block16Depth12 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block16Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block16Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block16Depth16 writes woven rows of width samples.
 //
@@ -269,10 +269,10 @@ func weaveAVX512Block16Depth16(dst *byte, src *byte, stride int, width int, rows
 //go:noescape
 func tilesAVX512Block16Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block16Depth16 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block16Depth16 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block16Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block16Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block32Depth8 writes woven rows of width samples.
 //
@@ -284,10 +284,10 @@ func weaveAVX512Block32Depth8(dst *byte, src *byte, stride int, width int, rows 
 //go:noescape
 func tilesAVX512Block32Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block32Depth8 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block32Depth8 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block32Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block32Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block32Depth12 writes woven rows of width samples.
 //
@@ -299,10 +299,10 @@ func weaveAVX512Block32Depth12(dst *byte, src *byte, stride int, width int, rows
 //go:noescape
 func tilesAVX512Block32Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block32Depth12 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block32Depth12 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block32Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block32Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block32Depth16 writes woven rows of width samples.
 //
@@ -314,10 +314,10 @@ func weaveAVX512Block32Depth16(dst *byte, src *byte, stride int, width int, rows
 //go:noescape
 func tilesAVX512Block32Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block32Depth16 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block32Depth16 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block32Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block32Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block64Depth8 writes woven rows of width samples.
 //
@@ -329,10 +329,10 @@ func weaveAVX512Block64Depth8(dst *byte, src *byte, stride int, width int, rows 
 //go:noescape
 func tilesAVX512Block64Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block64Depth8 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block64Depth8 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block64Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block64Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block64Depth12 writes woven rows of width samples.
 //
@@ -344,10 +344,10 @@ func weaveAVX512Block64Depth12(dst *byte, src *byte, stride int, width int, rows
 //go:noescape
 func tilesAVX512Block64Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block64Depth12 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block64Depth12 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block64Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block64Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // weaveAVX512Block64Depth16 writes woven rows of width samples.
 //
@@ -359,10 +359,10 @@ func weaveAVX512Block64Depth16(dst *byte, src *byte, stride int, width int, rows
 //go:noescape
 func tilesAVX512Block64Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 
-// pointsAVX512Block64Depth16 returns the least of best and the keys of 4n candidates, for n > 0.
+// pointsAVX512Block64Depth16 returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.
 //
 //go:noescape
-func pointsAVX512Block64Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+func pointsAVX512Block64Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 
 // sums8 writes cols×rows tiles of 4×4 sums. It reads only height rows of src.
 //
@@ -394,60 +394,75 @@ func foldSums(dst *byte, src *byte, apart int, cols int, rows int, shift int)
 //go:noescape
 func foldCells(dst *byte, src *byte, cols int, rows int, shift int)
 
-// coarseBlock4 writes the least coarse bound of each of side×side tiles, then padding.
+// coarseBlock4 writes the coarse bound of each of side×side tiles, then padding.
 //
 //go:noescape
-func coarseBlock4(least *uint16, cells *byte, sums *byte, side int)
+func coarseBlock4(least *uint16, cells *byte, ranges *byte, side int)
 
-// coarseBlock8 writes the least coarse bound of each of side×side tiles, then padding.
+// coarseBlock8 writes the coarse bound of each of side×side tiles, then padding.
 //
 //go:noescape
-func coarseBlock8(least *uint16, cells *byte, sums *byte, side int)
+func coarseBlock8(least *uint16, cells *byte, ranges *byte, side int)
 
-// coarseBlock16 writes the least coarse bound of each of side×side tiles, then padding.
+// refineBlock8 writes the bounds of n listed tiles, for n > 0. One more tile must follow in the list.
 //
 //go:noescape
-func coarseBlock16(least *uint16, cells *byte, sums *byte, side int)
+func refineBlock8(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte)
 
-// refineBlock16 bounds n listed tiles, for n > 0. It keeps in the list those whose least bound is within limit, writes their bounds and least bounds, and returns their number.
+// coarseBlock16 writes the coarse bound of each of side×side tiles, then padding.
 //
 //go:noescape
-func refineBlock16(bounds *[16]uint16, least *uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte, limit int) int
+func coarseBlock16(least *uint16, cells *byte, ranges *byte, side int)
 
-// coarseBlock32 writes the least coarse bound of each of side×side tiles, then padding.
+// refineBlock16 writes the bounds of n listed tiles, for n > 0. One more tile must follow in the list.
 //
 //go:noescape
-func coarseBlock32(least *uint16, cells *byte, sums *byte, side int)
+func refineBlock16(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte)
 
-// refineBlock32 bounds n listed tiles, for n > 0. It keeps in the list those whose least bound is within limit, writes their bounds and least bounds, and returns their number.
+// coarseBlock32 writes the coarse bound of each of side×side tiles, then padding.
 //
 //go:noescape
-func refineBlock32(bounds *[16]uint16, least *uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte, limit int) int
+func coarseBlock32(least *uint16, cells *byte, ranges *byte, side int)
 
-// coarseBlock64 writes the least coarse bound of each of side×side tiles, then padding.
+// refineBlock32 writes the bounds of n listed tiles, for n > 0. One more tile must follow in the list.
 //
 //go:noescape
-func coarseBlock64(least *uint16, cells *byte, sums *byte, side int)
+func refineBlock32(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte)
 
-// refineBlock64 bounds n listed tiles, for n > 0. It keeps in the list those whose least bound is within limit, writes their bounds and least bounds, and returns their number.
+// coarseBlock64 writes the coarse bound of each of side×side tiles, then padding.
 //
 //go:noescape
-func refineBlock64(bounds *[16]uint16, least *uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte, limit int) int
+func coarseBlock64(least *uint16, cells *byte, ranges *byte, side int)
 
-// argmin returns the index of the first least of n padded bounds, for n > 0.
+// refineBlock64 writes the bounds of n listed tiles, for n > 0. One more tile must follow in the list.
 //
 //go:noescape
-func argmin(least *uint16, n int) int
+func refineBlock64(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte)
 
-// pick lists the indices of those of n padded bounds that are within limit, and counts those within low.
+// ranges writes the ranges of cols×rows tiles of sums.
 //
 //go:noescape
-func pick(list *uint16, least *uint16, n int, limit int, low int) (listed int, under int)
+func ranges(dst *byte, src *byte, cols int, rows int)
 
-// sift finds the candidates of n refined tiles that may be under bar, for n > 0. It keeps in the list the tiles that have dense or more, and writes the ranks of the rest.
+// prefetch asks the cache for rows of width bytes, for rows > 0.
 //
 //go:noescape
-func sift(ranks *uint32, bounds *[16]uint16, least *uint16, list *uint16, n int, tiles *uint32, bar uint64, dense int) (whole int, single int)
+func prefetch(src *byte, stride int, width int, rows int)
+
+// survey writes the least bound of each of n tiles, for n > 0, then padding. It returns the place of the least of all, and how many are within limit.
+//
+//go:noescape
+func survey(least *uint16, bounds *[16]uint16, n int, limit int) (seed int, admitted int)
+
+// pick lists the indices of those of n padded bounds that are within limit, then 0, and returns their number.
+//
+//go:noescape
+func pick(list *uint16, least *uint16, n int, limit int) int
+
+// sift finds the candidates within limit in the tiles at n places of the list, for n > 0. It overwrites places with the tiles that have dense or more, and writes the ranks of the rest.
+//
+//go:noescape
+func sift(ranks *uint32, bounds *[16]uint16, list *uint16, places *uint16, n int, tiles *uint32, limit int, dense int) (whole int, single int)
 
 // peakAVX2 runs 16n VPSADBW instructions and nothing else.
 //

@@ -59,98 +59,182 @@ column:
 
 // func tilesAVX2Block4Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block4Depth8(SB), NOSPLIT, $0-56
-	MOVQ    new+0(FP), AX
-	MOVQ    tiles+16(FP), CX
-	MOVQ    list+24(FP), DX
-	MOVQ    best+40(FP), BX
-	VMOVDQU (AX), Y0
-	MOVQ    n+32(FP), AX
+TEXT ·tilesAVX2Block4Depth8(SB), NOSPLIT, $160-56
+	MOVQ      new+0(FP), AX
+	MOVQ      tiles+16(FP), CX
+	MOVQ      list+24(FP), DX
+	MOVQ      best+40(FP), BX
+	LEAQ      31(SP), SI
+	ANDQ      $-32, SI
+	VMOVDQU   (AX), Y0
+	MOVQ      n+32(FP), AX
+	MOVWLZX   (DX), DI
+	SHLL      $0x04, DI
+	ADDQ      CX, DI
+	ADDQ      $0x02, DX
+	MOVL      (DI), R8
+	MOVQ      old+8(FP), R9
+	ADDQ      R9, R8
+	VPSADBW   -1(R8), Y0, Y1
+	VMOVDQU   3391(R8), Y2
+	VPSADBW   Y2, Y0, Y2
+	VMOVDQU   6783(R8), Y3
+	VPSADBW   Y3, Y0, Y3
+	VPSADBW   10175(R8), Y0, Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPACKUSDW Y3, Y1, Y1
+	VPMADDWD  words16<>+0(SB), Y1, Y1
+	VMOVDQA   Y1, (SI)
+	VPSADBW   7(R8), Y0, Y1
+	VMOVDQU   3399(R8), Y2
+	VPSADBW   Y2, Y0, Y2
+	VMOVDQU   6791(R8), Y3
+	VPSADBW   Y3, Y0, Y3
+	VPSADBW   10183(R8), Y0, Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPACKUSDW Y3, Y1, Y1
+	VPMADDWD  words16<>+0(SB), Y1, Y1
+	VMOVDQA   Y1, 32(SI)
+	VPSADBW   15(R8), Y0, Y1
+	VMOVDQU   3407(R8), Y2
+	VPSADBW   Y2, Y0, Y2
+	VMOVDQU   6799(R8), Y3
+	VPSADBW   Y3, Y0, Y3
+	VPSADBW   10191(R8), Y0, Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPACKUSDW Y3, Y1, Y1
+	VPMADDWD  words16<>+0(SB), Y1, Y1
+	VMOVDQA   Y1, 64(SI)
+	VPSADBW   23(R8), Y0, Y1
+	VMOVDQU   3415(R8), Y2
+	VPSADBW   Y2, Y0, Y2
+	VMOVDQU   6807(R8), Y3
+	VPSADBW   Y3, Y0, Y3
+	VPSADBW   10199(R8), Y0, Y4
+	VPACKUSDW Y2, Y1, Y1
+	VPACKUSDW Y4, Y3, Y3
+	VPACKUSDW Y3, Y1, Y1
+	VPMADDWD  words16<>+0(SB), Y1, Y1
+	VMOVDQA   Y1, 96(SI)
+	DECQ      AX
+	JZ        done
 
 tile:
-	MOVWLZX      (DX), SI
-	SHLL         $0x04, SI
-	ADDQ         CX, SI
-	MOVL         (SI), DI
-	MOVQ         old+8(FP), R8
-	ADDQ         R8, DI
-	VMOVDQU      -1(DI), Y1
-	VPSADBW      Y1, Y0, Y1
-	VMOVDQU      3391(DI), Y2
-	VPSADBW      Y2, Y0, Y2
-	VMOVDQU      6783(DI), Y3
+	MOVWLZX      (DX), R8
+	SHLL         $0x04, R8
+	ADDQ         CX, R8
+	ADDQ         $0x02, DX
+	MOVL         (R8), R9
+	MOVQ         old+8(FP), R10
+	ADDQ         R10, R9
+	MOVQ         8(DI), R10
+	VMOVDQA      (SI), Y1
+	VPERM2I128   $0x21, 32(SI), Y1, Y2
+	VPBLENDD     $0xf0, 32(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         (R10), Y1, Y1
+	VPSADBW      -1(R9), Y0, Y2
+	VMOVDQU      3391(R9), Y3
 	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      10175(DI), Y4
+	VMOVDQU      6783(R9), Y4
 	VPSADBW      Y4, Y0, Y4
-	VPACKUSDW    Y2, Y1, Y1
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y3, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VMOVDQU      7(DI), Y2
-	VPSADBW      Y2, Y0, Y2
-	VMOVDQU      3399(DI), Y3
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      6791(DI), Y4
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      10183(DI), Y5
-	VPSADBW      Y5, Y0, Y5
+	VPSADBW      10175(R9), Y0, Y5
 	VPACKUSDW    Y3, Y2, Y2
 	VPACKUSDW    Y5, Y4, Y4
 	VPACKUSDW    Y4, Y2, Y2
 	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPERM2I128   $0x21, Y2, Y1, Y3
-	VPBLENDD     $0xf0, Y2, Y1, Y1
-	VPADDD       Y3, Y1, Y1
-	VMOVDQU      15(DI), Y2
-	VPSADBW      Y2, Y0, Y2
-	VMOVDQU      3407(DI), Y3
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      6799(DI), Y4
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      10191(DI), Y5
-	VPSADBW      Y5, Y0, Y5
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y5, Y4, Y4
-	VPACKUSDW    Y4, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQU      23(DI), Y3
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      3415(DI), Y4
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      6807(DI), Y5
-	VPSADBW      Y5, Y0, Y5
-	VMOVDQU      10199(DI), Y6
-	VPSADBW      Y6, Y0, Y6
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y6, Y5, Y5
-	VPACKUSDW    Y5, Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VPERM2I128   $0x21, Y3, Y2, Y4
-	VPBLENDD     $0xf0, Y3, Y2, Y2
-	VPADDD       Y4, Y2, Y2
-	MOVQ         8(SI), DI
-	VPOR         (DI), Y1, Y1
-	VPOR         32(DI), Y2, Y2
+	VMOVDQA      Y2, (SI)
+	VMOVDQA      64(SI), Y2
+	VPERM2I128   $0x21, 96(SI), Y2, Y3
+	VPBLENDD     $0xf0, 96(SI), Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	VPOR         32(R10), Y2, Y2
 	VPMINUD      Y2, Y1, Y1
+	VPSADBW      7(R9), Y0, Y2
+	VMOVDQU      3399(R9), Y3
+	VPSADBW      Y3, Y0, Y3
+	VMOVDQU      6791(R9), Y4
+	VPSADBW      Y4, Y0, Y4
+	VPSADBW      10183(R9), Y0, Y5
+	VPACKUSDW    Y3, Y2, Y2
+	VPACKUSDW    Y5, Y4, Y4
+	VPACKUSDW    Y4, Y2, Y2
+	VPMADDWD     words16<>+0(SB), Y2, Y2
+	VMOVDQA      Y2, 32(SI)
 	VEXTRACTI128 $0x01, Y1, X2
 	VPMINUD      X2, X1, X1
 	VPSHUFD      $0x4e, X1, X2
 	VPMINUD      X2, X1, X1
+	VPSADBW      15(R9), Y0, Y2
+	VMOVDQU      3407(R9), Y3
+	VPSADBW      Y3, Y0, Y3
+	VMOVDQU      6799(R9), Y4
+	VPSADBW      Y4, Y0, Y4
+	VPSADBW      10191(R9), Y0, Y5
+	VPACKUSDW    Y3, Y2, Y2
+	VPACKUSDW    Y5, Y4, Y4
+	VPACKUSDW    Y4, Y2, Y2
+	VPMADDWD     words16<>+0(SB), Y2, Y2
+	VMOVDQA      Y2, 64(SI)
 	VPSHUFD      $0xb1, X1, X2
 	VPMINUD      X2, X1, X1
-	VMOVD        X1, R8
-	MOVL         R8, R9
-	ANDL         $0x0f, R9
-	MOVL         64(DI)(R9*4), R9
-	ADDL         (SI), R9
-	SHRL         $0x04, R8
-	SHLQ         $0x20, R8
-	ORQ          R9, R8
-	CMPQ         R8, BX
-	CMOVQCS      R8, BX
-	ADDQ         $0x02, DX
+	VMOVD        X1, R11
+	MOVL         R11, R12
+	ANDL         $0x0f, R12
+	MOVL         64(R10)(R12*4), R12
+	ADDL         (DI), R12
+	SHRL         $0x04, R11
+	SHLQ         $0x20, R11
+	ORQ          R12, R11
+	CMPQ         R11, BX
+	CMOVQCS      R11, BX
+	VPSADBW      23(R9), Y0, Y1
+	VMOVDQU      3415(R9), Y2
+	VPSADBW      Y2, Y0, Y2
+	VMOVDQU      6807(R9), Y3
+	VPSADBW      Y3, Y0, Y3
+	VPSADBW      10199(R9), Y0, Y4
+	VPACKUSDW    Y2, Y1, Y1
+	VPACKUSDW    Y4, Y3, Y3
+	VPACKUSDW    Y3, Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VMOVDQA      Y1, 96(SI)
+	MOVQ         R8, DI
 	DECQ         AX
 	JNZ          tile
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -165,12 +249,12 @@ DATA words16<>+48(SB)/8, $0x0010001000100010
 DATA words16<>+56(SB)/8, $0x0010001000100010
 GLOBL words16<>(SB), RODATA|NOPTR, $64
 
-// func pointsAVX2Block4Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block4Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block4Depth8(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block4Depth8(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU      (AX), Y1
@@ -197,7 +281,10 @@ four:
 	VEXTRACTI128 $0x01, Y2, X3
 	VPADDD       X2, X3, X3
 	VPSRLD       $0x04, X3, X3
-	VMOVDQU      (CX), X4
+	MOVQ         zero+32(FP), DX
+	VPBROADCASTD (DX), X4
+	VPCMPEQD     (CX), X4, X4
+	VPANDN       (CX), X4, X4
 	VPUNPCKLDQ   X3, X4, X2
 	VPUNPCKHDQ   X3, X4, X4
 	VPCMPGTQ     X4, X2, X3
@@ -211,7 +298,7 @@ four:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -270,32 +357,238 @@ column:
 
 // func tilesAVX2Block4Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block4Depth12(SB), NOSPLIT, $0-56
-	MOVQ    new+0(FP), AX
-	MOVQ    tiles+16(FP), CX
-	MOVQ    list+24(FP), DX
-	MOVQ    best+40(FP), BX
-	VMOVDQU (AX), Y0
-	MOVQ    n+32(FP), AX
+TEXT ·tilesAVX2Block4Depth12(SB), NOSPLIT, $160-56
+	MOVQ        new+0(FP), AX
+	MOVQ        tiles+16(FP), CX
+	MOVQ        list+24(FP), DX
+	MOVQ        best+40(FP), BX
+	LEAQ        31(SP), SI
+	ANDQ        $-32, SI
+	VMOVDQU     (AX), Y0
+	MOVQ        n+32(FP), AX
+	MOVWLZX     (DX), DI
+	SHLL        $0x04, DI
+	ADDQ        CX, DI
+	ADDQ        $0x02, DX
+	MOVL        (DI), R8
+	MOVQ        old+8(FP), R9
+	ADDQ        R9, R8
+	VPSUBW      -1(R8), Y0, Y1
+	VPABSW      Y1, Y1
+	VMOVDQU     3391(R8), Y2
+	VPSUBW      Y2, Y0, Y2
+	VPABSW      Y2, Y2
+	VMOVDQU     6783(R8), Y3
+	VPSUBW      Y3, Y0, Y3
+	VPABSW      Y3, Y3
+	VPSUBW      10175(R8), Y0, Y4
+	VPABSW      Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y1, Y1
+	VPMADDWD    words16<>+0(SB), Y2, Y2
+	VPMADDWD    words16<>+0(SB), Y3, Y3
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VPUNPCKLDQ  Y2, Y1, Y5
+	VPUNPCKHDQ  Y2, Y1, Y1
+	VPADDD      Y1, Y5, Y5
+	VPUNPCKLDQ  Y4, Y3, Y1
+	VPUNPCKHDQ  Y4, Y3, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y5, Y2
+	VPUNPCKHQDQ Y1, Y5, Y1
+	VPADDD      Y1, Y2, Y2
+	VMOVDQA     Y2, (SI)
+	VPSUBW      7(R8), Y0, Y1
+	VPABSW      Y1, Y1
+	VMOVDQU     3399(R8), Y2
+	VPSUBW      Y2, Y0, Y2
+	VPABSW      Y2, Y2
+	VMOVDQU     6791(R8), Y3
+	VPSUBW      Y3, Y0, Y3
+	VPABSW      Y3, Y3
+	VPSUBW      10183(R8), Y0, Y4
+	VPABSW      Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y1, Y1
+	VPMADDWD    words16<>+0(SB), Y2, Y2
+	VPMADDWD    words16<>+0(SB), Y3, Y3
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VPUNPCKLDQ  Y2, Y1, Y5
+	VPUNPCKHDQ  Y2, Y1, Y1
+	VPADDD      Y1, Y5, Y5
+	VPUNPCKLDQ  Y4, Y3, Y1
+	VPUNPCKHDQ  Y4, Y3, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y5, Y2
+	VPUNPCKHQDQ Y1, Y5, Y1
+	VPADDD      Y1, Y2, Y2
+	VMOVDQA     Y2, 32(SI)
+	VPSUBW      15(R8), Y0, Y1
+	VPABSW      Y1, Y1
+	VMOVDQU     3407(R8), Y2
+	VPSUBW      Y2, Y0, Y2
+	VPABSW      Y2, Y2
+	VMOVDQU     6799(R8), Y3
+	VPSUBW      Y3, Y0, Y3
+	VPABSW      Y3, Y3
+	VPSUBW      10191(R8), Y0, Y4
+	VPABSW      Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y1, Y1
+	VPMADDWD    words16<>+0(SB), Y2, Y2
+	VPMADDWD    words16<>+0(SB), Y3, Y3
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VPUNPCKLDQ  Y2, Y1, Y5
+	VPUNPCKHDQ  Y2, Y1, Y1
+	VPADDD      Y1, Y5, Y5
+	VPUNPCKLDQ  Y4, Y3, Y1
+	VPUNPCKHDQ  Y4, Y3, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y5, Y2
+	VPUNPCKHQDQ Y1, Y5, Y1
+	VPADDD      Y1, Y2, Y2
+	VMOVDQA     Y2, 64(SI)
+	VPSUBW      23(R8), Y0, Y1
+	VPABSW      Y1, Y1
+	VMOVDQU     3415(R8), Y2
+	VPSUBW      Y2, Y0, Y2
+	VPABSW      Y2, Y2
+	VMOVDQU     6807(R8), Y3
+	VPSUBW      Y3, Y0, Y3
+	VPABSW      Y3, Y3
+	VPSUBW      10199(R8), Y0, Y4
+	VPABSW      Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y1, Y1
+	VPMADDWD    words16<>+0(SB), Y2, Y2
+	VPMADDWD    words16<>+0(SB), Y3, Y3
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VPUNPCKLDQ  Y2, Y1, Y5
+	VPUNPCKHDQ  Y2, Y1, Y1
+	VPADDD      Y1, Y5, Y5
+	VPUNPCKLDQ  Y4, Y3, Y1
+	VPUNPCKHDQ  Y4, Y3, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLQDQ Y1, Y5, Y2
+	VPUNPCKHQDQ Y1, Y5, Y1
+	VPADDD      Y1, Y2, Y2
+	VMOVDQA     Y2, 96(SI)
+	DECQ        AX
+	JZ          done
 
 tile:
-	MOVWLZX      (DX), SI
-	SHLL         $0x04, SI
-	ADDQ         CX, SI
-	MOVL         (SI), DI
-	MOVQ         old+8(FP), R8
-	ADDQ         R8, DI
-	VMOVDQU      -1(DI), Y1
-	VPSUBW       Y1, Y0, Y1
-	VPABSW       Y1, Y1
-	VMOVDQU      3391(DI), Y2
-	VPSUBW       Y2, Y0, Y2
+	MOVWLZX      (DX), R8
+	SHLL         $0x04, R8
+	ADDQ         CX, R8
+	ADDQ         $0x02, DX
+	MOVL         (R8), R9
+	MOVQ         old+8(FP), R10
+	ADDQ         R10, R9
+	MOVQ         8(DI), R10
+	VMOVDQA      (SI), Y1
+	VPERM2I128   $0x21, 32(SI), Y1, Y2
+	VPBLENDD     $0xf0, 32(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         (R10), Y1, Y1
+	VPSUBW       -1(R9), Y0, Y2
 	VPABSW       Y2, Y2
-	VMOVDQU      6783(DI), Y3
+	VMOVDQU      3391(R9), Y3
 	VPSUBW       Y3, Y0, Y3
 	VPABSW       Y3, Y3
-	VMOVDQU      10175(DI), Y4
+	VMOVDQU      6783(R9), Y4
 	VPSUBW       Y4, Y0, Y4
+	VPABSW       Y4, Y4
+	VPSUBW       10175(R9), Y0, Y5
+	VPABSW       Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y2, Y2
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ   Y3, Y2, Y6
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPADDD       Y2, Y6, Y6
+	VPUNPCKLDQ   Y5, Y4, Y2
+	VPUNPCKHDQ   Y5, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y6, Y3
+	VPUNPCKHQDQ  Y2, Y6, Y2
+	VPADDD       Y2, Y3, Y3
+	VMOVDQA      Y3, (SI)
+	VMOVDQA      64(SI), Y2
+	VPERM2I128   $0x21, 96(SI), Y2, Y3
+	VPBLENDD     $0xf0, 96(SI), Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	VPOR         32(R10), Y2, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPSUBW       7(R9), Y0, Y2
+	VPABSW       Y2, Y2
+	VMOVDQU      3399(R9), Y3
+	VPSUBW       Y3, Y0, Y3
+	VPABSW       Y3, Y3
+	VMOVDQU      6791(R9), Y4
+	VPSUBW       Y4, Y0, Y4
+	VPABSW       Y4, Y4
+	VPSUBW       10183(R9), Y0, Y5
+	VPABSW       Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y2, Y2
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ   Y3, Y2, Y6
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPADDD       Y2, Y6, Y6
+	VPUNPCKLDQ   Y5, Y4, Y2
+	VPUNPCKHDQ   Y5, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y6, Y3
+	VPUNPCKHQDQ  Y2, Y6, Y2
+	VPADDD       Y2, Y3, Y3
+	VMOVDQA      Y3, 32(SI)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUD      X2, X1, X1
+	VPSHUFD      $0x4e, X1, X2
+	VPMINUD      X2, X1, X1
+	VPSUBW       15(R9), Y0, Y2
+	VPABSW       Y2, Y2
+	VMOVDQU      3407(R9), Y3
+	VPSUBW       Y3, Y0, Y3
+	VPABSW       Y3, Y3
+	VMOVDQU      6799(R9), Y4
+	VPSUBW       Y4, Y0, Y4
+	VPABSW       Y4, Y4
+	VPSUBW       10191(R9), Y0, Y5
+	VPABSW       Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y2, Y2
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ   Y3, Y2, Y6
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPADDD       Y2, Y6, Y6
+	VPUNPCKLDQ   Y5, Y4, Y2
+	VPUNPCKHDQ   Y5, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y6, Y3
+	VPUNPCKHQDQ  Y2, Y6, Y2
+	VPADDD       Y2, Y3, Y3
+	VMOVDQA      Y3, 64(SI)
+	VPSHUFD      $0xb1, X1, X2
+	VPMINUD      X2, X1, X1
+	VMOVD        X1, R11
+	MOVL         R11, R12
+	ANDL         $0x0f, R12
+	MOVL         64(R10)(R12*4), R12
+	ADDL         (DI), R12
+	SHRL         $0x04, R11
+	SHLQ         $0x20, R11
+	ORQ          R12, R11
+	CMPQ         R11, BX
+	CMOVQCS      R11, BX
+	VPSUBW       23(R9), Y0, Y1
+	VPABSW       Y1, Y1
+	VMOVDQU      3415(R9), Y2
+	VPSUBW       Y2, Y0, Y2
+	VPABSW       Y2, Y2
+	VMOVDQU      6807(R9), Y3
+	VPSUBW       Y3, Y0, Y3
+	VPABSW       Y3, Y3
+	VPSUBW       10199(R9), Y0, Y4
 	VPABSW       Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y2, Y2
@@ -310,120 +603,50 @@ tile:
 	VPUNPCKLQDQ  Y1, Y5, Y2
 	VPUNPCKHQDQ  Y1, Y5, Y1
 	VPADDD       Y1, Y2, Y2
-	VMOVDQU      7(DI), Y1
-	VPSUBW       Y1, Y0, Y1
-	VPABSW       Y1, Y1
-	VMOVDQU      3399(DI), Y3
-	VPSUBW       Y3, Y0, Y3
-	VPABSW       Y3, Y3
-	VMOVDQU      6791(DI), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VMOVDQU      10183(DI), Y5
-	VPSUBW       Y5, Y0, Y5
-	VPABSW       Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPUNPCKLDQ   Y3, Y1, Y6
-	VPUNPCKHDQ   Y3, Y1, Y1
-	VPADDD       Y1, Y6, Y6
-	VPUNPCKLDQ   Y5, Y4, Y1
-	VPUNPCKHDQ   Y5, Y4, Y3
-	VPADDD       Y3, Y1, Y1
-	VPUNPCKLQDQ  Y1, Y6, Y3
-	VPUNPCKHQDQ  Y1, Y6, Y1
-	VPADDD       Y1, Y3, Y3
-	VPERM2I128   $0x21, Y3, Y2, Y1
-	VPBLENDD     $0xf0, Y3, Y2, Y2
-	VPADDD       Y1, Y2, Y2
-	VMOVDQU      15(DI), Y1
-	VPSUBW       Y1, Y0, Y1
-	VPABSW       Y1, Y1
-	VMOVDQU      3407(DI), Y3
-	VPSUBW       Y3, Y0, Y3
-	VPABSW       Y3, Y3
-	VMOVDQU      6799(DI), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VMOVDQU      10191(DI), Y5
-	VPSUBW       Y5, Y0, Y5
-	VPABSW       Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPUNPCKLDQ   Y3, Y1, Y6
-	VPUNPCKHDQ   Y3, Y1, Y1
-	VPADDD       Y1, Y6, Y6
-	VPUNPCKLDQ   Y5, Y4, Y1
-	VPUNPCKHDQ   Y5, Y4, Y3
-	VPADDD       Y3, Y1, Y1
-	VPUNPCKLQDQ  Y1, Y6, Y3
-	VPUNPCKHQDQ  Y1, Y6, Y1
-	VPADDD       Y1, Y3, Y3
-	VMOVDQU      23(DI), Y1
-	VPSUBW       Y1, Y0, Y1
-	VPABSW       Y1, Y1
-	VMOVDQU      3415(DI), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VMOVDQU      6807(DI), Y5
-	VPSUBW       Y5, Y0, Y5
-	VPABSW       Y5, Y5
-	VMOVDQU      10199(DI), Y6
-	VPSUBW       Y6, Y0, Y6
-	VPABSW       Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPUNPCKLDQ   Y4, Y1, Y7
-	VPUNPCKHDQ   Y4, Y1, Y1
-	VPADDD       Y1, Y7, Y7
-	VPUNPCKLDQ   Y6, Y5, Y1
-	VPUNPCKHDQ   Y6, Y5, Y4
-	VPADDD       Y4, Y1, Y1
-	VPUNPCKLQDQ  Y1, Y7, Y4
-	VPUNPCKHQDQ  Y1, Y7, Y1
-	VPADDD       Y1, Y4, Y4
-	VPERM2I128   $0x21, Y4, Y3, Y1
-	VPBLENDD     $0xf0, Y4, Y3, Y3
-	VPADDD       Y1, Y3, Y3
-	MOVQ         8(SI), DI
-	VPOR         (DI), Y2, Y2
-	VPOR         32(DI), Y3, Y3
-	VPMINUD      Y3, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X1
-	VPMINUD      X1, X2, X2
-	VPSHUFD      $0x4e, X2, X1
-	VPMINUD      X1, X2, X2
-	VPSHUFD      $0xb1, X2, X1
-	VPMINUD      X1, X2, X2
-	VMOVD        X2, R8
-	MOVL         R8, R9
-	ANDL         $0x0f, R9
-	MOVL         64(DI)(R9*4), R9
-	ADDL         (SI), R9
-	SHRL         $0x04, R8
-	SHLQ         $0x20, R8
-	ORQ          R9, R8
-	CMPQ         R8, BX
-	CMOVQCS      R8, BX
-	ADDQ         $0x02, DX
+	VMOVDQA      Y2, 96(SI)
+	MOVQ         R8, DI
 	DECQ         AX
 	JNZ          tile
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block4Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block4Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block4Depth12(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block4Depth12(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU      (AX), Y1
@@ -463,7 +686,10 @@ four:
 	VEXTRACTI128 $0x01, Y3, X2
 	VPADDD       X3, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X4
+	MOVQ         zero+32(FP), DX
+	VPBROADCASTD (DX), X4
+	VPCMPEQD     (CX), X4, X4
+	VPANDN       (CX), X4, X4
 	VPUNPCKLDQ   X2, X4, X3
 	VPUNPCKHDQ   X2, X4, X4
 	VPCMPGTQ     X4, X3, X2
@@ -477,7 +703,7 @@ four:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -536,40 +762,326 @@ column:
 
 // func tilesAVX2Block4Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block4Depth16(SB), NOSPLIT, $0-56
-	MOVQ    new+0(FP), AX
-	MOVQ    tiles+16(FP), CX
-	MOVQ    list+24(FP), DX
-	MOVQ    best+40(FP), BX
-	VMOVDQU (AX), Y0
-	MOVQ    n+32(FP), AX
+TEXT ·tilesAVX2Block4Depth16(SB), NOSPLIT, $160-56
+	MOVQ        new+0(FP), AX
+	MOVQ        tiles+16(FP), CX
+	MOVQ        list+24(FP), DX
+	MOVQ        best+40(FP), BX
+	LEAQ        31(SP), SI
+	ANDQ        $-32, SI
+	VMOVDQU     (AX), Y0
+	MOVQ        n+32(FP), AX
+	MOVWLZX     (DX), DI
+	SHLL        $0x04, DI
+	ADDQ        CX, DI
+	ADDQ        $0x02, DX
+	MOVL        (DI), R8
+	MOVQ        old+8(FP), R9
+	ADDQ        R9, R8
+	VMOVDQU     -1(R8), Y1
+	VPMAXUW     Y1, Y0, Y2
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y2, Y2
+	VPADDW      words32768<>+0(SB), Y2, Y2
+	VPMADDWD    words16<>+0(SB), Y2, Y2
+	VMOVDQU     3391(R8), Y1
+	VPMAXUW     Y1, Y0, Y3
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y3, Y3
+	VPADDW      words32768<>+0(SB), Y3, Y3
+	VPMADDWD    words16<>+0(SB), Y3, Y3
+	VMOVDQU     6783(R8), Y1
+	VPMAXUW     Y1, Y0, Y4
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y4, Y4
+	VPADDW      words32768<>+0(SB), Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VMOVDQU     10175(R8), Y1
+	VPMAXUW     Y1, Y0, Y5
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y5, Y5
+	VPADDW      words32768<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLDQ  Y5, Y4, Y2
+	VPUNPCKHDQ  Y5, Y4, Y3
+	VPADDD      Y3, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y3
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VPADDD      Y1, Y3, Y3
+	VMOVDQA     Y3, (SI)
+	VMOVDQU     7(R8), Y1
+	VPMAXUW     Y1, Y0, Y2
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y2, Y2
+	VPADDW      words32768<>+0(SB), Y2, Y2
+	VPMADDWD    words16<>+0(SB), Y2, Y2
+	VMOVDQU     3399(R8), Y1
+	VPMAXUW     Y1, Y0, Y3
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y3, Y3
+	VPADDW      words32768<>+0(SB), Y3, Y3
+	VPMADDWD    words16<>+0(SB), Y3, Y3
+	VMOVDQU     6791(R8), Y1
+	VPMAXUW     Y1, Y0, Y4
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y4, Y4
+	VPADDW      words32768<>+0(SB), Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VMOVDQU     10183(R8), Y1
+	VPMAXUW     Y1, Y0, Y5
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y5, Y5
+	VPADDW      words32768<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLDQ  Y5, Y4, Y2
+	VPUNPCKHDQ  Y5, Y4, Y3
+	VPADDD      Y3, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y3
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VPADDD      Y1, Y3, Y3
+	VMOVDQA     Y3, 32(SI)
+	VMOVDQU     15(R8), Y1
+	VPMAXUW     Y1, Y0, Y2
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y2, Y2
+	VPADDW      words32768<>+0(SB), Y2, Y2
+	VPMADDWD    words16<>+0(SB), Y2, Y2
+	VMOVDQU     3407(R8), Y1
+	VPMAXUW     Y1, Y0, Y3
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y3, Y3
+	VPADDW      words32768<>+0(SB), Y3, Y3
+	VPMADDWD    words16<>+0(SB), Y3, Y3
+	VMOVDQU     6799(R8), Y1
+	VPMAXUW     Y1, Y0, Y4
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y4, Y4
+	VPADDW      words32768<>+0(SB), Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VMOVDQU     10191(R8), Y1
+	VPMAXUW     Y1, Y0, Y5
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y5, Y5
+	VPADDW      words32768<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLDQ  Y5, Y4, Y2
+	VPUNPCKHDQ  Y5, Y4, Y3
+	VPADDD      Y3, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y3
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VPADDD      Y1, Y3, Y3
+	VMOVDQA     Y3, 64(SI)
+	VMOVDQU     23(R8), Y1
+	VPMAXUW     Y1, Y0, Y2
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y2, Y2
+	VPADDW      words32768<>+0(SB), Y2, Y2
+	VPMADDWD    words16<>+0(SB), Y2, Y2
+	VMOVDQU     3415(R8), Y1
+	VPMAXUW     Y1, Y0, Y3
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y3, Y3
+	VPADDW      words32768<>+0(SB), Y3, Y3
+	VPMADDWD    words16<>+0(SB), Y3, Y3
+	VMOVDQU     6807(R8), Y1
+	VPMAXUW     Y1, Y0, Y4
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y4, Y4
+	VPADDW      words32768<>+0(SB), Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VMOVDQU     10199(R8), Y1
+	VPMAXUW     Y1, Y0, Y5
+	VPMINUW     Y1, Y0, Y1
+	VPSUBW      Y1, Y5, Y5
+	VPADDW      words32768<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ  Y3, Y2, Y1
+	VPUNPCKHDQ  Y3, Y2, Y2
+	VPADDD      Y2, Y1, Y1
+	VPUNPCKLDQ  Y5, Y4, Y2
+	VPUNPCKHDQ  Y5, Y4, Y3
+	VPADDD      Y3, Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y3
+	VPUNPCKHQDQ Y2, Y1, Y1
+	VPADDD      Y1, Y3, Y3
+	VMOVDQA     Y3, 96(SI)
+	DECQ        AX
+	JZ          done
 
 tile:
-	MOVWLZX      (DX), SI
-	SHLL         $0x04, SI
-	ADDQ         CX, SI
-	MOVL         (SI), DI
-	MOVQ         old+8(FP), R8
-	ADDQ         R8, DI
-	VMOVDQU      -1(DI), Y1
+	MOVWLZX      (DX), R8
+	SHLL         $0x04, R8
+	ADDQ         CX, R8
+	ADDQ         $0x02, DX
+	MOVL         (R8), R9
+	MOVQ         old+8(FP), R10
+	ADDQ         R10, R9
+	MOVQ         8(DI), R10
+	VMOVDQA      (SI), Y1
+	VPERM2I128   $0x21, 32(SI), Y1, Y2
+	VPBLENDD     $0xf0, 32(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	MOVL         $0x00800000, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPOR         (R10), Y1, Y1
+	VMOVDQU      -1(R9), Y2
+	VPMAXUW      Y2, Y0, Y3
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y3, Y3
+	VPADDW       words32768<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VMOVDQU      3391(R9), Y2
+	VPMAXUW      Y2, Y0, Y4
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y4, Y4
+	VPADDW       words32768<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VMOVDQU      6783(R9), Y2
+	VPMAXUW      Y2, Y0, Y5
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y5, Y5
+	VPADDW       words32768<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VMOVDQU      10175(R9), Y2
+	VPMAXUW      Y2, Y0, Y6
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPUNPCKLDQ   Y4, Y3, Y2
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPUNPCKLDQ   Y6, Y5, Y3
+	VPUNPCKHDQ   Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y4
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPADDD       Y2, Y4, Y4
+	VMOVDQA      Y4, (SI)
+	VMOVDQA      64(SI), Y2
+	VPERM2I128   $0x21, 96(SI), Y2, Y3
+	VPBLENDD     $0xf0, 96(SI), Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	MOVL         $0x00800000, R11
+	VMOVD        R11, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPOR         32(R10), Y2, Y2
+	VPMINUD      Y2, Y1, Y1
+	VMOVDQU      7(R9), Y2
+	VPMAXUW      Y2, Y0, Y3
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y3, Y3
+	VPADDW       words32768<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VMOVDQU      3399(R9), Y2
+	VPMAXUW      Y2, Y0, Y4
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y4, Y4
+	VPADDW       words32768<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VMOVDQU      6791(R9), Y2
+	VPMAXUW      Y2, Y0, Y5
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y5, Y5
+	VPADDW       words32768<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VMOVDQU      10183(R9), Y2
+	VPMAXUW      Y2, Y0, Y6
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPUNPCKLDQ   Y4, Y3, Y2
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPUNPCKLDQ   Y6, Y5, Y3
+	VPUNPCKHDQ   Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y4
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPADDD       Y2, Y4, Y4
+	VMOVDQA      Y4, 32(SI)
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUD      X2, X1, X1
+	VPSHUFD      $0x4e, X1, X2
+	VPMINUD      X2, X1, X1
+	VMOVDQU      15(R9), Y2
+	VPMAXUW      Y2, Y0, Y3
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y3, Y3
+	VPADDW       words32768<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VMOVDQU      3407(R9), Y2
+	VPMAXUW      Y2, Y0, Y4
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y4, Y4
+	VPADDW       words32768<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VMOVDQU      6799(R9), Y2
+	VPMAXUW      Y2, Y0, Y5
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y5, Y5
+	VPADDW       words32768<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VMOVDQU      10191(R9), Y2
+	VPMAXUW      Y2, Y0, Y6
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPUNPCKLDQ   Y4, Y3, Y2
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPUNPCKLDQ   Y6, Y5, Y3
+	VPUNPCKHDQ   Y6, Y5, Y4
+	VPADDD       Y4, Y3, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y4
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPADDD       Y2, Y4, Y4
+	VMOVDQA      Y4, 64(SI)
+	VPSHUFD      $0xb1, X1, X2
+	VPMINUD      X2, X1, X1
+	VMOVD        X1, R11
+	MOVL         R11, R12
+	ANDL         $0x0f, R12
+	MOVL         64(R10)(R12*4), R12
+	ADDL         (DI), R12
+	SHRL         $0x04, R11
+	SHLQ         $0x20, R11
+	ORQ          R12, R11
+	CMPQ         R11, BX
+	CMOVQCS      R11, BX
+	VMOVDQU      23(R9), Y1
 	VPMAXUW      Y1, Y0, Y2
 	VPMINUW      Y1, Y0, Y1
 	VPSUBW       Y1, Y2, Y2
 	VPADDW       words32768<>+0(SB), Y2, Y2
 	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQU      3391(DI), Y1
+	VMOVDQU      3415(R9), Y1
 	VPMAXUW      Y1, Y0, Y3
 	VPMINUW      Y1, Y0, Y1
 	VPSUBW       Y1, Y3, Y3
 	VPADDW       words32768<>+0(SB), Y3, Y3
 	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQU      6783(DI), Y1
+	VMOVDQU      6807(R9), Y1
 	VPMAXUW      Y1, Y0, Y4
 	VPMINUW      Y1, Y0, Y1
 	VPSUBW       Y1, Y4, Y4
 	VPADDW       words32768<>+0(SB), Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VMOVDQU      10175(DI), Y1
+	VMOVDQU      10199(R9), Y1
 	VPMAXUW      Y1, Y0, Y5
 	VPMINUW      Y1, Y0, Y1
 	VPSUBW       Y1, Y5, Y5
@@ -584,142 +1096,48 @@ tile:
 	VPUNPCKLQDQ  Y2, Y1, Y3
 	VPUNPCKHQDQ  Y2, Y1, Y1
 	VPADDD       Y1, Y3, Y3
-	VMOVDQU      7(DI), Y1
-	VPMAXUW      Y1, Y0, Y2
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQU      3399(DI), Y1
-	VPMAXUW      Y1, Y0, Y4
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y4, Y4
-	VPADDW       words32768<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VMOVDQU      6791(DI), Y1
-	VPMAXUW      Y1, Y0, Y5
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y5, Y5
-	VPADDW       words32768<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      10183(DI), Y1
-	VPMAXUW      Y1, Y0, Y6
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPUNPCKLDQ   Y4, Y2, Y1
-	VPUNPCKHDQ   Y4, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPUNPCKLDQ   Y6, Y5, Y2
-	VPUNPCKHDQ   Y6, Y5, Y4
-	VPADDD       Y4, Y2, Y2
-	VPUNPCKLQDQ  Y2, Y1, Y4
-	VPUNPCKHQDQ  Y2, Y1, Y1
-	VPADDD       Y1, Y4, Y4
-	VPERM2I128   $0x21, Y4, Y3, Y1
-	VPBLENDD     $0xf0, Y4, Y3, Y3
-	VPADDD       Y1, Y3, Y3
-	VMOVDQU      15(DI), Y1
-	VPMAXUW      Y1, Y0, Y2
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQU      3407(DI), Y1
-	VPMAXUW      Y1, Y0, Y4
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y4, Y4
-	VPADDW       words32768<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VMOVDQU      6799(DI), Y1
-	VPMAXUW      Y1, Y0, Y5
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y5, Y5
-	VPADDW       words32768<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      10191(DI), Y1
-	VPMAXUW      Y1, Y0, Y6
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPUNPCKLDQ   Y4, Y2, Y1
-	VPUNPCKHDQ   Y4, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPUNPCKLDQ   Y6, Y5, Y2
-	VPUNPCKHDQ   Y6, Y5, Y4
-	VPADDD       Y4, Y2, Y2
-	VPUNPCKLQDQ  Y2, Y1, Y4
-	VPUNPCKHQDQ  Y2, Y1, Y1
-	VPADDD       Y1, Y4, Y4
-	VMOVDQU      23(DI), Y1
-	VPMAXUW      Y1, Y0, Y2
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQU      3415(DI), Y1
-	VPMAXUW      Y1, Y0, Y5
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y5, Y5
-	VPADDW       words32768<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      6807(DI), Y1
-	VPMAXUW      Y1, Y0, Y6
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VMOVDQU      10199(DI), Y1
-	VPMAXUW      Y1, Y0, Y7
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPUNPCKLDQ   Y5, Y2, Y1
-	VPUNPCKHDQ   Y5, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPUNPCKLDQ   Y7, Y6, Y2
-	VPUNPCKHDQ   Y7, Y6, Y5
-	VPADDD       Y5, Y2, Y2
-	VPUNPCKLQDQ  Y2, Y1, Y5
-	VPUNPCKHQDQ  Y2, Y1, Y1
-	VPADDD       Y1, Y5, Y5
-	VPERM2I128   $0x21, Y5, Y4, Y1
-	VPBLENDD     $0xf0, Y5, Y4, Y4
-	VPADDD       Y1, Y4, Y4
-	MOVL         $0x00800000, DI
-	VMOVD        DI, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       Y1, Y3, Y3
-	MOVL         $0x00800000, DI
-	VMOVD        DI, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       Y1, Y4, Y4
-	MOVQ         8(SI), DI
-	VPOR         (DI), Y3, Y3
-	VPOR         32(DI), Y4, Y4
-	VPMINUD      Y4, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X1
-	VPMINUD      X1, X3, X3
-	VPSHUFD      $0x4e, X3, X1
-	VPMINUD      X1, X3, X3
-	VPSHUFD      $0xb1, X3, X1
-	VPMINUD      X1, X3, X3
-	VMOVD        X3, R8
-	MOVL         R8, R9
-	ANDL         $0x0f, R9
-	MOVL         64(DI)(R9*4), R9
-	ADDL         (SI), R9
-	SHRL         $0x04, R8
-	SHLQ         $0x20, R8
-	ORQ          R9, R8
-	CMPQ         R8, BX
-	CMOVQCS      R8, BX
-	ADDQ         $0x02, DX
+	VMOVDQA      Y3, 96(SI)
+	MOVQ         R8, DI
 	DECQ         AX
 	JNZ          tile
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	MOVL         $0x00800000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	MOVL         $0x00800000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
@@ -734,12 +1152,12 @@ DATA words32768<>+48(SB)/8, $0x8000800080008000
 DATA words32768<>+56(SB)/8, $0x8000800080008000
 GLOBL words32768<>(SB), RODATA|NOPTR, $64
 
-// func pointsAVX2Block4Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block4Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block4Depth16(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block4Depth16(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU      (AX), Y1
@@ -791,7 +1209,10 @@ four:
 	VPBROADCASTD X3, Y3
 	VPADDD       X3, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X4
+	MOVQ         zero+32(FP), DX
+	VPBROADCASTD (DX), X4
+	VPCMPEQD     (CX), X4, X4
+	VPANDN       (CX), X4, X4
 	VPUNPCKLDQ   X2, X4, X3
 	VPUNPCKHDQ   X2, X4, X4
 	VPCMPGTQ     X4, X3, X2
@@ -805,7 +1226,7 @@ four:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -864,145 +1285,265 @@ column:
 
 // func tilesAVX2Block8Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block8Depth8(SB), NOSPLIT, $0-56
-	MOVQ    new+0(FP), AX
-	MOVQ    tiles+16(FP), CX
-	MOVQ    list+24(FP), DX
-	MOVQ    best+40(FP), BX
-	VMOVDQU (AX), Y0
-	VMOVDQU 1728(AX), Y1
-	MOVQ    n+32(FP), AX
+TEXT ·tilesAVX2Block8Depth8(SB), NOSPLIT, $160-56
+	MOVQ      new+0(FP), AX
+	MOVQ      tiles+16(FP), CX
+	MOVQ      list+24(FP), DX
+	MOVQ      best+40(FP), BX
+	LEAQ      31(SP), SI
+	ANDQ      $-32, SI
+	VMOVDQU   (AX), Y0
+	VMOVDQU   1728(AX), Y1
+	MOVQ      n+32(FP), AX
+	MOVWLZX   (DX), DI
+	SHLL      $0x04, DI
+	ADDQ      CX, DI
+	ADDQ      $0x02, DX
+	MOVL      (DI), R8
+	MOVQ      old+8(FP), R9
+	ADDQ      R9, R8
+	VPSADBW   -1(R8), Y0, Y2
+	VMOVDQU   1727(R8), Y3
+	VPSADBW   Y3, Y1, Y4
+	VPADDD    Y4, Y2, Y2
+	VPSADBW   Y3, Y0, Y3
+	VMOVDQU   3455(R8), Y4
+	VPSADBW   Y4, Y1, Y5
+	VPADDD    Y5, Y3, Y3
+	VPSADBW   Y4, Y0, Y4
+	VMOVDQU   5183(R8), Y5
+	VPSADBW   Y5, Y1, Y6
+	VPADDD    Y6, Y4, Y4
+	VPSADBW   Y5, Y0, Y5
+	VPSADBW   6911(R8), Y1, Y6
+	VPADDD    Y6, Y5, Y5
+	VPACKUSDW Y3, Y2, Y2
+	VPACKUSDW Y5, Y4, Y4
+	VPACKUSDW Y4, Y2, Y2
+	VPMADDWD  words16<>+0(SB), Y2, Y2
+	VMOVDQA   Y2, (SI)
+	VPSADBW   3(R8), Y0, Y2
+	VMOVDQU   1731(R8), Y3
+	VPSADBW   Y3, Y1, Y4
+	VPADDD    Y4, Y2, Y2
+	VPSADBW   Y3, Y0, Y3
+	VMOVDQU   3459(R8), Y4
+	VPSADBW   Y4, Y1, Y5
+	VPADDD    Y5, Y3, Y3
+	VPSADBW   Y4, Y0, Y4
+	VMOVDQU   5187(R8), Y5
+	VPSADBW   Y5, Y1, Y6
+	VPADDD    Y6, Y4, Y4
+	VPSADBW   Y5, Y0, Y5
+	VPSADBW   6915(R8), Y1, Y6
+	VPADDD    Y6, Y5, Y5
+	VPACKUSDW Y3, Y2, Y2
+	VPACKUSDW Y5, Y4, Y4
+	VPACKUSDW Y4, Y2, Y2
+	VPMADDWD  words16<>+0(SB), Y2, Y2
+	VMOVDQA   Y2, 32(SI)
+	VPSADBW   7(R8), Y0, Y2
+	VMOVDQU   1735(R8), Y3
+	VPSADBW   Y3, Y1, Y4
+	VPADDD    Y4, Y2, Y2
+	VPSADBW   Y3, Y0, Y3
+	VMOVDQU   3463(R8), Y4
+	VPSADBW   Y4, Y1, Y5
+	VPADDD    Y5, Y3, Y3
+	VPSADBW   Y4, Y0, Y4
+	VMOVDQU   5191(R8), Y5
+	VPSADBW   Y5, Y1, Y6
+	VPADDD    Y6, Y4, Y4
+	VPSADBW   Y5, Y0, Y5
+	VPSADBW   6919(R8), Y1, Y6
+	VPADDD    Y6, Y5, Y5
+	VPACKUSDW Y3, Y2, Y2
+	VPACKUSDW Y5, Y4, Y4
+	VPACKUSDW Y4, Y2, Y2
+	VPMADDWD  words16<>+0(SB), Y2, Y2
+	VMOVDQA   Y2, 64(SI)
+	VPSADBW   11(R8), Y0, Y2
+	VMOVDQU   1739(R8), Y3
+	VPSADBW   Y3, Y1, Y4
+	VPADDD    Y4, Y2, Y2
+	VPSADBW   Y3, Y0, Y3
+	VMOVDQU   3467(R8), Y4
+	VPSADBW   Y4, Y1, Y5
+	VPADDD    Y5, Y3, Y3
+	VPSADBW   Y4, Y0, Y4
+	VMOVDQU   5195(R8), Y5
+	VPSADBW   Y5, Y1, Y6
+	VPADDD    Y6, Y4, Y4
+	VPSADBW   Y5, Y0, Y5
+	VPSADBW   6923(R8), Y1, Y6
+	VPADDD    Y6, Y5, Y5
+	VPACKUSDW Y3, Y2, Y2
+	VPACKUSDW Y5, Y4, Y4
+	VPACKUSDW Y4, Y2, Y2
+	VPMADDWD  words16<>+0(SB), Y2, Y2
+	VMOVDQA   Y2, 96(SI)
+	DECQ      AX
+	JZ        done
 
 tile:
-	MOVWLZX      (DX), SI
-	SHLL         $0x04, SI
-	ADDQ         CX, SI
-	MOVL         (SI), DI
-	MOVQ         old+8(FP), R8
-	ADDQ         R8, DI
-	VMOVDQU      -1(DI), Y2
-	VPSADBW      Y2, Y0, Y2
-	VMOVDQU      1727(DI), Y3
-	VPSADBW      Y3, Y1, Y4
-	VPADDD       Y4, Y2, Y2
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      3455(DI), Y4
+	MOVWLZX      (DX), R8
+	SHLL         $0x04, R8
+	ADDQ         CX, R8
+	ADDQ         $0x02, DX
+	MOVL         (R8), R9
+	MOVQ         old+8(FP), R10
+	ADDQ         R10, R9
+	MOVQ         8(DI), R10
+	VMOVDQA      (SI), Y2
+	VPERM2I128   $0x21, 32(SI), Y2, Y3
+	VPBLENDD     $0xf0, 32(SI), Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	VPOR         (R10), Y2, Y2
+	VPSADBW      -1(R9), Y0, Y3
+	VMOVDQU      1727(R9), Y4
 	VPSADBW      Y4, Y1, Y5
 	VPADDD       Y5, Y3, Y3
 	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      5183(DI), Y5
+	VMOVDQU      3455(R9), Y5
 	VPSADBW      Y5, Y1, Y6
 	VPADDD       Y6, Y4, Y4
 	VPSADBW      Y5, Y0, Y5
-	VMOVDQU      6911(DI), Y6
-	VPSADBW      Y6, Y1, Y6
+	VMOVDQU      5183(R9), Y6
+	VPSADBW      Y6, Y1, Y7
+	VPADDD       Y7, Y5, Y5
+	VPSADBW      Y6, Y0, Y6
+	VPSADBW      6911(R9), Y1, Y7
+	VPADDD       Y7, Y6, Y6
+	VPACKUSDW    Y4, Y3, Y3
+	VPACKUSDW    Y6, Y5, Y5
+	VPACKUSDW    Y5, Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VMOVDQA      Y3, (SI)
+	VMOVDQA      64(SI), Y3
+	VPERM2I128   $0x21, 96(SI), Y3, Y4
+	VPBLENDD     $0xf0, 96(SI), Y3, Y3
+	VPADDD       Y4, Y3, Y3
+	VPOR         32(R10), Y3, Y3
+	VPMINUD      Y3, Y2, Y2
+	VPSADBW      3(R9), Y0, Y3
+	VMOVDQU      1731(R9), Y4
+	VPSADBW      Y4, Y1, Y5
+	VPADDD       Y5, Y3, Y3
+	VPSADBW      Y4, Y0, Y4
+	VMOVDQU      3459(R9), Y5
+	VPSADBW      Y5, Y1, Y6
+	VPADDD       Y6, Y4, Y4
+	VPSADBW      Y5, Y0, Y5
+	VMOVDQU      5187(R9), Y6
+	VPSADBW      Y6, Y1, Y7
+	VPADDD       Y7, Y5, Y5
+	VPSADBW      Y6, Y0, Y6
+	VPSADBW      6915(R9), Y1, Y7
+	VPADDD       Y7, Y6, Y6
+	VPACKUSDW    Y4, Y3, Y3
+	VPACKUSDW    Y6, Y5, Y5
+	VPACKUSDW    Y5, Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VMOVDQA      Y3, 32(SI)
+	VEXTRACTI128 $0x01, Y2, X3
+	VPMINUD      X3, X2, X2
+	VPSHUFD      $0x4e, X2, X3
+	VPMINUD      X3, X2, X2
+	VPSADBW      7(R9), Y0, Y3
+	VMOVDQU      1735(R9), Y4
+	VPSADBW      Y4, Y1, Y5
+	VPADDD       Y5, Y3, Y3
+	VPSADBW      Y4, Y0, Y4
+	VMOVDQU      3463(R9), Y5
+	VPSADBW      Y5, Y1, Y6
+	VPADDD       Y6, Y4, Y4
+	VPSADBW      Y5, Y0, Y5
+	VMOVDQU      5191(R9), Y6
+	VPSADBW      Y6, Y1, Y7
+	VPADDD       Y7, Y5, Y5
+	VPSADBW      Y6, Y0, Y6
+	VPSADBW      6919(R9), Y1, Y7
+	VPADDD       Y7, Y6, Y6
+	VPACKUSDW    Y4, Y3, Y3
+	VPACKUSDW    Y6, Y5, Y5
+	VPACKUSDW    Y5, Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VMOVDQA      Y3, 64(SI)
+	VPSHUFD      $0xb1, X2, X3
+	VPMINUD      X3, X2, X2
+	VMOVD        X2, R11
+	MOVL         R11, R12
+	ANDL         $0x0f, R12
+	MOVL         64(R10)(R12*4), R12
+	ADDL         (DI), R12
+	SHRL         $0x04, R11
+	SHLQ         $0x20, R11
+	ORQ          R12, R11
+	CMPQ         R11, BX
+	CMOVQCS      R11, BX
+	VPSADBW      11(R9), Y0, Y2
+	VMOVDQU      1739(R9), Y3
+	VPSADBW      Y3, Y1, Y4
+	VPADDD       Y4, Y2, Y2
+	VPSADBW      Y3, Y0, Y3
+	VMOVDQU      3467(R9), Y4
+	VPSADBW      Y4, Y1, Y5
+	VPADDD       Y5, Y3, Y3
+	VPSADBW      Y4, Y0, Y4
+	VMOVDQU      5195(R9), Y5
+	VPSADBW      Y5, Y1, Y6
+	VPADDD       Y6, Y4, Y4
+	VPSADBW      Y5, Y0, Y5
+	VPSADBW      6923(R9), Y1, Y6
 	VPADDD       Y6, Y5, Y5
 	VPACKUSDW    Y3, Y2, Y2
 	VPACKUSDW    Y5, Y4, Y4
 	VPACKUSDW    Y4, Y2, Y2
 	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQU      3(DI), Y3
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      1731(DI), Y4
-	VPSADBW      Y4, Y1, Y5
-	VPADDD       Y5, Y3, Y3
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      3459(DI), Y5
-	VPSADBW      Y5, Y1, Y6
-	VPADDD       Y6, Y4, Y4
-	VPSADBW      Y5, Y0, Y5
-	VMOVDQU      5187(DI), Y6
-	VPSADBW      Y6, Y1, Y7
-	VPADDD       Y7, Y5, Y5
-	VPSADBW      Y6, Y0, Y6
-	VMOVDQU      6915(DI), Y7
-	VPSADBW      Y7, Y1, Y7
-	VPADDD       Y7, Y6, Y6
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y6, Y5, Y5
-	VPACKUSDW    Y5, Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VPERM2I128   $0x21, Y3, Y2, Y4
-	VPBLENDD     $0xf0, Y3, Y2, Y2
-	VPADDD       Y4, Y2, Y2
-	VMOVDQU      7(DI), Y3
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      1735(DI), Y4
-	VPSADBW      Y4, Y1, Y5
-	VPADDD       Y5, Y3, Y3
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      3463(DI), Y5
-	VPSADBW      Y5, Y1, Y6
-	VPADDD       Y6, Y4, Y4
-	VPSADBW      Y5, Y0, Y5
-	VMOVDQU      5191(DI), Y6
-	VPSADBW      Y6, Y1, Y7
-	VPADDD       Y7, Y5, Y5
-	VPSADBW      Y6, Y0, Y6
-	VMOVDQU      6919(DI), Y7
-	VPSADBW      Y7, Y1, Y7
-	VPADDD       Y7, Y6, Y6
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y6, Y5, Y5
-	VPACKUSDW    Y5, Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQU      11(DI), Y4
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      1739(DI), Y5
-	VPSADBW      Y5, Y1, Y6
-	VPADDD       Y6, Y4, Y4
-	VPSADBW      Y5, Y0, Y5
-	VMOVDQU      3467(DI), Y6
-	VPSADBW      Y6, Y1, Y7
-	VPADDD       Y7, Y5, Y5
-	VPSADBW      Y6, Y0, Y6
-	VMOVDQU      5195(DI), Y7
-	VPSADBW      Y7, Y1, Y8
-	VPADDD       Y8, Y6, Y6
-	VPSADBW      Y7, Y0, Y7
-	VMOVDQU      6923(DI), Y8
-	VPSADBW      Y8, Y1, Y8
-	VPADDD       Y8, Y7, Y7
-	VPACKUSDW    Y5, Y4, Y4
-	VPACKUSDW    Y7, Y6, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPERM2I128   $0x21, Y4, Y3, Y5
-	VPBLENDD     $0xf0, Y4, Y3, Y3
-	VPADDD       Y5, Y3, Y3
-	MOVQ         8(SI), DI
-	VPOR         (DI), Y2, Y2
-	VPOR         32(DI), Y3, Y3
-	VPMINUD      Y3, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPMINUD      X3, X2, X2
-	VPSHUFD      $0x4e, X2, X3
-	VPMINUD      X3, X2, X2
-	VPSHUFD      $0xb1, X2, X3
-	VPMINUD      X3, X2, X2
-	VMOVD        X2, R8
-	MOVL         R8, R9
-	ANDL         $0x0f, R9
-	MOVL         64(DI)(R9*4), R9
-	ADDL         (SI), R9
-	SHRL         $0x04, R8
-	SHLQ         $0x20, R8
-	ORQ          R9, R8
-	CMPQ         R8, BX
-	CMOVQCS      R8, BX
-	ADDQ         $0x02, DX
+	VMOVDQA      Y2, 96(SI)
+	MOVQ         R8, DI
 	DECQ         AX
 	JNZ          tile
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block8Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block8Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block8Depth8(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block8Depth8(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU      (AX), Y1
@@ -1038,7 +1579,10 @@ four:
 	VEXTRACTI128 $0x01, Y3, X4
 	VPADDD       X3, X4, X4
 	VPSRLD       $0x04, X4, X4
-	VMOVDQU      (CX), X5
+	MOVQ         zero+32(FP), DX
+	VPBROADCASTD (DX), X5
+	VPCMPEQD     (CX), X5, X5
+	VPANDN       (CX), X5, X5
 	VPUNPCKLDQ   X4, X5, X3
 	VPUNPCKHDQ   X4, X5, X5
 	VPCMPGTQ     X5, X3, X4
@@ -1052,7 +1596,7 @@ four:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -1093,34 +1637,514 @@ column:
 
 // func tilesAVX2Block8Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block8Depth12(SB), NOSPLIT, $0-56
-	MOVQ    new+0(FP), AX
-	MOVQ    tiles+16(FP), CX
-	MOVQ    list+24(FP), DX
-	MOVQ    best+40(FP), BX
-	VMOVDQU (AX), Y0
-	VMOVDQU 1728(AX), Y1
-	VMOVDQU 3456(AX), Y2
-	VMOVDQU 5184(AX), Y3
-	MOVQ    n+32(FP), AX
+TEXT ·tilesAVX2Block8Depth12(SB), NOSPLIT, $160-56
+	MOVQ        new+0(FP), AX
+	MOVQ        tiles+16(FP), CX
+	MOVQ        list+24(FP), DX
+	MOVQ        best+40(FP), BX
+	LEAQ        31(SP), SI
+	ANDQ        $-32, SI
+	VMOVDQU     (AX), Y0
+	VMOVDQU     1728(AX), Y1
+	VMOVDQU     3456(AX), Y2
+	VMOVDQU     5184(AX), Y3
+	MOVQ        n+32(FP), AX
+	MOVWLZX     (DX), DI
+	SHLL        $0x04, DI
+	ADDQ        CX, DI
+	ADDQ        $0x02, DX
+	MOVL        (DI), R8
+	MOVQ        old+8(FP), R9
+	ADDQ        R9, R8
+	VPSUBW      -1(R8), Y0, Y4
+	VPABSW      Y4, Y4
+	VMOVDQU     1727(R8), Y5
+	VPSUBW      Y5, Y1, Y6
+	VPABSW      Y6, Y6
+	VPADDW      Y6, Y4, Y4
+	VPSUBW      Y5, Y0, Y5
+	VPABSW      Y5, Y5
+	VMOVDQU     3455(R8), Y6
+	VPSUBW      Y6, Y2, Y7
+	VPABSW      Y7, Y7
+	VPADDW      Y7, Y4, Y4
+	VPSUBW      Y6, Y1, Y7
+	VPABSW      Y7, Y7
+	VPADDW      Y7, Y5, Y5
+	VPSUBW      Y6, Y0, Y6
+	VPABSW      Y6, Y6
+	VMOVDQU     5183(R8), Y7
+	VPSUBW      Y7, Y3, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y4, Y4
+	VPSUBW      Y7, Y2, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y5, Y5
+	VPSUBW      Y7, Y1, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y6, Y6
+	VPSUBW      Y7, Y0, Y7
+	VPABSW      Y7, Y7
+	VMOVDQU     6911(R8), Y8
+	VPSUBW      Y8, Y3, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y5, Y5
+	VPSUBW      Y8, Y2, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y6, Y6
+	VPSUBW      Y8, Y1, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VMOVDQU     8639(R8), Y8
+	VPSUBW      Y8, Y3, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y6, Y6
+	VPSUBW      Y8, Y2, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VPSUBW      10367(R8), Y3, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPUNPCKLDQ  Y5, Y4, Y8
+	VPUNPCKHDQ  Y5, Y4, Y4
+	VPADDD      Y4, Y8, Y8
+	VPUNPCKLDQ  Y7, Y6, Y4
+	VPUNPCKHDQ  Y7, Y6, Y5
+	VPADDD      Y5, Y4, Y4
+	VPUNPCKLQDQ Y4, Y8, Y5
+	VPUNPCKHQDQ Y4, Y8, Y4
+	VPADDD      Y4, Y5, Y5
+	VMOVDQA     Y5, (SI)
+	VPSUBW      3(R8), Y0, Y4
+	VPABSW      Y4, Y4
+	VMOVDQU     1731(R8), Y5
+	VPSUBW      Y5, Y1, Y6
+	VPABSW      Y6, Y6
+	VPADDW      Y6, Y4, Y4
+	VPSUBW      Y5, Y0, Y5
+	VPABSW      Y5, Y5
+	VMOVDQU     3459(R8), Y6
+	VPSUBW      Y6, Y2, Y7
+	VPABSW      Y7, Y7
+	VPADDW      Y7, Y4, Y4
+	VPSUBW      Y6, Y1, Y7
+	VPABSW      Y7, Y7
+	VPADDW      Y7, Y5, Y5
+	VPSUBW      Y6, Y0, Y6
+	VPABSW      Y6, Y6
+	VMOVDQU     5187(R8), Y7
+	VPSUBW      Y7, Y3, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y4, Y4
+	VPSUBW      Y7, Y2, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y5, Y5
+	VPSUBW      Y7, Y1, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y6, Y6
+	VPSUBW      Y7, Y0, Y7
+	VPABSW      Y7, Y7
+	VMOVDQU     6915(R8), Y8
+	VPSUBW      Y8, Y3, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y5, Y5
+	VPSUBW      Y8, Y2, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y6, Y6
+	VPSUBW      Y8, Y1, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VMOVDQU     8643(R8), Y8
+	VPSUBW      Y8, Y3, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y6, Y6
+	VPSUBW      Y8, Y2, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VPSUBW      10371(R8), Y3, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPUNPCKLDQ  Y5, Y4, Y8
+	VPUNPCKHDQ  Y5, Y4, Y4
+	VPADDD      Y4, Y8, Y8
+	VPUNPCKLDQ  Y7, Y6, Y4
+	VPUNPCKHDQ  Y7, Y6, Y5
+	VPADDD      Y5, Y4, Y4
+	VPUNPCKLQDQ Y4, Y8, Y5
+	VPUNPCKHQDQ Y4, Y8, Y4
+	VPADDD      Y4, Y5, Y5
+	VMOVDQA     Y5, 32(SI)
+	VPSUBW      7(R8), Y0, Y4
+	VPABSW      Y4, Y4
+	VMOVDQU     1735(R8), Y5
+	VPSUBW      Y5, Y1, Y6
+	VPABSW      Y6, Y6
+	VPADDW      Y6, Y4, Y4
+	VPSUBW      Y5, Y0, Y5
+	VPABSW      Y5, Y5
+	VMOVDQU     3463(R8), Y6
+	VPSUBW      Y6, Y2, Y7
+	VPABSW      Y7, Y7
+	VPADDW      Y7, Y4, Y4
+	VPSUBW      Y6, Y1, Y7
+	VPABSW      Y7, Y7
+	VPADDW      Y7, Y5, Y5
+	VPSUBW      Y6, Y0, Y6
+	VPABSW      Y6, Y6
+	VMOVDQU     5191(R8), Y7
+	VPSUBW      Y7, Y3, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y4, Y4
+	VPSUBW      Y7, Y2, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y5, Y5
+	VPSUBW      Y7, Y1, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y6, Y6
+	VPSUBW      Y7, Y0, Y7
+	VPABSW      Y7, Y7
+	VMOVDQU     6919(R8), Y8
+	VPSUBW      Y8, Y3, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y5, Y5
+	VPSUBW      Y8, Y2, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y6, Y6
+	VPSUBW      Y8, Y1, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VMOVDQU     8647(R8), Y8
+	VPSUBW      Y8, Y3, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y6, Y6
+	VPSUBW      Y8, Y2, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VPSUBW      10375(R8), Y3, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPUNPCKLDQ  Y5, Y4, Y8
+	VPUNPCKHDQ  Y5, Y4, Y4
+	VPADDD      Y4, Y8, Y8
+	VPUNPCKLDQ  Y7, Y6, Y4
+	VPUNPCKHDQ  Y7, Y6, Y5
+	VPADDD      Y5, Y4, Y4
+	VPUNPCKLQDQ Y4, Y8, Y5
+	VPUNPCKHQDQ Y4, Y8, Y4
+	VPADDD      Y4, Y5, Y5
+	VMOVDQA     Y5, 64(SI)
+	VPSUBW      11(R8), Y0, Y4
+	VPABSW      Y4, Y4
+	VMOVDQU     1739(R8), Y5
+	VPSUBW      Y5, Y1, Y6
+	VPABSW      Y6, Y6
+	VPADDW      Y6, Y4, Y4
+	VPSUBW      Y5, Y0, Y5
+	VPABSW      Y5, Y5
+	VMOVDQU     3467(R8), Y6
+	VPSUBW      Y6, Y2, Y7
+	VPABSW      Y7, Y7
+	VPADDW      Y7, Y4, Y4
+	VPSUBW      Y6, Y1, Y7
+	VPABSW      Y7, Y7
+	VPADDW      Y7, Y5, Y5
+	VPSUBW      Y6, Y0, Y6
+	VPABSW      Y6, Y6
+	VMOVDQU     5195(R8), Y7
+	VPSUBW      Y7, Y3, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y4, Y4
+	VPSUBW      Y7, Y2, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y5, Y5
+	VPSUBW      Y7, Y1, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y6, Y6
+	VPSUBW      Y7, Y0, Y7
+	VPABSW      Y7, Y7
+	VMOVDQU     6923(R8), Y8
+	VPSUBW      Y8, Y3, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y5, Y5
+	VPSUBW      Y8, Y2, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y6, Y6
+	VPSUBW      Y8, Y1, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VMOVDQU     8651(R8), Y8
+	VPSUBW      Y8, Y3, Y9
+	VPABSW      Y9, Y9
+	VPADDW      Y9, Y6, Y6
+	VPSUBW      Y8, Y2, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VPSUBW      10379(R8), Y3, Y8
+	VPABSW      Y8, Y8
+	VPADDW      Y8, Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y4, Y4
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPUNPCKLDQ  Y5, Y4, Y8
+	VPUNPCKHDQ  Y5, Y4, Y4
+	VPADDD      Y4, Y8, Y8
+	VPUNPCKLDQ  Y7, Y6, Y4
+	VPUNPCKHDQ  Y7, Y6, Y5
+	VPADDD      Y5, Y4, Y4
+	VPUNPCKLQDQ Y4, Y8, Y5
+	VPUNPCKHQDQ Y4, Y8, Y4
+	VPADDD      Y4, Y5, Y5
+	VMOVDQA     Y5, 96(SI)
+	DECQ        AX
+	JZ          done
 
 tile:
-	MOVWLZX      (DX), SI
-	SHLL         $0x04, SI
-	ADDQ         CX, SI
-	MOVL         (SI), DI
-	MOVQ         old+8(FP), R8
-	ADDQ         R8, DI
-	VMOVDQU      -1(DI), Y4
-	VPSUBW       Y4, Y0, Y4
+	MOVWLZX      (DX), R8
+	SHLL         $0x04, R8
+	ADDQ         CX, R8
+	ADDQ         $0x02, DX
+	MOVL         (R8), R9
+	MOVQ         old+8(FP), R10
+	ADDQ         R10, R9
+	MOVQ         8(DI), R10
+	VMOVDQA      (SI), Y4
+	VPERM2I128   $0x21, 32(SI), Y4, Y5
+	VPBLENDD     $0xf0, 32(SI), Y4, Y4
+	VPADDD       Y5, Y4, Y4
+	VPOR         (R10), Y4, Y4
+	VPSUBW       -1(R9), Y0, Y5
+	VPABSW       Y5, Y5
+	VMOVDQU      1727(R9), Y6
+	VPSUBW       Y6, Y1, Y7
+	VPABSW       Y7, Y7
+	VPADDW       Y7, Y5, Y5
+	VPSUBW       Y6, Y0, Y6
+	VPABSW       Y6, Y6
+	VMOVDQU      3455(R9), Y7
+	VPSUBW       Y7, Y2, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y5, Y5
+	VPSUBW       Y7, Y1, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y6, Y6
+	VPSUBW       Y7, Y0, Y7
+	VPABSW       Y7, Y7
+	VMOVDQU      5183(R9), Y8
+	VPSUBW       Y8, Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPSUBW       Y8, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       Y8, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y7, Y7
+	VPSUBW       Y8, Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      6911(R9), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y2, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VPSUBW       Y9, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VMOVDQU      8639(R9), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VPSUBW       Y9, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPSUBW       10367(R9), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPUNPCKLDQ   Y6, Y5, Y9
+	VPUNPCKHDQ   Y6, Y5, Y5
+	VPADDD       Y5, Y9, Y9
+	VPUNPCKLDQ   Y8, Y7, Y5
+	VPUNPCKHDQ   Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y9, Y6
+	VPUNPCKHQDQ  Y5, Y9, Y5
+	VPADDD       Y5, Y6, Y6
+	VMOVDQA      Y6, (SI)
+	VMOVDQA      64(SI), Y5
+	VPERM2I128   $0x21, 96(SI), Y5, Y6
+	VPBLENDD     $0xf0, 96(SI), Y5, Y5
+	VPADDD       Y6, Y5, Y5
+	VPOR         32(R10), Y5, Y5
+	VPMINUD      Y5, Y4, Y4
+	VPSUBW       3(R9), Y0, Y5
+	VPABSW       Y5, Y5
+	VMOVDQU      1731(R9), Y6
+	VPSUBW       Y6, Y1, Y7
+	VPABSW       Y7, Y7
+	VPADDW       Y7, Y5, Y5
+	VPSUBW       Y6, Y0, Y6
+	VPABSW       Y6, Y6
+	VMOVDQU      3459(R9), Y7
+	VPSUBW       Y7, Y2, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y5, Y5
+	VPSUBW       Y7, Y1, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y6, Y6
+	VPSUBW       Y7, Y0, Y7
+	VPABSW       Y7, Y7
+	VMOVDQU      5187(R9), Y8
+	VPSUBW       Y8, Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPSUBW       Y8, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       Y8, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y7, Y7
+	VPSUBW       Y8, Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      6915(R9), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y2, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VPSUBW       Y9, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VMOVDQU      8643(R9), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VPSUBW       Y9, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPSUBW       10371(R9), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPUNPCKLDQ   Y6, Y5, Y9
+	VPUNPCKHDQ   Y6, Y5, Y5
+	VPADDD       Y5, Y9, Y9
+	VPUNPCKLDQ   Y8, Y7, Y5
+	VPUNPCKHDQ   Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y9, Y6
+	VPUNPCKHQDQ  Y5, Y9, Y5
+	VPADDD       Y5, Y6, Y6
+	VMOVDQA      Y6, 32(SI)
+	VEXTRACTI128 $0x01, Y4, X5
+	VPMINUD      X5, X4, X4
+	VPSHUFD      $0x4e, X4, X5
+	VPMINUD      X5, X4, X4
+	VPSUBW       7(R9), Y0, Y5
+	VPABSW       Y5, Y5
+	VMOVDQU      1735(R9), Y6
+	VPSUBW       Y6, Y1, Y7
+	VPABSW       Y7, Y7
+	VPADDW       Y7, Y5, Y5
+	VPSUBW       Y6, Y0, Y6
+	VPABSW       Y6, Y6
+	VMOVDQU      3463(R9), Y7
+	VPSUBW       Y7, Y2, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y5, Y5
+	VPSUBW       Y7, Y1, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y6, Y6
+	VPSUBW       Y7, Y0, Y7
+	VPABSW       Y7, Y7
+	VMOVDQU      5191(R9), Y8
+	VPSUBW       Y8, Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPSUBW       Y8, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       Y8, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y7, Y7
+	VPSUBW       Y8, Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      6919(R9), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y2, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VPSUBW       Y9, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VMOVDQU      8647(R9), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y7, Y7
+	VPSUBW       Y9, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPSUBW       10375(R9), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPUNPCKLDQ   Y6, Y5, Y9
+	VPUNPCKHDQ   Y6, Y5, Y5
+	VPADDD       Y5, Y9, Y9
+	VPUNPCKLDQ   Y8, Y7, Y5
+	VPUNPCKHDQ   Y8, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y9, Y6
+	VPUNPCKHQDQ  Y5, Y9, Y5
+	VPADDD       Y5, Y6, Y6
+	VMOVDQA      Y6, 64(SI)
+	VPSHUFD      $0xb1, X4, X5
+	VPMINUD      X5, X4, X4
+	VMOVD        X4, R11
+	MOVL         R11, R12
+	ANDL         $0x0f, R12
+	MOVL         64(R10)(R12*4), R12
+	ADDL         (DI), R12
+	SHRL         $0x04, R11
+	SHLQ         $0x20, R11
+	ORQ          R12, R11
+	CMPQ         R11, BX
+	CMOVQCS      R11, BX
+	VPSUBW       11(R9), Y0, Y4
 	VPABSW       Y4, Y4
-	VMOVDQU      1727(DI), Y5
+	VMOVDQU      1739(R9), Y5
 	VPSUBW       Y5, Y1, Y6
 	VPABSW       Y6, Y6
 	VPADDW       Y6, Y4, Y4
 	VPSUBW       Y5, Y0, Y5
 	VPABSW       Y5, Y5
-	VMOVDQU      3455(DI), Y6
+	VMOVDQU      3467(R9), Y6
 	VPSUBW       Y6, Y2, Y7
 	VPABSW       Y7, Y7
 	VPADDW       Y7, Y4, Y4
@@ -1129,7 +2153,7 @@ tile:
 	VPADDW       Y7, Y5, Y5
 	VPSUBW       Y6, Y0, Y6
 	VPABSW       Y6, Y6
-	VMOVDQU      5183(DI), Y7
+	VMOVDQU      5195(R9), Y7
 	VPSUBW       Y7, Y3, Y8
 	VPABSW       Y8, Y8
 	VPADDW       Y8, Y4, Y4
@@ -1141,7 +2165,7 @@ tile:
 	VPADDW       Y8, Y6, Y6
 	VPSUBW       Y7, Y0, Y7
 	VPABSW       Y7, Y7
-	VMOVDQU      6911(DI), Y8
+	VMOVDQU      6923(R9), Y8
 	VPSUBW       Y8, Y3, Y9
 	VPABSW       Y9, Y9
 	VPADDW       Y9, Y5, Y5
@@ -1151,15 +2175,14 @@ tile:
 	VPSUBW       Y8, Y1, Y8
 	VPABSW       Y8, Y8
 	VPADDW       Y8, Y7, Y7
-	VMOVDQU      8639(DI), Y8
+	VMOVDQU      8651(R9), Y8
 	VPSUBW       Y8, Y3, Y9
 	VPABSW       Y9, Y9
 	VPADDW       Y9, Y6, Y6
 	VPSUBW       Y8, Y2, Y8
 	VPABSW       Y8, Y8
 	VPADDW       Y8, Y7, Y7
-	VMOVDQU      10367(DI), Y8
-	VPSUBW       Y8, Y3, Y8
+	VPSUBW       10379(R9), Y3, Y8
 	VPABSW       Y8, Y8
 	VPADDW       Y8, Y7, Y7
 	VPMADDWD     words16<>+0(SB), Y4, Y4
@@ -1175,237 +2198,50 @@ tile:
 	VPUNPCKLQDQ  Y4, Y8, Y5
 	VPUNPCKHQDQ  Y4, Y8, Y4
 	VPADDD       Y4, Y5, Y5
-	VMOVDQU      3(DI), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VMOVDQU      1731(DI), Y6
-	VPSUBW       Y6, Y1, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y7, Y4, Y4
-	VPSUBW       Y6, Y0, Y6
-	VPABSW       Y6, Y6
-	VMOVDQU      3459(DI), Y7
-	VPSUBW       Y7, Y2, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y4, Y4
-	VPSUBW       Y7, Y1, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y6, Y6
-	VPSUBW       Y7, Y0, Y7
-	VPABSW       Y7, Y7
-	VMOVDQU      5187(DI), Y8
-	VPSUBW       Y8, Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y4, Y4
-	VPSUBW       Y8, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y6, Y6
-	VPSUBW       Y8, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y7, Y7
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      6915(DI), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y6, Y6
-	VPSUBW       Y9, Y2, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VMOVDQU      8643(DI), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VMOVDQU      10371(DI), Y9
-	VPSUBW       Y9, Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPUNPCKLDQ   Y6, Y4, Y9
-	VPUNPCKHDQ   Y6, Y4, Y4
-	VPADDD       Y4, Y9, Y9
-	VPUNPCKLDQ   Y8, Y7, Y4
-	VPUNPCKHDQ   Y8, Y7, Y6
-	VPADDD       Y6, Y4, Y4
-	VPUNPCKLQDQ  Y4, Y9, Y6
-	VPUNPCKHQDQ  Y4, Y9, Y4
-	VPADDD       Y4, Y6, Y6
-	VPERM2I128   $0x21, Y6, Y5, Y4
-	VPBLENDD     $0xf0, Y6, Y5, Y5
-	VPADDD       Y4, Y5, Y5
-	VMOVDQU      7(DI), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VMOVDQU      1735(DI), Y6
-	VPSUBW       Y6, Y1, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y7, Y4, Y4
-	VPSUBW       Y6, Y0, Y6
-	VPABSW       Y6, Y6
-	VMOVDQU      3463(DI), Y7
-	VPSUBW       Y7, Y2, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y4, Y4
-	VPSUBW       Y7, Y1, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y6, Y6
-	VPSUBW       Y7, Y0, Y7
-	VPABSW       Y7, Y7
-	VMOVDQU      5191(DI), Y8
-	VPSUBW       Y8, Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y4, Y4
-	VPSUBW       Y8, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y6, Y6
-	VPSUBW       Y8, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y7, Y7
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      6919(DI), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y6, Y6
-	VPSUBW       Y9, Y2, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VMOVDQU      8647(DI), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VMOVDQU      10375(DI), Y9
-	VPSUBW       Y9, Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPUNPCKLDQ   Y6, Y4, Y9
-	VPUNPCKHDQ   Y6, Y4, Y4
-	VPADDD       Y4, Y9, Y9
-	VPUNPCKLDQ   Y8, Y7, Y4
-	VPUNPCKHDQ   Y8, Y7, Y6
-	VPADDD       Y6, Y4, Y4
-	VPUNPCKLQDQ  Y4, Y9, Y6
-	VPUNPCKHQDQ  Y4, Y9, Y4
-	VPADDD       Y4, Y6, Y6
-	VMOVDQU      11(DI), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VMOVDQU      1739(DI), Y7
-	VPSUBW       Y7, Y1, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y4, Y4
-	VPSUBW       Y7, Y0, Y7
-	VPABSW       Y7, Y7
-	VMOVDQU      3467(DI), Y8
-	VPSUBW       Y8, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y4, Y4
-	VPSUBW       Y8, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y7, Y7
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      5195(DI), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y4, Y4
-	VPSUBW       Y9, Y2, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y1, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y8, Y8
-	VPSUBW       Y9, Y0, Y9
-	VPABSW       Y9, Y9
-	VMOVDQU      6923(DI), Y10
-	VPSUBW       Y10, Y3, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y7, Y7
-	VPSUBW       Y10, Y2, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y8, Y8
-	VPSUBW       Y10, Y1, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y9, Y9
-	VMOVDQU      8651(DI), Y10
-	VPSUBW       Y10, Y3, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y8, Y8
-	VPSUBW       Y10, Y2, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y9, Y9
-	VMOVDQU      10379(DI), Y10
-	VPSUBW       Y10, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPUNPCKLDQ   Y7, Y4, Y10
-	VPUNPCKHDQ   Y7, Y4, Y4
-	VPADDD       Y4, Y10, Y10
-	VPUNPCKLDQ   Y9, Y8, Y4
-	VPUNPCKHDQ   Y9, Y8, Y7
-	VPADDD       Y7, Y4, Y4
-	VPUNPCKLQDQ  Y4, Y10, Y7
-	VPUNPCKHQDQ  Y4, Y10, Y4
-	VPADDD       Y4, Y7, Y7
-	VPERM2I128   $0x21, Y7, Y6, Y4
-	VPBLENDD     $0xf0, Y7, Y6, Y6
-	VPADDD       Y4, Y6, Y6
-	MOVQ         8(SI), DI
-	VPOR         (DI), Y5, Y5
-	VPOR         32(DI), Y6, Y6
-	VPMINUD      Y6, Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X4
-	VPMINUD      X4, X5, X5
-	VPSHUFD      $0x4e, X5, X4
-	VPMINUD      X4, X5, X5
-	VPSHUFD      $0xb1, X5, X4
-	VPMINUD      X4, X5, X5
-	VMOVD        X5, R8
-	MOVL         R8, R9
-	ANDL         $0x0f, R9
-	MOVL         64(DI)(R9*4), R9
-	ADDL         (SI), R9
-	SHRL         $0x04, R8
-	SHLQ         $0x20, R8
-	ORQ          R9, R8
-	CMPQ         R8, BX
-	CMOVQCS      R8, BX
-	ADDQ         $0x02, DX
+	VMOVDQA      Y5, 96(SI)
+	MOVQ         R8, DI
 	DECQ         AX
 	JNZ          tile
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block8Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block8Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block8Depth12(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block8Depth12(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU      (AX), Y1
@@ -1484,7 +2320,10 @@ four:
 	VEXTRACTI128 $0x01, Y6, X5
 	VPADDD       X6, X5, X5
 	VPSRLD       $0x04, X5, X5
-	VMOVDQU      (CX), X7
+	MOVQ         zero+32(FP), DX
+	VPBROADCASTD (DX), X7
+	VPCMPEQD     (CX), X7, X7
+	VPANDN       (CX), X7, X7
 	VPUNPCKLDQ   X5, X7, X6
 	VPUNPCKHDQ   X5, X7, X7
 	VPCMPGTQ     X7, X6, X5
@@ -1498,7 +2337,7 @@ four:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -1539,31 +2378,842 @@ column:
 
 // func tilesAVX2Block8Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block8Depth16(SB), NOSPLIT, $0-56
-	MOVQ    new+0(FP), AX
-	MOVQ    tiles+16(FP), CX
-	MOVQ    list+24(FP), DX
-	MOVQ    best+40(FP), BX
-	VMOVDQU (AX), Y0
-	VMOVDQU 1728(AX), Y1
-	VMOVDQU 3456(AX), Y2
-	VMOVDQU 5184(AX), Y3
-	MOVQ    n+32(FP), AX
+TEXT ·tilesAVX2Block8Depth16(SB), NOSPLIT, $160-56
+	MOVQ        new+0(FP), AX
+	MOVQ        tiles+16(FP), CX
+	MOVQ        list+24(FP), DX
+	MOVQ        best+40(FP), BX
+	LEAQ        31(SP), SI
+	ANDQ        $-32, SI
+	VMOVDQU     (AX), Y0
+	VMOVDQU     1728(AX), Y1
+	VMOVDQU     3456(AX), Y2
+	VMOVDQU     5184(AX), Y3
+	MOVQ        n+32(FP), AX
+	MOVWLZX     (DX), DI
+	SHLL        $0x04, DI
+	ADDQ        CX, DI
+	ADDQ        $0x02, DX
+	MOVL        (DI), R8
+	MOVQ        old+8(FP), R9
+	ADDQ        R9, R8
+	VMOVDQU     -1(R8), Y4
+	VPMAXUW     Y4, Y0, Y5
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y5, Y5
+	VPADDW      words32768<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VMOVDQU     1727(R8), Y4
+	VPMAXUW     Y4, Y1, Y6
+	VPMINUW     Y4, Y1, Y7
+	VPSUBW      Y7, Y6, Y6
+	VPADDW      words32768<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VPADDD      Y6, Y5, Y5
+	VPMAXUW     Y4, Y0, Y6
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y6, Y6
+	VPADDW      words32768<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VMOVDQU     3455(R8), Y4
+	VPMAXUW     Y4, Y2, Y7
+	VPMINUW     Y4, Y2, Y8
+	VPSUBW      Y8, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPADDD      Y7, Y5, Y5
+	VPMAXUW     Y4, Y1, Y7
+	VPMINUW     Y4, Y1, Y8
+	VPSUBW      Y8, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPADDD      Y7, Y6, Y6
+	VPMAXUW     Y4, Y0, Y7
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VMOVDQU     5183(R8), Y4
+	VPMAXUW     Y4, Y3, Y8
+	VPMINUW     Y4, Y3, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y5, Y5
+	VPMAXUW     Y4, Y2, Y8
+	VPMINUW     Y4, Y2, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y6, Y6
+	VPMAXUW     Y4, Y1, Y8
+	VPMINUW     Y4, Y1, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y7, Y7
+	VPMAXUW     Y4, Y0, Y8
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VMOVDQU     6911(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y6, Y6
+	VPMAXUW     Y4, Y2, Y9
+	VPMINUW     Y4, Y2, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y7, Y7
+	VPMAXUW     Y4, Y1, Y9
+	VPMINUW     Y4, Y1, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VMOVDQU     8639(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y7, Y7
+	VPMAXUW     Y4, Y2, Y9
+	VPMINUW     Y4, Y2, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VMOVDQU     10367(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VPUNPCKLDQ  Y6, Y5, Y4
+	VPUNPCKHDQ  Y6, Y5, Y5
+	VPADDD      Y5, Y4, Y4
+	VPUNPCKLDQ  Y8, Y7, Y5
+	VPUNPCKHDQ  Y8, Y7, Y6
+	VPADDD      Y6, Y5, Y5
+	VPUNPCKLQDQ Y5, Y4, Y6
+	VPUNPCKHQDQ Y5, Y4, Y4
+	VPADDD      Y4, Y6, Y6
+	VMOVDQA     Y6, (SI)
+	VMOVDQU     3(R8), Y4
+	VPMAXUW     Y4, Y0, Y5
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y5, Y5
+	VPADDW      words32768<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VMOVDQU     1731(R8), Y4
+	VPMAXUW     Y4, Y1, Y6
+	VPMINUW     Y4, Y1, Y7
+	VPSUBW      Y7, Y6, Y6
+	VPADDW      words32768<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VPADDD      Y6, Y5, Y5
+	VPMAXUW     Y4, Y0, Y6
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y6, Y6
+	VPADDW      words32768<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VMOVDQU     3459(R8), Y4
+	VPMAXUW     Y4, Y2, Y7
+	VPMINUW     Y4, Y2, Y8
+	VPSUBW      Y8, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPADDD      Y7, Y5, Y5
+	VPMAXUW     Y4, Y1, Y7
+	VPMINUW     Y4, Y1, Y8
+	VPSUBW      Y8, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPADDD      Y7, Y6, Y6
+	VPMAXUW     Y4, Y0, Y7
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VMOVDQU     5187(R8), Y4
+	VPMAXUW     Y4, Y3, Y8
+	VPMINUW     Y4, Y3, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y5, Y5
+	VPMAXUW     Y4, Y2, Y8
+	VPMINUW     Y4, Y2, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y6, Y6
+	VPMAXUW     Y4, Y1, Y8
+	VPMINUW     Y4, Y1, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y7, Y7
+	VPMAXUW     Y4, Y0, Y8
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VMOVDQU     6915(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y6, Y6
+	VPMAXUW     Y4, Y2, Y9
+	VPMINUW     Y4, Y2, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y7, Y7
+	VPMAXUW     Y4, Y1, Y9
+	VPMINUW     Y4, Y1, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VMOVDQU     8643(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y7, Y7
+	VPMAXUW     Y4, Y2, Y9
+	VPMINUW     Y4, Y2, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VMOVDQU     10371(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VPUNPCKLDQ  Y6, Y5, Y4
+	VPUNPCKHDQ  Y6, Y5, Y5
+	VPADDD      Y5, Y4, Y4
+	VPUNPCKLDQ  Y8, Y7, Y5
+	VPUNPCKHDQ  Y8, Y7, Y6
+	VPADDD      Y6, Y5, Y5
+	VPUNPCKLQDQ Y5, Y4, Y6
+	VPUNPCKHQDQ Y5, Y4, Y4
+	VPADDD      Y4, Y6, Y6
+	VMOVDQA     Y6, 32(SI)
+	VMOVDQU     7(R8), Y4
+	VPMAXUW     Y4, Y0, Y5
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y5, Y5
+	VPADDW      words32768<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VMOVDQU     1735(R8), Y4
+	VPMAXUW     Y4, Y1, Y6
+	VPMINUW     Y4, Y1, Y7
+	VPSUBW      Y7, Y6, Y6
+	VPADDW      words32768<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VPADDD      Y6, Y5, Y5
+	VPMAXUW     Y4, Y0, Y6
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y6, Y6
+	VPADDW      words32768<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VMOVDQU     3463(R8), Y4
+	VPMAXUW     Y4, Y2, Y7
+	VPMINUW     Y4, Y2, Y8
+	VPSUBW      Y8, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPADDD      Y7, Y5, Y5
+	VPMAXUW     Y4, Y1, Y7
+	VPMINUW     Y4, Y1, Y8
+	VPSUBW      Y8, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPADDD      Y7, Y6, Y6
+	VPMAXUW     Y4, Y0, Y7
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VMOVDQU     5191(R8), Y4
+	VPMAXUW     Y4, Y3, Y8
+	VPMINUW     Y4, Y3, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y5, Y5
+	VPMAXUW     Y4, Y2, Y8
+	VPMINUW     Y4, Y2, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y6, Y6
+	VPMAXUW     Y4, Y1, Y8
+	VPMINUW     Y4, Y1, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y7, Y7
+	VPMAXUW     Y4, Y0, Y8
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VMOVDQU     6919(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y6, Y6
+	VPMAXUW     Y4, Y2, Y9
+	VPMINUW     Y4, Y2, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y7, Y7
+	VPMAXUW     Y4, Y1, Y9
+	VPMINUW     Y4, Y1, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VMOVDQU     8647(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y7, Y7
+	VPMAXUW     Y4, Y2, Y9
+	VPMINUW     Y4, Y2, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VMOVDQU     10375(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VPUNPCKLDQ  Y6, Y5, Y4
+	VPUNPCKHDQ  Y6, Y5, Y5
+	VPADDD      Y5, Y4, Y4
+	VPUNPCKLDQ  Y8, Y7, Y5
+	VPUNPCKHDQ  Y8, Y7, Y6
+	VPADDD      Y6, Y5, Y5
+	VPUNPCKLQDQ Y5, Y4, Y6
+	VPUNPCKHQDQ Y5, Y4, Y4
+	VPADDD      Y4, Y6, Y6
+	VMOVDQA     Y6, 64(SI)
+	VMOVDQU     11(R8), Y4
+	VPMAXUW     Y4, Y0, Y5
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y5, Y5
+	VPADDW      words32768<>+0(SB), Y5, Y5
+	VPMADDWD    words16<>+0(SB), Y5, Y5
+	VMOVDQU     1739(R8), Y4
+	VPMAXUW     Y4, Y1, Y6
+	VPMINUW     Y4, Y1, Y7
+	VPSUBW      Y7, Y6, Y6
+	VPADDW      words32768<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VPADDD      Y6, Y5, Y5
+	VPMAXUW     Y4, Y0, Y6
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y6, Y6
+	VPADDW      words32768<>+0(SB), Y6, Y6
+	VPMADDWD    words16<>+0(SB), Y6, Y6
+	VMOVDQU     3467(R8), Y4
+	VPMAXUW     Y4, Y2, Y7
+	VPMINUW     Y4, Y2, Y8
+	VPSUBW      Y8, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPADDD      Y7, Y5, Y5
+	VPMAXUW     Y4, Y1, Y7
+	VPMINUW     Y4, Y1, Y8
+	VPSUBW      Y8, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VPADDD      Y7, Y6, Y6
+	VPMAXUW     Y4, Y0, Y7
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y7, Y7
+	VPADDW      words32768<>+0(SB), Y7, Y7
+	VPMADDWD    words16<>+0(SB), Y7, Y7
+	VMOVDQU     5195(R8), Y4
+	VPMAXUW     Y4, Y3, Y8
+	VPMINUW     Y4, Y3, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y5, Y5
+	VPMAXUW     Y4, Y2, Y8
+	VPMINUW     Y4, Y2, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y6, Y6
+	VPMAXUW     Y4, Y1, Y8
+	VPMINUW     Y4, Y1, Y9
+	VPSUBW      Y9, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VPADDD      Y8, Y7, Y7
+	VPMAXUW     Y4, Y0, Y8
+	VPMINUW     Y4, Y0, Y4
+	VPSUBW      Y4, Y8, Y8
+	VPADDW      words32768<>+0(SB), Y8, Y8
+	VPMADDWD    words16<>+0(SB), Y8, Y8
+	VMOVDQU     6923(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y6, Y6
+	VPMAXUW     Y4, Y2, Y9
+	VPMINUW     Y4, Y2, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y7, Y7
+	VPMAXUW     Y4, Y1, Y9
+	VPMINUW     Y4, Y1, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VMOVDQU     8651(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y10
+	VPSUBW      Y10, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y7, Y7
+	VPMAXUW     Y4, Y2, Y9
+	VPMINUW     Y4, Y2, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VMOVDQU     10379(R8), Y4
+	VPMAXUW     Y4, Y3, Y9
+	VPMINUW     Y4, Y3, Y4
+	VPSUBW      Y4, Y9, Y9
+	VPADDW      words32768<>+0(SB), Y9, Y9
+	VPMADDWD    words16<>+0(SB), Y9, Y9
+	VPADDD      Y9, Y8, Y8
+	VPUNPCKLDQ  Y6, Y5, Y4
+	VPUNPCKHDQ  Y6, Y5, Y5
+	VPADDD      Y5, Y4, Y4
+	VPUNPCKLDQ  Y8, Y7, Y5
+	VPUNPCKHDQ  Y8, Y7, Y6
+	VPADDD      Y6, Y5, Y5
+	VPUNPCKLQDQ Y5, Y4, Y6
+	VPUNPCKHQDQ Y5, Y4, Y4
+	VPADDD      Y4, Y6, Y6
+	VMOVDQA     Y6, 96(SI)
+	DECQ        AX
+	JZ          done
 
 tile:
-	MOVWLZX      (DX), SI
-	SHLL         $0x04, SI
-	ADDQ         CX, SI
-	MOVL         (SI), DI
-	MOVQ         old+8(FP), R8
-	ADDQ         R8, DI
-	VMOVDQU      -1(DI), Y4
+	MOVWLZX      (DX), R8
+	SHLL         $0x04, R8
+	ADDQ         CX, R8
+	ADDQ         $0x02, DX
+	MOVL         (R8), R9
+	MOVQ         old+8(FP), R10
+	ADDQ         R10, R9
+	MOVQ         8(DI), R10
+	VMOVDQA      (SI), Y4
+	VPERM2I128   $0x21, 32(SI), Y4, Y5
+	VPBLENDD     $0xf0, 32(SI), Y4, Y4
+	VPADDD       Y5, Y4, Y4
+	MOVL         $0x02000000, R11
+	VMOVD        R11, X5
+	VPBROADCASTD X5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPOR         (R10), Y4, Y4
+	VMOVDQU      -1(R9), Y5
+	VPMAXUW      Y5, Y0, Y6
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VMOVDQU      1727(R9), Y5
+	VPMAXUW      Y5, Y1, Y7
+	VPMINUW      Y5, Y1, Y8
+	VPSUBW       Y8, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y6, Y6
+	VPMAXUW      Y5, Y0, Y7
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VMOVDQU      3455(R9), Y5
+	VPMAXUW      Y5, Y2, Y8
+	VPMINUW      Y5, Y2, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMAXUW      Y5, Y1, Y8
+	VPMINUW      Y5, Y1, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMAXUW      Y5, Y0, Y8
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VMOVDQU      5183(R9), Y5
+	VPMAXUW      Y5, Y3, Y9
+	VPMINUW      Y5, Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      Y5, Y2, Y9
+	VPMINUW      Y5, Y2, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      Y5, Y1, Y9
+	VPMINUW      Y5, Y1, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPMAXUW      Y5, Y0, Y9
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      6911(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y1, Y10
+	VPMINUW      Y5, Y1, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      8639(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      10367(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLDQ   Y7, Y6, Y5
+	VPUNPCKHDQ   Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLDQ   Y9, Y8, Y6
+	VPUNPCKHDQ   Y9, Y8, Y7
+	VPADDD       Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y7
+	VMOVDQA      Y7, (SI)
+	VMOVDQA      64(SI), Y5
+	VPERM2I128   $0x21, 96(SI), Y5, Y6
+	VPBLENDD     $0xf0, 96(SI), Y5, Y5
+	VPADDD       Y6, Y5, Y5
+	MOVL         $0x02000000, R11
+	VMOVD        R11, X6
+	VPBROADCASTD X6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPOR         32(R10), Y5, Y5
+	VPMINUD      Y5, Y4, Y4
+	VMOVDQU      3(R9), Y5
+	VPMAXUW      Y5, Y0, Y6
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VMOVDQU      1731(R9), Y5
+	VPMAXUW      Y5, Y1, Y7
+	VPMINUW      Y5, Y1, Y8
+	VPSUBW       Y8, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y6, Y6
+	VPMAXUW      Y5, Y0, Y7
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VMOVDQU      3459(R9), Y5
+	VPMAXUW      Y5, Y2, Y8
+	VPMINUW      Y5, Y2, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMAXUW      Y5, Y1, Y8
+	VPMINUW      Y5, Y1, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMAXUW      Y5, Y0, Y8
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VMOVDQU      5187(R9), Y5
+	VPMAXUW      Y5, Y3, Y9
+	VPMINUW      Y5, Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      Y5, Y2, Y9
+	VPMINUW      Y5, Y2, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      Y5, Y1, Y9
+	VPMINUW      Y5, Y1, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPMAXUW      Y5, Y0, Y9
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      6915(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y1, Y10
+	VPMINUW      Y5, Y1, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      8643(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      10371(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLDQ   Y7, Y6, Y5
+	VPUNPCKHDQ   Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLDQ   Y9, Y8, Y6
+	VPUNPCKHDQ   Y9, Y8, Y7
+	VPADDD       Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y7
+	VMOVDQA      Y7, 32(SI)
+	VEXTRACTI128 $0x01, Y4, X5
+	VPMINUD      X5, X4, X4
+	VPSHUFD      $0x4e, X4, X5
+	VPMINUD      X5, X4, X4
+	VMOVDQU      7(R9), Y5
+	VPMAXUW      Y5, Y0, Y6
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VMOVDQU      1735(R9), Y5
+	VPMAXUW      Y5, Y1, Y7
+	VPMINUW      Y5, Y1, Y8
+	VPSUBW       Y8, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y6, Y6
+	VPMAXUW      Y5, Y0, Y7
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VMOVDQU      3463(R9), Y5
+	VPMAXUW      Y5, Y2, Y8
+	VPMINUW      Y5, Y2, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMAXUW      Y5, Y1, Y8
+	VPMINUW      Y5, Y1, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMAXUW      Y5, Y0, Y8
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VMOVDQU      5191(R9), Y5
+	VPMAXUW      Y5, Y3, Y9
+	VPMINUW      Y5, Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      Y5, Y2, Y9
+	VPMINUW      Y5, Y2, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      Y5, Y1, Y9
+	VPMINUW      Y5, Y1, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPMAXUW      Y5, Y0, Y9
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      6919(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y1, Y10
+	VPMINUW      Y5, Y1, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      8647(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      10375(R9), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLDQ   Y7, Y6, Y5
+	VPUNPCKHDQ   Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLDQ   Y9, Y8, Y6
+	VPUNPCKHDQ   Y9, Y8, Y7
+	VPADDD       Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y7
+	VMOVDQA      Y7, 64(SI)
+	VPSHUFD      $0xb1, X4, X5
+	VPMINUD      X5, X4, X4
+	VMOVD        X4, R11
+	MOVL         R11, R12
+	ANDL         $0x0f, R12
+	MOVL         64(R10)(R12*4), R12
+	ADDL         (DI), R12
+	SHRL         $0x04, R11
+	SHLQ         $0x20, R11
+	ORQ          R12, R11
+	CMPQ         R11, BX
+	CMOVQCS      R11, BX
+	VMOVDQU      11(R9), Y4
 	VPMAXUW      Y4, Y0, Y5
 	VPMINUW      Y4, Y0, Y4
 	VPSUBW       Y4, Y5, Y5
 	VPADDW       words32768<>+0(SB), Y5, Y5
 	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      1727(DI), Y4
+	VMOVDQU      1739(R9), Y4
 	VPMAXUW      Y4, Y1, Y6
 	VPMINUW      Y4, Y1, Y7
 	VPSUBW       Y7, Y6, Y6
@@ -1575,7 +3225,7 @@ tile:
 	VPSUBW       Y4, Y6, Y6
 	VPADDW       words32768<>+0(SB), Y6, Y6
 	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VMOVDQU      3455(DI), Y4
+	VMOVDQU      3467(R9), Y4
 	VPMAXUW      Y4, Y2, Y7
 	VPMINUW      Y4, Y2, Y8
 	VPSUBW       Y8, Y7, Y7
@@ -1593,7 +3243,7 @@ tile:
 	VPSUBW       Y4, Y7, Y7
 	VPADDW       words32768<>+0(SB), Y7, Y7
 	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VMOVDQU      5183(DI), Y4
+	VMOVDQU      5195(R9), Y4
 	VPMAXUW      Y4, Y3, Y8
 	VPMINUW      Y4, Y3, Y9
 	VPSUBW       Y9, Y8, Y8
@@ -1617,7 +3267,7 @@ tile:
 	VPSUBW       Y4, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VMOVDQU      6911(DI), Y4
+	VMOVDQU      6923(R9), Y4
 	VPMAXUW      Y4, Y3, Y9
 	VPMINUW      Y4, Y3, Y10
 	VPSUBW       Y10, Y9, Y9
@@ -1636,7 +3286,7 @@ tile:
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
 	VPADDD       Y9, Y8, Y8
-	VMOVDQU      8639(DI), Y4
+	VMOVDQU      8651(R9), Y4
 	VPMAXUW      Y4, Y3, Y9
 	VPMINUW      Y4, Y3, Y10
 	VPSUBW       Y10, Y9, Y9
@@ -1649,7 +3299,7 @@ tile:
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
 	VPADDD       Y9, Y8, Y8
-	VMOVDQU      10367(DI), Y4
+	VMOVDQU      10379(R9), Y4
 	VPMAXUW      Y4, Y3, Y9
 	VPMINUW      Y4, Y3, Y4
 	VPSUBW       Y4, Y9, Y9
@@ -1665,377 +3315,58 @@ tile:
 	VPUNPCKLQDQ  Y5, Y4, Y6
 	VPUNPCKHQDQ  Y5, Y4, Y4
 	VPADDD       Y4, Y6, Y6
-	VMOVDQU      3(DI), Y4
-	VPMAXUW      Y4, Y0, Y5
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y5, Y5
-	VPADDW       words32768<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      1731(DI), Y4
-	VPMAXUW      Y4, Y1, Y7
-	VPMINUW      Y4, Y1, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y5, Y5
-	VPMAXUW      Y4, Y0, Y7
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VMOVDQU      3459(DI), Y4
-	VPMAXUW      Y4, Y2, Y8
-	VPMINUW      Y4, Y2, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VPMAXUW      Y4, Y1, Y8
-	VPMINUW      Y4, Y1, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMAXUW      Y4, Y0, Y8
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VMOVDQU      5187(DI), Y4
-	VPMAXUW      Y4, Y3, Y9
-	VPMINUW      Y4, Y3, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMAXUW      Y4, Y2, Y9
-	VPMINUW      Y4, Y2, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMAXUW      Y4, Y1, Y9
-	VPMINUW      Y4, Y1, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMAXUW      Y4, Y0, Y9
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      6915(DI), Y4
-	VPMAXUW      Y4, Y3, Y10
-	VPMINUW      Y4, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y7, Y7
-	VPMAXUW      Y4, Y2, Y10
-	VPMINUW      Y4, Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y4, Y1, Y10
-	VPMINUW      Y4, Y1, Y4
-	VPSUBW       Y4, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      8643(DI), Y4
-	VPMAXUW      Y4, Y3, Y10
-	VPMINUW      Y4, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y4, Y2, Y10
-	VPMINUW      Y4, Y2, Y4
-	VPSUBW       Y4, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      10371(DI), Y4
-	VPMAXUW      Y4, Y3, Y10
-	VPMINUW      Y4, Y3, Y4
-	VPSUBW       Y4, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPUNPCKLDQ   Y7, Y5, Y4
-	VPUNPCKHDQ   Y7, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPUNPCKLDQ   Y9, Y8, Y5
-	VPUNPCKHDQ   Y9, Y8, Y7
-	VPADDD       Y7, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y4, Y7
-	VPUNPCKHQDQ  Y5, Y4, Y4
-	VPADDD       Y4, Y7, Y7
-	VPERM2I128   $0x21, Y7, Y6, Y4
-	VPBLENDD     $0xf0, Y7, Y6, Y6
-	VPADDD       Y4, Y6, Y6
-	VMOVDQU      7(DI), Y4
-	VPMAXUW      Y4, Y0, Y5
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y5, Y5
-	VPADDW       words32768<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      1735(DI), Y4
-	VPMAXUW      Y4, Y1, Y7
-	VPMINUW      Y4, Y1, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y5, Y5
-	VPMAXUW      Y4, Y0, Y7
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VMOVDQU      3463(DI), Y4
-	VPMAXUW      Y4, Y2, Y8
-	VPMINUW      Y4, Y2, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VPMAXUW      Y4, Y1, Y8
-	VPMINUW      Y4, Y1, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMAXUW      Y4, Y0, Y8
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VMOVDQU      5191(DI), Y4
-	VPMAXUW      Y4, Y3, Y9
-	VPMINUW      Y4, Y3, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMAXUW      Y4, Y2, Y9
-	VPMINUW      Y4, Y2, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMAXUW      Y4, Y1, Y9
-	VPMINUW      Y4, Y1, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMAXUW      Y4, Y0, Y9
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      6919(DI), Y4
-	VPMAXUW      Y4, Y3, Y10
-	VPMINUW      Y4, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y7, Y7
-	VPMAXUW      Y4, Y2, Y10
-	VPMINUW      Y4, Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y4, Y1, Y10
-	VPMINUW      Y4, Y1, Y4
-	VPSUBW       Y4, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      8647(DI), Y4
-	VPMAXUW      Y4, Y3, Y10
-	VPMINUW      Y4, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y4, Y2, Y10
-	VPMINUW      Y4, Y2, Y4
-	VPSUBW       Y4, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      10375(DI), Y4
-	VPMAXUW      Y4, Y3, Y10
-	VPMINUW      Y4, Y3, Y4
-	VPSUBW       Y4, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPUNPCKLDQ   Y7, Y5, Y4
-	VPUNPCKHDQ   Y7, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPUNPCKLDQ   Y9, Y8, Y5
-	VPUNPCKHDQ   Y9, Y8, Y7
-	VPADDD       Y7, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y4, Y7
-	VPUNPCKHQDQ  Y5, Y4, Y4
-	VPADDD       Y4, Y7, Y7
-	VMOVDQU      11(DI), Y4
-	VPMAXUW      Y4, Y0, Y5
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y5, Y5
-	VPADDW       words32768<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      1739(DI), Y4
-	VPMAXUW      Y4, Y1, Y8
-	VPMINUW      Y4, Y1, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VPMAXUW      Y4, Y0, Y8
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VMOVDQU      3467(DI), Y4
-	VPMAXUW      Y4, Y2, Y9
-	VPMINUW      Y4, Y2, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y5, Y5
-	VPMAXUW      Y4, Y1, Y9
-	VPMINUW      Y4, Y1, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMAXUW      Y4, Y0, Y9
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      5195(DI), Y4
-	VPMAXUW      Y4, Y3, Y10
-	VPMINUW      Y4, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y5, Y5
-	VPMAXUW      Y4, Y2, Y10
-	VPMINUW      Y4, Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y4, Y1, Y10
-	VPMINUW      Y4, Y1, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPMAXUW      Y4, Y0, Y10
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VMOVDQU      6923(DI), Y4
-	VPMAXUW      Y4, Y3, Y11
-	VPMINUW      Y4, Y3, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y8, Y8
-	VPMAXUW      Y4, Y2, Y11
-	VPMINUW      Y4, Y2, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPMAXUW      Y4, Y1, Y11
-	VPMINUW      Y4, Y1, Y4
-	VPSUBW       Y4, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VMOVDQU      8651(DI), Y4
-	VPMAXUW      Y4, Y3, Y11
-	VPMINUW      Y4, Y3, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPMAXUW      Y4, Y2, Y11
-	VPMINUW      Y4, Y2, Y4
-	VPSUBW       Y4, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VMOVDQU      10379(DI), Y4
-	VPMAXUW      Y4, Y3, Y11
-	VPMINUW      Y4, Y3, Y4
-	VPSUBW       Y4, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPUNPCKLDQ   Y8, Y5, Y4
-	VPUNPCKHDQ   Y8, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPUNPCKLDQ   Y10, Y9, Y5
-	VPUNPCKHDQ   Y10, Y9, Y8
-	VPADDD       Y8, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y4, Y8
-	VPUNPCKHQDQ  Y5, Y4, Y4
-	VPADDD       Y4, Y8, Y8
-	VPERM2I128   $0x21, Y8, Y7, Y4
-	VPBLENDD     $0xf0, Y8, Y7, Y7
-	VPADDD       Y4, Y7, Y7
-	MOVL         $0x02000000, DI
-	VMOVD        DI, X4
-	VPBROADCASTD X4, Y4
-	VPADDD       Y4, Y6, Y6
-	MOVL         $0x02000000, DI
-	VMOVD        DI, X4
-	VPBROADCASTD X4, Y4
-	VPADDD       Y4, Y7, Y7
-	MOVQ         8(SI), DI
-	VPOR         (DI), Y6, Y6
-	VPOR         32(DI), Y7, Y7
-	VPMINUD      Y7, Y6, Y6
-	VEXTRACTI128 $0x01, Y6, X4
-	VPMINUD      X4, X6, X6
-	VPSHUFD      $0x4e, X6, X4
-	VPMINUD      X4, X6, X6
-	VPSHUFD      $0xb1, X6, X4
-	VPMINUD      X4, X6, X6
-	VMOVD        X6, R8
-	MOVL         R8, R9
-	ANDL         $0x0f, R9
-	MOVL         64(DI)(R9*4), R9
-	ADDL         (SI), R9
-	SHRL         $0x04, R8
-	SHLQ         $0x20, R8
-	ORQ          R9, R8
-	CMPQ         R8, BX
-	CMOVQCS      R8, BX
-	ADDQ         $0x02, DX
+	VMOVDQA      Y6, 96(SI)
+	MOVQ         R8, DI
 	DECQ         AX
 	JNZ          tile
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	MOVL         $0x02000000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	MOVL         $0x02000000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block8Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block8Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block8Depth16(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block8Depth16(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU      (AX), Y1
@@ -2162,7 +3493,10 @@ four:
 	VPBROADCASTD X6, Y6
 	VPADDD       X6, X5, X5
 	VPSRLD       $0x04, X5, X5
-	VMOVDQU      (CX), X7
+	MOVQ         zero+32(FP), DX
+	VPBROADCASTD (DX), X7
+	VPCMPEQD     (CX), X7, X7
+	VPANDN       (CX), X7, X7
 	VPUNPCKLDQ   X5, X7, X6
 	VPUNPCKHDQ   X5, X7, X7
 	VPCMPGTQ     X7, X6, X5
@@ -2176,7 +3510,7 @@ four:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -2217,361 +3551,676 @@ column:
 
 // func tilesAVX2Block16Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block16Depth8(SB), NOSPLIT, $0-56
-	MOVQ new+0(FP), AX
-	MOVQ tiles+16(FP), CX
-	MOVQ list+24(FP), DX
-	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+TEXT ·tilesAVX2Block16Depth8(SB), NOSPLIT, $160-56
+	MOVQ      new+0(FP), AX
+	MOVQ      tiles+16(FP), CX
+	MOVQ      list+24(FP), DX
+	MOVQ      best+40(FP), BX
+	LEAQ      31(SP), SI
+	ANDQ      $-32, SI
+	VMOVDQU   (AX), Y0
+	VMOVDQU   832(AX), Y1
+	VMOVDQU   1664(AX), Y2
+	VMOVDQU   2496(AX), Y3
+	VMOVDQU   3328(AX), Y4
+	VMOVDQU   4160(AX), Y5
+	VMOVDQU   4992(AX), Y6
+	VMOVDQU   5824(AX), Y7
+	MOVQ      n+32(FP), AX
+	MOVWLZX   (DX), DI
+	SHLL      $0x04, DI
+	ADDQ      CX, DI
+	ADDQ      $0x02, DX
+	MOVL      (DI), R8
+	MOVQ      old+8(FP), R9
+	ADDQ      R9, R8
+	VPSADBW   -1(R8), Y0, Y8
+	VMOVDQU   831(R8), Y9
+	VPSADBW   Y9, Y1, Y10
+	VPADDD    Y10, Y8, Y8
+	VPSADBW   Y9, Y0, Y9
+	VMOVDQU   1663(R8), Y10
+	VPSADBW   Y10, Y2, Y11
+	VPADDD    Y11, Y8, Y8
+	VPSADBW   Y10, Y1, Y11
+	VPADDD    Y11, Y9, Y9
+	VPSADBW   Y10, Y0, Y10
+	VMOVDQU   2495(R8), Y11
+	VPSADBW   Y11, Y3, Y12
+	VPADDD    Y12, Y8, Y8
+	VPSADBW   Y11, Y2, Y12
+	VPADDD    Y12, Y9, Y9
+	VPSADBW   Y11, Y1, Y12
+	VPADDD    Y12, Y10, Y10
+	VPSADBW   Y11, Y0, Y11
+	VMOVDQU   3327(R8), Y12
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y3, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y2, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y1, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   4159(R8), Y12
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y3, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y2, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   4991(R8), Y12
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y3, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   5823(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y4, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   6655(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y5, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   7487(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y6, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   8319(R8), Y7, Y12
+	VPADDD    Y12, Y11, Y11
+	VPACKUSDW Y9, Y8, Y8
+	VPACKUSDW Y11, Y10, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPMADDWD  words16<>+0(SB), Y8, Y8
+	VMOVDQA   Y8, (SI)
+	VPSADBW   1(R8), Y0, Y8
+	VMOVDQU   833(R8), Y9
+	VPSADBW   Y9, Y1, Y10
+	VPADDD    Y10, Y8, Y8
+	VPSADBW   Y9, Y0, Y9
+	VMOVDQU   1665(R8), Y10
+	VPSADBW   Y10, Y2, Y11
+	VPADDD    Y11, Y8, Y8
+	VPSADBW   Y10, Y1, Y11
+	VPADDD    Y11, Y9, Y9
+	VPSADBW   Y10, Y0, Y10
+	VMOVDQU   2497(R8), Y11
+	VPSADBW   Y11, Y3, Y12
+	VPADDD    Y12, Y8, Y8
+	VPSADBW   Y11, Y2, Y12
+	VPADDD    Y12, Y9, Y9
+	VPSADBW   Y11, Y1, Y12
+	VPADDD    Y12, Y10, Y10
+	VPSADBW   Y11, Y0, Y11
+	VMOVDQU   3329(R8), Y12
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y3, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y2, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y1, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   4161(R8), Y12
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y3, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y2, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   4993(R8), Y12
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y3, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   5825(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y4, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   6657(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y5, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   7489(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y6, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   8321(R8), Y7, Y12
+	VPADDD    Y12, Y11, Y11
+	VPACKUSDW Y9, Y8, Y8
+	VPACKUSDW Y11, Y10, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPMADDWD  words16<>+0(SB), Y8, Y8
+	VMOVDQA   Y8, 32(SI)
+	VPSADBW   3(R8), Y0, Y8
+	VMOVDQU   835(R8), Y9
+	VPSADBW   Y9, Y1, Y10
+	VPADDD    Y10, Y8, Y8
+	VPSADBW   Y9, Y0, Y9
+	VMOVDQU   1667(R8), Y10
+	VPSADBW   Y10, Y2, Y11
+	VPADDD    Y11, Y8, Y8
+	VPSADBW   Y10, Y1, Y11
+	VPADDD    Y11, Y9, Y9
+	VPSADBW   Y10, Y0, Y10
+	VMOVDQU   2499(R8), Y11
+	VPSADBW   Y11, Y3, Y12
+	VPADDD    Y12, Y8, Y8
+	VPSADBW   Y11, Y2, Y12
+	VPADDD    Y12, Y9, Y9
+	VPSADBW   Y11, Y1, Y12
+	VPADDD    Y12, Y10, Y10
+	VPSADBW   Y11, Y0, Y11
+	VMOVDQU   3331(R8), Y12
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y3, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y2, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y1, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   4163(R8), Y12
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y3, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y2, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   4995(R8), Y12
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y3, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   5827(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y4, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   6659(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y5, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   7491(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y6, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   8323(R8), Y7, Y12
+	VPADDD    Y12, Y11, Y11
+	VPACKUSDW Y9, Y8, Y8
+	VPACKUSDW Y11, Y10, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPMADDWD  words16<>+0(SB), Y8, Y8
+	VMOVDQA   Y8, 64(SI)
+	VPSADBW   5(R8), Y0, Y8
+	VMOVDQU   837(R8), Y9
+	VPSADBW   Y9, Y1, Y10
+	VPADDD    Y10, Y8, Y8
+	VPSADBW   Y9, Y0, Y9
+	VMOVDQU   1669(R8), Y10
+	VPSADBW   Y10, Y2, Y11
+	VPADDD    Y11, Y8, Y8
+	VPSADBW   Y10, Y1, Y11
+	VPADDD    Y11, Y9, Y9
+	VPSADBW   Y10, Y0, Y10
+	VMOVDQU   2501(R8), Y11
+	VPSADBW   Y11, Y3, Y12
+	VPADDD    Y12, Y8, Y8
+	VPSADBW   Y11, Y2, Y12
+	VPADDD    Y12, Y9, Y9
+	VPSADBW   Y11, Y1, Y12
+	VPADDD    Y12, Y10, Y10
+	VPSADBW   Y11, Y0, Y11
+	VMOVDQU   3333(R8), Y12
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y3, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y2, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y1, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   4165(R8), Y12
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y3, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y2, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   4997(R8), Y12
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y4, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y3, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   5829(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y8, Y8
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y5, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y4, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   6661(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y9, Y9
+	VPSADBW   Y12, Y6, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y5, Y12
+	VPADDD    Y12, Y11, Y11
+	VMOVDQU   7493(R8), Y12
+	VPSADBW   Y12, Y7, Y13
+	VPADDD    Y13, Y10, Y10
+	VPSADBW   Y12, Y6, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   8325(R8), Y7, Y12
+	VPADDD    Y12, Y11, Y11
+	VPACKUSDW Y9, Y8, Y8
+	VPACKUSDW Y11, Y10, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPMADDWD  words16<>+0(SB), Y8, Y8
+	VMOVDQA   Y8, 96(SI)
+	DECQ      AX
+	JZ        done
 
 tile:
-	MOVWLZX      (DX), DI
-	SHLL         $0x04, DI
-	ADDQ         CX, DI
-	MOVL         (DI), R8
-	MOVQ         old+8(FP), R9
-	ADDQ         R9, R8
-	VMOVDQU      -1(R8), Y0
-	VMOVDQU      831(R8), Y1
-	VMOVDQU      1663(R8), Y2
-	VMOVDQU      2495(R8), Y3
-	VMOVDQU      (AX), Y4
-	VPSADBW      Y0, Y4, Y0
-	VPSADBW      Y1, Y4, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VPSADBW      Y2, Y4, Y5
-	VPSADBW      Y3, Y4, Y4
-	VPACKUSDW    Y4, Y5, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VMOVDQU      3327(R8), Y4
-	VMOVDQU      832(AX), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4159(R8), Y1
-	VMOVDQU      1664(AX), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      4991(R8), Y2
-	VMOVDQU      2496(AX), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPSADBW      Y1, Y5, Y6
-	VPSADBW      Y2, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VMOVDQU      5823(R8), Y3
-	VMOVDQU      3328(AX), Y5
-	VPSADBW      Y4, Y5, Y4
-	VPSADBW      Y1, Y5, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPSADBW      Y2, Y5, Y6
-	VPSADBW      Y3, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPADDW       Y4, Y0, Y0
-	VMOVDQU      6655(R8), Y4
-	VMOVDQU      4160(AX), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      7487(R8), Y1
-	VMOVDQU      4992(AX), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      8319(R8), Y2
-	VMOVDQU      5824(AX), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y4
-	VPACKUSDW    Y4, Y3, Y3
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y2
-	VPACKUSDW    Y2, Y1, Y1
-	VPACKUSDW    Y1, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VPMADDWD     words16<>+0(SB), Y0, Y0
-	VMOVDQU      1(R8), Y1
-	VMOVDQU      833(R8), Y2
-	VMOVDQU      1665(R8), Y3
-	VMOVDQU      2497(R8), Y4
-	VMOVDQU      (AX), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VMOVDQU      3329(R8), Y5
-	VMOVDQU      832(AX), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      4161(R8), Y2
-	VMOVDQU      1664(AX), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      4993(R8), Y3
-	VMOVDQU      2496(AX), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPSADBW      Y2, Y6, Y7
-	VPSADBW      Y3, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VMOVDQU      5825(R8), Y4
-	VMOVDQU      3328(AX), Y6
-	VPSADBW      Y5, Y6, Y5
-	VPSADBW      Y2, Y6, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPSADBW      Y3, Y6, Y7
-	VPSADBW      Y4, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VMOVDQU      6657(R8), Y5
-	VMOVDQU      4160(AX), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      7489(R8), Y2
-	VMOVDQU      4992(AX), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      8321(R8), Y3
-	VMOVDQU      5824(AX), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y5
-	VPACKUSDW    Y5, Y4, Y4
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y3
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y2, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPERM2I128   $0x21, Y1, Y0, Y2
-	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VMOVDQU      3(R8), Y1
-	VMOVDQU      835(R8), Y2
-	VMOVDQU      1667(R8), Y3
-	VMOVDQU      2499(R8), Y4
-	VMOVDQU      (AX), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VMOVDQU      3331(R8), Y5
-	VMOVDQU      832(AX), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      4163(R8), Y2
-	VMOVDQU      1664(AX), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      4995(R8), Y3
-	VMOVDQU      2496(AX), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPSADBW      Y2, Y6, Y7
-	VPSADBW      Y3, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VMOVDQU      5827(R8), Y4
-	VMOVDQU      3328(AX), Y6
-	VPSADBW      Y5, Y6, Y5
-	VPSADBW      Y2, Y6, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPSADBW      Y3, Y6, Y7
-	VPSADBW      Y4, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VMOVDQU      6659(R8), Y5
-	VMOVDQU      4160(AX), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      7491(R8), Y2
-	VMOVDQU      4992(AX), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      8323(R8), Y3
-	VMOVDQU      5824(AX), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y5
-	VPACKUSDW    Y5, Y4, Y4
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y3
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y2, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VMOVDQU      5(R8), Y2
-	VMOVDQU      837(R8), Y3
-	VMOVDQU      1669(R8), Y4
-	VMOVDQU      2501(R8), Y5
-	VMOVDQU      (AX), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VMOVDQU      3333(R8), Y6
-	VMOVDQU      832(AX), Y7
-	VPSADBW      Y3, Y7, Y3
-	VPSADBW      Y4, Y7, Y8
-	VPACKUSDW    Y8, Y3, Y3
-	VPSADBW      Y5, Y7, Y8
-	VPSADBW      Y6, Y7, Y7
-	VPACKUSDW    Y7, Y8, Y8
-	VPACKUSDW    Y8, Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVDQU      4165(R8), Y3
-	VMOVDQU      1664(AX), Y7
-	VPSADBW      Y4, Y7, Y4
-	VPSADBW      Y5, Y7, Y8
-	VPACKUSDW    Y8, Y4, Y4
-	VPSADBW      Y6, Y7, Y8
-	VPSADBW      Y3, Y7, Y7
-	VPACKUSDW    Y7, Y8, Y8
-	VPACKUSDW    Y8, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVDQU      4997(R8), Y4
-	VMOVDQU      2496(AX), Y7
-	VPSADBW      Y5, Y7, Y5
-	VPSADBW      Y6, Y7, Y8
-	VPACKUSDW    Y8, Y5, Y5
-	VPSADBW      Y3, Y7, Y8
-	VPSADBW      Y4, Y7, Y7
-	VPACKUSDW    Y7, Y8, Y8
-	VPACKUSDW    Y8, Y5, Y5
-	VPADDW       Y5, Y2, Y2
-	VMOVDQU      5829(R8), Y5
-	VMOVDQU      3328(AX), Y7
-	VPSADBW      Y6, Y7, Y6
-	VPSADBW      Y3, Y7, Y8
-	VPACKUSDW    Y8, Y6, Y6
-	VPSADBW      Y4, Y7, Y8
-	VPSADBW      Y5, Y7, Y7
-	VPACKUSDW    Y7, Y8, Y8
-	VPACKUSDW    Y8, Y6, Y6
-	VPADDW       Y6, Y2, Y2
-	VMOVDQU      6661(R8), Y6
-	VMOVDQU      4160(AX), Y7
-	VPSADBW      Y3, Y7, Y3
-	VPSADBW      Y4, Y7, Y8
-	VPACKUSDW    Y8, Y3, Y3
-	VPSADBW      Y5, Y7, Y8
-	VPSADBW      Y6, Y7, Y7
-	VPACKUSDW    Y7, Y8, Y8
-	VPACKUSDW    Y8, Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VMOVDQU      7493(R8), Y3
-	VMOVDQU      4992(AX), Y7
-	VPSADBW      Y4, Y7, Y4
-	VPSADBW      Y5, Y7, Y8
-	VPACKUSDW    Y8, Y4, Y4
-	VPSADBW      Y6, Y7, Y8
-	VPSADBW      Y3, Y7, Y7
-	VPACKUSDW    Y7, Y8, Y8
-	VPACKUSDW    Y8, Y4, Y4
-	VPADDW       Y4, Y2, Y2
-	VMOVDQU      8325(R8), Y4
-	VMOVDQU      5824(AX), Y7
-	VPSADBW      Y5, Y7, Y5
-	VPSADBW      Y6, Y7, Y6
-	VPACKUSDW    Y6, Y5, Y5
-	VPSADBW      Y3, Y7, Y3
-	VPSADBW      Y4, Y7, Y4
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y3, Y5, Y5
-	VPADDW       Y5, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPERM2I128   $0x21, Y2, Y1, Y3
-	VPBLENDD     $0xf0, Y2, Y1, Y1
-	VPADDD       Y3, Y1, Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVWLZX      (DX), R8
+	SHLL         $0x04, R8
+	ADDQ         CX, R8
+	ADDQ         $0x02, DX
+	MOVL         (R8), R9
+	MOVQ         old+8(FP), R10
+	ADDQ         R10, R9
+	MOVQ         8(DI), R10
+	VMOVDQA      (SI), Y8
+	VPERM2I128   $0x21, 32(SI), Y8, Y9
+	VPBLENDD     $0xf0, 32(SI), Y8, Y8
+	VPADDD       Y9, Y8, Y8
+	VPOR         (R10), Y8, Y8
+	VPSADBW      -1(R9), Y0, Y9
+	VMOVDQU      831(R9), Y10
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1663(R9), Y11
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      2495(R9), Y12
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      Y12, Y0, Y12
+	VMOVDQU      3327(R9), Y13
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y2, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y1, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4159(R9), Y13
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y2, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4991(R9), Y13
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y3, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      5823(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y4, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      6655(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y5, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      7487(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y6, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      8319(R9), Y7, Y13
+	VPADDD       Y13, Y12, Y12
+	VPACKUSDW    Y10, Y9, Y9
+	VPACKUSDW    Y12, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQA      Y9, (SI)
+	VMOVDQA      64(SI), Y9
+	VPERM2I128   $0x21, 96(SI), Y9, Y10
+	VPBLENDD     $0xf0, 96(SI), Y9, Y9
+	VPADDD       Y10, Y9, Y9
+	VPOR         32(R10), Y9, Y9
+	VPMINUD      Y9, Y8, Y8
+	VPSADBW      1(R9), Y0, Y9
+	VMOVDQU      833(R9), Y10
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1665(R9), Y11
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      2497(R9), Y12
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      Y12, Y0, Y12
+	VMOVDQU      3329(R9), Y13
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y2, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y1, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4161(R9), Y13
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y2, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4993(R9), Y13
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y3, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      5825(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y4, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      6657(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y5, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      7489(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y6, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      8321(R9), Y7, Y13
+	VPADDD       Y13, Y12, Y12
+	VPACKUSDW    Y10, Y9, Y9
+	VPACKUSDW    Y12, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQA      Y9, 32(SI)
+	VEXTRACTI128 $0x01, Y8, X9
+	VPMINUD      X9, X8, X8
+	VPSHUFD      $0x4e, X8, X9
+	VPMINUD      X9, X8, X8
+	VPSADBW      3(R9), Y0, Y9
+	VMOVDQU      835(R9), Y10
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1667(R9), Y11
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      2499(R9), Y12
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      Y12, Y0, Y12
+	VMOVDQU      3331(R9), Y13
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y2, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y1, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4163(R9), Y13
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y2, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4995(R9), Y13
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y3, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      5827(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y4, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      6659(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y5, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      7491(R9), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y11, Y11
+	VPSADBW      Y13, Y6, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      8323(R9), Y7, Y13
+	VPADDD       Y13, Y12, Y12
+	VPACKUSDW    Y10, Y9, Y9
+	VPACKUSDW    Y12, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQA      Y9, 64(SI)
+	VPSHUFD      $0xb1, X8, X9
+	VPMINUD      X9, X8, X8
+	VMOVD        X8, R11
+	MOVL         R11, R12
+	ANDL         $0x0f, R12
+	MOVL         64(R10)(R12*4), R12
+	ADDL         (DI), R12
+	SHRL         $0x04, R11
+	SHLQ         $0x20, R11
+	ORQ          R12, R11
+	CMPQ         R11, BX
+	CMOVQCS      R11, BX
+	VPSADBW      5(R9), Y0, Y8
+	VMOVDQU      837(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      1669(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      2501(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      3333(R9), Y12
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      4165(R9), Y12
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y2, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      4997(R9), Y12
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y3, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      5829(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y4, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      6661(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y5, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      7493(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y6, Y12
+	VPADDD       Y12, Y11, Y11
+	VPSADBW      8325(R9), Y7, Y12
+	VPADDD       Y12, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VMOVDQA      Y8, 96(SI)
+	MOVQ         R8, DI
+	DECQ         AX
+	JNZ          tile
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -2579,29 +4228,26 @@ tile:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
-	JNZ          tile
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block16Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block16Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block16Depth8(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block16Depth8(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU      (AX), Y1
@@ -2691,7 +4337,10 @@ four:
 	VEXTRACTI128 $0x01, Y9, X10
 	VPADDD       X9, X10, X10
 	VPSRLD       $0x04, X10, X10
-	VMOVDQU      (CX), X11
+	MOVQ         zero+32(FP), DX
+	VPBROADCASTD (DX), X11
+	VPCMPEQD     (CX), X11, X11
+	VPANDN       (CX), X11, X11
 	VPUNPCKLDQ   X10, X11, X9
 	VPUNPCKHDQ   X10, X11, X11
 	VPCMPGTQ     X11, X9, X10
@@ -2705,7 +4354,7 @@ four:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -2737,49 +4386,55 @@ column:
 
 // func tilesAVX2Block16Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block16Depth12(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX2Block16Depth12(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000002, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000002, R11
 
 down:
-	MOVQ $0x00000001, R11
+	MOVQ $0x00000001, R12
 
 across:
-	VMOVDQU      (R9), Y0
-	VMOVDQU      832(R9), Y1
-	VMOVDQU      1664(R9), Y2
-	VMOVDQU      2496(R9), Y3
-	VMOVDQU      3328(R9), Y4
-	VMOVDQU      4160(R9), Y5
-	VMOVDQU      4992(R9), Y6
-	VMOVDQU      5824(R9), Y7
-	VMOVDQU      -1(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VMOVDQU      (R10), Y0
+	VMOVDQU      832(R10), Y1
+	VMOVDQU      1664(R10), Y2
+	VMOVDQU      2496(R10), Y3
+	VMOVDQU      3328(R10), Y4
+	VMOVDQU      4160(R10), Y5
+	VMOVDQU      4992(R10), Y6
+	VMOVDQU      5824(R10), Y7
+	VPSUBW       -1(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      831(R8), Y9
+	VMOVDQU      831(R9), Y9
 	VPSUBW       Y9, Y1, Y10
 	VPABSW       Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VPSUBW       Y9, Y0, Y9
 	VPABSW       Y9, Y9
-	VMOVDQU      1663(R8), Y10
+	VMOVDQU      1663(R9), Y10
 	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
@@ -2788,7 +4443,7 @@ across:
 	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      2495(R8), Y11
+	VMOVDQU      2495(R9), Y11
 	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
@@ -2800,7 +4455,7 @@ across:
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      3327(R8), Y12
+	VMOVDQU      3327(R9), Y12
 	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -2813,7 +4468,7 @@ across:
 	VPSUBW       Y12, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4159(R8), Y12
+	VMOVDQU      4159(R9), Y12
 	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -2826,7 +4481,7 @@ across:
 	VPSUBW       Y12, Y2, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4991(R8), Y12
+	VMOVDQU      4991(R9), Y12
 	VPSUBW       Y12, Y6, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -2839,7 +4494,7 @@ across:
 	VPSUBW       Y12, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      5823(R8), Y12
+	VMOVDQU      5823(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -2852,7 +4507,7 @@ across:
 	VPSUBW       Y12, Y4, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      6655(R8), Y12
+	VMOVDQU      6655(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y9, Y9
@@ -2862,15 +4517,14 @@ across:
 	VPSUBW       Y12, Y5, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      7487(R8), Y12
+	VMOVDQU      7487(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
 	VPSUBW       Y12, Y6, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      8319(R8), Y12
-	VPSUBW       Y12, Y7, Y12
+	VPSUBW       8319(R9), Y7, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y8, Y8
@@ -2886,137 +4540,17 @@ across:
 	VPUNPCKLQDQ  Y8, Y12, Y9
 	VPUNPCKHQDQ  Y8, Y12, Y8
 	VPADDD       Y8, Y9, Y9
-	VMOVDQU      1(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VPADDD       (SI), Y9, Y9
+	VMOVDQA      Y9, (SI)
+	VPSUBW       1(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      833(R8), Y10
-	VPSUBW       Y10, Y1, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y8, Y8
-	VPSUBW       Y10, Y0, Y10
-	VPABSW       Y10, Y10
-	VMOVDQU      1665(R8), Y11
-	VPSUBW       Y11, Y2, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y8, Y8
-	VPSUBW       Y11, Y1, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y10, Y10
-	VPSUBW       Y11, Y0, Y11
-	VPABSW       Y11, Y11
-	VMOVDQU      2497(R8), Y12
-	VPSUBW       Y12, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y8, Y8
-	VPSUBW       Y12, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y1, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y0, Y12
-	VPABSW       Y12, Y12
-	VMOVDQU      3329(R8), Y13
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y3, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y2, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y1, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      4161(R8), Y13
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y3, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      4993(R8), Y13
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      5825(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      6657(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y5, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      7489(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y6, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      8321(R8), Y13
-	VPSUBW       Y13, Y7, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPUNPCKLDQ   Y10, Y8, Y13
-	VPUNPCKHDQ   Y10, Y8, Y8
-	VPADDD       Y8, Y13, Y13
-	VPUNPCKLDQ   Y12, Y11, Y8
-	VPUNPCKHDQ   Y12, Y11, Y10
-	VPADDD       Y10, Y8, Y8
-	VPUNPCKLQDQ  Y8, Y13, Y10
-	VPUNPCKHQDQ  Y8, Y13, Y8
-	VPADDD       Y8, Y10, Y10
-	VPERM2I128   $0x21, Y10, Y9, Y8
-	VPBLENDD     $0xf0, Y10, Y9, Y9
-	VPADDD       Y8, Y9, Y9
-	VPADDD       (SP), Y9, Y9
-	VMOVDQU      Y9, (SP)
-	VMOVDQU      3(R8), Y8
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      835(R8), Y9
+	VMOVDQU      833(R9), Y9
 	VPSUBW       Y9, Y1, Y10
 	VPABSW       Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VPSUBW       Y9, Y0, Y9
 	VPABSW       Y9, Y9
-	VMOVDQU      1667(R8), Y10
+	VMOVDQU      1665(R9), Y10
 	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
@@ -3025,7 +4559,7 @@ across:
 	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      2499(R8), Y11
+	VMOVDQU      2497(R9), Y11
 	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
@@ -3037,7 +4571,7 @@ across:
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      3331(R8), Y12
+	VMOVDQU      3329(R9), Y12
 	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -3050,7 +4584,7 @@ across:
 	VPSUBW       Y12, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4163(R8), Y12
+	VMOVDQU      4161(R9), Y12
 	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -3063,7 +4597,7 @@ across:
 	VPSUBW       Y12, Y2, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4995(R8), Y12
+	VMOVDQU      4993(R9), Y12
 	VPSUBW       Y12, Y6, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -3076,7 +4610,7 @@ across:
 	VPSUBW       Y12, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      5827(R8), Y12
+	VMOVDQU      5825(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -3089,7 +4623,7 @@ across:
 	VPSUBW       Y12, Y4, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      6659(R8), Y12
+	VMOVDQU      6657(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y9, Y9
@@ -3099,15 +4633,14 @@ across:
 	VPSUBW       Y12, Y5, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      7491(R8), Y12
+	VMOVDQU      7489(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
 	VPSUBW       Y12, Y6, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      8323(R8), Y12
-	VPSUBW       Y12, Y7, Y12
+	VPSUBW       8321(R9), Y7, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y8, Y8
@@ -3123,140 +4656,259 @@ across:
 	VPUNPCKLQDQ  Y8, Y12, Y9
 	VPUNPCKHQDQ  Y8, Y12, Y8
 	VPADDD       Y8, Y9, Y9
-	VMOVDQU      5(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VPADDD       32(SI), Y9, Y9
+	VMOVDQA      Y9, 32(SI)
+	VPSUBW       3(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      837(R8), Y10
-	VPSUBW       Y10, Y1, Y11
+	VMOVDQU      835(R9), Y9
+	VPSUBW       Y9, Y1, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VPSUBW       Y9, Y0, Y9
+	VPABSW       Y9, Y9
+	VMOVDQU      1667(R9), Y10
+	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y10, Y1, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      1669(R8), Y11
-	VPSUBW       Y11, Y2, Y12
+	VMOVDQU      2499(R9), Y11
+	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
 	VPSUBW       Y11, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      2501(R8), Y12
-	VPSUBW       Y12, Y3, Y13
+	VMOVDQU      3331(R9), Y12
+	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y3, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
 	VPSUBW       Y12, Y2, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y1, Y13
+	VPSUBW       Y12, Y1, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4163(R9), Y12
+	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y0, Y0
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y4, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y3, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4995(R9), Y12
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y5, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y4, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      5827(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y5, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y4, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      6659(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y5, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      7491(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y6, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VPSUBW       8323(R9), Y7, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPUNPCKLDQ   Y9, Y8, Y12
+	VPUNPCKHDQ   Y9, Y8, Y8
+	VPADDD       Y8, Y12, Y12
+	VPUNPCKLDQ   Y11, Y10, Y8
+	VPUNPCKHDQ   Y11, Y10, Y9
+	VPADDD       Y9, Y8, Y8
+	VPUNPCKLQDQ  Y8, Y12, Y9
+	VPUNPCKHQDQ  Y8, Y12, Y8
+	VPADDD       Y8, Y9, Y9
+	VPADDD       64(SI), Y9, Y9
+	VMOVDQA      Y9, 64(SI)
+	VPSUBW       5(R9), Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      837(R9), Y9
+	VPSUBW       Y9, Y1, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VPSUBW       Y9, Y0, Y9
+	VPABSW       Y9, Y9
+	VMOVDQU      1669(R9), Y10
+	VPSUBW       Y10, Y2, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y10, Y1, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
+	VPSUBW       Y10, Y0, Y10
+	VPABSW       Y10, Y10
+	VMOVDQU      2501(R9), Y11
+	VPSUBW       Y11, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
+	VPSUBW       Y11, Y1, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPSUBW       Y11, Y0, Y0
 	VPABSW       Y0, Y0
-	VMOVDQU      3333(R8), Y12
-	VPSUBW       Y12, Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y8, Y8
-	VPSUBW       Y12, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y1, Y1
+	VMOVDQU      3333(R9), Y11
+	VPSUBW       Y11, Y4, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPSUBW       Y11, Y1, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4165(R8), Y1
-	VPSUBW       Y1, Y5, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y8, Y8
-	VPSUBW       Y1, Y4, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y10, Y10
-	VPSUBW       Y1, Y3, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4165(R9), Y1
+	VPSUBW       Y1, Y5, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y1, Y4, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
+	VPSUBW       Y1, Y3, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y10, Y10
 	VPSUBW       Y1, Y2, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4997(R8), Y1
+	VMOVDQU      4997(R9), Y1
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
 	VPADDW       Y2, Y8, Y8
 	VPSUBW       Y1, Y5, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y4, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y3, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      5829(R8), Y1
+	VMOVDQU      5829(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
 	VPADDW       Y2, Y8, Y8
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y5, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y4, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      6661(R8), Y1
+	VMOVDQU      6661(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y5, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      7493(R8), Y1
+	VMOVDQU      7493(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y6, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      8325(R8), Y1
-	VPSUBW       Y1, Y7, Y1
+	VPSUBW       8325(R9), Y7, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
 	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y0, Y0
-	VPUNPCKLDQ   Y10, Y8, Y1
-	VPUNPCKHDQ   Y10, Y8, Y2
+	VPUNPCKLDQ   Y9, Y8, Y1
+	VPUNPCKHDQ   Y9, Y8, Y2
 	VPADDD       Y2, Y1, Y1
-	VPUNPCKLDQ   Y0, Y11, Y2
-	VPUNPCKHDQ   Y0, Y11, Y0
+	VPUNPCKLDQ   Y0, Y10, Y2
+	VPUNPCKHDQ   Y0, Y10, Y0
 	VPADDD       Y0, Y2, Y2
 	VPUNPCKLQDQ  Y2, Y1, Y0
 	VPUNPCKHQDQ  Y2, Y1, Y1
 	VPADDD       Y1, Y0, Y0
-	VPERM2I128   $0x21, Y0, Y9, Y1
-	VPBLENDD     $0xf0, Y0, Y9, Y9
-	VPADDD       Y1, Y9, Y9
-	VPADDD       32(SP), Y9, Y9
-	VMOVDQU      Y9, 32(SP)
+	VPADDD       96(SI), Y0, Y0
+	VMOVDQA      Y0, 96(SI)
+	ADDQ         $0x00000020, R10
 	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R8
-	DECQ         R11
+	DECQ         R12
 	JNZ          across
+	ADDQ         $0x000019e0, R10
 	ADDQ         $0x000019e0, R9
-	ADDQ         $0x000019e0, R8
-	DECQ         R10
+	DECQ         R11
 	JNZ          down
-	VMOVDQU      (SP), Y0
-	VMOVDQU      32(SP), Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (R9), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(R9), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -3264,29 +4916,28 @@ across:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         64(R9)(R11*4), R11
+	ADDL         (R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	CMPQ         R10, BX
+	CMOVQCS      R10, BX
+	DECQ         DI
 	JNZ          tile
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block16Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block16Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block16Depth12(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block16Depth12(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -3440,7 +5091,10 @@ across:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPADDD       X1, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X3
+	MOVQ         zero+32(FP), BX
+	VPBROADCASTD (BX), X3
+	VPCMPEQD     (CX), X3, X3
+	VPANDN       (CX), X3, X3
 	VPUNPCKLDQ   X2, X3, X1
 	VPUNPCKHDQ   X2, X3, X3
 	VPCMPGTQ     X3, X1, X2
@@ -3454,7 +5108,7 @@ across:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -3486,50 +5140,53 @@ column:
 
 // func tilesAVX2Block16Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block16Depth16(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX2Block16Depth16(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX      (DX), DI
-	SHLL         $0x04, DI
-	ADDQ         CX, DI
-	MOVL         (DI), R8
-	MOVQ         old+8(FP), R9
-	ADDQ         R9, R8
-	MOVQ         AX, R9
-	MOVL         $0x08000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, (SP)
-	MOVL         $0x08000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, 32(SP)
-	MOVQ         $0x00000002, R10
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, (SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000002, R11
 
 down:
-	MOVQ $0x00000001, R11
+	MOVQ $0x00000001, R12
 
 across:
-	VMOVDQU      (R9), Y0
-	VMOVDQU      832(R9), Y1
-	VMOVDQU      1664(R9), Y2
-	VMOVDQU      2496(R9), Y3
-	VMOVDQU      3328(R9), Y4
-	VMOVDQU      4160(R9), Y5
-	VMOVDQU      4992(R9), Y6
-	VMOVDQU      5824(R9), Y7
-	VMOVDQU      -1(R8), Y8
+	VMOVDQU      (R10), Y0
+	VMOVDQU      832(R10), Y1
+	VMOVDQU      1664(R10), Y2
+	VMOVDQU      2496(R10), Y3
+	VMOVDQU      3328(R10), Y4
+	VMOVDQU      4160(R10), Y5
+	VMOVDQU      4992(R10), Y6
+	VMOVDQU      5824(R10), Y7
+	VMOVDQU      -1(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      831(R8), Y8
+	VMOVDQU      831(R9), Y8
 	VPMAXUW      Y8, Y1, Y10
 	VPMINUW      Y8, Y1, Y11
 	VPSUBW       Y11, Y10, Y10
@@ -3541,7 +5198,7 @@ across:
 	VPSUBW       Y8, Y10, Y10
 	VPADDW       words32768<>+0(SB), Y10, Y10
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VMOVDQU      1663(R8), Y8
+	VMOVDQU      1663(R9), Y8
 	VPMAXUW      Y8, Y2, Y11
 	VPMINUW      Y8, Y2, Y12
 	VPSUBW       Y12, Y11, Y11
@@ -3559,7 +5216,7 @@ across:
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      2495(R8), Y8
+	VMOVDQU      2495(R9), Y8
 	VPMAXUW      Y8, Y3, Y12
 	VPMINUW      Y8, Y3, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -3583,7 +5240,7 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      3327(R8), Y8
+	VMOVDQU      3327(R9), Y8
 	VPMAXUW      Y8, Y4, Y13
 	VPMINUW      Y8, Y4, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -3608,7 +5265,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4159(R8), Y8
+	VMOVDQU      4159(R9), Y8
 	VPMAXUW      Y8, Y5, Y13
 	VPMINUW      Y8, Y5, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -3633,7 +5290,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4991(R8), Y8
+	VMOVDQU      4991(R9), Y8
 	VPMAXUW      Y8, Y6, Y13
 	VPMINUW      Y8, Y6, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -3658,7 +5315,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5823(R8), Y8
+	VMOVDQU      5823(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -3683,7 +5340,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6655(R8), Y8
+	VMOVDQU      6655(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -3702,7 +5359,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7487(R8), Y8
+	VMOVDQU      7487(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -3715,7 +5372,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      8319(R8), Y8
+	VMOVDQU      8319(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y8
 	VPSUBW       Y8, Y13, Y13
@@ -3731,226 +5388,15 @@ across:
 	VPUNPCKLQDQ  Y9, Y8, Y10
 	VPUNPCKHQDQ  Y9, Y8, Y8
 	VPADDD       Y8, Y10, Y10
-	VMOVDQU      1(R8), Y8
+	VPADDD       (SI), Y10, Y10
+	VMOVDQA      Y10, (SI)
+	VMOVDQU      1(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      833(R8), Y8
-	VPMAXUW      Y8, Y1, Y11
-	VPMINUW      Y8, Y1, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPMAXUW      Y8, Y0, Y11
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      1665(R8), Y8
-	VPMAXUW      Y8, Y2, Y12
-	VPMINUW      Y8, Y2, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y9, Y9
-	VPMAXUW      Y8, Y1, Y12
-	VPMINUW      Y8, Y1, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      Y8, Y0, Y12
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      2497(R8), Y8
-	VPMAXUW      Y8, Y3, Y13
-	VPMINUW      Y8, Y3, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y9, Y9
-	VPMAXUW      Y8, Y2, Y13
-	VPMINUW      Y8, Y2, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y11, Y11
-	VPMAXUW      Y8, Y1, Y13
-	VPMINUW      Y8, Y1, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      Y8, Y0, Y13
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VMOVDQU      3329(R8), Y8
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y2, Y14
-	VPMINUW      Y8, Y2, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y1, Y14
-	VPMINUW      Y8, Y1, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      4161(R8), Y8
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y2, Y14
-	VPMINUW      Y8, Y2, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      4993(R8), Y8
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      5825(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      6657(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      7489(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      8321(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VPUNPCKLDQ   Y11, Y9, Y8
-	VPUNPCKHDQ   Y11, Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPUNPCKLDQ   Y13, Y12, Y9
-	VPUNPCKHDQ   Y13, Y12, Y11
-	VPADDD       Y11, Y9, Y9
-	VPUNPCKLQDQ  Y9, Y8, Y11
-	VPUNPCKHQDQ  Y9, Y8, Y8
-	VPADDD       Y8, Y11, Y11
-	VPERM2I128   $0x21, Y11, Y10, Y8
-	VPBLENDD     $0xf0, Y11, Y10, Y10
-	VPADDD       Y8, Y10, Y10
-	VPADDD       (SP), Y10, Y10
-	VMOVDQU      Y10, (SP)
-	VMOVDQU      3(R8), Y8
-	VPMAXUW      Y8, Y0, Y9
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      835(R8), Y8
+	VMOVDQU      833(R9), Y8
 	VPMAXUW      Y8, Y1, Y10
 	VPMINUW      Y8, Y1, Y11
 	VPSUBW       Y11, Y10, Y10
@@ -3962,7 +5408,7 @@ across:
 	VPSUBW       Y8, Y10, Y10
 	VPADDW       words32768<>+0(SB), Y10, Y10
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VMOVDQU      1667(R8), Y8
+	VMOVDQU      1665(R9), Y8
 	VPMAXUW      Y8, Y2, Y11
 	VPMINUW      Y8, Y2, Y12
 	VPSUBW       Y12, Y11, Y11
@@ -3980,7 +5426,7 @@ across:
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      2499(R8), Y8
+	VMOVDQU      2497(R9), Y8
 	VPMAXUW      Y8, Y3, Y12
 	VPMINUW      Y8, Y3, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -4004,7 +5450,7 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      3331(R8), Y8
+	VMOVDQU      3329(R9), Y8
 	VPMAXUW      Y8, Y4, Y13
 	VPMINUW      Y8, Y4, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -4029,7 +5475,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4163(R8), Y8
+	VMOVDQU      4161(R9), Y8
 	VPMAXUW      Y8, Y5, Y13
 	VPMINUW      Y8, Y5, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -4054,7 +5500,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4995(R8), Y8
+	VMOVDQU      4993(R9), Y8
 	VPMAXUW      Y8, Y6, Y13
 	VPMINUW      Y8, Y6, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -4079,7 +5525,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5827(R8), Y8
+	VMOVDQU      5825(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -4104,7 +5550,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6659(R8), Y8
+	VMOVDQU      6657(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -4123,7 +5569,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7491(R8), Y8
+	VMOVDQU      7489(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -4136,7 +5582,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      8323(R8), Y8
+	VMOVDQU      8321(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y8
 	VPSUBW       Y8, Y13, Y13
@@ -4152,31 +5598,57 @@ across:
 	VPUNPCKLQDQ  Y9, Y8, Y10
 	VPUNPCKHQDQ  Y9, Y8, Y8
 	VPADDD       Y8, Y10, Y10
-	VMOVDQU      5(R8), Y8
+	VPADDD       32(SI), Y10, Y10
+	VMOVDQA      Y10, 32(SI)
+	VMOVDQU      3(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      837(R8), Y8
+	VMOVDQU      835(R9), Y8
+	VPMAXUW      Y8, Y1, Y10
+	VPMINUW      Y8, Y1, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMAXUW      Y8, Y0, Y10
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VMOVDQU      1667(R9), Y8
+	VPMAXUW      Y8, Y2, Y11
+	VPMINUW      Y8, Y2, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y9, Y9
 	VPMAXUW      Y8, Y1, Y11
 	VPMINUW      Y8, Y1, Y12
 	VPSUBW       Y12, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y9, Y9
+	VPADDD       Y11, Y10, Y10
 	VPMAXUW      Y8, Y0, Y11
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      1669(R8), Y8
+	VMOVDQU      2499(R9), Y8
+	VPMAXUW      Y8, Y3, Y12
+	VPMINUW      Y8, Y3, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y9, Y9
 	VPMAXUW      Y8, Y2, Y12
 	VPMINUW      Y8, Y2, Y13
 	VPSUBW       Y13, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y9, Y9
+	VPADDD       Y12, Y10, Y10
 	VPMAXUW      Y8, Y1, Y12
 	VPMINUW      Y8, Y1, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -4188,13 +5660,19 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      2501(R8), Y8
+	VMOVDQU      3331(R9), Y8
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
 	VPMAXUW      Y8, Y3, Y13
 	VPMINUW      Y8, Y3, Y14
 	VPSUBW       Y14, Y13, Y13
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y9, Y9
+	VPADDD       Y13, Y10, Y10
 	VPMAXUW      Y8, Y2, Y13
 	VPMINUW      Y8, Y2, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -4202,42 +5680,222 @@ across:
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	VPMAXUW      Y8, Y1, Y13
-	VPMINUW      Y8, Y1, Y14
-	VPSUBW       Y14, Y13, Y13
+	VPMINUW      Y8, Y1, Y8
+	VPSUBW       Y8, Y13, Y13
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VPMAXUW      Y8, Y0, Y13
+	VMOVDQU      4163(R9), Y8
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y3, Y13
+	VPMINUW      Y8, Y3, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y2, Y13
+	VPMINUW      Y8, Y2, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4995(R9), Y8
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y3, Y13
+	VPMINUW      Y8, Y3, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      5827(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      6659(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      7491(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      8323(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VPUNPCKLDQ   Y10, Y9, Y8
+	VPUNPCKHDQ   Y10, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPUNPCKLDQ   Y12, Y11, Y9
+	VPUNPCKHDQ   Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLQDQ  Y9, Y8, Y10
+	VPUNPCKHQDQ  Y9, Y8, Y8
+	VPADDD       Y8, Y10, Y10
+	VPADDD       64(SI), Y10, Y10
+	VMOVDQA      Y10, 64(SI)
+	VMOVDQU      5(R9), Y8
+	VPMAXUW      Y8, Y0, Y9
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      837(R9), Y8
+	VPMAXUW      Y8, Y1, Y10
+	VPMINUW      Y8, Y1, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMAXUW      Y8, Y0, Y10
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VMOVDQU      1669(R9), Y8
+	VPMAXUW      Y8, Y2, Y11
+	VPMINUW      Y8, Y2, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y9, Y9
+	VPMAXUW      Y8, Y1, Y11
+	VPMINUW      Y8, Y1, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y10, Y10
+	VPMAXUW      Y8, Y0, Y11
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VMOVDQU      2501(R9), Y8
+	VPMAXUW      Y8, Y3, Y12
+	VPMINUW      Y8, Y3, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y9, Y9
+	VPMAXUW      Y8, Y2, Y12
+	VPMINUW      Y8, Y2, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMAXUW      Y8, Y1, Y12
+	VPMINUW      Y8, Y1, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	VPMAXUW      Y8, Y0, Y12
 	VPMINUW      Y8, Y0, Y0
-	VPSUBW       Y0, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VMOVDQU      3333(R8), Y0
+	VPSUBW       Y0, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VMOVDQU      3333(R9), Y0
 	VPMAXUW      Y0, Y4, Y8
-	VPMINUW      Y0, Y4, Y14
-	VPSUBW       Y14, Y8, Y8
+	VPMINUW      Y0, Y4, Y13
+	VPSUBW       Y13, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VPADDD       Y8, Y9, Y9
 	VPMAXUW      Y0, Y3, Y8
-	VPMINUW      Y0, Y3, Y14
-	VPSUBW       Y14, Y8, Y8
+	VPMINUW      Y0, Y3, Y13
+	VPSUBW       Y13, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y10, Y10
+	VPMAXUW      Y0, Y2, Y8
+	VPMINUW      Y0, Y2, Y13
+	VPSUBW       Y13, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VPADDD       Y8, Y11, Y11
-	VPMAXUW      Y0, Y2, Y8
-	VPMINUW      Y0, Y2, Y14
-	VPSUBW       Y14, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y12, Y12
 	VPMAXUW      Y0, Y1, Y8
 	VPMINUW      Y0, Y1, Y0
 	VPSUBW       Y0, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y13, Y13
-	VMOVDQU      4165(R8), Y0
+	VPADDD       Y8, Y12, Y12
+	VMOVDQU      4165(R9), Y0
 	VPMAXUW      Y0, Y5, Y1
 	VPMINUW      Y0, Y5, Y8
 	VPSUBW       Y8, Y1, Y1
@@ -4249,20 +5907,20 @@ across:
 	VPSUBW       Y8, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y3, Y1
 	VPMINUW      Y0, Y3, Y8
 	VPSUBW       Y8, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y2, Y1
 	VPMINUW      Y0, Y2, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      4997(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      4997(R9), Y0
 	VPMAXUW      Y0, Y6, Y1
 	VPMINUW      Y0, Y6, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -4274,20 +5932,20 @@ across:
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y4, Y1
 	VPMINUW      Y0, Y4, Y2
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y3, Y1
 	VPMINUW      Y0, Y3, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      5829(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      5829(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -4299,20 +5957,39 @@ across:
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y5, Y1
 	VPMINUW      Y0, Y5, Y2
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y4, Y1
 	VPMINUW      Y0, Y4, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      6661(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      6661(R9), Y0
+	VPMAXUW      Y0, Y7, Y1
+	VPMINUW      Y0, Y7, Y2
+	VPSUBW       Y2, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y10, Y10
+	VPMAXUW      Y0, Y6, Y1
+	VPMINUW      Y0, Y6, Y2
+	VPSUBW       Y2, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y11, Y11
+	VPMAXUW      Y0, Y5, Y1
+	VPMINUW      Y0, Y5, Y0
+	VPSUBW       Y0, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      7493(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -4320,64 +5997,56 @@ across:
 	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y6, Y1
-	VPMINUW      Y0, Y6, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
-	VPMAXUW      Y0, Y5, Y1
-	VPMINUW      Y0, Y5, Y0
-	VPSUBW       Y0, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      7493(R8), Y0
-	VPMAXUW      Y0, Y7, Y1
-	VPMINUW      Y0, Y7, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
-	VPMAXUW      Y0, Y6, Y1
 	VPMINUW      Y0, Y6, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      8325(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      8325(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VPUNPCKLDQ   Y11, Y9, Y0
-	VPUNPCKHDQ   Y11, Y9, Y1
+	VPADDD       Y1, Y12, Y12
+	VPUNPCKLDQ   Y10, Y9, Y0
+	VPUNPCKHDQ   Y10, Y9, Y1
 	VPADDD       Y1, Y0, Y0
-	VPUNPCKLDQ   Y13, Y12, Y1
-	VPUNPCKHDQ   Y13, Y12, Y2
+	VPUNPCKLDQ   Y12, Y11, Y1
+	VPUNPCKHDQ   Y12, Y11, Y2
 	VPADDD       Y2, Y1, Y1
 	VPUNPCKLQDQ  Y1, Y0, Y2
 	VPUNPCKHQDQ  Y1, Y0, Y0
 	VPADDD       Y0, Y2, Y2
-	VPERM2I128   $0x21, Y2, Y10, Y0
-	VPBLENDD     $0xf0, Y2, Y10, Y10
-	VPADDD       Y0, Y10, Y10
-	VPADDD       32(SP), Y10, Y10
-	VMOVDQU      Y10, 32(SP)
+	VPADDD       96(SI), Y2, Y2
+	VMOVDQA      Y2, 96(SI)
+	ADDQ         $0x00000020, R10
 	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R8
-	DECQ         R11
+	DECQ         R12
 	JNZ          across
+	ADDQ         $0x000019e0, R10
 	ADDQ         $0x000019e0, R9
-	ADDQ         $0x000019e0, R8
-	DECQ         R10
+	DECQ         R11
 	JNZ          down
-	VMOVDQU      (SP), Y0
-	VMOVDQU      32(SP), Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	MOVL         $0x08000000, R10
+	VMOVD        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VPOR         (R9), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	MOVL         $0x08000000, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(R9), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -4385,29 +6054,28 @@ across:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         64(R9)(R11*4), R11
+	ADDL         (R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	CMPQ         R10, BX
+	CMOVQCS      R10, BX
+	DECQ         DI
 	JNZ          tile
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block16Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block16Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block16Depth16(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block16Depth16(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -4657,7 +6325,10 @@ across:
 	VPBROADCASTD X1, Y1
 	VPADDD       X1, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X3
+	MOVQ         zero+32(FP), BX
+	VPBROADCASTD (BX), X3
+	VPCMPEQD     (CX), X3, X3
+	VPANDN       (CX), X3, X3
 	VPUNPCKLDQ   X2, X3, X1
 	VPUNPCKHDQ   X2, X3, X3
 	VPCMPGTQ     X3, X1, X2
@@ -4671,7 +6342,7 @@ across:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -4703,386 +6374,365 @@ column:
 
 // func tilesAVX2Block32Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block32Depth8(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX2Block32Depth8(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000004, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000004, R11
 
 down:
-	MOVQ $0x00000001, R11
+	MOVQ $0x00000001, R12
 
 across:
-	VMOVDQU      -1(R8), Y0
-	VMOVDQU      447(R8), Y1
-	VMOVDQU      895(R8), Y2
-	VMOVDQU      1343(R8), Y3
-	VMOVDQU      (R9), Y4
-	VPSADBW      Y0, Y4, Y0
-	VPSADBW      Y1, Y4, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VPSADBW      Y2, Y4, Y5
-	VPSADBW      Y3, Y4, Y4
-	VPACKUSDW    Y4, Y5, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VMOVDQU      1791(R8), Y4
-	VMOVDQU      448(R9), Y5
+	VMOVDQU      (R10), Y0
+	VMOVDQU      448(R10), Y1
+	VMOVDQU      896(R10), Y2
+	VMOVDQU      1344(R10), Y3
+	VMOVDQU      1792(R10), Y4
+	VMOVDQU      2240(R10), Y5
+	VMOVDQU      2688(R10), Y6
+	VMOVDQU      3136(R10), Y7
+	VPSADBW      -1(R9), Y0, Y8
+	VMOVDQU      447(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      895(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1343(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      1791(R9), Y12
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2239(R9), Y12
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y2, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2687(R9), Y12
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y3, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3135(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y4, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3583(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y5, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      4031(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y6, Y12
+	VPADDD       Y12, Y11, Y11
+	VPSADBW      4479(R9), Y7, Y12
+	VPADDD       Y12, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       (SI), Y8, Y8
+	VMOVDQA      Y8, (SI)
+	VPSADBW      (R9), Y0, Y8
+	VMOVDQU      448(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      896(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1344(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      1792(R9), Y12
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2240(R9), Y12
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y2, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2688(R9), Y12
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y3, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3136(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y4, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3584(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y5, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      4032(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y6, Y12
+	VPADDD       Y12, Y11, Y11
+	VPSADBW      4480(R9), Y7, Y12
+	VPADDD       Y12, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       32(SI), Y8, Y8
+	VMOVDQA      Y8, 32(SI)
+	VPSADBW      1(R9), Y0, Y8
+	VMOVDQU      449(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      897(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1345(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      1793(R9), Y12
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2241(R9), Y12
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y2, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2689(R9), Y12
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y3, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3137(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y4, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3585(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y5, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      4033(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y6, Y12
+	VPADDD       Y12, Y11, Y11
+	VPSADBW      4481(R9), Y7, Y12
+	VPADDD       Y12, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       64(SI), Y8, Y8
+	VMOVDQA      Y8, 64(SI)
+	VPSADBW      2(R9), Y0, Y8
+	VMOVDQU      450(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      898(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1346(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y0
+	VMOVDQU      1794(R9), Y11
+	VPSADBW      Y11, Y4, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      2242(R9), Y1
+	VPSADBW      Y1, Y5, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y1, Y4, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y1, Y3, Y11
+	VPADDD       Y11, Y10, Y10
+	VPSADBW      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      2690(R9), Y1
+	VPSADBW      Y1, Y6, Y2
+	VPADDD       Y2, Y8, Y8
+	VPSADBW      Y1, Y5, Y2
+	VPADDD       Y2, Y9, Y9
+	VPSADBW      Y1, Y4, Y2
+	VPADDD       Y2, Y10, Y10
+	VPSADBW      Y1, Y3, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      3138(R9), Y1
+	VPSADBW      Y1, Y7, Y2
+	VPADDD       Y2, Y8, Y8
+	VPSADBW      Y1, Y6, Y2
+	VPADDD       Y2, Y9, Y9
+	VPSADBW      Y1, Y5, Y2
+	VPADDD       Y2, Y10, Y10
+	VPSADBW      Y1, Y4, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      3586(R9), Y1
+	VPSADBW      Y1, Y7, Y2
+	VPADDD       Y2, Y9, Y9
+	VPSADBW      Y1, Y6, Y2
+	VPADDD       Y2, Y10, Y10
 	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      2239(R8), Y1
-	VMOVDQU      896(R9), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      2687(R8), Y2
-	VMOVDQU      1344(R9), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPSADBW      Y1, Y5, Y6
-	VPSADBW      Y2, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VMOVDQU      3135(R8), Y3
-	VMOVDQU      1792(R9), Y5
-	VPSADBW      Y4, Y5, Y4
-	VPSADBW      Y1, Y5, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPSADBW      Y2, Y5, Y6
-	VPSADBW      Y3, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPADDW       Y4, Y0, Y0
-	VMOVDQU      3583(R8), Y4
-	VMOVDQU      2240(R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4031(R8), Y1
-	VMOVDQU      2688(R9), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      4479(R8), Y2
-	VMOVDQU      3136(R9), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y4
-	VPACKUSDW    Y4, Y3, Y3
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y2
-	VPACKUSDW    Y2, Y1, Y1
-	VPACKUSDW    Y1, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VPMADDWD     words16<>+0(SB), Y0, Y0
-	VMOVDQU      (R8), Y1
-	VMOVDQU      448(R8), Y2
-	VMOVDQU      896(R8), Y3
-	VMOVDQU      1344(R8), Y4
-	VMOVDQU      (R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VMOVDQU      1792(R8), Y5
-	VMOVDQU      448(R9), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      2240(R8), Y2
-	VMOVDQU      896(R9), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      2688(R8), Y3
-	VMOVDQU      1344(R9), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPSADBW      Y2, Y6, Y7
-	VPSADBW      Y3, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VMOVDQU      3136(R8), Y4
-	VMOVDQU      1792(R9), Y6
-	VPSADBW      Y5, Y6, Y5
-	VPSADBW      Y2, Y6, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPSADBW      Y3, Y6, Y7
-	VPSADBW      Y4, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VMOVDQU      3584(R8), Y5
-	VMOVDQU      2240(R9), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      4032(R8), Y2
-	VMOVDQU      2688(R9), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      4480(R8), Y3
-	VMOVDQU      3136(R9), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y5
-	VPACKUSDW    Y5, Y4, Y4
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y3
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y2, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPERM2I128   $0x21, Y1, Y0, Y2
-	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VPADDD       (SP), Y0, Y0
-	VMOVDQU      Y0, (SP)
-	VMOVDQU      1(R8), Y0
-	VMOVDQU      449(R8), Y1
-	VMOVDQU      897(R8), Y2
-	VMOVDQU      1345(R8), Y3
-	VMOVDQU      (R9), Y4
-	VPSADBW      Y0, Y4, Y0
-	VPSADBW      Y1, Y4, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VPSADBW      Y2, Y4, Y5
-	VPSADBW      Y3, Y4, Y4
-	VPACKUSDW    Y4, Y5, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VMOVDQU      1793(R8), Y4
-	VMOVDQU      448(R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      2241(R8), Y1
-	VMOVDQU      896(R9), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      2689(R8), Y2
-	VMOVDQU      1344(R9), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPSADBW      Y1, Y5, Y6
-	VPSADBW      Y2, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VMOVDQU      3137(R8), Y3
-	VMOVDQU      1792(R9), Y5
-	VPSADBW      Y4, Y5, Y4
-	VPSADBW      Y1, Y5, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPSADBW      Y2, Y5, Y6
-	VPSADBW      Y3, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPADDW       Y4, Y0, Y0
-	VMOVDQU      3585(R8), Y4
-	VMOVDQU      2240(R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4033(R8), Y1
-	VMOVDQU      2688(R9), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      4481(R8), Y2
-	VMOVDQU      3136(R9), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y4
-	VPACKUSDW    Y4, Y3, Y3
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y2
-	VPACKUSDW    Y2, Y1, Y1
-	VPACKUSDW    Y1, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VPMADDWD     words16<>+0(SB), Y0, Y0
-	VMOVDQU      2(R8), Y1
-	VMOVDQU      450(R8), Y2
-	VMOVDQU      898(R8), Y3
-	VMOVDQU      1346(R8), Y4
-	VMOVDQU      (R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VMOVDQU      1794(R8), Y5
-	VMOVDQU      448(R9), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      2242(R8), Y2
-	VMOVDQU      896(R9), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      2690(R8), Y3
-	VMOVDQU      1344(R9), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPSADBW      Y2, Y6, Y7
-	VPSADBW      Y3, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VMOVDQU      3138(R8), Y4
-	VMOVDQU      1792(R9), Y6
-	VPSADBW      Y5, Y6, Y5
-	VPSADBW      Y2, Y6, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPSADBW      Y3, Y6, Y7
-	VPSADBW      Y4, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VMOVDQU      3586(R8), Y5
-	VMOVDQU      2240(R9), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      4034(R8), Y2
-	VMOVDQU      2688(R9), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      4482(R8), Y3
-	VMOVDQU      3136(R9), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y5
-	VPACKUSDW    Y5, Y4, Y4
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y3
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y2, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPERM2I128   $0x21, Y1, Y0, Y2
-	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VPADDD       32(SP), Y0, Y0
-	VMOVDQU      Y0, 32(SP)
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      4034(R9), Y1
+	VPSADBW      Y1, Y7, Y2
+	VPADDD       Y2, Y10, Y10
+	VPSADBW      Y1, Y6, Y1
+	VPADDD       Y1, Y0, Y0
+	VPSADBW      4482(R9), Y7, Y1
+	VPADDD       Y1, Y0, Y0
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y0, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       96(SI), Y8, Y8
+	VMOVDQA      Y8, 96(SI)
+	ADDQ         $0x00000020, R10
 	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R8
-	DECQ         R11
+	DECQ         R12
 	JNZ          across
+	ADDQ         $0x00000de0, R10
 	ADDQ         $0x00000de0, R9
-	ADDQ         $0x00000de0, R8
-	DECQ         R10
+	DECQ         R11
 	JNZ          down
-	VMOVDQU      (SP), Y0
-	VMOVDQU      32(SP), Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (R9), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(R9), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -5090,29 +6740,28 @@ across:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         64(R9)(R11*4), R11
+	ADDL         (R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	CMPQ         R10, BX
+	CMOVQCS      R10, BX
+	DECQ         DI
 	JNZ          tile
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block32Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block32Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block32Depth8(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block32Depth8(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -5225,7 +6874,10 @@ across:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPADDD       X1, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X3
+	MOVQ         zero+32(FP), BX
+	VPBROADCASTD (BX), X3
+	VPCMPEQD     (CX), X3, X3
+	VPANDN       (CX), X3, X3
 	VPUNPCKLDQ   X2, X3, X1
 	VPUNPCKHDQ   X2, X3, X3
 	VPCMPGTQ     X3, X1, X2
@@ -5239,7 +6891,7 @@ across:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -5271,49 +6923,55 @@ column:
 
 // func tilesAVX2Block32Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block32Depth12(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX2Block32Depth12(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000004, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000004, R11
 
 down:
-	MOVQ $0x00000002, R11
+	MOVQ $0x00000002, R12
 
 across:
-	VMOVDQU      (R9), Y0
-	VMOVDQU      832(R9), Y1
-	VMOVDQU      1664(R9), Y2
-	VMOVDQU      2496(R9), Y3
-	VMOVDQU      3328(R9), Y4
-	VMOVDQU      4160(R9), Y5
-	VMOVDQU      4992(R9), Y6
-	VMOVDQU      5824(R9), Y7
-	VMOVDQU      -1(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VMOVDQU      (R10), Y0
+	VMOVDQU      832(R10), Y1
+	VMOVDQU      1664(R10), Y2
+	VMOVDQU      2496(R10), Y3
+	VMOVDQU      3328(R10), Y4
+	VMOVDQU      4160(R10), Y5
+	VMOVDQU      4992(R10), Y6
+	VMOVDQU      5824(R10), Y7
+	VPSUBW       -1(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      831(R8), Y9
+	VMOVDQU      831(R9), Y9
 	VPSUBW       Y9, Y1, Y10
 	VPABSW       Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VPSUBW       Y9, Y0, Y9
 	VPABSW       Y9, Y9
-	VMOVDQU      1663(R8), Y10
+	VMOVDQU      1663(R9), Y10
 	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
@@ -5322,7 +6980,7 @@ across:
 	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      2495(R8), Y11
+	VMOVDQU      2495(R9), Y11
 	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
@@ -5334,7 +6992,7 @@ across:
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      3327(R8), Y12
+	VMOVDQU      3327(R9), Y12
 	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -5347,7 +7005,7 @@ across:
 	VPSUBW       Y12, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4159(R8), Y12
+	VMOVDQU      4159(R9), Y12
 	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -5360,7 +7018,7 @@ across:
 	VPSUBW       Y12, Y2, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4991(R8), Y12
+	VMOVDQU      4991(R9), Y12
 	VPSUBW       Y12, Y6, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -5373,7 +7031,7 @@ across:
 	VPSUBW       Y12, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      5823(R8), Y12
+	VMOVDQU      5823(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -5386,7 +7044,7 @@ across:
 	VPSUBW       Y12, Y4, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      6655(R8), Y12
+	VMOVDQU      6655(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y9, Y9
@@ -5396,15 +7054,14 @@ across:
 	VPSUBW       Y12, Y5, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      7487(R8), Y12
+	VMOVDQU      7487(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
 	VPSUBW       Y12, Y6, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      8319(R8), Y12
-	VPSUBW       Y12, Y7, Y12
+	VPSUBW       8319(R9), Y7, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y8, Y8
@@ -5420,137 +7077,17 @@ across:
 	VPUNPCKLQDQ  Y8, Y12, Y9
 	VPUNPCKHQDQ  Y8, Y12, Y8
 	VPADDD       Y8, Y9, Y9
-	VMOVDQU      1(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VPADDD       (SI), Y9, Y9
+	VMOVDQA      Y9, (SI)
+	VPSUBW       1(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      833(R8), Y10
-	VPSUBW       Y10, Y1, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y8, Y8
-	VPSUBW       Y10, Y0, Y10
-	VPABSW       Y10, Y10
-	VMOVDQU      1665(R8), Y11
-	VPSUBW       Y11, Y2, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y8, Y8
-	VPSUBW       Y11, Y1, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y10, Y10
-	VPSUBW       Y11, Y0, Y11
-	VPABSW       Y11, Y11
-	VMOVDQU      2497(R8), Y12
-	VPSUBW       Y12, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y8, Y8
-	VPSUBW       Y12, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y1, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y0, Y12
-	VPABSW       Y12, Y12
-	VMOVDQU      3329(R8), Y13
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y3, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y2, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y1, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      4161(R8), Y13
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y3, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      4993(R8), Y13
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      5825(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      6657(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y5, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      7489(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y6, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      8321(R8), Y13
-	VPSUBW       Y13, Y7, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPUNPCKLDQ   Y10, Y8, Y13
-	VPUNPCKHDQ   Y10, Y8, Y8
-	VPADDD       Y8, Y13, Y13
-	VPUNPCKLDQ   Y12, Y11, Y8
-	VPUNPCKHDQ   Y12, Y11, Y10
-	VPADDD       Y10, Y8, Y8
-	VPUNPCKLQDQ  Y8, Y13, Y10
-	VPUNPCKHQDQ  Y8, Y13, Y8
-	VPADDD       Y8, Y10, Y10
-	VPERM2I128   $0x21, Y10, Y9, Y8
-	VPBLENDD     $0xf0, Y10, Y9, Y9
-	VPADDD       Y8, Y9, Y9
-	VPADDD       (SP), Y9, Y9
-	VMOVDQU      Y9, (SP)
-	VMOVDQU      3(R8), Y8
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      835(R8), Y9
+	VMOVDQU      833(R9), Y9
 	VPSUBW       Y9, Y1, Y10
 	VPABSW       Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VPSUBW       Y9, Y0, Y9
 	VPABSW       Y9, Y9
-	VMOVDQU      1667(R8), Y10
+	VMOVDQU      1665(R9), Y10
 	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
@@ -5559,7 +7096,7 @@ across:
 	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      2499(R8), Y11
+	VMOVDQU      2497(R9), Y11
 	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
@@ -5571,7 +7108,7 @@ across:
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      3331(R8), Y12
+	VMOVDQU      3329(R9), Y12
 	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -5584,7 +7121,7 @@ across:
 	VPSUBW       Y12, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4163(R8), Y12
+	VMOVDQU      4161(R9), Y12
 	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -5597,7 +7134,7 @@ across:
 	VPSUBW       Y12, Y2, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4995(R8), Y12
+	VMOVDQU      4993(R9), Y12
 	VPSUBW       Y12, Y6, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -5610,7 +7147,7 @@ across:
 	VPSUBW       Y12, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      5827(R8), Y12
+	VMOVDQU      5825(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -5623,7 +7160,7 @@ across:
 	VPSUBW       Y12, Y4, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      6659(R8), Y12
+	VMOVDQU      6657(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y9, Y9
@@ -5633,15 +7170,14 @@ across:
 	VPSUBW       Y12, Y5, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      7491(R8), Y12
+	VMOVDQU      7489(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
 	VPSUBW       Y12, Y6, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      8323(R8), Y12
-	VPSUBW       Y12, Y7, Y12
+	VPSUBW       8321(R9), Y7, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y8, Y8
@@ -5657,140 +7193,259 @@ across:
 	VPUNPCKLQDQ  Y8, Y12, Y9
 	VPUNPCKHQDQ  Y8, Y12, Y8
 	VPADDD       Y8, Y9, Y9
-	VMOVDQU      5(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VPADDD       32(SI), Y9, Y9
+	VMOVDQA      Y9, 32(SI)
+	VPSUBW       3(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      837(R8), Y10
-	VPSUBW       Y10, Y1, Y11
+	VMOVDQU      835(R9), Y9
+	VPSUBW       Y9, Y1, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VPSUBW       Y9, Y0, Y9
+	VPABSW       Y9, Y9
+	VMOVDQU      1667(R9), Y10
+	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y10, Y1, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      1669(R8), Y11
-	VPSUBW       Y11, Y2, Y12
+	VMOVDQU      2499(R9), Y11
+	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
 	VPSUBW       Y11, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      2501(R8), Y12
-	VPSUBW       Y12, Y3, Y13
+	VMOVDQU      3331(R9), Y12
+	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y3, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
 	VPSUBW       Y12, Y2, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y1, Y13
+	VPSUBW       Y12, Y1, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4163(R9), Y12
+	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y0, Y0
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y4, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y3, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4995(R9), Y12
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y5, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y4, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      5827(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y5, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y4, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      6659(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y5, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      7491(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y6, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VPSUBW       8323(R9), Y7, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPUNPCKLDQ   Y9, Y8, Y12
+	VPUNPCKHDQ   Y9, Y8, Y8
+	VPADDD       Y8, Y12, Y12
+	VPUNPCKLDQ   Y11, Y10, Y8
+	VPUNPCKHDQ   Y11, Y10, Y9
+	VPADDD       Y9, Y8, Y8
+	VPUNPCKLQDQ  Y8, Y12, Y9
+	VPUNPCKHQDQ  Y8, Y12, Y8
+	VPADDD       Y8, Y9, Y9
+	VPADDD       64(SI), Y9, Y9
+	VMOVDQA      Y9, 64(SI)
+	VPSUBW       5(R9), Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      837(R9), Y9
+	VPSUBW       Y9, Y1, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VPSUBW       Y9, Y0, Y9
+	VPABSW       Y9, Y9
+	VMOVDQU      1669(R9), Y10
+	VPSUBW       Y10, Y2, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y10, Y1, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
+	VPSUBW       Y10, Y0, Y10
+	VPABSW       Y10, Y10
+	VMOVDQU      2501(R9), Y11
+	VPSUBW       Y11, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
+	VPSUBW       Y11, Y1, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPSUBW       Y11, Y0, Y0
 	VPABSW       Y0, Y0
-	VMOVDQU      3333(R8), Y12
-	VPSUBW       Y12, Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y8, Y8
-	VPSUBW       Y12, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y1, Y1
+	VMOVDQU      3333(R9), Y11
+	VPSUBW       Y11, Y4, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPSUBW       Y11, Y1, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4165(R8), Y1
-	VPSUBW       Y1, Y5, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y8, Y8
-	VPSUBW       Y1, Y4, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y10, Y10
-	VPSUBW       Y1, Y3, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4165(R9), Y1
+	VPSUBW       Y1, Y5, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y1, Y4, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
+	VPSUBW       Y1, Y3, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y10, Y10
 	VPSUBW       Y1, Y2, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4997(R8), Y1
+	VMOVDQU      4997(R9), Y1
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
 	VPADDW       Y2, Y8, Y8
 	VPSUBW       Y1, Y5, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y4, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y3, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      5829(R8), Y1
+	VMOVDQU      5829(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
 	VPADDW       Y2, Y8, Y8
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y5, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y4, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      6661(R8), Y1
+	VMOVDQU      6661(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y5, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      7493(R8), Y1
+	VMOVDQU      7493(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y6, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      8325(R8), Y1
-	VPSUBW       Y1, Y7, Y1
+	VPSUBW       8325(R9), Y7, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
 	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y0, Y0
-	VPUNPCKLDQ   Y10, Y8, Y1
-	VPUNPCKHDQ   Y10, Y8, Y2
+	VPUNPCKLDQ   Y9, Y8, Y1
+	VPUNPCKHDQ   Y9, Y8, Y2
 	VPADDD       Y2, Y1, Y1
-	VPUNPCKLDQ   Y0, Y11, Y2
-	VPUNPCKHDQ   Y0, Y11, Y0
+	VPUNPCKLDQ   Y0, Y10, Y2
+	VPUNPCKHDQ   Y0, Y10, Y0
 	VPADDD       Y0, Y2, Y2
 	VPUNPCKLQDQ  Y2, Y1, Y0
 	VPUNPCKHQDQ  Y2, Y1, Y1
 	VPADDD       Y1, Y0, Y0
-	VPERM2I128   $0x21, Y0, Y9, Y1
-	VPBLENDD     $0xf0, Y0, Y9, Y9
-	VPADDD       Y1, Y9, Y9
-	VPADDD       32(SP), Y9, Y9
-	VMOVDQU      Y9, 32(SP)
+	VPADDD       96(SI), Y0, Y0
+	VMOVDQA      Y0, 96(SI)
+	ADDQ         $0x00000020, R10
 	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R8
-	DECQ         R11
+	DECQ         R12
 	JNZ          across
+	ADDQ         $0x000019c0, R10
 	ADDQ         $0x000019c0, R9
-	ADDQ         $0x000019c0, R8
-	DECQ         R10
+	DECQ         R11
 	JNZ          down
-	VMOVDQU      (SP), Y0
-	VMOVDQU      32(SP), Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (R9), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(R9), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -5798,29 +7453,28 @@ across:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         64(R9)(R11*4), R11
+	ADDL         (R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	CMPQ         R10, BX
+	CMOVQCS      R10, BX
+	DECQ         DI
 	JNZ          tile
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block32Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block32Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block32Depth12(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block32Depth12(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -5974,7 +7628,10 @@ across:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPADDD       X1, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X3
+	MOVQ         zero+32(FP), BX
+	VPBROADCASTD (BX), X3
+	VPCMPEQD     (CX), X3, X3
+	VPANDN       (CX), X3, X3
 	VPUNPCKLDQ   X2, X3, X1
 	VPUNPCKHDQ   X2, X3, X3
 	VPCMPGTQ     X3, X1, X2
@@ -5988,7 +7645,7 @@ across:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -6020,50 +7677,53 @@ column:
 
 // func tilesAVX2Block32Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block32Depth16(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX2Block32Depth16(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX      (DX), DI
-	SHLL         $0x04, DI
-	ADDQ         CX, DI
-	MOVL         (DI), R8
-	MOVQ         old+8(FP), R9
-	ADDQ         R9, R8
-	MOVQ         AX, R9
-	MOVL         $0x20000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, (SP)
-	MOVL         $0x20000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, 32(SP)
-	MOVQ         $0x00000004, R10
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, (SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000004, R11
 
 down:
-	MOVQ $0x00000002, R11
+	MOVQ $0x00000002, R12
 
 across:
-	VMOVDQU      (R9), Y0
-	VMOVDQU      832(R9), Y1
-	VMOVDQU      1664(R9), Y2
-	VMOVDQU      2496(R9), Y3
-	VMOVDQU      3328(R9), Y4
-	VMOVDQU      4160(R9), Y5
-	VMOVDQU      4992(R9), Y6
-	VMOVDQU      5824(R9), Y7
-	VMOVDQU      -1(R8), Y8
+	VMOVDQU      (R10), Y0
+	VMOVDQU      832(R10), Y1
+	VMOVDQU      1664(R10), Y2
+	VMOVDQU      2496(R10), Y3
+	VMOVDQU      3328(R10), Y4
+	VMOVDQU      4160(R10), Y5
+	VMOVDQU      4992(R10), Y6
+	VMOVDQU      5824(R10), Y7
+	VMOVDQU      -1(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      831(R8), Y8
+	VMOVDQU      831(R9), Y8
 	VPMAXUW      Y8, Y1, Y10
 	VPMINUW      Y8, Y1, Y11
 	VPSUBW       Y11, Y10, Y10
@@ -6075,7 +7735,7 @@ across:
 	VPSUBW       Y8, Y10, Y10
 	VPADDW       words32768<>+0(SB), Y10, Y10
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VMOVDQU      1663(R8), Y8
+	VMOVDQU      1663(R9), Y8
 	VPMAXUW      Y8, Y2, Y11
 	VPMINUW      Y8, Y2, Y12
 	VPSUBW       Y12, Y11, Y11
@@ -6093,7 +7753,7 @@ across:
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      2495(R8), Y8
+	VMOVDQU      2495(R9), Y8
 	VPMAXUW      Y8, Y3, Y12
 	VPMINUW      Y8, Y3, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -6117,7 +7777,7 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      3327(R8), Y8
+	VMOVDQU      3327(R9), Y8
 	VPMAXUW      Y8, Y4, Y13
 	VPMINUW      Y8, Y4, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6142,7 +7802,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4159(R8), Y8
+	VMOVDQU      4159(R9), Y8
 	VPMAXUW      Y8, Y5, Y13
 	VPMINUW      Y8, Y5, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6167,7 +7827,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4991(R8), Y8
+	VMOVDQU      4991(R9), Y8
 	VPMAXUW      Y8, Y6, Y13
 	VPMINUW      Y8, Y6, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6192,7 +7852,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5823(R8), Y8
+	VMOVDQU      5823(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6217,7 +7877,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6655(R8), Y8
+	VMOVDQU      6655(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6236,7 +7896,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7487(R8), Y8
+	VMOVDQU      7487(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6249,7 +7909,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      8319(R8), Y8
+	VMOVDQU      8319(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y8
 	VPSUBW       Y8, Y13, Y13
@@ -6265,226 +7925,15 @@ across:
 	VPUNPCKLQDQ  Y9, Y8, Y10
 	VPUNPCKHQDQ  Y9, Y8, Y8
 	VPADDD       Y8, Y10, Y10
-	VMOVDQU      1(R8), Y8
+	VPADDD       (SI), Y10, Y10
+	VMOVDQA      Y10, (SI)
+	VMOVDQU      1(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      833(R8), Y8
-	VPMAXUW      Y8, Y1, Y11
-	VPMINUW      Y8, Y1, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPMAXUW      Y8, Y0, Y11
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      1665(R8), Y8
-	VPMAXUW      Y8, Y2, Y12
-	VPMINUW      Y8, Y2, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y9, Y9
-	VPMAXUW      Y8, Y1, Y12
-	VPMINUW      Y8, Y1, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      Y8, Y0, Y12
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      2497(R8), Y8
-	VPMAXUW      Y8, Y3, Y13
-	VPMINUW      Y8, Y3, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y9, Y9
-	VPMAXUW      Y8, Y2, Y13
-	VPMINUW      Y8, Y2, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y11, Y11
-	VPMAXUW      Y8, Y1, Y13
-	VPMINUW      Y8, Y1, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      Y8, Y0, Y13
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VMOVDQU      3329(R8), Y8
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y2, Y14
-	VPMINUW      Y8, Y2, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y1, Y14
-	VPMINUW      Y8, Y1, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      4161(R8), Y8
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y2, Y14
-	VPMINUW      Y8, Y2, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      4993(R8), Y8
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      5825(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      6657(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      7489(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      8321(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VPUNPCKLDQ   Y11, Y9, Y8
-	VPUNPCKHDQ   Y11, Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPUNPCKLDQ   Y13, Y12, Y9
-	VPUNPCKHDQ   Y13, Y12, Y11
-	VPADDD       Y11, Y9, Y9
-	VPUNPCKLQDQ  Y9, Y8, Y11
-	VPUNPCKHQDQ  Y9, Y8, Y8
-	VPADDD       Y8, Y11, Y11
-	VPERM2I128   $0x21, Y11, Y10, Y8
-	VPBLENDD     $0xf0, Y11, Y10, Y10
-	VPADDD       Y8, Y10, Y10
-	VPADDD       (SP), Y10, Y10
-	VMOVDQU      Y10, (SP)
-	VMOVDQU      3(R8), Y8
-	VPMAXUW      Y8, Y0, Y9
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      835(R8), Y8
+	VMOVDQU      833(R9), Y8
 	VPMAXUW      Y8, Y1, Y10
 	VPMINUW      Y8, Y1, Y11
 	VPSUBW       Y11, Y10, Y10
@@ -6496,7 +7945,7 @@ across:
 	VPSUBW       Y8, Y10, Y10
 	VPADDW       words32768<>+0(SB), Y10, Y10
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VMOVDQU      1667(R8), Y8
+	VMOVDQU      1665(R9), Y8
 	VPMAXUW      Y8, Y2, Y11
 	VPMINUW      Y8, Y2, Y12
 	VPSUBW       Y12, Y11, Y11
@@ -6514,7 +7963,7 @@ across:
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      2499(R8), Y8
+	VMOVDQU      2497(R9), Y8
 	VPMAXUW      Y8, Y3, Y12
 	VPMINUW      Y8, Y3, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -6538,7 +7987,7 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      3331(R8), Y8
+	VMOVDQU      3329(R9), Y8
 	VPMAXUW      Y8, Y4, Y13
 	VPMINUW      Y8, Y4, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6563,7 +8012,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4163(R8), Y8
+	VMOVDQU      4161(R9), Y8
 	VPMAXUW      Y8, Y5, Y13
 	VPMINUW      Y8, Y5, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6588,7 +8037,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4995(R8), Y8
+	VMOVDQU      4993(R9), Y8
 	VPMAXUW      Y8, Y6, Y13
 	VPMINUW      Y8, Y6, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6613,7 +8062,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5827(R8), Y8
+	VMOVDQU      5825(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6638,7 +8087,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6659(R8), Y8
+	VMOVDQU      6657(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6657,7 +8106,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7491(R8), Y8
+	VMOVDQU      7489(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6670,7 +8119,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      8323(R8), Y8
+	VMOVDQU      8321(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y8
 	VPSUBW       Y8, Y13, Y13
@@ -6686,31 +8135,57 @@ across:
 	VPUNPCKLQDQ  Y9, Y8, Y10
 	VPUNPCKHQDQ  Y9, Y8, Y8
 	VPADDD       Y8, Y10, Y10
-	VMOVDQU      5(R8), Y8
+	VPADDD       32(SI), Y10, Y10
+	VMOVDQA      Y10, 32(SI)
+	VMOVDQU      3(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      837(R8), Y8
+	VMOVDQU      835(R9), Y8
+	VPMAXUW      Y8, Y1, Y10
+	VPMINUW      Y8, Y1, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMAXUW      Y8, Y0, Y10
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VMOVDQU      1667(R9), Y8
+	VPMAXUW      Y8, Y2, Y11
+	VPMINUW      Y8, Y2, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y9, Y9
 	VPMAXUW      Y8, Y1, Y11
 	VPMINUW      Y8, Y1, Y12
 	VPSUBW       Y12, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y9, Y9
+	VPADDD       Y11, Y10, Y10
 	VPMAXUW      Y8, Y0, Y11
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      1669(R8), Y8
+	VMOVDQU      2499(R9), Y8
+	VPMAXUW      Y8, Y3, Y12
+	VPMINUW      Y8, Y3, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y9, Y9
 	VPMAXUW      Y8, Y2, Y12
 	VPMINUW      Y8, Y2, Y13
 	VPSUBW       Y13, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y9, Y9
+	VPADDD       Y12, Y10, Y10
 	VPMAXUW      Y8, Y1, Y12
 	VPMINUW      Y8, Y1, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -6722,13 +8197,19 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      2501(R8), Y8
+	VMOVDQU      3331(R9), Y8
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
 	VPMAXUW      Y8, Y3, Y13
 	VPMINUW      Y8, Y3, Y14
 	VPSUBW       Y14, Y13, Y13
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y9, Y9
+	VPADDD       Y13, Y10, Y10
 	VPMAXUW      Y8, Y2, Y13
 	VPMINUW      Y8, Y2, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -6736,42 +8217,222 @@ across:
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	VPMAXUW      Y8, Y1, Y13
-	VPMINUW      Y8, Y1, Y14
-	VPSUBW       Y14, Y13, Y13
+	VPMINUW      Y8, Y1, Y8
+	VPSUBW       Y8, Y13, Y13
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VPMAXUW      Y8, Y0, Y13
+	VMOVDQU      4163(R9), Y8
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y3, Y13
+	VPMINUW      Y8, Y3, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y2, Y13
+	VPMINUW      Y8, Y2, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4995(R9), Y8
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y3, Y13
+	VPMINUW      Y8, Y3, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      5827(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      6659(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      7491(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      8323(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VPUNPCKLDQ   Y10, Y9, Y8
+	VPUNPCKHDQ   Y10, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPUNPCKLDQ   Y12, Y11, Y9
+	VPUNPCKHDQ   Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLQDQ  Y9, Y8, Y10
+	VPUNPCKHQDQ  Y9, Y8, Y8
+	VPADDD       Y8, Y10, Y10
+	VPADDD       64(SI), Y10, Y10
+	VMOVDQA      Y10, 64(SI)
+	VMOVDQU      5(R9), Y8
+	VPMAXUW      Y8, Y0, Y9
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      837(R9), Y8
+	VPMAXUW      Y8, Y1, Y10
+	VPMINUW      Y8, Y1, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMAXUW      Y8, Y0, Y10
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VMOVDQU      1669(R9), Y8
+	VPMAXUW      Y8, Y2, Y11
+	VPMINUW      Y8, Y2, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y9, Y9
+	VPMAXUW      Y8, Y1, Y11
+	VPMINUW      Y8, Y1, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y10, Y10
+	VPMAXUW      Y8, Y0, Y11
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VMOVDQU      2501(R9), Y8
+	VPMAXUW      Y8, Y3, Y12
+	VPMINUW      Y8, Y3, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y9, Y9
+	VPMAXUW      Y8, Y2, Y12
+	VPMINUW      Y8, Y2, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMAXUW      Y8, Y1, Y12
+	VPMINUW      Y8, Y1, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	VPMAXUW      Y8, Y0, Y12
 	VPMINUW      Y8, Y0, Y0
-	VPSUBW       Y0, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VMOVDQU      3333(R8), Y0
+	VPSUBW       Y0, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VMOVDQU      3333(R9), Y0
 	VPMAXUW      Y0, Y4, Y8
-	VPMINUW      Y0, Y4, Y14
-	VPSUBW       Y14, Y8, Y8
+	VPMINUW      Y0, Y4, Y13
+	VPSUBW       Y13, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VPADDD       Y8, Y9, Y9
 	VPMAXUW      Y0, Y3, Y8
-	VPMINUW      Y0, Y3, Y14
-	VPSUBW       Y14, Y8, Y8
+	VPMINUW      Y0, Y3, Y13
+	VPSUBW       Y13, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y10, Y10
+	VPMAXUW      Y0, Y2, Y8
+	VPMINUW      Y0, Y2, Y13
+	VPSUBW       Y13, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VPADDD       Y8, Y11, Y11
-	VPMAXUW      Y0, Y2, Y8
-	VPMINUW      Y0, Y2, Y14
-	VPSUBW       Y14, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y12, Y12
 	VPMAXUW      Y0, Y1, Y8
 	VPMINUW      Y0, Y1, Y0
 	VPSUBW       Y0, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y13, Y13
-	VMOVDQU      4165(R8), Y0
+	VPADDD       Y8, Y12, Y12
+	VMOVDQU      4165(R9), Y0
 	VPMAXUW      Y0, Y5, Y1
 	VPMINUW      Y0, Y5, Y8
 	VPSUBW       Y8, Y1, Y1
@@ -6783,20 +8444,20 @@ across:
 	VPSUBW       Y8, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y3, Y1
 	VPMINUW      Y0, Y3, Y8
 	VPSUBW       Y8, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y2, Y1
 	VPMINUW      Y0, Y2, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      4997(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      4997(R9), Y0
 	VPMAXUW      Y0, Y6, Y1
 	VPMINUW      Y0, Y6, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -6808,20 +8469,20 @@ across:
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y4, Y1
 	VPMINUW      Y0, Y4, Y2
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y3, Y1
 	VPMINUW      Y0, Y3, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      5829(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      5829(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -6833,20 +8494,39 @@ across:
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y5, Y1
 	VPMINUW      Y0, Y5, Y2
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y4, Y1
 	VPMINUW      Y0, Y4, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      6661(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      6661(R9), Y0
+	VPMAXUW      Y0, Y7, Y1
+	VPMINUW      Y0, Y7, Y2
+	VPSUBW       Y2, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y10, Y10
+	VPMAXUW      Y0, Y6, Y1
+	VPMINUW      Y0, Y6, Y2
+	VPSUBW       Y2, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y11, Y11
+	VPMAXUW      Y0, Y5, Y1
+	VPMINUW      Y0, Y5, Y0
+	VPSUBW       Y0, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      7493(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -6854,64 +8534,56 @@ across:
 	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y6, Y1
-	VPMINUW      Y0, Y6, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
-	VPMAXUW      Y0, Y5, Y1
-	VPMINUW      Y0, Y5, Y0
-	VPSUBW       Y0, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      7493(R8), Y0
-	VPMAXUW      Y0, Y7, Y1
-	VPMINUW      Y0, Y7, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
-	VPMAXUW      Y0, Y6, Y1
 	VPMINUW      Y0, Y6, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      8325(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      8325(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VPUNPCKLDQ   Y11, Y9, Y0
-	VPUNPCKHDQ   Y11, Y9, Y1
+	VPADDD       Y1, Y12, Y12
+	VPUNPCKLDQ   Y10, Y9, Y0
+	VPUNPCKHDQ   Y10, Y9, Y1
 	VPADDD       Y1, Y0, Y0
-	VPUNPCKLDQ   Y13, Y12, Y1
-	VPUNPCKHDQ   Y13, Y12, Y2
+	VPUNPCKLDQ   Y12, Y11, Y1
+	VPUNPCKHDQ   Y12, Y11, Y2
 	VPADDD       Y2, Y1, Y1
 	VPUNPCKLQDQ  Y1, Y0, Y2
 	VPUNPCKHQDQ  Y1, Y0, Y0
 	VPADDD       Y0, Y2, Y2
-	VPERM2I128   $0x21, Y2, Y10, Y0
-	VPBLENDD     $0xf0, Y2, Y10, Y10
-	VPADDD       Y0, Y10, Y10
-	VPADDD       32(SP), Y10, Y10
-	VMOVDQU      Y10, 32(SP)
+	VPADDD       96(SI), Y2, Y2
+	VMOVDQA      Y2, 96(SI)
+	ADDQ         $0x00000020, R10
 	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R8
-	DECQ         R11
+	DECQ         R12
 	JNZ          across
+	ADDQ         $0x000019c0, R10
 	ADDQ         $0x000019c0, R9
-	ADDQ         $0x000019c0, R8
-	DECQ         R10
+	DECQ         R11
 	JNZ          down
-	VMOVDQU      (SP), Y0
-	VMOVDQU      32(SP), Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	MOVL         $0x20000000, R10
+	VMOVD        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VPOR         (R9), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	MOVL         $0x20000000, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(R9), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -6919,29 +8591,28 @@ across:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         64(R9)(R11*4), R11
+	ADDL         (R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	CMPQ         R10, BX
+	CMOVQCS      R10, BX
+	DECQ         DI
 	JNZ          tile
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block32Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block32Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block32Depth16(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block32Depth16(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -7191,7 +8862,10 @@ across:
 	VPBROADCASTD X1, Y1
 	VPADDD       X1, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X3
+	MOVQ         zero+32(FP), BX
+	VPBROADCASTD (BX), X3
+	VPCMPEQD     (CX), X3, X3
+	VPANDN       (CX), X3, X3
 	VPUNPCKLDQ   X2, X3, X1
 	VPUNPCKHDQ   X2, X3, X3
 	VPCMPGTQ     X3, X1, X2
@@ -7205,7 +8879,7 @@ across:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -7237,386 +8911,365 @@ column:
 
 // func tilesAVX2Block64Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block64Depth8(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX2Block64Depth8(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000008, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000008, R11
 
 down:
-	MOVQ $0x00000002, R11
+	MOVQ $0x00000002, R12
 
 across:
-	VMOVDQU      -1(R8), Y0
-	VMOVDQU      447(R8), Y1
-	VMOVDQU      895(R8), Y2
-	VMOVDQU      1343(R8), Y3
-	VMOVDQU      (R9), Y4
-	VPSADBW      Y0, Y4, Y0
-	VPSADBW      Y1, Y4, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VPSADBW      Y2, Y4, Y5
-	VPSADBW      Y3, Y4, Y4
-	VPACKUSDW    Y4, Y5, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VMOVDQU      1791(R8), Y4
-	VMOVDQU      448(R9), Y5
+	VMOVDQU      (R10), Y0
+	VMOVDQU      448(R10), Y1
+	VMOVDQU      896(R10), Y2
+	VMOVDQU      1344(R10), Y3
+	VMOVDQU      1792(R10), Y4
+	VMOVDQU      2240(R10), Y5
+	VMOVDQU      2688(R10), Y6
+	VMOVDQU      3136(R10), Y7
+	VPSADBW      -1(R9), Y0, Y8
+	VMOVDQU      447(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      895(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1343(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      1791(R9), Y12
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2239(R9), Y12
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y2, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2687(R9), Y12
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y3, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3135(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y4, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3583(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y5, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      4031(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y6, Y12
+	VPADDD       Y12, Y11, Y11
+	VPSADBW      4479(R9), Y7, Y12
+	VPADDD       Y12, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       (SI), Y8, Y8
+	VMOVDQA      Y8, (SI)
+	VPSADBW      (R9), Y0, Y8
+	VMOVDQU      448(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      896(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1344(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      1792(R9), Y12
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2240(R9), Y12
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y2, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2688(R9), Y12
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y3, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3136(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y4, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3584(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y5, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      4032(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y6, Y12
+	VPADDD       Y12, Y11, Y11
+	VPSADBW      4480(R9), Y7, Y12
+	VPADDD       Y12, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       32(SI), Y8, Y8
+	VMOVDQA      Y8, 32(SI)
+	VPSADBW      1(R9), Y0, Y8
+	VMOVDQU      449(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      897(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1345(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      1793(R9), Y12
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y2, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y1, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2241(R9), Y12
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y3, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y2, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      2689(R9), Y12
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y4, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y3, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3137(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y5, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y4, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      3585(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y12, Y6, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y5, Y12
+	VPADDD       Y12, Y11, Y11
+	VMOVDQU      4033(R9), Y12
+	VPSADBW      Y12, Y7, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y12, Y6, Y12
+	VPADDD       Y12, Y11, Y11
+	VPSADBW      4481(R9), Y7, Y12
+	VPADDD       Y12, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       64(SI), Y8, Y8
+	VMOVDQA      Y8, 64(SI)
+	VPSADBW      2(R9), Y0, Y8
+	VMOVDQU      450(R9), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      898(R9), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      1346(R9), Y11
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y1, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y0, Y0
+	VMOVDQU      1794(R9), Y11
+	VPSADBW      Y11, Y4, Y12
+	VPADDD       Y12, Y8, Y8
+	VPSADBW      Y11, Y3, Y12
+	VPADDD       Y12, Y9, Y9
+	VPSADBW      Y11, Y2, Y12
+	VPADDD       Y12, Y10, Y10
+	VPSADBW      Y11, Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      2242(R9), Y1
+	VPSADBW      Y1, Y5, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y1, Y4, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y1, Y3, Y11
+	VPADDD       Y11, Y10, Y10
+	VPSADBW      Y1, Y2, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      2690(R9), Y1
+	VPSADBW      Y1, Y6, Y2
+	VPADDD       Y2, Y8, Y8
+	VPSADBW      Y1, Y5, Y2
+	VPADDD       Y2, Y9, Y9
+	VPSADBW      Y1, Y4, Y2
+	VPADDD       Y2, Y10, Y10
+	VPSADBW      Y1, Y3, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      3138(R9), Y1
+	VPSADBW      Y1, Y7, Y2
+	VPADDD       Y2, Y8, Y8
+	VPSADBW      Y1, Y6, Y2
+	VPADDD       Y2, Y9, Y9
+	VPSADBW      Y1, Y5, Y2
+	VPADDD       Y2, Y10, Y10
+	VPSADBW      Y1, Y4, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      3586(R9), Y1
+	VPSADBW      Y1, Y7, Y2
+	VPADDD       Y2, Y9, Y9
+	VPSADBW      Y1, Y6, Y2
+	VPADDD       Y2, Y10, Y10
 	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      2239(R8), Y1
-	VMOVDQU      896(R9), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      2687(R8), Y2
-	VMOVDQU      1344(R9), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPSADBW      Y1, Y5, Y6
-	VPSADBW      Y2, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VMOVDQU      3135(R8), Y3
-	VMOVDQU      1792(R9), Y5
-	VPSADBW      Y4, Y5, Y4
-	VPSADBW      Y1, Y5, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPSADBW      Y2, Y5, Y6
-	VPSADBW      Y3, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPADDW       Y4, Y0, Y0
-	VMOVDQU      3583(R8), Y4
-	VMOVDQU      2240(R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4031(R8), Y1
-	VMOVDQU      2688(R9), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      4479(R8), Y2
-	VMOVDQU      3136(R9), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y4
-	VPACKUSDW    Y4, Y3, Y3
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y2
-	VPACKUSDW    Y2, Y1, Y1
-	VPACKUSDW    Y1, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VPMADDWD     words16<>+0(SB), Y0, Y0
-	VMOVDQU      (R8), Y1
-	VMOVDQU      448(R8), Y2
-	VMOVDQU      896(R8), Y3
-	VMOVDQU      1344(R8), Y4
-	VMOVDQU      (R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VMOVDQU      1792(R8), Y5
-	VMOVDQU      448(R9), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      2240(R8), Y2
-	VMOVDQU      896(R9), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      2688(R8), Y3
-	VMOVDQU      1344(R9), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPSADBW      Y2, Y6, Y7
-	VPSADBW      Y3, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VMOVDQU      3136(R8), Y4
-	VMOVDQU      1792(R9), Y6
-	VPSADBW      Y5, Y6, Y5
-	VPSADBW      Y2, Y6, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPSADBW      Y3, Y6, Y7
-	VPSADBW      Y4, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VMOVDQU      3584(R8), Y5
-	VMOVDQU      2240(R9), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      4032(R8), Y2
-	VMOVDQU      2688(R9), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      4480(R8), Y3
-	VMOVDQU      3136(R9), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y5
-	VPACKUSDW    Y5, Y4, Y4
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y3
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y2, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPERM2I128   $0x21, Y1, Y0, Y2
-	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VPADDD       (SP), Y0, Y0
-	VMOVDQU      Y0, (SP)
-	VMOVDQU      1(R8), Y0
-	VMOVDQU      449(R8), Y1
-	VMOVDQU      897(R8), Y2
-	VMOVDQU      1345(R8), Y3
-	VMOVDQU      (R9), Y4
-	VPSADBW      Y0, Y4, Y0
-	VPSADBW      Y1, Y4, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VPSADBW      Y2, Y4, Y5
-	VPSADBW      Y3, Y4, Y4
-	VPACKUSDW    Y4, Y5, Y5
-	VPACKUSDW    Y5, Y0, Y0
-	VMOVDQU      1793(R8), Y4
-	VMOVDQU      448(R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      2241(R8), Y1
-	VMOVDQU      896(R9), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      2689(R8), Y2
-	VMOVDQU      1344(R9), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPSADBW      Y1, Y5, Y6
-	VPSADBW      Y2, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VMOVDQU      3137(R8), Y3
-	VMOVDQU      1792(R9), Y5
-	VPSADBW      Y4, Y5, Y4
-	VPSADBW      Y1, Y5, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPSADBW      Y2, Y5, Y6
-	VPSADBW      Y3, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y4, Y4
-	VPADDW       Y4, Y0, Y0
-	VMOVDQU      3585(R8), Y4
-	VMOVDQU      2240(R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4033(R8), Y1
-	VMOVDQU      2688(R9), Y5
-	VPSADBW      Y2, Y5, Y2
-	VPSADBW      Y3, Y5, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPSADBW      Y4, Y5, Y6
-	VPSADBW      Y1, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y2, Y2
-	VPADDW       Y2, Y0, Y0
-	VMOVDQU      4481(R8), Y2
-	VMOVDQU      3136(R9), Y5
-	VPSADBW      Y3, Y5, Y3
-	VPSADBW      Y4, Y5, Y4
-	VPACKUSDW    Y4, Y3, Y3
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y2
-	VPACKUSDW    Y2, Y1, Y1
-	VPACKUSDW    Y1, Y3, Y3
-	VPADDW       Y3, Y0, Y0
-	VPMADDWD     words16<>+0(SB), Y0, Y0
-	VMOVDQU      2(R8), Y1
-	VMOVDQU      450(R8), Y2
-	VMOVDQU      898(R8), Y3
-	VMOVDQU      1346(R8), Y4
-	VMOVDQU      (R9), Y5
-	VPSADBW      Y1, Y5, Y1
-	VPSADBW      Y2, Y5, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VPSADBW      Y3, Y5, Y6
-	VPSADBW      Y4, Y5, Y5
-	VPACKUSDW    Y5, Y6, Y6
-	VPACKUSDW    Y6, Y1, Y1
-	VMOVDQU      1794(R8), Y5
-	VMOVDQU      448(R9), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      2242(R8), Y2
-	VMOVDQU      896(R9), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      2690(R8), Y3
-	VMOVDQU      1344(R9), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPSADBW      Y2, Y6, Y7
-	VPSADBW      Y3, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VMOVDQU      3138(R8), Y4
-	VMOVDQU      1792(R9), Y6
-	VPSADBW      Y5, Y6, Y5
-	VPSADBW      Y2, Y6, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPSADBW      Y3, Y6, Y7
-	VPSADBW      Y4, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y5, Y5
-	VPADDW       Y5, Y1, Y1
-	VMOVDQU      3586(R8), Y5
-	VMOVDQU      2240(R9), Y6
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPSADBW      Y4, Y6, Y7
-	VPSADBW      Y5, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y2, Y2
-	VPADDW       Y2, Y1, Y1
-	VMOVDQU      4034(R8), Y2
-	VMOVDQU      2688(R9), Y6
-	VPSADBW      Y3, Y6, Y3
-	VPSADBW      Y4, Y6, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPSADBW      Y5, Y6, Y7
-	VPSADBW      Y2, Y6, Y6
-	VPACKUSDW    Y6, Y7, Y7
-	VPACKUSDW    Y7, Y3, Y3
-	VPADDW       Y3, Y1, Y1
-	VMOVDQU      4482(R8), Y3
-	VMOVDQU      3136(R9), Y6
-	VPSADBW      Y4, Y6, Y4
-	VPSADBW      Y5, Y6, Y5
-	VPACKUSDW    Y5, Y4, Y4
-	VPSADBW      Y2, Y6, Y2
-	VPSADBW      Y3, Y6, Y3
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y2, Y4, Y4
-	VPADDW       Y4, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPERM2I128   $0x21, Y1, Y0, Y2
-	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VPADDD       32(SP), Y0, Y0
-	VMOVDQU      Y0, 32(SP)
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      4034(R9), Y1
+	VPSADBW      Y1, Y7, Y2
+	VPADDD       Y2, Y10, Y10
+	VPSADBW      Y1, Y6, Y1
+	VPADDD       Y1, Y0, Y0
+	VPSADBW      4482(R9), Y7, Y1
+	VPADDD       Y1, Y0, Y0
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y0, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       96(SI), Y8, Y8
+	VMOVDQA      Y8, 96(SI)
+	ADDQ         $0x00000020, R10
 	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R8
-	DECQ         R11
+	DECQ         R12
 	JNZ          across
+	ADDQ         $0x00000dc0, R10
 	ADDQ         $0x00000dc0, R9
-	ADDQ         $0x00000dc0, R8
-	DECQ         R10
+	DECQ         R11
 	JNZ          down
-	VMOVDQU      (SP), Y0
-	VMOVDQU      32(SP), Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (R9), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(R9), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -7624,29 +9277,28 @@ across:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         64(R9)(R11*4), R11
+	ADDL         (R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	CMPQ         R10, BX
+	CMOVQCS      R10, BX
+	DECQ         DI
 	JNZ          tile
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block64Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block64Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block64Depth8(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block64Depth8(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -7759,7 +9411,10 @@ across:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPADDD       X1, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X3
+	MOVQ         zero+32(FP), BX
+	VPBROADCASTD (BX), X3
+	VPCMPEQD     (CX), X3, X3
+	VPANDN       (CX), X3, X3
 	VPUNPCKLDQ   X2, X3, X1
 	VPUNPCKHDQ   X2, X3, X3
 	VPCMPGTQ     X3, X1, X2
@@ -7773,7 +9428,7 @@ across:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -7805,49 +9460,55 @@ column:
 
 // func tilesAVX2Block64Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block64Depth12(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX2Block64Depth12(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000008, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000008, R11
 
 down:
-	MOVQ $0x00000004, R11
+	MOVQ $0x00000004, R12
 
 across:
-	VMOVDQU      (R9), Y0
-	VMOVDQU      832(R9), Y1
-	VMOVDQU      1664(R9), Y2
-	VMOVDQU      2496(R9), Y3
-	VMOVDQU      3328(R9), Y4
-	VMOVDQU      4160(R9), Y5
-	VMOVDQU      4992(R9), Y6
-	VMOVDQU      5824(R9), Y7
-	VMOVDQU      -1(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VMOVDQU      (R10), Y0
+	VMOVDQU      832(R10), Y1
+	VMOVDQU      1664(R10), Y2
+	VMOVDQU      2496(R10), Y3
+	VMOVDQU      3328(R10), Y4
+	VMOVDQU      4160(R10), Y5
+	VMOVDQU      4992(R10), Y6
+	VMOVDQU      5824(R10), Y7
+	VPSUBW       -1(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      831(R8), Y9
+	VMOVDQU      831(R9), Y9
 	VPSUBW       Y9, Y1, Y10
 	VPABSW       Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VPSUBW       Y9, Y0, Y9
 	VPABSW       Y9, Y9
-	VMOVDQU      1663(R8), Y10
+	VMOVDQU      1663(R9), Y10
 	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
@@ -7856,7 +9517,7 @@ across:
 	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      2495(R8), Y11
+	VMOVDQU      2495(R9), Y11
 	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
@@ -7868,7 +9529,7 @@ across:
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      3327(R8), Y12
+	VMOVDQU      3327(R9), Y12
 	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -7881,7 +9542,7 @@ across:
 	VPSUBW       Y12, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4159(R8), Y12
+	VMOVDQU      4159(R9), Y12
 	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -7894,7 +9555,7 @@ across:
 	VPSUBW       Y12, Y2, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4991(R8), Y12
+	VMOVDQU      4991(R9), Y12
 	VPSUBW       Y12, Y6, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -7907,7 +9568,7 @@ across:
 	VPSUBW       Y12, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      5823(R8), Y12
+	VMOVDQU      5823(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -7920,7 +9581,7 @@ across:
 	VPSUBW       Y12, Y4, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      6655(R8), Y12
+	VMOVDQU      6655(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y9, Y9
@@ -7930,15 +9591,14 @@ across:
 	VPSUBW       Y12, Y5, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      7487(R8), Y12
+	VMOVDQU      7487(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
 	VPSUBW       Y12, Y6, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      8319(R8), Y12
-	VPSUBW       Y12, Y7, Y12
+	VPSUBW       8319(R9), Y7, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y8, Y8
@@ -7954,137 +9614,17 @@ across:
 	VPUNPCKLQDQ  Y8, Y12, Y9
 	VPUNPCKHQDQ  Y8, Y12, Y8
 	VPADDD       Y8, Y9, Y9
-	VMOVDQU      1(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VPADDD       (SI), Y9, Y9
+	VMOVDQA      Y9, (SI)
+	VPSUBW       1(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      833(R8), Y10
-	VPSUBW       Y10, Y1, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y8, Y8
-	VPSUBW       Y10, Y0, Y10
-	VPABSW       Y10, Y10
-	VMOVDQU      1665(R8), Y11
-	VPSUBW       Y11, Y2, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y8, Y8
-	VPSUBW       Y11, Y1, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y10, Y10
-	VPSUBW       Y11, Y0, Y11
-	VPABSW       Y11, Y11
-	VMOVDQU      2497(R8), Y12
-	VPSUBW       Y12, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y8, Y8
-	VPSUBW       Y12, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y1, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y0, Y12
-	VPABSW       Y12, Y12
-	VMOVDQU      3329(R8), Y13
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y3, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y2, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y1, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      4161(R8), Y13
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y3, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      4993(R8), Y13
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y4, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      5825(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y8, Y8
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y5, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      6657(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y10, Y10
-	VPSUBW       Y13, Y6, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y5, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      7489(R8), Y13
-	VPSUBW       Y13, Y7, Y14
-	VPABSW       Y14, Y14
-	VPADDW       Y14, Y11, Y11
-	VPSUBW       Y13, Y6, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VMOVDQU      8321(R8), Y13
-	VPSUBW       Y13, Y7, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPUNPCKLDQ   Y10, Y8, Y13
-	VPUNPCKHDQ   Y10, Y8, Y8
-	VPADDD       Y8, Y13, Y13
-	VPUNPCKLDQ   Y12, Y11, Y8
-	VPUNPCKHDQ   Y12, Y11, Y10
-	VPADDD       Y10, Y8, Y8
-	VPUNPCKLQDQ  Y8, Y13, Y10
-	VPUNPCKHQDQ  Y8, Y13, Y8
-	VPADDD       Y8, Y10, Y10
-	VPERM2I128   $0x21, Y10, Y9, Y8
-	VPBLENDD     $0xf0, Y10, Y9, Y9
-	VPADDD       Y8, Y9, Y9
-	VPADDD       (SP), Y9, Y9
-	VMOVDQU      Y9, (SP)
-	VMOVDQU      3(R8), Y8
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      835(R8), Y9
+	VMOVDQU      833(R9), Y9
 	VPSUBW       Y9, Y1, Y10
 	VPABSW       Y10, Y10
 	VPADDW       Y10, Y8, Y8
 	VPSUBW       Y9, Y0, Y9
 	VPABSW       Y9, Y9
-	VMOVDQU      1667(R8), Y10
+	VMOVDQU      1665(R9), Y10
 	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
@@ -8093,7 +9633,7 @@ across:
 	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      2499(R8), Y11
+	VMOVDQU      2497(R9), Y11
 	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
@@ -8105,7 +9645,7 @@ across:
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      3331(R8), Y12
+	VMOVDQU      3329(R9), Y12
 	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -8118,7 +9658,7 @@ across:
 	VPSUBW       Y12, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4163(R8), Y12
+	VMOVDQU      4161(R9), Y12
 	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -8131,7 +9671,7 @@ across:
 	VPSUBW       Y12, Y2, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      4995(R8), Y12
+	VMOVDQU      4993(R9), Y12
 	VPSUBW       Y12, Y6, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -8144,7 +9684,7 @@ across:
 	VPSUBW       Y12, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      5827(R8), Y12
+	VMOVDQU      5825(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
@@ -8157,7 +9697,7 @@ across:
 	VPSUBW       Y12, Y4, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      6659(R8), Y12
+	VMOVDQU      6657(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y9, Y9
@@ -8167,15 +9707,14 @@ across:
 	VPSUBW       Y12, Y5, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      7491(R8), Y12
+	VMOVDQU      7489(R9), Y12
 	VPSUBW       Y12, Y7, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
 	VPSUBW       Y12, Y6, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
-	VMOVDQU      8323(R8), Y12
-	VPSUBW       Y12, Y7, Y12
+	VPSUBW       8321(R9), Y7, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y8, Y8
@@ -8191,140 +9730,259 @@ across:
 	VPUNPCKLQDQ  Y8, Y12, Y9
 	VPUNPCKHQDQ  Y8, Y12, Y8
 	VPADDD       Y8, Y9, Y9
-	VMOVDQU      5(R8), Y8
-	VPSUBW       Y8, Y0, Y8
+	VPADDD       32(SI), Y9, Y9
+	VMOVDQA      Y9, 32(SI)
+	VPSUBW       3(R9), Y0, Y8
 	VPABSW       Y8, Y8
-	VMOVDQU      837(R8), Y10
-	VPSUBW       Y10, Y1, Y11
+	VMOVDQU      835(R9), Y9
+	VPSUBW       Y9, Y1, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VPSUBW       Y9, Y0, Y9
+	VPABSW       Y9, Y9
+	VMOVDQU      1667(R9), Y10
+	VPSUBW       Y10, Y2, Y11
 	VPABSW       Y11, Y11
 	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y10, Y1, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
 	VPSUBW       Y10, Y0, Y10
 	VPABSW       Y10, Y10
-	VMOVDQU      1669(R8), Y11
-	VPSUBW       Y11, Y2, Y12
+	VMOVDQU      2499(R9), Y11
+	VPSUBW       Y11, Y3, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
 	VPSUBW       Y11, Y1, Y12
 	VPABSW       Y12, Y12
 	VPADDW       Y12, Y10, Y10
 	VPSUBW       Y11, Y0, Y11
 	VPABSW       Y11, Y11
-	VMOVDQU      2501(R8), Y12
-	VPSUBW       Y12, Y3, Y13
+	VMOVDQU      3331(R9), Y12
+	VPSUBW       Y12, Y4, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y3, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
 	VPSUBW       Y12, Y2, Y13
 	VPABSW       Y13, Y13
 	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y1, Y13
+	VPSUBW       Y12, Y1, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4163(R9), Y12
+	VPSUBW       Y12, Y5, Y13
 	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y0, Y0
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y4, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y3, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4995(R9), Y12
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y5, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y4, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      5827(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y8, Y8
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y5, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y4, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      6659(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y9, Y9
+	VPSUBW       Y12, Y6, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y5, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VMOVDQU      7491(R9), Y12
+	VPSUBW       Y12, Y7, Y13
+	VPABSW       Y13, Y13
+	VPADDW       Y13, Y10, Y10
+	VPSUBW       Y12, Y6, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VPSUBW       8323(R9), Y7, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPUNPCKLDQ   Y9, Y8, Y12
+	VPUNPCKHDQ   Y9, Y8, Y8
+	VPADDD       Y8, Y12, Y12
+	VPUNPCKLDQ   Y11, Y10, Y8
+	VPUNPCKHDQ   Y11, Y10, Y9
+	VPADDD       Y9, Y8, Y8
+	VPUNPCKLQDQ  Y8, Y12, Y9
+	VPUNPCKHQDQ  Y8, Y12, Y8
+	VPADDD       Y8, Y9, Y9
+	VPADDD       64(SI), Y9, Y9
+	VMOVDQA      Y9, 64(SI)
+	VPSUBW       5(R9), Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      837(R9), Y9
+	VPSUBW       Y9, Y1, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VPSUBW       Y9, Y0, Y9
+	VPABSW       Y9, Y9
+	VMOVDQU      1669(R9), Y10
+	VPSUBW       Y10, Y2, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y10, Y1, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
+	VPSUBW       Y10, Y0, Y10
+	VPABSW       Y10, Y10
+	VMOVDQU      2501(R9), Y11
+	VPSUBW       Y11, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
+	VPSUBW       Y11, Y1, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPSUBW       Y11, Y0, Y0
 	VPABSW       Y0, Y0
-	VMOVDQU      3333(R8), Y12
-	VPSUBW       Y12, Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y8, Y8
-	VPSUBW       Y12, Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y10, Y10
-	VPSUBW       Y12, Y2, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y11, Y11
-	VPSUBW       Y12, Y1, Y1
+	VMOVDQU      3333(R9), Y11
+	VPSUBW       Y11, Y4, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y8, Y8
+	VPSUBW       Y11, Y3, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y9, Y9
+	VPSUBW       Y11, Y2, Y12
+	VPABSW       Y12, Y12
+	VPADDW       Y12, Y10, Y10
+	VPSUBW       Y11, Y1, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4165(R8), Y1
-	VPSUBW       Y1, Y5, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y8, Y8
-	VPSUBW       Y1, Y4, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y10, Y10
-	VPSUBW       Y1, Y3, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
+	VMOVDQU      4165(R9), Y1
+	VPSUBW       Y1, Y5, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y8, Y8
+	VPSUBW       Y1, Y4, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y9, Y9
+	VPSUBW       Y1, Y3, Y11
+	VPABSW       Y11, Y11
+	VPADDW       Y11, Y10, Y10
 	VPSUBW       Y1, Y2, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      4997(R8), Y1
+	VMOVDQU      4997(R9), Y1
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
 	VPADDW       Y2, Y8, Y8
 	VPSUBW       Y1, Y5, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y4, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y3, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      5829(R8), Y1
+	VMOVDQU      5829(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
 	VPADDW       Y2, Y8, Y8
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y5, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y4, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      6661(R8), Y1
+	VMOVDQU      6661(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y10, Y10
+	VPADDW       Y2, Y9, Y9
 	VPSUBW       Y1, Y6, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y5, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      7493(R8), Y1
+	VMOVDQU      7493(R9), Y1
 	VPSUBW       Y1, Y7, Y2
 	VPABSW       Y2, Y2
-	VPADDW       Y2, Y11, Y11
+	VPADDW       Y2, Y10, Y10
 	VPSUBW       Y1, Y6, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
-	VMOVDQU      8325(R8), Y1
-	VPSUBW       Y1, Y7, Y1
+	VPSUBW       8325(R9), Y7, Y1
 	VPABSW       Y1, Y1
 	VPADDW       Y1, Y0, Y0
 	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y0, Y0
-	VPUNPCKLDQ   Y10, Y8, Y1
-	VPUNPCKHDQ   Y10, Y8, Y2
+	VPUNPCKLDQ   Y9, Y8, Y1
+	VPUNPCKHDQ   Y9, Y8, Y2
 	VPADDD       Y2, Y1, Y1
-	VPUNPCKLDQ   Y0, Y11, Y2
-	VPUNPCKHDQ   Y0, Y11, Y0
+	VPUNPCKLDQ   Y0, Y10, Y2
+	VPUNPCKHDQ   Y0, Y10, Y0
 	VPADDD       Y0, Y2, Y2
 	VPUNPCKLQDQ  Y2, Y1, Y0
 	VPUNPCKHQDQ  Y2, Y1, Y1
 	VPADDD       Y1, Y0, Y0
-	VPERM2I128   $0x21, Y0, Y9, Y1
-	VPBLENDD     $0xf0, Y0, Y9, Y9
-	VPADDD       Y1, Y9, Y9
-	VPADDD       32(SP), Y9, Y9
-	VMOVDQU      Y9, 32(SP)
+	VPADDD       96(SI), Y0, Y0
+	VMOVDQA      Y0, 96(SI)
+	ADDQ         $0x00000020, R10
 	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R8
-	DECQ         R11
+	DECQ         R12
 	JNZ          across
+	ADDQ         $0x00001980, R10
 	ADDQ         $0x00001980, R9
-	ADDQ         $0x00001980, R8
-	DECQ         R10
+	DECQ         R11
 	JNZ          down
-	VMOVDQU      (SP), Y0
-	VMOVDQU      32(SP), Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (R9), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(R9), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -8332,29 +9990,28 @@ across:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         64(R9)(R11*4), R11
+	ADDL         (R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	CMPQ         R10, BX
+	CMOVQCS      R10, BX
+	DECQ         DI
 	JNZ          tile
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block64Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block64Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block64Depth12(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block64Depth12(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -8508,7 +10165,10 @@ across:
 	VEXTRACTI128 $0x01, Y1, X2
 	VPADDD       X1, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X3
+	MOVQ         zero+32(FP), BX
+	VPBROADCASTD (BX), X3
+	VPCMPEQD     (CX), X3, X3
+	VPANDN       (CX), X3, X3
 	VPUNPCKLDQ   X2, X3, X1
 	VPUNPCKHDQ   X2, X3, X3
 	VPCMPGTQ     X3, X1, X2
@@ -8522,7 +10182,7 @@ across:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -8554,50 +10214,53 @@ column:
 
 // func tilesAVX2Block64Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block64Depth16(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX2Block64Depth16(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX      (DX), DI
-	SHLL         $0x04, DI
-	ADDQ         CX, DI
-	MOVL         (DI), R8
-	MOVQ         old+8(FP), R9
-	ADDQ         R9, R8
-	MOVQ         AX, R9
-	MOVL         $0x80000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, (SP)
-	MOVL         $0x80000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, 32(SP)
-	MOVQ         $0x00000008, R10
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, (SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000008, R11
 
 down:
-	MOVQ $0x00000004, R11
+	MOVQ $0x00000004, R12
 
 across:
-	VMOVDQU      (R9), Y0
-	VMOVDQU      832(R9), Y1
-	VMOVDQU      1664(R9), Y2
-	VMOVDQU      2496(R9), Y3
-	VMOVDQU      3328(R9), Y4
-	VMOVDQU      4160(R9), Y5
-	VMOVDQU      4992(R9), Y6
-	VMOVDQU      5824(R9), Y7
-	VMOVDQU      -1(R8), Y8
+	VMOVDQU      (R10), Y0
+	VMOVDQU      832(R10), Y1
+	VMOVDQU      1664(R10), Y2
+	VMOVDQU      2496(R10), Y3
+	VMOVDQU      3328(R10), Y4
+	VMOVDQU      4160(R10), Y5
+	VMOVDQU      4992(R10), Y6
+	VMOVDQU      5824(R10), Y7
+	VMOVDQU      -1(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      831(R8), Y8
+	VMOVDQU      831(R9), Y8
 	VPMAXUW      Y8, Y1, Y10
 	VPMINUW      Y8, Y1, Y11
 	VPSUBW       Y11, Y10, Y10
@@ -8609,7 +10272,7 @@ across:
 	VPSUBW       Y8, Y10, Y10
 	VPADDW       words32768<>+0(SB), Y10, Y10
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VMOVDQU      1663(R8), Y8
+	VMOVDQU      1663(R9), Y8
 	VPMAXUW      Y8, Y2, Y11
 	VPMINUW      Y8, Y2, Y12
 	VPSUBW       Y12, Y11, Y11
@@ -8627,7 +10290,7 @@ across:
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      2495(R8), Y8
+	VMOVDQU      2495(R9), Y8
 	VPMAXUW      Y8, Y3, Y12
 	VPMINUW      Y8, Y3, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -8651,7 +10314,7 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      3327(R8), Y8
+	VMOVDQU      3327(R9), Y8
 	VPMAXUW      Y8, Y4, Y13
 	VPMINUW      Y8, Y4, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -8676,7 +10339,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4159(R8), Y8
+	VMOVDQU      4159(R9), Y8
 	VPMAXUW      Y8, Y5, Y13
 	VPMINUW      Y8, Y5, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -8701,7 +10364,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4991(R8), Y8
+	VMOVDQU      4991(R9), Y8
 	VPMAXUW      Y8, Y6, Y13
 	VPMINUW      Y8, Y6, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -8726,7 +10389,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5823(R8), Y8
+	VMOVDQU      5823(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -8751,7 +10414,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6655(R8), Y8
+	VMOVDQU      6655(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -8770,7 +10433,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7487(R8), Y8
+	VMOVDQU      7487(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -8783,7 +10446,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      8319(R8), Y8
+	VMOVDQU      8319(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y8
 	VPSUBW       Y8, Y13, Y13
@@ -8799,226 +10462,15 @@ across:
 	VPUNPCKLQDQ  Y9, Y8, Y10
 	VPUNPCKHQDQ  Y9, Y8, Y8
 	VPADDD       Y8, Y10, Y10
-	VMOVDQU      1(R8), Y8
+	VPADDD       (SI), Y10, Y10
+	VMOVDQA      Y10, (SI)
+	VMOVDQU      1(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      833(R8), Y8
-	VPMAXUW      Y8, Y1, Y11
-	VPMINUW      Y8, Y1, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPMAXUW      Y8, Y0, Y11
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      1665(R8), Y8
-	VPMAXUW      Y8, Y2, Y12
-	VPMINUW      Y8, Y2, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y9, Y9
-	VPMAXUW      Y8, Y1, Y12
-	VPMINUW      Y8, Y1, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      Y8, Y0, Y12
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      2497(R8), Y8
-	VPMAXUW      Y8, Y3, Y13
-	VPMINUW      Y8, Y3, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y9, Y9
-	VPMAXUW      Y8, Y2, Y13
-	VPMINUW      Y8, Y2, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y11, Y11
-	VPMAXUW      Y8, Y1, Y13
-	VPMINUW      Y8, Y1, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      Y8, Y0, Y13
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VMOVDQU      3329(R8), Y8
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y2, Y14
-	VPMINUW      Y8, Y2, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y1, Y14
-	VPMINUW      Y8, Y1, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      4161(R8), Y8
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y2, Y14
-	VPMINUW      Y8, Y2, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      4993(R8), Y8
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y3, Y14
-	VPMINUW      Y8, Y3, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      5825(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y4, Y14
-	VPMINUW      Y8, Y4, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      6657(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y11, Y11
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y5, Y14
-	VPMINUW      Y8, Y5, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      7489(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y15
-	VPSUBW       Y15, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y12, Y12
-	VPMAXUW      Y8, Y6, Y14
-	VPMINUW      Y8, Y6, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VMOVDQU      8321(R8), Y8
-	VPMAXUW      Y8, Y7, Y14
-	VPMINUW      Y8, Y7, Y8
-	VPSUBW       Y8, Y14, Y14
-	VPADDW       words32768<>+0(SB), Y14, Y14
-	VPMADDWD     words16<>+0(SB), Y14, Y14
-	VPADDD       Y14, Y13, Y13
-	VPUNPCKLDQ   Y11, Y9, Y8
-	VPUNPCKHDQ   Y11, Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPUNPCKLDQ   Y13, Y12, Y9
-	VPUNPCKHDQ   Y13, Y12, Y11
-	VPADDD       Y11, Y9, Y9
-	VPUNPCKLQDQ  Y9, Y8, Y11
-	VPUNPCKHQDQ  Y9, Y8, Y8
-	VPADDD       Y8, Y11, Y11
-	VPERM2I128   $0x21, Y11, Y10, Y8
-	VPBLENDD     $0xf0, Y11, Y10, Y10
-	VPADDD       Y8, Y10, Y10
-	VPADDD       (SP), Y10, Y10
-	VMOVDQU      Y10, (SP)
-	VMOVDQU      3(R8), Y8
-	VPMAXUW      Y8, Y0, Y9
-	VPMINUW      Y8, Y0, Y8
-	VPSUBW       Y8, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      835(R8), Y8
+	VMOVDQU      833(R9), Y8
 	VPMAXUW      Y8, Y1, Y10
 	VPMINUW      Y8, Y1, Y11
 	VPSUBW       Y11, Y10, Y10
@@ -9030,7 +10482,7 @@ across:
 	VPSUBW       Y8, Y10, Y10
 	VPADDW       words32768<>+0(SB), Y10, Y10
 	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VMOVDQU      1667(R8), Y8
+	VMOVDQU      1665(R9), Y8
 	VPMAXUW      Y8, Y2, Y11
 	VPMINUW      Y8, Y2, Y12
 	VPSUBW       Y12, Y11, Y11
@@ -9048,7 +10500,7 @@ across:
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      2499(R8), Y8
+	VMOVDQU      2497(R9), Y8
 	VPMAXUW      Y8, Y3, Y12
 	VPMINUW      Y8, Y3, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -9072,7 +10524,7 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      3331(R8), Y8
+	VMOVDQU      3329(R9), Y8
 	VPMAXUW      Y8, Y4, Y13
 	VPMINUW      Y8, Y4, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -9097,7 +10549,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4163(R8), Y8
+	VMOVDQU      4161(R9), Y8
 	VPMAXUW      Y8, Y5, Y13
 	VPMINUW      Y8, Y5, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -9122,7 +10574,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4995(R8), Y8
+	VMOVDQU      4993(R9), Y8
 	VPMAXUW      Y8, Y6, Y13
 	VPMINUW      Y8, Y6, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -9147,7 +10599,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5827(R8), Y8
+	VMOVDQU      5825(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -9172,7 +10624,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6659(R8), Y8
+	VMOVDQU      6657(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -9191,7 +10643,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7491(R8), Y8
+	VMOVDQU      7489(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -9204,7 +10656,7 @@ across:
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VMOVDQU      8323(R8), Y8
+	VMOVDQU      8321(R9), Y8
 	VPMAXUW      Y8, Y7, Y13
 	VPMINUW      Y8, Y7, Y8
 	VPSUBW       Y8, Y13, Y13
@@ -9220,31 +10672,57 @@ across:
 	VPUNPCKLQDQ  Y9, Y8, Y10
 	VPUNPCKHQDQ  Y9, Y8, Y8
 	VPADDD       Y8, Y10, Y10
-	VMOVDQU      5(R8), Y8
+	VPADDD       32(SI), Y10, Y10
+	VMOVDQA      Y10, 32(SI)
+	VMOVDQU      3(R9), Y8
 	VPMAXUW      Y8, Y0, Y9
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      837(R8), Y8
+	VMOVDQU      835(R9), Y8
+	VPMAXUW      Y8, Y1, Y10
+	VPMINUW      Y8, Y1, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMAXUW      Y8, Y0, Y10
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VMOVDQU      1667(R9), Y8
+	VPMAXUW      Y8, Y2, Y11
+	VPMINUW      Y8, Y2, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y9, Y9
 	VPMAXUW      Y8, Y1, Y11
 	VPMINUW      Y8, Y1, Y12
 	VPSUBW       Y12, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y9, Y9
+	VPADDD       Y11, Y10, Y10
 	VPMAXUW      Y8, Y0, Y11
 	VPMINUW      Y8, Y0, Y8
 	VPSUBW       Y8, Y11, Y11
 	VPADDW       words32768<>+0(SB), Y11, Y11
 	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQU      1669(R8), Y8
+	VMOVDQU      2499(R9), Y8
+	VPMAXUW      Y8, Y3, Y12
+	VPMINUW      Y8, Y3, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y9, Y9
 	VPMAXUW      Y8, Y2, Y12
 	VPMINUW      Y8, Y2, Y13
 	VPSUBW       Y13, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y9, Y9
+	VPADDD       Y12, Y10, Y10
 	VPMAXUW      Y8, Y1, Y12
 	VPMINUW      Y8, Y1, Y13
 	VPSUBW       Y13, Y12, Y12
@@ -9256,13 +10734,19 @@ across:
 	VPSUBW       Y8, Y12, Y12
 	VPADDW       words32768<>+0(SB), Y12, Y12
 	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VMOVDQU      2501(R8), Y8
+	VMOVDQU      3331(R9), Y8
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
 	VPMAXUW      Y8, Y3, Y13
 	VPMINUW      Y8, Y3, Y14
 	VPSUBW       Y14, Y13, Y13
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y9, Y9
+	VPADDD       Y13, Y10, Y10
 	VPMAXUW      Y8, Y2, Y13
 	VPMINUW      Y8, Y2, Y14
 	VPSUBW       Y14, Y13, Y13
@@ -9270,42 +10754,222 @@ across:
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y11, Y11
 	VPMAXUW      Y8, Y1, Y13
-	VPMINUW      Y8, Y1, Y14
-	VPSUBW       Y14, Y13, Y13
+	VPMINUW      Y8, Y1, Y8
+	VPSUBW       Y8, Y13, Y13
 	VPADDW       words32768<>+0(SB), Y13, Y13
 	VPMADDWD     words16<>+0(SB), Y13, Y13
 	VPADDD       Y13, Y12, Y12
-	VPMAXUW      Y8, Y0, Y13
+	VMOVDQU      4163(R9), Y8
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y3, Y13
+	VPMINUW      Y8, Y3, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y2, Y13
+	VPMINUW      Y8, Y2, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      4995(R9), Y8
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y3, Y13
+	VPMINUW      Y8, Y3, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      5827(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y9, Y9
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y4, Y13
+	VPMINUW      Y8, Y4, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      6659(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y10, Y10
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y5, Y13
+	VPMINUW      Y8, Y5, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      7491(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y14
+	VPSUBW       Y14, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPMAXUW      Y8, Y6, Y13
+	VPMINUW      Y8, Y6, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VMOVDQU      8323(R9), Y8
+	VPMAXUW      Y8, Y7, Y13
+	VPMINUW      Y8, Y7, Y8
+	VPSUBW       Y8, Y13, Y13
+	VPADDW       words32768<>+0(SB), Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPADDD       Y13, Y12, Y12
+	VPUNPCKLDQ   Y10, Y9, Y8
+	VPUNPCKHDQ   Y10, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPUNPCKLDQ   Y12, Y11, Y9
+	VPUNPCKHDQ   Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLQDQ  Y9, Y8, Y10
+	VPUNPCKHQDQ  Y9, Y8, Y8
+	VPADDD       Y8, Y10, Y10
+	VPADDD       64(SI), Y10, Y10
+	VMOVDQA      Y10, 64(SI)
+	VMOVDQU      5(R9), Y8
+	VPMAXUW      Y8, Y0, Y9
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      837(R9), Y8
+	VPMAXUW      Y8, Y1, Y10
+	VPMINUW      Y8, Y1, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMAXUW      Y8, Y0, Y10
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VMOVDQU      1669(R9), Y8
+	VPMAXUW      Y8, Y2, Y11
+	VPMINUW      Y8, Y2, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y9, Y9
+	VPMAXUW      Y8, Y1, Y11
+	VPMINUW      Y8, Y1, Y12
+	VPSUBW       Y12, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y10, Y10
+	VPMAXUW      Y8, Y0, Y11
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y11, Y11
+	VPADDW       words32768<>+0(SB), Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VMOVDQU      2501(R9), Y8
+	VPMAXUW      Y8, Y3, Y12
+	VPMINUW      Y8, Y3, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y9, Y9
+	VPMAXUW      Y8, Y2, Y12
+	VPMINUW      Y8, Y2, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMAXUW      Y8, Y1, Y12
+	VPMINUW      Y8, Y1, Y13
+	VPSUBW       Y13, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPADDD       Y12, Y11, Y11
+	VPMAXUW      Y8, Y0, Y12
 	VPMINUW      Y8, Y0, Y0
-	VPSUBW       Y0, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VMOVDQU      3333(R8), Y0
+	VPSUBW       Y0, Y12, Y12
+	VPADDW       words32768<>+0(SB), Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VMOVDQU      3333(R9), Y0
 	VPMAXUW      Y0, Y4, Y8
-	VPMINUW      Y0, Y4, Y14
-	VPSUBW       Y14, Y8, Y8
+	VPMINUW      Y0, Y4, Y13
+	VPSUBW       Y13, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VPADDD       Y8, Y9, Y9
 	VPMAXUW      Y0, Y3, Y8
-	VPMINUW      Y0, Y3, Y14
-	VPSUBW       Y14, Y8, Y8
+	VPMINUW      Y0, Y3, Y13
+	VPSUBW       Y13, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y10, Y10
+	VPMAXUW      Y0, Y2, Y8
+	VPMINUW      Y0, Y2, Y13
+	VPSUBW       Y13, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VPADDD       Y8, Y11, Y11
-	VPMAXUW      Y0, Y2, Y8
-	VPMINUW      Y0, Y2, Y14
-	VPSUBW       Y14, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y12, Y12
 	VPMAXUW      Y0, Y1, Y8
 	VPMINUW      Y0, Y1, Y0
 	VPSUBW       Y0, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y13, Y13
-	VMOVDQU      4165(R8), Y0
+	VPADDD       Y8, Y12, Y12
+	VMOVDQU      4165(R9), Y0
 	VPMAXUW      Y0, Y5, Y1
 	VPMINUW      Y0, Y5, Y8
 	VPSUBW       Y8, Y1, Y1
@@ -9317,20 +10981,20 @@ across:
 	VPSUBW       Y8, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y3, Y1
 	VPMINUW      Y0, Y3, Y8
 	VPSUBW       Y8, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y2, Y1
 	VPMINUW      Y0, Y2, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      4997(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      4997(R9), Y0
 	VPMAXUW      Y0, Y6, Y1
 	VPMINUW      Y0, Y6, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -9342,20 +11006,20 @@ across:
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y4, Y1
 	VPMINUW      Y0, Y4, Y2
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y3, Y1
 	VPMINUW      Y0, Y3, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      5829(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      5829(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -9367,20 +11031,39 @@ across:
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y11, Y11
+	VPADDD       Y1, Y10, Y10
 	VPMAXUW      Y0, Y5, Y1
 	VPMINUW      Y0, Y5, Y2
 	VPSUBW       Y2, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
+	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y4, Y1
 	VPMINUW      Y0, Y4, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      6661(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      6661(R9), Y0
+	VPMAXUW      Y0, Y7, Y1
+	VPMINUW      Y0, Y7, Y2
+	VPSUBW       Y2, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y10, Y10
+	VPMAXUW      Y0, Y6, Y1
+	VPMINUW      Y0, Y6, Y2
+	VPSUBW       Y2, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y11, Y11
+	VPMAXUW      Y0, Y5, Y1
+	VPMINUW      Y0, Y5, Y0
+	VPSUBW       Y0, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      7493(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y2
 	VPSUBW       Y2, Y1, Y1
@@ -9388,64 +11071,56 @@ across:
 	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPADDD       Y1, Y11, Y11
 	VPMAXUW      Y0, Y6, Y1
-	VPMINUW      Y0, Y6, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
-	VPMAXUW      Y0, Y5, Y1
-	VPMINUW      Y0, Y5, Y0
-	VPSUBW       Y0, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      7493(R8), Y0
-	VPMAXUW      Y0, Y7, Y1
-	VPMINUW      Y0, Y7, Y2
-	VPSUBW       Y2, Y1, Y1
-	VPADDW       words32768<>+0(SB), Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y12, Y12
-	VPMAXUW      Y0, Y6, Y1
 	VPMINUW      Y0, Y6, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VMOVDQU      8325(R8), Y0
+	VPADDD       Y1, Y12, Y12
+	VMOVDQU      8325(R9), Y0
 	VPMAXUW      Y0, Y7, Y1
 	VPMINUW      Y0, Y7, Y0
 	VPSUBW       Y0, Y1, Y1
 	VPADDW       words32768<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VPADDD       Y1, Y13, Y13
-	VPUNPCKLDQ   Y11, Y9, Y0
-	VPUNPCKHDQ   Y11, Y9, Y1
+	VPADDD       Y1, Y12, Y12
+	VPUNPCKLDQ   Y10, Y9, Y0
+	VPUNPCKHDQ   Y10, Y9, Y1
 	VPADDD       Y1, Y0, Y0
-	VPUNPCKLDQ   Y13, Y12, Y1
-	VPUNPCKHDQ   Y13, Y12, Y2
+	VPUNPCKLDQ   Y12, Y11, Y1
+	VPUNPCKHDQ   Y12, Y11, Y2
 	VPADDD       Y2, Y1, Y1
 	VPUNPCKLQDQ  Y1, Y0, Y2
 	VPUNPCKHQDQ  Y1, Y0, Y0
 	VPADDD       Y0, Y2, Y2
-	VPERM2I128   $0x21, Y2, Y10, Y0
-	VPBLENDD     $0xf0, Y2, Y10, Y10
-	VPADDD       Y0, Y10, Y10
-	VPADDD       32(SP), Y10, Y10
-	VMOVDQU      Y10, 32(SP)
+	VPADDD       96(SI), Y2, Y2
+	VMOVDQA      Y2, 96(SI)
+	ADDQ         $0x00000020, R10
 	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R8
-	DECQ         R11
+	DECQ         R12
 	JNZ          across
+	ADDQ         $0x00001980, R10
 	ADDQ         $0x00001980, R9
-	ADDQ         $0x00001980, R8
-	DECQ         R10
+	DECQ         R11
 	JNZ          down
-	VMOVDQU      (SP), Y0
-	VMOVDQU      32(SP), Y1
-	MOVQ         8(DI), R8
-	VPOR         (R8), Y0, Y0
-	VPOR         32(R8), Y1, Y1
+	MOVQ         8(R8), R9
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	MOVL         $0x80000000, R10
+	VMOVD        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VPOR         (R9), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	MOVL         $0x80000000, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(R9), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMINUD      X1, X0, X0
@@ -9453,29 +11128,28 @@ across:
 	VPMINUD      X1, X0, X0
 	VPSHUFD      $0xb1, X0, X1
 	VPMINUD      X1, X0, X0
-	VMOVD        X0, R9
-	MOVL         R9, R10
-	ANDL         $0x0f, R10
-	MOVL         64(R8)(R10*4), R10
-	ADDL         (DI), R10
-	SHRL         $0x04, R9
-	SHLQ         $0x20, R9
-	ORQ          R10, R9
-	CMPQ         R9, BX
-	CMOVQCS      R9, BX
-	ADDQ         $0x02, DX
-	DECQ         SI
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         64(R9)(R11*4), R11
+	ADDL         (R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	CMPQ         R10, BX
+	CMOVQCS      R10, BX
+	DECQ         DI
 	JNZ          tile
 	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX2Block64Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX2Block64Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2
-TEXT ·pointsAVX2Block64Depth16(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX2Block64Depth16(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -9725,7 +11399,10 @@ across:
 	VPBROADCASTD X1, Y1
 	VPADDD       X1, X2, X2
 	VPSRLD       $0x04, X2, X2
-	VMOVDQU      (CX), X3
+	MOVQ         zero+32(FP), BX
+	VPBROADCASTD (BX), X3
+	VPCMPEQD     (CX), X3, X3
+	VPANDN       (CX), X3, X3
 	VPUNPCKLDQ   X2, X3, X1
 	VPUNPCKHDQ   X2, X3, X3
 	VPCMPGTQ     X3, X1, X2
@@ -9739,7 +11416,7 @@ across:
 	VPCMPGTQ     X1, X0, X2
 	VPBLENDVB    X2, X1, X0, X0
 	VMOVQ        X0, AX
-	MOVQ         AX, ret+40(FP)
+	MOVQ         AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -9798,37 +11475,37 @@ column:
 
 // func tilesAVX512Block16Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block16Depth8(SB), NOSPLIT, $0-56
-	MOVQ      new+0(FP), AX
-	MOVQ      tiles+16(FP), CX
-	MOVQ      list+24(FP), DX
-	MOVQ      best+40(FP), BX
-	VMOVDQU64 (AX), Z0
-	VMOVDQU64 1728(AX), Z1
-	VMOVDQU64 3456(AX), Z2
-	VMOVDQU64 5184(AX), Z3
-	MOVQ      n+32(FP), AX
-
-tile:
-	MOVWLZX       (DX), SI
-	SHLL          $0x04, SI
-	ADDQ          CX, SI
-	MOVL          (SI), DI
-	MOVQ          old+8(FP), R8
-	ADDQ          R8, DI
-	VMOVDQU64     -1(DI), Z4
-	VPSADBW       Z4, Z0, Z4
-	VMOVDQU64     1727(DI), Z5
+TEXT ·tilesAVX512Block16Depth8(SB), NOSPLIT, $160-56
+	MOVQ          new+0(FP), AX
+	MOVQ          tiles+16(FP), CX
+	MOVQ          list+24(FP), DX
+	MOVQ          best+40(FP), BX
+	LEAQ          31(SP), SI
+	ANDQ          $-32, SI
+	VMOVDQU64     (AX), Z0
+	VMOVDQU64     1728(AX), Z1
+	VMOVDQU64     3456(AX), Z2
+	VMOVDQU64     5184(AX), Z3
+	MOVQ          n+32(FP), AX
+	MOVWLZX       (DX), DI
+	SHLL          $0x04, DI
+	ADDQ          CX, DI
+	ADDQ          $0x02, DX
+	MOVL          (DI), R8
+	MOVQ          old+8(FP), R9
+	ADDQ          R9, R8
+	VPSADBW       -1(R8), Z0, Z4
+	VMOVDQU64     1727(R8), Z5
 	VPSADBW       Z5, Z1, Z6
 	VPADDD        Z6, Z4, Z4
 	VPSADBW       Z5, Z0, Z5
-	VMOVDQU64     3455(DI), Z6
+	VMOVDQU64     3455(R8), Z6
 	VPSADBW       Z6, Z2, Z7
 	VPADDD        Z7, Z4, Z4
 	VPSADBW       Z6, Z1, Z7
 	VPADDD        Z7, Z5, Z5
 	VPSADBW       Z6, Z0, Z6
-	VMOVDQU64     5183(DI), Z7
+	VMOVDQU64     5183(R8), Z7
 	VPSADBW       Z7, Z3, Z8
 	VPADDD        Z8, Z4, Z4
 	VPSADBW       Z7, Z2, Z8
@@ -9836,20 +11513,19 @@ tile:
 	VPSADBW       Z7, Z1, Z8
 	VPADDD        Z8, Z6, Z6
 	VPSADBW       Z7, Z0, Z7
-	VMOVDQU64     6911(DI), Z8
+	VMOVDQU64     6911(R8), Z8
 	VPSADBW       Z8, Z3, Z9
 	VPADDD        Z9, Z5, Z5
 	VPSADBW       Z8, Z2, Z9
 	VPADDD        Z9, Z6, Z6
 	VPSADBW       Z8, Z1, Z8
 	VPADDD        Z8, Z7, Z7
-	VMOVDQU64     8639(DI), Z8
+	VMOVDQU64     8639(R8), Z8
 	VPSADBW       Z8, Z3, Z9
 	VPADDD        Z9, Z6, Z6
 	VPSADBW       Z8, Z2, Z8
 	VPADDD        Z8, Z7, Z7
-	VMOVDQU64     10367(DI), Z8
-	VPSADBW       Z8, Z3, Z8
+	VPSADBW       10367(R8), Z3, Z8
 	VPADDD        Z8, Z7, Z7
 	VPACKUSDW     Z5, Z4, Z4
 	VPACKUSDW     Z7, Z6, Z6
@@ -9857,168 +11533,369 @@ tile:
 	VPMADDWD      words16<>+0(SB), Z4, Z4
 	VEXTRACTI64X4 $0x01, Z4, Y5
 	VPADDD        Y4, Y5, Y5
-	VMOVDQU64     3(DI), Z4
-	VPSADBW       Z4, Z0, Z4
-	VMOVDQU64     1731(DI), Z6
-	VPSADBW       Z6, Z1, Z7
+	VMOVDQA       Y5, (SI)
+	VPSADBW       3(R8), Z0, Z4
+	VMOVDQU64     1731(R8), Z5
+	VPSADBW       Z5, Z1, Z6
+	VPADDD        Z6, Z4, Z4
+	VPSADBW       Z5, Z0, Z5
+	VMOVDQU64     3459(R8), Z6
+	VPSADBW       Z6, Z2, Z7
 	VPADDD        Z7, Z4, Z4
+	VPSADBW       Z6, Z1, Z7
+	VPADDD        Z7, Z5, Z5
 	VPSADBW       Z6, Z0, Z6
-	VMOVDQU64     3459(DI), Z7
-	VPSADBW       Z7, Z2, Z8
+	VMOVDQU64     5187(R8), Z7
+	VPSADBW       Z7, Z3, Z8
 	VPADDD        Z8, Z4, Z4
+	VPSADBW       Z7, Z2, Z8
+	VPADDD        Z8, Z5, Z5
 	VPSADBW       Z7, Z1, Z8
 	VPADDD        Z8, Z6, Z6
 	VPSADBW       Z7, Z0, Z7
-	VMOVDQU64     5187(DI), Z8
+	VMOVDQU64     6915(R8), Z8
 	VPSADBW       Z8, Z3, Z9
-	VPADDD        Z9, Z4, Z4
+	VPADDD        Z9, Z5, Z5
 	VPSADBW       Z8, Z2, Z9
 	VPADDD        Z9, Z6, Z6
-	VPSADBW       Z8, Z1, Z9
-	VPADDD        Z9, Z7, Z7
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     6915(DI), Z9
-	VPSADBW       Z9, Z3, Z10
-	VPADDD        Z10, Z6, Z6
-	VPSADBW       Z9, Z2, Z10
-	VPADDD        Z10, Z7, Z7
-	VPSADBW       Z9, Z1, Z9
-	VPADDD        Z9, Z8, Z8
-	VMOVDQU64     8643(DI), Z9
-	VPSADBW       Z9, Z3, Z10
-	VPADDD        Z10, Z7, Z7
-	VPSADBW       Z9, Z2, Z9
-	VPADDD        Z9, Z8, Z8
-	VMOVDQU64     10371(DI), Z9
-	VPSADBW       Z9, Z3, Z9
-	VPADDD        Z9, Z8, Z8
+	VPSADBW       Z8, Z1, Z8
+	VPADDD        Z8, Z7, Z7
+	VMOVDQU64     8643(R8), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z6, Z6
+	VPSADBW       Z8, Z2, Z8
+	VPADDD        Z8, Z7, Z7
+	VPSADBW       10371(R8), Z3, Z8
+	VPADDD        Z8, Z7, Z7
+	VPACKUSDW     Z5, Z4, Z4
+	VPACKUSDW     Z7, Z6, Z6
 	VPACKUSDW     Z6, Z4, Z4
-	VPACKUSDW     Z8, Z7, Z7
-	VPACKUSDW     Z7, Z4, Z4
 	VPMADDWD      words16<>+0(SB), Z4, Z4
-	VEXTRACTI64X4 $0x01, Z4, Y6
-	VPADDD        Y4, Y6, Y6
-	VPERM2I128    $0x21, Y6, Y5, Y4
-	VPBLENDD      $0xf0, Y6, Y5, Y5
+	VEXTRACTI64X4 $0x01, Z4, Y5
 	VPADDD        Y4, Y5, Y5
-	VMOVDQU64     7(DI), Z4
-	VPSADBW       Z4, Z0, Z4
-	VMOVDQU64     1735(DI), Z6
-	VPSADBW       Z6, Z1, Z7
+	VMOVDQA       Y5, 32(SI)
+	VPSADBW       7(R8), Z0, Z4
+	VMOVDQU64     1735(R8), Z5
+	VPSADBW       Z5, Z1, Z6
+	VPADDD        Z6, Z4, Z4
+	VPSADBW       Z5, Z0, Z5
+	VMOVDQU64     3463(R8), Z6
+	VPSADBW       Z6, Z2, Z7
 	VPADDD        Z7, Z4, Z4
+	VPSADBW       Z6, Z1, Z7
+	VPADDD        Z7, Z5, Z5
 	VPSADBW       Z6, Z0, Z6
-	VMOVDQU64     3463(DI), Z7
-	VPSADBW       Z7, Z2, Z8
+	VMOVDQU64     5191(R8), Z7
+	VPSADBW       Z7, Z3, Z8
 	VPADDD        Z8, Z4, Z4
+	VPSADBW       Z7, Z2, Z8
+	VPADDD        Z8, Z5, Z5
 	VPSADBW       Z7, Z1, Z8
 	VPADDD        Z8, Z6, Z6
 	VPSADBW       Z7, Z0, Z7
-	VMOVDQU64     5191(DI), Z8
+	VMOVDQU64     6919(R8), Z8
 	VPSADBW       Z8, Z3, Z9
-	VPADDD        Z9, Z4, Z4
+	VPADDD        Z9, Z5, Z5
+	VPSADBW       Z8, Z2, Z9
+	VPADDD        Z9, Z6, Z6
+	VPSADBW       Z8, Z1, Z8
+	VPADDD        Z8, Z7, Z7
+	VMOVDQU64     8647(R8), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z6, Z6
+	VPSADBW       Z8, Z2, Z8
+	VPADDD        Z8, Z7, Z7
+	VPSADBW       10375(R8), Z3, Z8
+	VPADDD        Z8, Z7, Z7
+	VPACKUSDW     Z5, Z4, Z4
+	VPACKUSDW     Z7, Z6, Z6
+	VPACKUSDW     Z6, Z4, Z4
+	VPMADDWD      words16<>+0(SB), Z4, Z4
+	VEXTRACTI64X4 $0x01, Z4, Y5
+	VPADDD        Y4, Y5, Y5
+	VMOVDQA       Y5, 64(SI)
+	VPSADBW       11(R8), Z0, Z4
+	VMOVDQU64     1739(R8), Z5
+	VPSADBW       Z5, Z1, Z6
+	VPADDD        Z6, Z4, Z4
+	VPSADBW       Z5, Z0, Z5
+	VMOVDQU64     3467(R8), Z6
+	VPSADBW       Z6, Z2, Z7
+	VPADDD        Z7, Z4, Z4
+	VPSADBW       Z6, Z1, Z7
+	VPADDD        Z7, Z5, Z5
+	VPSADBW       Z6, Z0, Z6
+	VMOVDQU64     5195(R8), Z7
+	VPSADBW       Z7, Z3, Z8
+	VPADDD        Z8, Z4, Z4
+	VPSADBW       Z7, Z2, Z8
+	VPADDD        Z8, Z5, Z5
+	VPSADBW       Z7, Z1, Z8
+	VPADDD        Z8, Z6, Z6
+	VPSADBW       Z7, Z0, Z7
+	VMOVDQU64     6923(R8), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z5, Z5
+	VPSADBW       Z8, Z2, Z9
+	VPADDD        Z9, Z6, Z6
+	VPSADBW       Z8, Z1, Z8
+	VPADDD        Z8, Z7, Z7
+	VMOVDQU64     8651(R8), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z6, Z6
+	VPSADBW       Z8, Z2, Z8
+	VPADDD        Z8, Z7, Z7
+	VPSADBW       10379(R8), Z3, Z8
+	VPADDD        Z8, Z7, Z7
+	VPACKUSDW     Z5, Z4, Z4
+	VPACKUSDW     Z7, Z6, Z6
+	VPACKUSDW     Z6, Z4, Z4
+	VPMADDWD      words16<>+0(SB), Z4, Z4
+	VEXTRACTI64X4 $0x01, Z4, Y5
+	VPADDD        Y4, Y5, Y5
+	VMOVDQA       Y5, 96(SI)
+	DECQ          AX
+	JZ            done
+
+tile:
+	MOVWLZX       (DX), R8
+	SHLL          $0x04, R8
+	ADDQ          CX, R8
+	ADDQ          $0x02, DX
+	MOVL          (R8), R9
+	MOVQ          old+8(FP), R10
+	ADDQ          R10, R9
+	MOVQ          8(DI), R10
+	VMOVDQA       (SI), Y4
+	VPERM2I128    $0x21, 32(SI), Y4, Y5
+	VPBLENDD      $0xf0, 32(SI), Y4, Y4
+	VPADDD        Y5, Y4, Y4
+	VPOR          (R10), Y4, Y4
+	VPSADBW       -1(R9), Z0, Z5
+	VMOVDQU64     1727(R9), Z6
+	VPSADBW       Z6, Z1, Z7
+	VPADDD        Z7, Z5, Z5
+	VPSADBW       Z6, Z0, Z6
+	VMOVDQU64     3455(R9), Z7
+	VPSADBW       Z7, Z2, Z8
+	VPADDD        Z8, Z5, Z5
+	VPSADBW       Z7, Z1, Z8
+	VPADDD        Z8, Z6, Z6
+	VPSADBW       Z7, Z0, Z7
+	VMOVDQU64     5183(R9), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z5, Z5
 	VPSADBW       Z8, Z2, Z9
 	VPADDD        Z9, Z6, Z6
 	VPSADBW       Z8, Z1, Z9
 	VPADDD        Z9, Z7, Z7
 	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     6919(DI), Z9
+	VMOVDQU64     6911(R9), Z9
 	VPSADBW       Z9, Z3, Z10
 	VPADDD        Z10, Z6, Z6
 	VPSADBW       Z9, Z2, Z10
 	VPADDD        Z10, Z7, Z7
 	VPSADBW       Z9, Z1, Z9
 	VPADDD        Z9, Z8, Z8
-	VMOVDQU64     8647(DI), Z9
+	VMOVDQU64     8639(R9), Z9
 	VPSADBW       Z9, Z3, Z10
 	VPADDD        Z10, Z7, Z7
 	VPSADBW       Z9, Z2, Z9
 	VPADDD        Z9, Z8, Z8
-	VMOVDQU64     10375(DI), Z9
-	VPSADBW       Z9, Z3, Z9
+	VPSADBW       10367(R9), Z3, Z9
 	VPADDD        Z9, Z8, Z8
-	VPACKUSDW     Z6, Z4, Z4
+	VPACKUSDW     Z6, Z5, Z5
 	VPACKUSDW     Z8, Z7, Z7
-	VPACKUSDW     Z7, Z4, Z4
-	VPMADDWD      words16<>+0(SB), Z4, Z4
-	VEXTRACTI64X4 $0x01, Z4, Y6
-	VPADDD        Y4, Y6, Y6
-	VMOVDQU64     11(DI), Z4
-	VPSADBW       Z4, Z0, Z4
-	VMOVDQU64     1739(DI), Z7
+	VPACKUSDW     Z7, Z5, Z5
+	VPMADDWD      words16<>+0(SB), Z5, Z5
+	VEXTRACTI64X4 $0x01, Z5, Y6
+	VPADDD        Y5, Y6, Y6
+	VMOVDQA       Y6, (SI)
+	VMOVDQA       64(SI), Y5
+	VPERM2I128    $0x21, 96(SI), Y5, Y6
+	VPBLENDD      $0xf0, 96(SI), Y5, Y5
+	VPADDD        Y6, Y5, Y5
+	VPOR          32(R10), Y5, Y5
+	VPMINUD       Y5, Y4, Y4
+	VPSADBW       3(R9), Z0, Z5
+	VMOVDQU64     1731(R9), Z6
+	VPSADBW       Z6, Z1, Z7
+	VPADDD        Z7, Z5, Z5
+	VPSADBW       Z6, Z0, Z6
+	VMOVDQU64     3459(R9), Z7
+	VPSADBW       Z7, Z2, Z8
+	VPADDD        Z8, Z5, Z5
 	VPSADBW       Z7, Z1, Z8
-	VPADDD        Z8, Z4, Z4
+	VPADDD        Z8, Z6, Z6
 	VPSADBW       Z7, Z0, Z7
-	VMOVDQU64     3467(DI), Z8
+	VMOVDQU64     5187(R9), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z5, Z5
 	VPSADBW       Z8, Z2, Z9
-	VPADDD        Z9, Z4, Z4
+	VPADDD        Z9, Z6, Z6
 	VPSADBW       Z8, Z1, Z9
 	VPADDD        Z9, Z7, Z7
 	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     5195(DI), Z9
+	VMOVDQU64     6915(R9), Z9
 	VPSADBW       Z9, Z3, Z10
-	VPADDD        Z10, Z4, Z4
+	VPADDD        Z10, Z6, Z6
 	VPSADBW       Z9, Z2, Z10
 	VPADDD        Z10, Z7, Z7
-	VPSADBW       Z9, Z1, Z10
-	VPADDD        Z10, Z8, Z8
-	VPSADBW       Z9, Z0, Z9
-	VMOVDQU64     6923(DI), Z10
-	VPSADBW       Z10, Z3, Z11
-	VPADDD        Z11, Z7, Z7
-	VPSADBW       Z10, Z2, Z11
-	VPADDD        Z11, Z8, Z8
-	VPSADBW       Z10, Z1, Z10
-	VPADDD        Z10, Z9, Z9
-	VMOVDQU64     8651(DI), Z10
-	VPSADBW       Z10, Z3, Z11
-	VPADDD        Z11, Z8, Z8
-	VPSADBW       Z10, Z2, Z10
-	VPADDD        Z10, Z9, Z9
-	VMOVDQU64     10379(DI), Z10
-	VPSADBW       Z10, Z3, Z10
-	VPADDD        Z10, Z9, Z9
-	VPACKUSDW     Z7, Z4, Z4
-	VPACKUSDW     Z9, Z8, Z8
-	VPACKUSDW     Z8, Z4, Z4
+	VPSADBW       Z9, Z1, Z9
+	VPADDD        Z9, Z8, Z8
+	VMOVDQU64     8643(R9), Z9
+	VPSADBW       Z9, Z3, Z10
+	VPADDD        Z10, Z7, Z7
+	VPSADBW       Z9, Z2, Z9
+	VPADDD        Z9, Z8, Z8
+	VPSADBW       10371(R9), Z3, Z9
+	VPADDD        Z9, Z8, Z8
+	VPACKUSDW     Z6, Z5, Z5
+	VPACKUSDW     Z8, Z7, Z7
+	VPACKUSDW     Z7, Z5, Z5
+	VPMADDWD      words16<>+0(SB), Z5, Z5
+	VEXTRACTI64X4 $0x01, Z5, Y6
+	VPADDD        Y5, Y6, Y6
+	VMOVDQA       Y6, 32(SI)
+	VEXTRACTI128  $0x01, Y4, X5
+	VPMINUD       X5, X4, X4
+	VPSHUFD       $0x4e, X4, X5
+	VPMINUD       X5, X4, X4
+	VPSADBW       7(R9), Z0, Z5
+	VMOVDQU64     1735(R9), Z6
+	VPSADBW       Z6, Z1, Z7
+	VPADDD        Z7, Z5, Z5
+	VPSADBW       Z6, Z0, Z6
+	VMOVDQU64     3463(R9), Z7
+	VPSADBW       Z7, Z2, Z8
+	VPADDD        Z8, Z5, Z5
+	VPSADBW       Z7, Z1, Z8
+	VPADDD        Z8, Z6, Z6
+	VPSADBW       Z7, Z0, Z7
+	VMOVDQU64     5191(R9), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z5, Z5
+	VPSADBW       Z8, Z2, Z9
+	VPADDD        Z9, Z6, Z6
+	VPSADBW       Z8, Z1, Z9
+	VPADDD        Z9, Z7, Z7
+	VPSADBW       Z8, Z0, Z8
+	VMOVDQU64     6919(R9), Z9
+	VPSADBW       Z9, Z3, Z10
+	VPADDD        Z10, Z6, Z6
+	VPSADBW       Z9, Z2, Z10
+	VPADDD        Z10, Z7, Z7
+	VPSADBW       Z9, Z1, Z9
+	VPADDD        Z9, Z8, Z8
+	VMOVDQU64     8647(R9), Z9
+	VPSADBW       Z9, Z3, Z10
+	VPADDD        Z10, Z7, Z7
+	VPSADBW       Z9, Z2, Z9
+	VPADDD        Z9, Z8, Z8
+	VPSADBW       10375(R9), Z3, Z9
+	VPADDD        Z9, Z8, Z8
+	VPACKUSDW     Z6, Z5, Z5
+	VPACKUSDW     Z8, Z7, Z7
+	VPACKUSDW     Z7, Z5, Z5
+	VPMADDWD      words16<>+0(SB), Z5, Z5
+	VEXTRACTI64X4 $0x01, Z5, Y6
+	VPADDD        Y5, Y6, Y6
+	VMOVDQA       Y6, 64(SI)
+	VPSHUFD       $0xb1, X4, X5
+	VPMINUD       X5, X4, X4
+	VMOVD         X4, R11
+	MOVL          R11, R12
+	ANDL          $0x0f, R12
+	MOVL          64(R10)(R12*4), R12
+	ADDL          (DI), R12
+	SHRL          $0x04, R11
+	SHLQ          $0x20, R11
+	ORQ           R12, R11
+	CMPQ          R11, BX
+	CMOVQCS       R11, BX
+	VPSADBW       11(R9), Z0, Z4
+	VMOVDQU64     1739(R9), Z5
+	VPSADBW       Z5, Z1, Z6
+	VPADDD        Z6, Z4, Z4
+	VPSADBW       Z5, Z0, Z5
+	VMOVDQU64     3467(R9), Z6
+	VPSADBW       Z6, Z2, Z7
+	VPADDD        Z7, Z4, Z4
+	VPSADBW       Z6, Z1, Z7
+	VPADDD        Z7, Z5, Z5
+	VPSADBW       Z6, Z0, Z6
+	VMOVDQU64     5195(R9), Z7
+	VPSADBW       Z7, Z3, Z8
+	VPADDD        Z8, Z4, Z4
+	VPSADBW       Z7, Z2, Z8
+	VPADDD        Z8, Z5, Z5
+	VPSADBW       Z7, Z1, Z8
+	VPADDD        Z8, Z6, Z6
+	VPSADBW       Z7, Z0, Z7
+	VMOVDQU64     6923(R9), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z5, Z5
+	VPSADBW       Z8, Z2, Z9
+	VPADDD        Z9, Z6, Z6
+	VPSADBW       Z8, Z1, Z8
+	VPADDD        Z8, Z7, Z7
+	VMOVDQU64     8651(R9), Z8
+	VPSADBW       Z8, Z3, Z9
+	VPADDD        Z9, Z6, Z6
+	VPSADBW       Z8, Z2, Z8
+	VPADDD        Z8, Z7, Z7
+	VPSADBW       10379(R9), Z3, Z8
+	VPADDD        Z8, Z7, Z7
+	VPACKUSDW     Z5, Z4, Z4
+	VPACKUSDW     Z7, Z6, Z6
+	VPACKUSDW     Z6, Z4, Z4
 	VPMADDWD      words16<>+0(SB), Z4, Z4
-	VEXTRACTI64X4 $0x01, Z4, Y7
-	VPADDD        Y4, Y7, Y7
-	VPERM2I128    $0x21, Y7, Y6, Y4
-	VPBLENDD      $0xf0, Y7, Y6, Y6
-	VPADDD        Y4, Y6, Y6
-	MOVQ          8(SI), DI
-	VPOR          (DI), Y5, Y5
-	VPOR          32(DI), Y6, Y6
-	VPMINUD       Y6, Y5, Y5
-	VEXTRACTI128  $0x01, Y5, X4
-	VPMINUD       X4, X5, X5
-	VPSHUFD       $0x4e, X5, X4
-	VPMINUD       X4, X5, X5
-	VPSHUFD       $0xb1, X5, X4
-	VPMINUD       X4, X5, X5
-	VMOVD         X5, R8
-	MOVL          R8, R9
-	ANDL          $0x0f, R9
-	MOVL          64(DI)(R9*4), R9
-	ADDL          (SI), R9
-	SHRL          $0x04, R8
-	SHLQ          $0x20, R8
-	ORQ           R9, R8
-	CMPQ          R8, BX
-	CMOVQCS       R8, BX
-	ADDQ          $0x02, DX
+	VEXTRACTI64X4 $0x01, Z4, Y5
+	VPADDD        Y4, Y5, Y5
+	VMOVDQA       Y5, 96(SI)
+	MOVQ          R8, DI
 	DECQ          AX
 	JNZ           tile
-	MOVQ          BX, ret+48(FP)
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
+	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block16Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block16Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block16Depth8(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block16Depth8(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU64    (AX), Z1
@@ -10074,7 +11951,10 @@ four:
 	VEXTRACTI128  $0x01, Y6, X5
 	VPADDD        X6, X5, X5
 	VPSRLD        $0x04, X5, X5
-	VMOVDQU       (CX), X7
+	MOVQ          zero+32(FP), DX
+	VPBROADCASTD  (DX), X7
+	VPCMPEQD      (CX), X7, X7
+	VPANDN        (CX), X7, X7
 	VPUNPCKLDQ    X5, X7, X6
 	VPUNPCKHDQ    X5, X7, X7
 	VPCMPGTQ      X7, X6, X5
@@ -10088,7 +11968,7 @@ four:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -10129,38 +12009,38 @@ column:
 
 // func tilesAVX512Block16Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block16Depth12(SB), NOSPLIT, $0-56
-	MOVQ      new+0(FP), AX
-	MOVQ      tiles+16(FP), CX
-	MOVQ      list+24(FP), DX
-	MOVQ      best+40(FP), BX
-	VMOVDQU64 (AX), Z0
-	VMOVDQU64 1728(AX), Z1
-	VMOVDQU64 3456(AX), Z2
-	VMOVDQU64 5184(AX), Z3
-	VMOVDQU64 6912(AX), Z4
-	VMOVDQU64 8640(AX), Z5
-	VMOVDQU64 10368(AX), Z6
-	VMOVDQU64 12096(AX), Z7
-	MOVQ      n+32(FP), AX
-
-tile:
-	MOVWLZX       (DX), SI
-	SHLL          $0x04, SI
-	ADDQ          CX, SI
-	MOVL          (SI), DI
-	MOVQ          old+8(FP), R8
-	ADDQ          R8, DI
-	VMOVDQU64     -1(DI), Z8
-	VPSUBW        Z8, Z0, Z8
+TEXT ·tilesAVX512Block16Depth12(SB), NOSPLIT, $160-56
+	MOVQ          new+0(FP), AX
+	MOVQ          tiles+16(FP), CX
+	MOVQ          list+24(FP), DX
+	MOVQ          best+40(FP), BX
+	LEAQ          31(SP), SI
+	ANDQ          $-32, SI
+	VMOVDQU64     (AX), Z0
+	VMOVDQU64     1728(AX), Z1
+	VMOVDQU64     3456(AX), Z2
+	VMOVDQU64     5184(AX), Z3
+	VMOVDQU64     6912(AX), Z4
+	VMOVDQU64     8640(AX), Z5
+	VMOVDQU64     10368(AX), Z6
+	VMOVDQU64     12096(AX), Z7
+	MOVQ          n+32(FP), AX
+	MOVWLZX       (DX), DI
+	SHLL          $0x04, DI
+	ADDQ          CX, DI
+	ADDQ          $0x02, DX
+	MOVL          (DI), R8
+	MOVQ          old+8(FP), R9
+	ADDQ          R9, R8
+	VPSUBW        -1(R8), Z0, Z8
 	VPABSW        Z8, Z8
-	VMOVDQU64     1727(DI), Z9
+	VMOVDQU64     1727(R8), Z9
 	VPSUBW        Z9, Z1, Z10
 	VPABSW        Z10, Z10
 	VPADDW        Z10, Z8, Z8
 	VPSUBW        Z9, Z0, Z9
 	VPABSW        Z9, Z9
-	VMOVDQU64     3455(DI), Z10
+	VMOVDQU64     3455(R8), Z10
 	VPSUBW        Z10, Z2, Z11
 	VPABSW        Z11, Z11
 	VPADDW        Z11, Z8, Z8
@@ -10169,7 +12049,7 @@ tile:
 	VPADDW        Z11, Z9, Z9
 	VPSUBW        Z10, Z0, Z10
 	VPABSW        Z10, Z10
-	VMOVDQU64     5183(DI), Z11
+	VMOVDQU64     5183(R8), Z11
 	VPSUBW        Z11, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z8, Z8
@@ -10181,7 +12061,7 @@ tile:
 	VPADDW        Z12, Z10, Z10
 	VPSUBW        Z11, Z0, Z11
 	VPABSW        Z11, Z11
-	VMOVDQU64     6911(DI), Z12
+	VMOVDQU64     6911(R8), Z12
 	VPSUBW        Z12, Z4, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -10194,7 +12074,7 @@ tile:
 	VPSUBW        Z12, Z1, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     8639(DI), Z12
+	VMOVDQU64     8639(R8), Z12
 	VPSUBW        Z12, Z5, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -10207,7 +12087,7 @@ tile:
 	VPSUBW        Z12, Z2, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     10367(DI), Z12
+	VMOVDQU64     10367(R8), Z12
 	VPSUBW        Z12, Z6, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -10220,7 +12100,7 @@ tile:
 	VPSUBW        Z12, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     12095(DI), Z12
+	VMOVDQU64     12095(R8), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -10233,7 +12113,7 @@ tile:
 	VPSUBW        Z12, Z4, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     13823(DI), Z12
+	VMOVDQU64     13823(R8), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z9, Z9
@@ -10243,15 +12123,14 @@ tile:
 	VPSUBW        Z12, Z5, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     15551(DI), Z12
+	VMOVDQU64     15551(R8), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z10, Z10
 	VPSUBW        Z12, Z6, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     17279(DI), Z12
-	VPSUBW        Z12, Z7, Z12
+	VPSUBW        17279(R8), Z7, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z8, Z8
@@ -10269,16 +12148,28 @@ tile:
 	VPADDD        Z8, Z9, Z9
 	VEXTRACTI64X4 $0x01, Z9, Y8
 	VPADDD        Y9, Y8, Y8
-	VMOVDQU64     3(DI), Z9
+	VMOVDQA       Y8, (SI)
+	VPSUBW        3(R8), Z0, Z8
+	VPABSW        Z8, Z8
+	VMOVDQU64     1731(R8), Z9
+	VPSUBW        Z9, Z1, Z10
+	VPABSW        Z10, Z10
+	VPADDW        Z10, Z8, Z8
 	VPSUBW        Z9, Z0, Z9
 	VPABSW        Z9, Z9
-	VMOVDQU64     1731(DI), Z10
+	VMOVDQU64     3459(R8), Z10
+	VPSUBW        Z10, Z2, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
 	VPSUBW        Z10, Z1, Z11
 	VPABSW        Z11, Z11
 	VPADDW        Z11, Z9, Z9
 	VPSUBW        Z10, Z0, Z10
 	VPABSW        Z10, Z10
-	VMOVDQU64     3459(DI), Z11
+	VMOVDQU64     5187(R8), Z11
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
 	VPSUBW        Z11, Z2, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z9, Z9
@@ -10287,7 +12178,363 @@ tile:
 	VPADDW        Z12, Z10, Z10
 	VPSUBW        Z11, Z0, Z11
 	VPABSW        Z11, Z11
-	VMOVDQU64     5187(DI), Z12
+	VMOVDQU64     6915(R8), Z12
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z2, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     8643(R8), Z12
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     10371(R8), Z12
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     12099(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z4, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     13827(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z5, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     15555(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z6, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPSUBW        17283(R8), Z7, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPUNPCKLDQ    Z9, Z8, Z12
+	VPUNPCKHDQ    Z9, Z8, Z8
+	VPADDD        Z8, Z12, Z12
+	VPUNPCKLDQ    Z11, Z10, Z8
+	VPUNPCKHDQ    Z11, Z10, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLQDQ   Z8, Z12, Z9
+	VPUNPCKHQDQ   Z8, Z12, Z8
+	VPADDD        Z8, Z9, Z9
+	VEXTRACTI64X4 $0x01, Z9, Y8
+	VPADDD        Y9, Y8, Y8
+	VMOVDQA       Y8, 32(SI)
+	VPSUBW        7(R8), Z0, Z8
+	VPABSW        Z8, Z8
+	VMOVDQU64     1735(R8), Z9
+	VPSUBW        Z9, Z1, Z10
+	VPABSW        Z10, Z10
+	VPADDW        Z10, Z8, Z8
+	VPSUBW        Z9, Z0, Z9
+	VPABSW        Z9, Z9
+	VMOVDQU64     3463(R8), Z10
+	VPSUBW        Z10, Z2, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSUBW        Z10, Z1, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z10, Z0, Z10
+	VPABSW        Z10, Z10
+	VMOVDQU64     5191(R8), Z11
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z0, Z11
+	VPABSW        Z11, Z11
+	VMOVDQU64     6919(R8), Z12
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z2, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     8647(R8), Z12
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     10375(R8), Z12
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     12103(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z4, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     13831(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z5, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     15559(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z6, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPSUBW        17287(R8), Z7, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPUNPCKLDQ    Z9, Z8, Z12
+	VPUNPCKHDQ    Z9, Z8, Z8
+	VPADDD        Z8, Z12, Z12
+	VPUNPCKLDQ    Z11, Z10, Z8
+	VPUNPCKHDQ    Z11, Z10, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLQDQ   Z8, Z12, Z9
+	VPUNPCKHQDQ   Z8, Z12, Z8
+	VPADDD        Z8, Z9, Z9
+	VEXTRACTI64X4 $0x01, Z9, Y8
+	VPADDD        Y9, Y8, Y8
+	VMOVDQA       Y8, 64(SI)
+	VPSUBW        11(R8), Z0, Z8
+	VPABSW        Z8, Z8
+	VMOVDQU64     1739(R8), Z9
+	VPSUBW        Z9, Z1, Z10
+	VPABSW        Z10, Z10
+	VPADDW        Z10, Z8, Z8
+	VPSUBW        Z9, Z0, Z9
+	VPABSW        Z9, Z9
+	VMOVDQU64     3467(R8), Z10
+	VPSUBW        Z10, Z2, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSUBW        Z10, Z1, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z10, Z0, Z10
+	VPABSW        Z10, Z10
+	VMOVDQU64     5195(R8), Z11
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z0, Z11
+	VPABSW        Z11, Z11
+	VMOVDQU64     6923(R8), Z12
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z2, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     8651(R8), Z12
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     10379(R8), Z12
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     12107(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z4, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     13835(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z5, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     15563(R8), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z6, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPSUBW        17291(R8), Z7, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPUNPCKLDQ    Z9, Z8, Z12
+	VPUNPCKHDQ    Z9, Z8, Z8
+	VPADDD        Z8, Z12, Z12
+	VPUNPCKLDQ    Z11, Z10, Z8
+	VPUNPCKHDQ    Z11, Z10, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLQDQ   Z8, Z12, Z9
+	VPUNPCKHQDQ   Z8, Z12, Z8
+	VPADDD        Z8, Z9, Z9
+	VEXTRACTI64X4 $0x01, Z9, Y8
+	VPADDD        Y9, Y8, Y8
+	VMOVDQA       Y8, 96(SI)
+	DECQ          AX
+	JZ            done
+
+tile:
+	MOVWLZX       (DX), R8
+	SHLL          $0x04, R8
+	ADDQ          CX, R8
+	ADDQ          $0x02, DX
+	MOVL          (R8), R9
+	MOVQ          old+8(FP), R10
+	ADDQ          R10, R9
+	MOVQ          8(DI), R10
+	VMOVDQA       (SI), Y8
+	VPERM2I128    $0x21, 32(SI), Y8, Y9
+	VPBLENDD      $0xf0, 32(SI), Y8, Y8
+	VPADDD        Y9, Y8, Y8
+	VPOR          (R10), Y8, Y8
+	VPSUBW        -1(R9), Z0, Z9
+	VPABSW        Z9, Z9
+	VMOVDQU64     1727(R9), Z10
+	VPSUBW        Z10, Z1, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z10, Z0, Z10
+	VPABSW        Z10, Z10
+	VMOVDQU64     3455(R9), Z11
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z0, Z11
+	VPABSW        Z11, Z11
+	VMOVDQU64     5183(R9), Z12
 	VPSUBW        Z12, Z3, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z9, Z9
@@ -10299,7 +12546,7 @@ tile:
 	VPADDW        Z13, Z11, Z11
 	VPSUBW        Z12, Z0, Z12
 	VPABSW        Z12, Z12
-	VMOVDQU64     6915(DI), Z13
+	VMOVDQU64     6911(R9), Z13
 	VPSUBW        Z13, Z4, Z14
 	VPABSW        Z14, Z14
 	VPADDW        Z14, Z9, Z9
@@ -10312,7 +12559,7 @@ tile:
 	VPSUBW        Z13, Z1, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     8643(DI), Z13
+	VMOVDQU64     8639(R9), Z13
 	VPSUBW        Z13, Z5, Z14
 	VPABSW        Z14, Z14
 	VPADDW        Z14, Z9, Z9
@@ -10325,7 +12572,7 @@ tile:
 	VPSUBW        Z13, Z2, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     10371(DI), Z13
+	VMOVDQU64     10367(R9), Z13
 	VPSUBW        Z13, Z6, Z14
 	VPABSW        Z14, Z14
 	VPADDW        Z14, Z9, Z9
@@ -10338,7 +12585,7 @@ tile:
 	VPSUBW        Z13, Z3, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     12099(DI), Z13
+	VMOVDQU64     12095(R9), Z13
 	VPSUBW        Z13, Z7, Z14
 	VPABSW        Z14, Z14
 	VPADDW        Z14, Z9, Z9
@@ -10351,7 +12598,7 @@ tile:
 	VPSUBW        Z13, Z4, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     13827(DI), Z13
+	VMOVDQU64     13823(R9), Z13
 	VPSUBW        Z13, Z7, Z14
 	VPABSW        Z14, Z14
 	VPADDW        Z14, Z10, Z10
@@ -10361,15 +12608,14 @@ tile:
 	VPSUBW        Z13, Z5, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     15555(DI), Z13
+	VMOVDQU64     15551(R9), Z13
 	VPSUBW        Z13, Z7, Z14
 	VPABSW        Z14, Z14
 	VPADDW        Z14, Z11, Z11
 	VPSUBW        Z13, Z6, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     17283(DI), Z13
-	VPSUBW        Z13, Z7, Z13
+	VPSUBW        17279(R9), Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z9, Z9
@@ -10387,281 +12633,423 @@ tile:
 	VPADDD        Z9, Z10, Z10
 	VEXTRACTI64X4 $0x01, Z10, Y9
 	VPADDD        Y10, Y9, Y9
-	VPERM2I128    $0x21, Y9, Y8, Y10
-	VPBLENDD      $0xf0, Y9, Y8, Y8
-	VPADDD        Y10, Y8, Y8
-	VMOVDQU64     7(DI), Z9
-	VPSUBW        Z9, Z0, Z9
-	VPABSW        Z9, Z9
-	VMOVDQU64     1735(DI), Z10
-	VPSUBW        Z10, Z1, Z11
-	VPABSW        Z11, Z11
-	VPADDW        Z11, Z9, Z9
-	VPSUBW        Z10, Z0, Z10
-	VPABSW        Z10, Z10
-	VMOVDQU64     3463(DI), Z11
-	VPSUBW        Z11, Z2, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z9, Z9
-	VPSUBW        Z11, Z1, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z10, Z10
-	VPSUBW        Z11, Z0, Z11
-	VPABSW        Z11, Z11
-	VMOVDQU64     5191(DI), Z12
-	VPSUBW        Z12, Z3, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z9, Z9
-	VPSUBW        Z12, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z10, Z10
-	VPSUBW        Z12, Z1, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z11, Z11
-	VPSUBW        Z12, Z0, Z12
-	VPABSW        Z12, Z12
-	VMOVDQU64     6919(DI), Z13
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z3, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z2, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z1, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     8647(DI), Z13
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z3, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     10375(DI), Z13
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z3, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     12103(DI), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z4, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     13831(DI), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z5, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     15559(DI), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z6, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     17287(DI), Z13
-	VPSUBW        Z13, Z7, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPUNPCKLDQ    Z10, Z9, Z13
-	VPUNPCKHDQ    Z10, Z9, Z9
-	VPADDD        Z9, Z13, Z13
-	VPUNPCKLDQ    Z12, Z11, Z9
-	VPUNPCKHDQ    Z12, Z11, Z10
-	VPADDD        Z10, Z9, Z9
-	VPUNPCKLQDQ   Z9, Z13, Z10
-	VPUNPCKHQDQ   Z9, Z13, Z9
-	VPADDD        Z9, Z10, Z10
-	VEXTRACTI64X4 $0x01, Z10, Y9
+	VMOVDQA       Y9, (SI)
+	VMOVDQA       64(SI), Y9
+	VPERM2I128    $0x21, 96(SI), Y9, Y10
+	VPBLENDD      $0xf0, 96(SI), Y9, Y9
 	VPADDD        Y10, Y9, Y9
-	VMOVDQU64     11(DI), Z10
-	VPSUBW        Z10, Z0, Z10
-	VPABSW        Z10, Z10
-	VMOVDQU64     1739(DI), Z11
-	VPSUBW        Z11, Z1, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z10, Z10
-	VPSUBW        Z11, Z0, Z11
-	VPABSW        Z11, Z11
-	VMOVDQU64     3467(DI), Z12
-	VPSUBW        Z12, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z10, Z10
-	VPSUBW        Z12, Z1, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z11, Z11
-	VPSUBW        Z12, Z0, Z12
-	VPABSW        Z12, Z12
-	VMOVDQU64     5195(DI), Z13
-	VPSUBW        Z13, Z3, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z2, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z1, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z12, Z12
-	VPSUBW        Z13, Z0, Z13
-	VPABSW        Z13, Z13
-	VMOVDQU64     6923(DI), Z14
-	VPSUBW        Z14, Z4, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z10, Z10
-	VPSUBW        Z14, Z3, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z11, Z11
-	VPSUBW        Z14, Z2, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z12, Z12
-	VPSUBW        Z14, Z1, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z13, Z13
-	VMOVDQU64     8651(DI), Z14
-	VPSUBW        Z14, Z5, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z10, Z10
-	VPSUBW        Z14, Z4, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z11, Z11
-	VPSUBW        Z14, Z3, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z12, Z12
-	VPSUBW        Z14, Z2, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z13, Z13
-	VMOVDQU64     10379(DI), Z14
-	VPSUBW        Z14, Z6, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z10, Z10
-	VPSUBW        Z14, Z5, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z11, Z11
-	VPSUBW        Z14, Z4, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z12, Z12
-	VPSUBW        Z14, Z3, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z13, Z13
-	VMOVDQU64     12107(DI), Z14
-	VPSUBW        Z14, Z7, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z10, Z10
-	VPSUBW        Z14, Z6, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z11, Z11
-	VPSUBW        Z14, Z5, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z12, Z12
-	VPSUBW        Z14, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z13, Z13
-	VMOVDQU64     13835(DI), Z14
-	VPSUBW        Z14, Z7, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z11, Z11
-	VPSUBW        Z14, Z6, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z12, Z12
-	VPSUBW        Z14, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z13, Z13
-	VMOVDQU64     15563(DI), Z14
-	VPSUBW        Z14, Z7, Z15
-	VPABSW        Z15, Z15
-	VPADDW        Z15, Z12, Z12
-	VPSUBW        Z14, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z13, Z13
-	VMOVDQU64     17291(DI), Z14
-	VPSUBW        Z14, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPUNPCKLDQ    Z11, Z10, Z14
-	VPUNPCKHDQ    Z11, Z10, Z10
-	VPADDD        Z10, Z14, Z14
-	VPUNPCKLDQ    Z13, Z12, Z10
-	VPUNPCKHDQ    Z13, Z12, Z11
-	VPADDD        Z11, Z10, Z10
-	VPUNPCKLQDQ   Z10, Z14, Z11
-	VPUNPCKHQDQ   Z10, Z14, Z10
-	VPADDD        Z10, Z11, Z11
-	VEXTRACTI64X4 $0x01, Z11, Y10
-	VPADDD        Y11, Y10, Y10
-	VPERM2I128    $0x21, Y10, Y9, Y11
-	VPBLENDD      $0xf0, Y10, Y9, Y9
-	VPADDD        Y11, Y9, Y9
-	MOVQ          8(SI), DI
-	VPOR          (DI), Y8, Y8
-	VPOR          32(DI), Y9, Y9
+	VPOR          32(R10), Y9, Y9
 	VPMINUD       Y9, Y8, Y8
+	VPSUBW        3(R9), Z0, Z9
+	VPABSW        Z9, Z9
+	VMOVDQU64     1731(R9), Z10
+	VPSUBW        Z10, Z1, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z10, Z0, Z10
+	VPABSW        Z10, Z10
+	VMOVDQU64     3459(R9), Z11
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z0, Z11
+	VPABSW        Z11, Z11
+	VMOVDQU64     5187(R9), Z12
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z2, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z1, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z11, Z11
+	VPSUBW        Z12, Z0, Z12
+	VPABSW        Z12, Z12
+	VMOVDQU64     6915(R9), Z13
+	VPSUBW        Z13, Z4, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z9, Z9
+	VPSUBW        Z13, Z3, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z2, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z1, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     8643(R9), Z13
+	VPSUBW        Z13, Z5, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z9, Z9
+	VPSUBW        Z13, Z4, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z3, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z2, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     10371(R9), Z13
+	VPSUBW        Z13, Z6, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z9, Z9
+	VPSUBW        Z13, Z5, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z4, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     12099(R9), Z13
+	VPSUBW        Z13, Z7, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z9, Z9
+	VPSUBW        Z13, Z6, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z5, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     13827(R9), Z13
+	VPSUBW        Z13, Z7, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z6, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     15555(R9), Z13
+	VPSUBW        Z13, Z7, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VPSUBW        17283(R9), Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z13
+	VPUNPCKHDQ    Z10, Z9, Z9
+	VPADDD        Z9, Z13, Z13
+	VPUNPCKLDQ    Z12, Z11, Z9
+	VPUNPCKHDQ    Z12, Z11, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLQDQ   Z9, Z13, Z10
+	VPUNPCKHQDQ   Z9, Z13, Z9
+	VPADDD        Z9, Z10, Z10
+	VEXTRACTI64X4 $0x01, Z10, Y9
+	VPADDD        Y10, Y9, Y9
+	VMOVDQA       Y9, 32(SI)
 	VEXTRACTI128  $0x01, Y8, X9
 	VPMINUD       X9, X8, X8
 	VPSHUFD       $0x4e, X8, X9
 	VPMINUD       X9, X8, X8
+	VPSUBW        7(R9), Z0, Z9
+	VPABSW        Z9, Z9
+	VMOVDQU64     1735(R9), Z10
+	VPSUBW        Z10, Z1, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z10, Z0, Z10
+	VPABSW        Z10, Z10
+	VMOVDQU64     3463(R9), Z11
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z0, Z11
+	VPABSW        Z11, Z11
+	VMOVDQU64     5191(R9), Z12
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z2, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z1, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z11, Z11
+	VPSUBW        Z12, Z0, Z12
+	VPABSW        Z12, Z12
+	VMOVDQU64     6919(R9), Z13
+	VPSUBW        Z13, Z4, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z9, Z9
+	VPSUBW        Z13, Z3, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z2, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z1, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     8647(R9), Z13
+	VPSUBW        Z13, Z5, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z9, Z9
+	VPSUBW        Z13, Z4, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z3, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z2, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     10375(R9), Z13
+	VPSUBW        Z13, Z6, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z9, Z9
+	VPSUBW        Z13, Z5, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z4, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     12103(R9), Z13
+	VPSUBW        Z13, Z7, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z9, Z9
+	VPSUBW        Z13, Z6, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z5, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     13831(R9), Z13
+	VPSUBW        Z13, Z7, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z10, Z10
+	VPSUBW        Z13, Z6, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VMOVDQU64     15559(R9), Z13
+	VPSUBW        Z13, Z7, Z14
+	VPABSW        Z14, Z14
+	VPADDW        Z14, Z11, Z11
+	VPSUBW        Z13, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VPSUBW        17287(R9), Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z13
+	VPUNPCKHDQ    Z10, Z9, Z9
+	VPADDD        Z9, Z13, Z13
+	VPUNPCKLDQ    Z12, Z11, Z9
+	VPUNPCKHDQ    Z12, Z11, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLQDQ   Z9, Z13, Z10
+	VPUNPCKHQDQ   Z9, Z13, Z9
+	VPADDD        Z9, Z10, Z10
+	VEXTRACTI64X4 $0x01, Z10, Y9
+	VPADDD        Y10, Y9, Y9
+	VMOVDQA       Y9, 64(SI)
 	VPSHUFD       $0xb1, X8, X9
 	VPMINUD       X9, X8, X8
-	VMOVD         X8, R8
-	MOVL          R8, R9
-	ANDL          $0x0f, R9
-	MOVL          64(DI)(R9*4), R9
-	ADDL          (SI), R9
-	SHRL          $0x04, R8
-	SHLQ          $0x20, R8
-	ORQ           R9, R8
-	CMPQ          R8, BX
-	CMOVQCS       R8, BX
-	ADDQ          $0x02, DX
+	VMOVD         X8, R11
+	MOVL          R11, R12
+	ANDL          $0x0f, R12
+	MOVL          64(R10)(R12*4), R12
+	ADDL          (DI), R12
+	SHRL          $0x04, R11
+	SHLQ          $0x20, R11
+	ORQ           R12, R11
+	CMPQ          R11, BX
+	CMOVQCS       R11, BX
+	VPSUBW        11(R9), Z0, Z8
+	VPABSW        Z8, Z8
+	VMOVDQU64     1739(R9), Z9
+	VPSUBW        Z9, Z1, Z10
+	VPABSW        Z10, Z10
+	VPADDW        Z10, Z8, Z8
+	VPSUBW        Z9, Z0, Z9
+	VPABSW        Z9, Z9
+	VMOVDQU64     3467(R9), Z10
+	VPSUBW        Z10, Z2, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSUBW        Z10, Z1, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z10, Z0, Z10
+	VPABSW        Z10, Z10
+	VMOVDQU64     5195(R9), Z11
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z0, Z11
+	VPABSW        Z11, Z11
+	VMOVDQU64     6923(R9), Z12
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z2, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     8651(R9), Z12
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     10379(R9), Z12
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     12107(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z4, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     13835(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z5, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     15563(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z6, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPSUBW        17291(R9), Z7, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPUNPCKLDQ    Z9, Z8, Z12
+	VPUNPCKHDQ    Z9, Z8, Z8
+	VPADDD        Z8, Z12, Z12
+	VPUNPCKLDQ    Z11, Z10, Z8
+	VPUNPCKHDQ    Z11, Z10, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLQDQ   Z8, Z12, Z9
+	VPUNPCKHQDQ   Z8, Z12, Z8
+	VPADDD        Z8, Z9, Z9
+	VEXTRACTI64X4 $0x01, Z9, Y8
+	VPADDD        Y9, Y8, Y8
+	VMOVDQA       Y8, 96(SI)
+	MOVQ          R8, DI
 	DECQ          AX
 	JNZ           tile
-	MOVQ          BX, ret+48(FP)
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
+	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block16Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block16Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block16Depth12(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block16Depth12(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU64    (AX), Z1
@@ -10794,7 +13182,10 @@ four:
 	VEXTRACTI128  $0x01, Y9, X10
 	VPADDD        X9, X10, X10
 	VPSRLD        $0x04, X10, X10
-	VMOVDQU       (CX), X11
+	MOVQ          zero+32(FP), DX
+	VPBROADCASTD  (DX), X11
+	VPCMPEQD      (CX), X11, X11
+	VPANDN        (CX), X11, X11
 	VPUNPCKLDQ    X10, X11, X9
 	VPUNPCKHDQ    X10, X11, X11
 	VPCMPGTQ      X11, X9, X10
@@ -10808,7 +13199,7 @@ four:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -10849,35 +13240,36 @@ column:
 
 // func tilesAVX512Block16Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block16Depth16(SB), NOSPLIT, $0-56
-	MOVQ      new+0(FP), AX
-	MOVQ      tiles+16(FP), CX
-	MOVQ      list+24(FP), DX
-	MOVQ      best+40(FP), BX
-	VMOVDQU64 (AX), Z0
-	VMOVDQU64 1728(AX), Z1
-	VMOVDQU64 3456(AX), Z2
-	VMOVDQU64 5184(AX), Z3
-	VMOVDQU64 6912(AX), Z4
-	VMOVDQU64 8640(AX), Z5
-	VMOVDQU64 10368(AX), Z6
-	VMOVDQU64 12096(AX), Z7
-	MOVQ      n+32(FP), AX
-
-tile:
-	MOVWLZX       (DX), SI
-	SHLL          $0x04, SI
-	ADDQ          CX, SI
-	MOVL          (SI), DI
-	MOVQ          old+8(FP), R8
-	ADDQ          R8, DI
-	VMOVDQU64     -1(DI), Z8
+TEXT ·tilesAVX512Block16Depth16(SB), NOSPLIT, $160-56
+	MOVQ          new+0(FP), AX
+	MOVQ          tiles+16(FP), CX
+	MOVQ          list+24(FP), DX
+	MOVQ          best+40(FP), BX
+	LEAQ          31(SP), SI
+	ANDQ          $-32, SI
+	VMOVDQU64     (AX), Z0
+	VMOVDQU64     1728(AX), Z1
+	VMOVDQU64     3456(AX), Z2
+	VMOVDQU64     5184(AX), Z3
+	VMOVDQU64     6912(AX), Z4
+	VMOVDQU64     8640(AX), Z5
+	VMOVDQU64     10368(AX), Z6
+	VMOVDQU64     12096(AX), Z7
+	MOVQ          n+32(FP), AX
+	MOVWLZX       (DX), DI
+	SHLL          $0x04, DI
+	ADDQ          CX, DI
+	ADDQ          $0x02, DX
+	MOVL          (DI), R8
+	MOVQ          old+8(FP), R9
+	ADDQ          R9, R8
+	VMOVDQU64     -1(R8), Z8
 	VPMAXUW       Z8, Z0, Z9
 	VPMINUW       Z8, Z0, Z8
 	VPSUBW        Z8, Z9, Z9
 	VPADDW        words32768<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VMOVDQU64     1727(DI), Z8
+	VMOVDQU64     1727(R8), Z8
 	VPMAXUW       Z8, Z1, Z10
 	VPMINUW       Z8, Z1, Z11
 	VPSUBW        Z11, Z10, Z10
@@ -10889,7 +13281,7 @@ tile:
 	VPSUBW        Z8, Z10, Z10
 	VPADDW        words32768<>+0(SB), Z10, Z10
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     3455(DI), Z8
+	VMOVDQU64     3455(R8), Z8
 	VPMAXUW       Z8, Z2, Z11
 	VPMINUW       Z8, Z2, Z12
 	VPSUBW        Z12, Z11, Z11
@@ -10907,7 +13299,7 @@ tile:
 	VPSUBW        Z8, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     5183(DI), Z8
+	VMOVDQU64     5183(R8), Z8
 	VPMAXUW       Z8, Z3, Z12
 	VPMINUW       Z8, Z3, Z13
 	VPSUBW        Z13, Z12, Z12
@@ -10931,7 +13323,7 @@ tile:
 	VPSUBW        Z8, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     6911(DI), Z8
+	VMOVDQU64     6911(R8), Z8
 	VPMAXUW       Z8, Z4, Z13
 	VPMINUW       Z8, Z4, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -10956,7 +13348,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     8639(DI), Z8
+	VMOVDQU64     8639(R8), Z8
 	VPMAXUW       Z8, Z5, Z13
 	VPMINUW       Z8, Z5, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -10981,7 +13373,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     10367(DI), Z8
+	VMOVDQU64     10367(R8), Z8
 	VPMAXUW       Z8, Z6, Z13
 	VPMINUW       Z8, Z6, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -11006,7 +13398,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     12095(DI), Z8
+	VMOVDQU64     12095(R8), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -11031,7 +13423,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     13823(DI), Z8
+	VMOVDQU64     13823(R8), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -11050,7 +13442,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     15551(DI), Z8
+	VMOVDQU64     15551(R8), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -11063,7 +13455,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     17279(DI), Z8
+	VMOVDQU64     17279(R8), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z8
 	VPSUBW        Z8, Z13, Z13
@@ -11081,13 +13473,668 @@ tile:
 	VPADDD        Z8, Z10, Z10
 	VEXTRACTI64X4 $0x01, Z10, Y8
 	VPADDD        Y10, Y8, Y8
-	VMOVDQU64     3(DI), Z9
+	VMOVDQA       Y8, (SI)
+	VMOVDQU64     3(R8), Z8
+	VPMAXUW       Z8, Z0, Z9
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z9, Z9
+	VPADDW        words32768<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VMOVDQU64     1731(R8), Z8
+	VPMAXUW       Z8, Z1, Z10
+	VPMINUW       Z8, Z1, Z11
+	VPSUBW        Z11, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPMAXUW       Z8, Z0, Z10
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     3459(R8), Z8
+	VPMAXUW       Z8, Z2, Z11
+	VPMINUW       Z8, Z2, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPMAXUW       Z8, Z1, Z11
+	VPMINUW       Z8, Z1, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	VPMAXUW       Z8, Z0, Z11
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VMOVDQU64     5187(R8), Z8
+	VPMAXUW       Z8, Z3, Z12
+	VPMINUW       Z8, Z3, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z9, Z9
+	VPMAXUW       Z8, Z2, Z12
+	VPMINUW       Z8, Z2, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z10, Z10
+	VPMAXUW       Z8, Z1, Z12
+	VPMINUW       Z8, Z1, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z11, Z11
+	VPMAXUW       Z8, Z0, Z12
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VMOVDQU64     6915(R8), Z8
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z1, Z13
+	VPMINUW       Z8, Z1, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     8643(R8), Z8
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     10371(R8), Z8
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     12099(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     13827(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     15555(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     17283(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z8
+	VPUNPCKHDQ    Z10, Z9, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLDQ    Z12, Z11, Z9
+	VPUNPCKHDQ    Z12, Z11, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLQDQ   Z9, Z8, Z10
+	VPUNPCKHQDQ   Z9, Z8, Z8
+	VPADDD        Z8, Z10, Z10
+	VEXTRACTI64X4 $0x01, Z10, Y8
+	VPADDD        Y10, Y8, Y8
+	VMOVDQA       Y8, 32(SI)
+	VMOVDQU64     7(R8), Z8
+	VPMAXUW       Z8, Z0, Z9
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z9, Z9
+	VPADDW        words32768<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VMOVDQU64     1735(R8), Z8
+	VPMAXUW       Z8, Z1, Z10
+	VPMINUW       Z8, Z1, Z11
+	VPSUBW        Z11, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPMAXUW       Z8, Z0, Z10
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     3463(R8), Z8
+	VPMAXUW       Z8, Z2, Z11
+	VPMINUW       Z8, Z2, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPMAXUW       Z8, Z1, Z11
+	VPMINUW       Z8, Z1, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	VPMAXUW       Z8, Z0, Z11
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VMOVDQU64     5191(R8), Z8
+	VPMAXUW       Z8, Z3, Z12
+	VPMINUW       Z8, Z3, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z9, Z9
+	VPMAXUW       Z8, Z2, Z12
+	VPMINUW       Z8, Z2, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z10, Z10
+	VPMAXUW       Z8, Z1, Z12
+	VPMINUW       Z8, Z1, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z11, Z11
+	VPMAXUW       Z8, Z0, Z12
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VMOVDQU64     6919(R8), Z8
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z1, Z13
+	VPMINUW       Z8, Z1, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     8647(R8), Z8
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     10375(R8), Z8
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     12103(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     13831(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     15559(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     17287(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z8
+	VPUNPCKHDQ    Z10, Z9, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLDQ    Z12, Z11, Z9
+	VPUNPCKHDQ    Z12, Z11, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLQDQ   Z9, Z8, Z10
+	VPUNPCKHQDQ   Z9, Z8, Z8
+	VPADDD        Z8, Z10, Z10
+	VEXTRACTI64X4 $0x01, Z10, Y8
+	VPADDD        Y10, Y8, Y8
+	VMOVDQA       Y8, 64(SI)
+	VMOVDQU64     11(R8), Z8
+	VPMAXUW       Z8, Z0, Z9
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z9, Z9
+	VPADDW        words32768<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VMOVDQU64     1739(R8), Z8
+	VPMAXUW       Z8, Z1, Z10
+	VPMINUW       Z8, Z1, Z11
+	VPSUBW        Z11, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPMAXUW       Z8, Z0, Z10
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     3467(R8), Z8
+	VPMAXUW       Z8, Z2, Z11
+	VPMINUW       Z8, Z2, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPMAXUW       Z8, Z1, Z11
+	VPMINUW       Z8, Z1, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	VPMAXUW       Z8, Z0, Z11
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VMOVDQU64     5195(R8), Z8
+	VPMAXUW       Z8, Z3, Z12
+	VPMINUW       Z8, Z3, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z9, Z9
+	VPMAXUW       Z8, Z2, Z12
+	VPMINUW       Z8, Z2, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z10, Z10
+	VPMAXUW       Z8, Z1, Z12
+	VPMINUW       Z8, Z1, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z11, Z11
+	VPMAXUW       Z8, Z0, Z12
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VMOVDQU64     6923(R8), Z8
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z1, Z13
+	VPMINUW       Z8, Z1, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     8651(R8), Z8
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     10379(R8), Z8
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     12107(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     13835(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     15563(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     17291(R8), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z8
+	VPUNPCKHDQ    Z10, Z9, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLDQ    Z12, Z11, Z9
+	VPUNPCKHDQ    Z12, Z11, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLQDQ   Z9, Z8, Z10
+	VPUNPCKHQDQ   Z9, Z8, Z8
+	VPADDD        Z8, Z10, Z10
+	VEXTRACTI64X4 $0x01, Z10, Y8
+	VPADDD        Y10, Y8, Y8
+	VMOVDQA       Y8, 96(SI)
+	DECQ          AX
+	JZ            done
+
+tile:
+	MOVWLZX       (DX), R8
+	SHLL          $0x04, R8
+	ADDQ          CX, R8
+	ADDQ          $0x02, DX
+	MOVL          (R8), R9
+	MOVQ          old+8(FP), R10
+	ADDQ          R10, R9
+	MOVQ          8(DI), R10
+	VMOVDQA       (SI), Y8
+	VPERM2I128    $0x21, 32(SI), Y8, Y9
+	VPBLENDD      $0xf0, 32(SI), Y8, Y8
+	VPADDD        Y9, Y8, Y8
+	MOVL          $0x08000000, R11
+	VMOVD         R11, X9
+	VPBROADCASTD  X9, Y9
+	VPADDD        Y9, Y8, Y8
+	VPOR          (R10), Y8, Y8
+	VMOVDQU64     -1(R9), Z9
 	VPMAXUW       Z9, Z0, Z10
 	VPMINUW       Z9, Z0, Z9
 	VPSUBW        Z9, Z10, Z10
 	VPADDW        words32768<>+0(SB), Z10, Z10
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     1731(DI), Z9
+	VMOVDQU64     1727(R9), Z9
 	VPMAXUW       Z9, Z1, Z11
 	VPMINUW       Z9, Z1, Z12
 	VPSUBW        Z12, Z11, Z11
@@ -11099,7 +14146,7 @@ tile:
 	VPSUBW        Z9, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     3459(DI), Z9
+	VMOVDQU64     3455(R9), Z9
 	VPMAXUW       Z9, Z2, Z12
 	VPMINUW       Z9, Z2, Z13
 	VPSUBW        Z13, Z12, Z12
@@ -11117,7 +14164,7 @@ tile:
 	VPSUBW        Z9, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     5187(DI), Z9
+	VMOVDQU64     5183(R9), Z9
 	VPMAXUW       Z9, Z3, Z13
 	VPMINUW       Z9, Z3, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -11141,7 +14188,7 @@ tile:
 	VPSUBW        Z9, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VMOVDQU64     6915(DI), Z9
+	VMOVDQU64     6911(R9), Z9
 	VPMAXUW       Z9, Z4, Z14
 	VPMINUW       Z9, Z4, Z15
 	VPSUBW        Z15, Z14, Z14
@@ -11166,7 +14213,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z14, Z14
 	VPMADDWD      words16<>+0(SB), Z14, Z14
 	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     8643(DI), Z9
+	VMOVDQU64     8639(R9), Z9
 	VPMAXUW       Z9, Z5, Z14
 	VPMINUW       Z9, Z5, Z15
 	VPSUBW        Z15, Z14, Z14
@@ -11191,7 +14238,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z14, Z14
 	VPMADDWD      words16<>+0(SB), Z14, Z14
 	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     10371(DI), Z9
+	VMOVDQU64     10367(R9), Z9
 	VPMAXUW       Z9, Z6, Z14
 	VPMINUW       Z9, Z6, Z15
 	VPSUBW        Z15, Z14, Z14
@@ -11216,7 +14263,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z14, Z14
 	VPMADDWD      words16<>+0(SB), Z14, Z14
 	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     12099(DI), Z9
+	VMOVDQU64     12095(R9), Z9
 	VPMAXUW       Z9, Z7, Z14
 	VPMINUW       Z9, Z7, Z15
 	VPSUBW        Z15, Z14, Z14
@@ -11241,7 +14288,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z14, Z14
 	VPMADDWD      words16<>+0(SB), Z14, Z14
 	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     13827(DI), Z9
+	VMOVDQU64     13823(R9), Z9
 	VPMAXUW       Z9, Z7, Z14
 	VPMINUW       Z9, Z7, Z15
 	VPSUBW        Z15, Z14, Z14
@@ -11260,7 +14307,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z14, Z14
 	VPMADDWD      words16<>+0(SB), Z14, Z14
 	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     15555(DI), Z9
+	VMOVDQU64     15551(R9), Z9
 	VPMAXUW       Z9, Z7, Z14
 	VPMINUW       Z9, Z7, Z15
 	VPSUBW        Z15, Z14, Z14
@@ -11273,7 +14320,7 @@ tile:
 	VPADDW        words32768<>+0(SB), Z14, Z14
 	VPMADDWD      words16<>+0(SB), Z14, Z14
 	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     17283(DI), Z9
+	VMOVDQU64     17279(R9), Z9
 	VPMAXUW       Z9, Z7, Z14
 	VPMINUW       Z9, Z7, Z9
 	VPSUBW        Z9, Z14, Z14
@@ -11291,473 +14338,717 @@ tile:
 	VPADDD        Z9, Z11, Z11
 	VEXTRACTI64X4 $0x01, Z11, Y9
 	VPADDD        Y11, Y9, Y9
-	VPERM2I128    $0x21, Y9, Y8, Y10
-	VPBLENDD      $0xf0, Y9, Y8, Y8
-	VPADDD        Y10, Y8, Y8
-	VMOVDQU64     7(DI), Z9
-	VPMAXUW       Z9, Z0, Z10
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z10, Z10
-	VPADDW        words32768<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     1735(DI), Z9
-	VPMAXUW       Z9, Z1, Z11
-	VPMINUW       Z9, Z1, Z12
-	VPSUBW        Z12, Z11, Z11
-	VPADDW        words32768<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VPADDD        Z11, Z10, Z10
-	VPMAXUW       Z9, Z0, Z11
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z11, Z11
-	VPADDW        words32768<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     3463(DI), Z9
-	VPMAXUW       Z9, Z2, Z12
-	VPMINUW       Z9, Z2, Z13
-	VPSUBW        Z13, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPADDD        Z12, Z10, Z10
-	VPMAXUW       Z9, Z1, Z12
-	VPMINUW       Z9, Z1, Z13
-	VPSUBW        Z13, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPADDD        Z12, Z11, Z11
-	VPMAXUW       Z9, Z0, Z12
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     5191(DI), Z9
-	VPMAXUW       Z9, Z3, Z13
-	VPMINUW       Z9, Z3, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z10, Z10
-	VPMAXUW       Z9, Z2, Z13
-	VPMINUW       Z9, Z2, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z11, Z11
-	VPMAXUW       Z9, Z1, Z13
-	VPMINUW       Z9, Z1, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z12, Z12
-	VPMAXUW       Z9, Z0, Z13
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VMOVDQU64     6919(DI), Z9
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z2, Z14
-	VPMINUW       Z9, Z2, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z1, Z14
-	VPMINUW       Z9, Z1, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     8647(DI), Z9
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z2, Z14
-	VPMINUW       Z9, Z2, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     10375(DI), Z9
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     12103(DI), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     13831(DI), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     15559(DI), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     17287(DI), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VPUNPCKLDQ    Z11, Z10, Z9
-	VPUNPCKHDQ    Z11, Z10, Z10
-	VPADDD        Z10, Z9, Z9
-	VPUNPCKLDQ    Z13, Z12, Z10
-	VPUNPCKHDQ    Z13, Z12, Z11
-	VPADDD        Z11, Z10, Z10
-	VPUNPCKLQDQ   Z10, Z9, Z11
-	VPUNPCKHQDQ   Z10, Z9, Z9
-	VPADDD        Z9, Z11, Z11
-	VEXTRACTI64X4 $0x01, Z11, Y9
-	VPADDD        Y11, Y9, Y9
-	VMOVDQU64     11(DI), Z10
-	VPMAXUW       Z10, Z0, Z11
-	VPMINUW       Z10, Z0, Z10
-	VPSUBW        Z10, Z11, Z11
-	VPADDW        words32768<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     1739(DI), Z10
-	VPMAXUW       Z10, Z1, Z12
-	VPMINUW       Z10, Z1, Z13
-	VPSUBW        Z13, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPADDD        Z12, Z11, Z11
-	VPMAXUW       Z10, Z0, Z12
-	VPMINUW       Z10, Z0, Z10
-	VPSUBW        Z10, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     3467(DI), Z10
-	VPMAXUW       Z10, Z2, Z13
-	VPMINUW       Z10, Z2, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z11, Z11
-	VPMAXUW       Z10, Z1, Z13
-	VPMINUW       Z10, Z1, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z12, Z12
-	VPMAXUW       Z10, Z0, Z13
-	VPMINUW       Z10, Z0, Z10
-	VPSUBW        Z10, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VMOVDQU64     5195(DI), Z10
-	VPMAXUW       Z10, Z3, Z14
-	VPMINUW       Z10, Z3, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z10, Z2, Z14
-	VPMINUW       Z10, Z2, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z10, Z1, Z14
-	VPMINUW       Z10, Z1, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VPMAXUW       Z10, Z0, Z14
-	VPMINUW       Z10, Z0, Z10
-	VPSUBW        Z10, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VMOVDQU64     6923(DI), Z10
-	VPMAXUW       Z10, Z4, Z15
-	VPMINUW       Z10, Z4, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z11, Z11
-	VPMAXUW       Z10, Z3, Z15
-	VPMINUW       Z10, Z3, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z12, Z12
-	VPMAXUW       Z10, Z2, Z15
-	VPMINUW       Z10, Z2, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z13, Z13
-	VPMAXUW       Z10, Z1, Z15
-	VPMINUW       Z10, Z1, Z10
-	VPSUBW        Z10, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z14, Z14
-	VMOVDQU64     8651(DI), Z10
-	VPMAXUW       Z10, Z5, Z15
-	VPMINUW       Z10, Z5, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z11, Z11
-	VPMAXUW       Z10, Z4, Z15
-	VPMINUW       Z10, Z4, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z12, Z12
-	VPMAXUW       Z10, Z3, Z15
-	VPMINUW       Z10, Z3, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z13, Z13
-	VPMAXUW       Z10, Z2, Z15
-	VPMINUW       Z10, Z2, Z10
-	VPSUBW        Z10, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z14, Z14
-	VMOVDQU64     10379(DI), Z10
-	VPMAXUW       Z10, Z6, Z15
-	VPMINUW       Z10, Z6, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z11, Z11
-	VPMAXUW       Z10, Z5, Z15
-	VPMINUW       Z10, Z5, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z12, Z12
-	VPMAXUW       Z10, Z4, Z15
-	VPMINUW       Z10, Z4, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z13, Z13
-	VPMAXUW       Z10, Z3, Z15
-	VPMINUW       Z10, Z3, Z10
-	VPSUBW        Z10, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z14, Z14
-	VMOVDQU64     12107(DI), Z10
-	VPMAXUW       Z10, Z7, Z15
-	VPMINUW       Z10, Z7, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z11, Z11
-	VPMAXUW       Z10, Z6, Z15
-	VPMINUW       Z10, Z6, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z12, Z12
-	VPMAXUW       Z10, Z5, Z15
-	VPMINUW       Z10, Z5, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z13, Z13
-	VPMAXUW       Z10, Z4, Z15
-	VPMINUW       Z10, Z4, Z10
-	VPSUBW        Z10, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z14, Z14
-	VMOVDQU64     13835(DI), Z10
-	VPMAXUW       Z10, Z7, Z15
-	VPMINUW       Z10, Z7, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z12, Z12
-	VPMAXUW       Z10, Z6, Z15
-	VPMINUW       Z10, Z6, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z13, Z13
-	VPMAXUW       Z10, Z5, Z15
-	VPMINUW       Z10, Z5, Z10
-	VPSUBW        Z10, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z14, Z14
-	VMOVDQU64     15563(DI), Z10
-	VPMAXUW       Z10, Z7, Z15
-	VPMINUW       Z10, Z7, Z16
-	VPSUBW        Z16, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z13, Z13
-	VPMAXUW       Z10, Z6, Z15
-	VPMINUW       Z10, Z6, Z10
-	VPSUBW        Z10, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z14, Z14
-	VMOVDQU64     17291(DI), Z10
-	VPMAXUW       Z10, Z7, Z15
-	VPMINUW       Z10, Z7, Z10
-	VPSUBW        Z10, Z15, Z15
-	VPADDW        words32768<>+0(SB), Z15, Z15
-	VPMADDWD      words16<>+0(SB), Z15, Z15
-	VPADDD        Z15, Z14, Z14
-	VPUNPCKLDQ    Z12, Z11, Z10
-	VPUNPCKHDQ    Z12, Z11, Z11
-	VPADDD        Z11, Z10, Z10
-	VPUNPCKLDQ    Z14, Z13, Z11
-	VPUNPCKHDQ    Z14, Z13, Z12
-	VPADDD        Z12, Z11, Z11
-	VPUNPCKLQDQ   Z11, Z10, Z12
-	VPUNPCKHQDQ   Z11, Z10, Z10
-	VPADDD        Z10, Z12, Z12
-	VEXTRACTI64X4 $0x01, Z12, Y10
-	VPADDD        Y12, Y10, Y10
-	VPERM2I128    $0x21, Y10, Y9, Y11
-	VPBLENDD      $0xf0, Y10, Y9, Y9
-	VPADDD        Y11, Y9, Y9
-	MOVL          $0x08000000, DI
-	VMOVD         DI, X10
-	VPBROADCASTD  X10, Y10
-	VPADDD        Y10, Y8, Y8
-	MOVL          $0x08000000, DI
-	VMOVD         DI, X10
+	VMOVDQA       Y9, (SI)
+	VMOVDQA       64(SI), Y9
+	VPERM2I128    $0x21, 96(SI), Y9, Y10
+	VPBLENDD      $0xf0, 96(SI), Y9, Y9
+	VPADDD        Y10, Y9, Y9
+	MOVL          $0x08000000, R11
+	VMOVD         R11, X10
 	VPBROADCASTD  X10, Y10
 	VPADDD        Y10, Y9, Y9
-	MOVQ          8(SI), DI
-	VPOR          (DI), Y8, Y8
-	VPOR          32(DI), Y9, Y9
+	VPOR          32(R10), Y9, Y9
 	VPMINUD       Y9, Y8, Y8
+	VMOVDQU64     3(R9), Z9
+	VPMAXUW       Z9, Z0, Z10
+	VPMINUW       Z9, Z0, Z9
+	VPSUBW        Z9, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     1731(R9), Z9
+	VPMAXUW       Z9, Z1, Z11
+	VPMINUW       Z9, Z1, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	VPMAXUW       Z9, Z0, Z11
+	VPMINUW       Z9, Z0, Z9
+	VPSUBW        Z9, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VMOVDQU64     3459(R9), Z9
+	VPMAXUW       Z9, Z2, Z12
+	VPMINUW       Z9, Z2, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z10, Z10
+	VPMAXUW       Z9, Z1, Z12
+	VPMINUW       Z9, Z1, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z11, Z11
+	VPMAXUW       Z9, Z0, Z12
+	VPMINUW       Z9, Z0, Z9
+	VPSUBW        Z9, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VMOVDQU64     5187(R9), Z9
+	VPMAXUW       Z9, Z3, Z13
+	VPMINUW       Z9, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z9, Z2, Z13
+	VPMINUW       Z9, Z2, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z9, Z1, Z13
+	VPMINUW       Z9, Z1, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VPMAXUW       Z9, Z0, Z13
+	VPMINUW       Z9, Z0, Z9
+	VPSUBW        Z9, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VMOVDQU64     6915(R9), Z9
+	VPMAXUW       Z9, Z4, Z14
+	VPMINUW       Z9, Z4, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z10, Z10
+	VPMAXUW       Z9, Z3, Z14
+	VPMINUW       Z9, Z3, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z2, Z14
+	VPMINUW       Z9, Z2, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z1, Z14
+	VPMINUW       Z9, Z1, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     8643(R9), Z9
+	VPMAXUW       Z9, Z5, Z14
+	VPMINUW       Z9, Z5, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z10, Z10
+	VPMAXUW       Z9, Z4, Z14
+	VPMINUW       Z9, Z4, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z3, Z14
+	VPMINUW       Z9, Z3, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z2, Z14
+	VPMINUW       Z9, Z2, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     10371(R9), Z9
+	VPMAXUW       Z9, Z6, Z14
+	VPMINUW       Z9, Z6, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z10, Z10
+	VPMAXUW       Z9, Z5, Z14
+	VPMINUW       Z9, Z5, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z4, Z14
+	VPMINUW       Z9, Z4, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z3, Z14
+	VPMINUW       Z9, Z3, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     12099(R9), Z9
+	VPMAXUW       Z9, Z7, Z14
+	VPMINUW       Z9, Z7, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z10, Z10
+	VPMAXUW       Z9, Z6, Z14
+	VPMINUW       Z9, Z6, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z5, Z14
+	VPMINUW       Z9, Z5, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z4, Z14
+	VPMINUW       Z9, Z4, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     13827(R9), Z9
+	VPMAXUW       Z9, Z7, Z14
+	VPMINUW       Z9, Z7, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z6, Z14
+	VPMINUW       Z9, Z6, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z5, Z14
+	VPMINUW       Z9, Z5, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     15555(R9), Z9
+	VPMAXUW       Z9, Z7, Z14
+	VPMINUW       Z9, Z7, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z6, Z14
+	VPMINUW       Z9, Z6, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     17283(R9), Z9
+	VPMAXUW       Z9, Z7, Z14
+	VPMINUW       Z9, Z7, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VPUNPCKLDQ    Z11, Z10, Z9
+	VPUNPCKHDQ    Z11, Z10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLDQ    Z13, Z12, Z10
+	VPUNPCKHDQ    Z13, Z12, Z11
+	VPADDD        Z11, Z10, Z10
+	VPUNPCKLQDQ   Z10, Z9, Z11
+	VPUNPCKHQDQ   Z10, Z9, Z9
+	VPADDD        Z9, Z11, Z11
+	VEXTRACTI64X4 $0x01, Z11, Y9
+	VPADDD        Y11, Y9, Y9
+	VMOVDQA       Y9, 32(SI)
 	VEXTRACTI128  $0x01, Y8, X9
 	VPMINUD       X9, X8, X8
 	VPSHUFD       $0x4e, X8, X9
 	VPMINUD       X9, X8, X8
+	VMOVDQU64     7(R9), Z9
+	VPMAXUW       Z9, Z0, Z10
+	VPMINUW       Z9, Z0, Z9
+	VPSUBW        Z9, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     1735(R9), Z9
+	VPMAXUW       Z9, Z1, Z11
+	VPMINUW       Z9, Z1, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	VPMAXUW       Z9, Z0, Z11
+	VPMINUW       Z9, Z0, Z9
+	VPSUBW        Z9, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VMOVDQU64     3463(R9), Z9
+	VPMAXUW       Z9, Z2, Z12
+	VPMINUW       Z9, Z2, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z10, Z10
+	VPMAXUW       Z9, Z1, Z12
+	VPMINUW       Z9, Z1, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z11, Z11
+	VPMAXUW       Z9, Z0, Z12
+	VPMINUW       Z9, Z0, Z9
+	VPSUBW        Z9, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VMOVDQU64     5191(R9), Z9
+	VPMAXUW       Z9, Z3, Z13
+	VPMINUW       Z9, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z9, Z2, Z13
+	VPMINUW       Z9, Z2, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z9, Z1, Z13
+	VPMINUW       Z9, Z1, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VPMAXUW       Z9, Z0, Z13
+	VPMINUW       Z9, Z0, Z9
+	VPSUBW        Z9, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VMOVDQU64     6919(R9), Z9
+	VPMAXUW       Z9, Z4, Z14
+	VPMINUW       Z9, Z4, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z10, Z10
+	VPMAXUW       Z9, Z3, Z14
+	VPMINUW       Z9, Z3, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z2, Z14
+	VPMINUW       Z9, Z2, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z1, Z14
+	VPMINUW       Z9, Z1, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     8647(R9), Z9
+	VPMAXUW       Z9, Z5, Z14
+	VPMINUW       Z9, Z5, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z10, Z10
+	VPMAXUW       Z9, Z4, Z14
+	VPMINUW       Z9, Z4, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z3, Z14
+	VPMINUW       Z9, Z3, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z2, Z14
+	VPMINUW       Z9, Z2, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     10375(R9), Z9
+	VPMAXUW       Z9, Z6, Z14
+	VPMINUW       Z9, Z6, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z10, Z10
+	VPMAXUW       Z9, Z5, Z14
+	VPMINUW       Z9, Z5, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z4, Z14
+	VPMINUW       Z9, Z4, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z3, Z14
+	VPMINUW       Z9, Z3, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     12103(R9), Z9
+	VPMAXUW       Z9, Z7, Z14
+	VPMINUW       Z9, Z7, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z10, Z10
+	VPMAXUW       Z9, Z6, Z14
+	VPMINUW       Z9, Z6, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z5, Z14
+	VPMINUW       Z9, Z5, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z4, Z14
+	VPMINUW       Z9, Z4, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     13831(R9), Z9
+	VPMAXUW       Z9, Z7, Z14
+	VPMINUW       Z9, Z7, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z11, Z11
+	VPMAXUW       Z9, Z6, Z14
+	VPMINUW       Z9, Z6, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z5, Z14
+	VPMINUW       Z9, Z5, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     15559(R9), Z9
+	VPMAXUW       Z9, Z7, Z14
+	VPMINUW       Z9, Z7, Z15
+	VPSUBW        Z15, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z12, Z12
+	VPMAXUW       Z9, Z6, Z14
+	VPMINUW       Z9, Z6, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VMOVDQU64     17287(R9), Z9
+	VPMAXUW       Z9, Z7, Z14
+	VPMINUW       Z9, Z7, Z9
+	VPSUBW        Z9, Z14, Z14
+	VPADDW        words32768<>+0(SB), Z14, Z14
+	VPMADDWD      words16<>+0(SB), Z14, Z14
+	VPADDD        Z14, Z13, Z13
+	VPUNPCKLDQ    Z11, Z10, Z9
+	VPUNPCKHDQ    Z11, Z10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLDQ    Z13, Z12, Z10
+	VPUNPCKHDQ    Z13, Z12, Z11
+	VPADDD        Z11, Z10, Z10
+	VPUNPCKLQDQ   Z10, Z9, Z11
+	VPUNPCKHQDQ   Z10, Z9, Z9
+	VPADDD        Z9, Z11, Z11
+	VEXTRACTI64X4 $0x01, Z11, Y9
+	VPADDD        Y11, Y9, Y9
+	VMOVDQA       Y9, 64(SI)
 	VPSHUFD       $0xb1, X8, X9
 	VPMINUD       X9, X8, X8
-	VMOVD         X8, R8
-	MOVL          R8, R9
-	ANDL          $0x0f, R9
-	MOVL          64(DI)(R9*4), R9
-	ADDL          (SI), R9
-	SHRL          $0x04, R8
-	SHLQ          $0x20, R8
-	ORQ           R9, R8
-	CMPQ          R8, BX
-	CMOVQCS       R8, BX
-	ADDQ          $0x02, DX
+	VMOVD         X8, R11
+	MOVL          R11, R12
+	ANDL          $0x0f, R12
+	MOVL          64(R10)(R12*4), R12
+	ADDL          (DI), R12
+	SHRL          $0x04, R11
+	SHLQ          $0x20, R11
+	ORQ           R12, R11
+	CMPQ          R11, BX
+	CMOVQCS       R11, BX
+	VMOVDQU64     11(R9), Z8
+	VPMAXUW       Z8, Z0, Z9
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z9, Z9
+	VPADDW        words32768<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VMOVDQU64     1739(R9), Z8
+	VPMAXUW       Z8, Z1, Z10
+	VPMINUW       Z8, Z1, Z11
+	VPSUBW        Z11, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPMAXUW       Z8, Z0, Z10
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     3467(R9), Z8
+	VPMAXUW       Z8, Z2, Z11
+	VPMINUW       Z8, Z2, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPMAXUW       Z8, Z1, Z11
+	VPMINUW       Z8, Z1, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	VPMAXUW       Z8, Z0, Z11
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VMOVDQU64     5195(R9), Z8
+	VPMAXUW       Z8, Z3, Z12
+	VPMINUW       Z8, Z3, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z9, Z9
+	VPMAXUW       Z8, Z2, Z12
+	VPMINUW       Z8, Z2, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z10, Z10
+	VPMAXUW       Z8, Z1, Z12
+	VPMINUW       Z8, Z1, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z11, Z11
+	VPMAXUW       Z8, Z0, Z12
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VMOVDQU64     6923(R9), Z8
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z1, Z13
+	VPMINUW       Z8, Z1, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     8651(R9), Z8
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     10379(R9), Z8
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     12107(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     13835(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     15563(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     17291(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z8
+	VPUNPCKHDQ    Z10, Z9, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLDQ    Z12, Z11, Z9
+	VPUNPCKHDQ    Z12, Z11, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLQDQ   Z9, Z8, Z10
+	VPUNPCKHQDQ   Z9, Z8, Z8
+	VPADDD        Z8, Z10, Z10
+	VEXTRACTI64X4 $0x01, Z10, Y8
+	VPADDD        Y10, Y8, Y8
+	VMOVDQA       Y8, 96(SI)
+	MOVQ          R8, DI
 	DECQ          AX
 	JNZ           tile
-	MOVQ          BX, ret+48(FP)
+
+done:
+	MOVQ         8(DI), AX
+	VMOVDQA      (SI), Y0
+	VPERM2I128   $0x21, 32(SI), Y0, Y1
+	VPBLENDD     $0xf0, 32(SI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	MOVL         $0x08000000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       Y1, Y0, Y0
+	VPOR         (AX), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPERM2I128   $0x21, 96(SI), Y1, Y2
+	VPBLENDD     $0xf0, 96(SI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	MOVL         $0x08000000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y2, Y1, Y1
+	VPOR         32(AX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, CX
+	MOVL         CX, DX
+	ANDL         $0x0f, DX
+	MOVL         64(AX)(DX*4), DX
+	ADDL         (DI), DX
+	SHRL         $0x04, CX
+	SHLQ         $0x20, CX
+	ORQ          DX, CX
+	CMPQ         CX, BX
+	CMOVQCS      CX, BX
+	MOVQ         BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block16Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block16Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block16Depth16(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block16Depth16(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	VMOVDQU64    (AX), Z1
@@ -11986,7 +15277,10 @@ four:
 	VPBROADCASTD  X9, Y9
 	VPADDD        X9, X10, X10
 	VPSRLD        $0x04, X10, X10
-	VMOVDQU       (CX), X11
+	MOVQ          zero+32(FP), DX
+	VPBROADCASTD  (DX), X11
+	VPCMPEQD      (CX), X11, X11
+	VPANDN        (CX), X11, X11
 	VPUNPCKLDQ    X10, X11, X9
 	VPUNPCKHDQ    X10, X11, X11
 	VPCMPGTQ      X11, X9, X10
@@ -12000,7 +15294,7 @@ four:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -12041,52 +15335,58 @@ column:
 
 // func tilesAVX512Block32Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block32Depth8(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX512Block32Depth8(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000002, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000002, R11
 
 down:
-	MOVQ $0x00000001, R11
+	MOVQ $0x00000001, R12
 
 across:
-	VMOVDQU64     (R9), Z0
-	VMOVDQU64     832(R9), Z1
-	VMOVDQU64     1664(R9), Z2
-	VMOVDQU64     2496(R9), Z3
-	VMOVDQU64     3328(R9), Z4
-	VMOVDQU64     4160(R9), Z5
-	VMOVDQU64     4992(R9), Z6
-	VMOVDQU64     5824(R9), Z7
-	VMOVDQU64     -1(R8), Z8
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     831(R8), Z9
+	VMOVDQU64     (R10), Z0
+	VMOVDQU64     832(R10), Z1
+	VMOVDQU64     1664(R10), Z2
+	VMOVDQU64     2496(R10), Z3
+	VMOVDQU64     3328(R10), Z4
+	VMOVDQU64     4160(R10), Z5
+	VMOVDQU64     4992(R10), Z6
+	VMOVDQU64     5824(R10), Z7
+	VPSADBW       -1(R9), Z0, Z8
+	VMOVDQU64     831(R9), Z9
 	VPSADBW       Z9, Z1, Z10
 	VPADDD        Z10, Z8, Z8
 	VPSADBW       Z9, Z0, Z9
-	VMOVDQU64     1663(R8), Z10
+	VMOVDQU64     1663(R9), Z10
 	VPSADBW       Z10, Z2, Z11
 	VPADDD        Z11, Z8, Z8
 	VPSADBW       Z10, Z1, Z11
 	VPADDD        Z11, Z9, Z9
 	VPSADBW       Z10, Z0, Z10
-	VMOVDQU64     2495(R8), Z11
+	VMOVDQU64     2495(R9), Z11
 	VPSADBW       Z11, Z3, Z12
 	VPADDD        Z12, Z8, Z8
 	VPSADBW       Z11, Z2, Z12
@@ -12094,7 +15394,7 @@ across:
 	VPSADBW       Z11, Z1, Z12
 	VPADDD        Z12, Z10, Z10
 	VPSADBW       Z11, Z0, Z11
-	VMOVDQU64     3327(R8), Z12
+	VMOVDQU64     3327(R9), Z12
 	VPSADBW       Z12, Z4, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z3, Z13
@@ -12103,7 +15403,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z1, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     4159(R8), Z12
+	VMOVDQU64     4159(R9), Z12
 	VPSADBW       Z12, Z5, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z4, Z13
@@ -12112,7 +15412,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z2, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     4991(R8), Z12
+	VMOVDQU64     4991(R9), Z12
 	VPSADBW       Z12, Z6, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z5, Z13
@@ -12121,7 +15421,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z3, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     5823(R8), Z12
+	VMOVDQU64     5823(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z6, Z13
@@ -12130,20 +15430,19 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z4, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     6655(R8), Z12
+	VMOVDQU64     6655(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z9, Z9
 	VPSADBW       Z12, Z6, Z13
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z5, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     7487(R8), Z12
+	VMOVDQU64     7487(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z6, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     8319(R8), Z12
-	VPSADBW       Z12, Z7, Z12
+	VPSADBW       8319(R9), Z7, Z12
 	VPADDD        Z12, Z11, Z11
 	VPACKUSDW     Z9, Z8, Z8
 	VPACKUSDW     Z11, Z10, Z10
@@ -12151,101 +15450,20 @@ across:
 	VPMADDWD      words16<>+0(SB), Z8, Z8
 	VEXTRACTI64X4 $0x01, Z8, Y9
 	VPADDD        Y8, Y9, Y9
-	VMOVDQU64     1(R8), Z8
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     833(R8), Z10
-	VPSADBW       Z10, Z1, Z11
-	VPADDD        Z11, Z8, Z8
-	VPSADBW       Z10, Z0, Z10
-	VMOVDQU64     1665(R8), Z11
-	VPSADBW       Z11, Z2, Z12
-	VPADDD        Z12, Z8, Z8
-	VPSADBW       Z11, Z1, Z12
-	VPADDD        Z12, Z10, Z10
-	VPSADBW       Z11, Z0, Z11
-	VMOVDQU64     2497(R8), Z12
-	VPSADBW       Z12, Z3, Z13
-	VPADDD        Z13, Z8, Z8
-	VPSADBW       Z12, Z2, Z13
-	VPADDD        Z13, Z10, Z10
-	VPSADBW       Z12, Z1, Z13
-	VPADDD        Z13, Z11, Z11
-	VPSADBW       Z12, Z0, Z12
-	VMOVDQU64     3329(R8), Z13
-	VPSADBW       Z13, Z4, Z14
-	VPADDD        Z14, Z8, Z8
-	VPSADBW       Z13, Z3, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z2, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z1, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4161(R8), Z13
-	VPSADBW       Z13, Z5, Z14
-	VPADDD        Z14, Z8, Z8
-	VPSADBW       Z13, Z4, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z3, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z2, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4993(R8), Z13
-	VPSADBW       Z13, Z6, Z14
-	VPADDD        Z14, Z8, Z8
-	VPSADBW       Z13, Z5, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z4, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z3, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     5825(R8), Z13
-	VPSADBW       Z13, Z7, Z14
-	VPADDD        Z14, Z8, Z8
-	VPSADBW       Z13, Z6, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z5, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z4, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     6657(R8), Z13
-	VPSADBW       Z13, Z7, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z6, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z5, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     7489(R8), Z13
-	VPSADBW       Z13, Z7, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z6, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     8321(R8), Z13
-	VPSADBW       Z13, Z7, Z13
-	VPADDD        Z13, Z12, Z12
-	VPACKUSDW     Z10, Z8, Z8
-	VPACKUSDW     Z12, Z11, Z11
-	VPACKUSDW     Z11, Z8, Z8
-	VPMADDWD      words16<>+0(SB), Z8, Z8
-	VEXTRACTI64X4 $0x01, Z8, Y10
-	VPADDD        Y8, Y10, Y10
-	VPERM2I128    $0x21, Y10, Y9, Y8
-	VPBLENDD      $0xf0, Y10, Y9, Y9
-	VPADDD        Y8, Y9, Y9
-	VPADDD        (SP), Y9, Y9
-	VMOVDQU       Y9, (SP)
-	VMOVDQU64     3(R8), Z8
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     835(R8), Z9
+	VPADDD        (SI), Y9, Y9
+	VMOVDQA       Y9, (SI)
+	VPSADBW       1(R9), Z0, Z8
+	VMOVDQU64     833(R9), Z9
 	VPSADBW       Z9, Z1, Z10
 	VPADDD        Z10, Z8, Z8
 	VPSADBW       Z9, Z0, Z9
-	VMOVDQU64     1667(R8), Z10
+	VMOVDQU64     1665(R9), Z10
 	VPSADBW       Z10, Z2, Z11
 	VPADDD        Z11, Z8, Z8
 	VPSADBW       Z10, Z1, Z11
 	VPADDD        Z11, Z9, Z9
 	VPSADBW       Z10, Z0, Z10
-	VMOVDQU64     2499(R8), Z11
+	VMOVDQU64     2497(R9), Z11
 	VPSADBW       Z11, Z3, Z12
 	VPADDD        Z12, Z8, Z8
 	VPSADBW       Z11, Z2, Z12
@@ -12253,7 +15471,7 @@ across:
 	VPSADBW       Z11, Z1, Z12
 	VPADDD        Z12, Z10, Z10
 	VPSADBW       Z11, Z0, Z11
-	VMOVDQU64     3331(R8), Z12
+	VMOVDQU64     3329(R9), Z12
 	VPSADBW       Z12, Z4, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z3, Z13
@@ -12262,7 +15480,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z1, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     4163(R8), Z12
+	VMOVDQU64     4161(R9), Z12
 	VPSADBW       Z12, Z5, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z4, Z13
@@ -12271,7 +15489,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z2, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     4995(R8), Z12
+	VMOVDQU64     4993(R9), Z12
 	VPSADBW       Z12, Z6, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z5, Z13
@@ -12280,7 +15498,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z3, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     5827(R8), Z12
+	VMOVDQU64     5825(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z6, Z13
@@ -12289,20 +15507,19 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z4, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     6659(R8), Z12
+	VMOVDQU64     6657(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z9, Z9
 	VPSADBW       Z12, Z6, Z13
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z5, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     7491(R8), Z12
+	VMOVDQU64     7489(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z6, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     8323(R8), Z12
-	VPSADBW       Z12, Z7, Z12
+	VPSADBW       8321(R9), Z7, Z12
 	VPADDD        Z12, Z11, Z11
 	VPACKUSDW     Z9, Z8, Z8
 	VPACKUSDW     Z11, Z10, Z10
@@ -12310,101 +15527,181 @@ across:
 	VPMADDWD      words16<>+0(SB), Z8, Z8
 	VEXTRACTI64X4 $0x01, Z8, Y9
 	VPADDD        Y8, Y9, Y9
-	VMOVDQU64     5(R8), Z8
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     837(R8), Z10
-	VPSADBW       Z10, Z1, Z11
+	VPADDD        32(SI), Y9, Y9
+	VMOVDQA       Y9, 32(SI)
+	VPSADBW       3(R9), Z0, Z8
+	VMOVDQU64     835(R9), Z9
+	VPSADBW       Z9, Z1, Z10
+	VPADDD        Z10, Z8, Z8
+	VPSADBW       Z9, Z0, Z9
+	VMOVDQU64     1667(R9), Z10
+	VPSADBW       Z10, Z2, Z11
 	VPADDD        Z11, Z8, Z8
+	VPSADBW       Z10, Z1, Z11
+	VPADDD        Z11, Z9, Z9
 	VPSADBW       Z10, Z0, Z10
-	VMOVDQU64     1669(R8), Z11
-	VPSADBW       Z11, Z2, Z12
+	VMOVDQU64     2499(R9), Z11
+	VPSADBW       Z11, Z3, Z12
 	VPADDD        Z12, Z8, Z8
+	VPSADBW       Z11, Z2, Z12
+	VPADDD        Z12, Z9, Z9
 	VPSADBW       Z11, Z1, Z12
 	VPADDD        Z12, Z10, Z10
 	VPSADBW       Z11, Z0, Z11
-	VMOVDQU64     2501(R8), Z12
-	VPSADBW       Z12, Z3, Z13
-	VPADDD        Z13, Z8, Z8
-	VPSADBW       Z12, Z2, Z13
-	VPADDD        Z13, Z10, Z10
-	VPSADBW       Z12, Z1, Z13
-	VPADDD        Z13, Z11, Z11
-	VPSADBW       Z12, Z0, Z0
-	VMOVDQU64     3333(R8), Z12
+	VMOVDQU64     3331(R9), Z12
 	VPSADBW       Z12, Z4, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z3, Z13
-	VPADDD        Z13, Z10, Z10
+	VPADDD        Z13, Z9, Z9
 	VPSADBW       Z12, Z2, Z13
-	VPADDD        Z13, Z11, Z11
-	VPSADBW       Z12, Z1, Z1
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z1, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     4163(R9), Z12
+	VPSADBW       Z12, Z5, Z13
+	VPADDD        Z13, Z8, Z8
+	VPSADBW       Z12, Z4, Z13
+	VPADDD        Z13, Z9, Z9
+	VPSADBW       Z12, Z3, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z2, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     4995(R9), Z12
+	VPSADBW       Z12, Z6, Z13
+	VPADDD        Z13, Z8, Z8
+	VPSADBW       Z12, Z5, Z13
+	VPADDD        Z13, Z9, Z9
+	VPSADBW       Z12, Z4, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z3, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     5827(R9), Z12
+	VPSADBW       Z12, Z7, Z13
+	VPADDD        Z13, Z8, Z8
+	VPSADBW       Z12, Z6, Z13
+	VPADDD        Z13, Z9, Z9
+	VPSADBW       Z12, Z5, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z4, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     6659(R9), Z12
+	VPSADBW       Z12, Z7, Z13
+	VPADDD        Z13, Z9, Z9
+	VPSADBW       Z12, Z6, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z5, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     7491(R9), Z12
+	VPSADBW       Z12, Z7, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z6, Z12
+	VPADDD        Z12, Z11, Z11
+	VPSADBW       8323(R9), Z7, Z12
+	VPADDD        Z12, Z11, Z11
+	VPACKUSDW     Z9, Z8, Z8
+	VPACKUSDW     Z11, Z10, Z10
+	VPACKUSDW     Z10, Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VEXTRACTI64X4 $0x01, Z8, Y9
+	VPADDD        Y8, Y9, Y9
+	VPADDD        64(SI), Y9, Y9
+	VMOVDQA       Y9, 64(SI)
+	VPSADBW       5(R9), Z0, Z8
+	VMOVDQU64     837(R9), Z9
+	VPSADBW       Z9, Z1, Z10
+	VPADDD        Z10, Z8, Z8
+	VPSADBW       Z9, Z0, Z9
+	VMOVDQU64     1669(R9), Z10
+	VPSADBW       Z10, Z2, Z11
+	VPADDD        Z11, Z8, Z8
+	VPSADBW       Z10, Z1, Z11
+	VPADDD        Z11, Z9, Z9
+	VPSADBW       Z10, Z0, Z10
+	VMOVDQU64     2501(R9), Z11
+	VPSADBW       Z11, Z3, Z12
+	VPADDD        Z12, Z8, Z8
+	VPSADBW       Z11, Z2, Z12
+	VPADDD        Z12, Z9, Z9
+	VPSADBW       Z11, Z1, Z12
+	VPADDD        Z12, Z10, Z10
+	VPSADBW       Z11, Z0, Z0
+	VMOVDQU64     3333(R9), Z11
+	VPSADBW       Z11, Z4, Z12
+	VPADDD        Z12, Z8, Z8
+	VPSADBW       Z11, Z3, Z12
+	VPADDD        Z12, Z9, Z9
+	VPSADBW       Z11, Z2, Z12
+	VPADDD        Z12, Z10, Z10
+	VPSADBW       Z11, Z1, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     4165(R8), Z1
-	VPSADBW       Z1, Z5, Z12
-	VPADDD        Z12, Z8, Z8
-	VPSADBW       Z1, Z4, Z12
-	VPADDD        Z12, Z10, Z10
-	VPSADBW       Z1, Z3, Z12
-	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     4165(R9), Z1
+	VPSADBW       Z1, Z5, Z11
+	VPADDD        Z11, Z8, Z8
+	VPSADBW       Z1, Z4, Z11
+	VPADDD        Z11, Z9, Z9
+	VPSADBW       Z1, Z3, Z11
+	VPADDD        Z11, Z10, Z10
 	VPSADBW       Z1, Z2, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     4997(R8), Z1
+	VMOVDQU64     4997(R9), Z1
 	VPSADBW       Z1, Z6, Z2
 	VPADDD        Z2, Z8, Z8
 	VPSADBW       Z1, Z5, Z2
-	VPADDD        Z2, Z10, Z10
+	VPADDD        Z2, Z9, Z9
 	VPSADBW       Z1, Z4, Z2
-	VPADDD        Z2, Z11, Z11
+	VPADDD        Z2, Z10, Z10
 	VPSADBW       Z1, Z3, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     5829(R8), Z1
+	VMOVDQU64     5829(R9), Z1
 	VPSADBW       Z1, Z7, Z2
 	VPADDD        Z2, Z8, Z8
 	VPSADBW       Z1, Z6, Z2
-	VPADDD        Z2, Z10, Z10
+	VPADDD        Z2, Z9, Z9
 	VPSADBW       Z1, Z5, Z2
-	VPADDD        Z2, Z11, Z11
+	VPADDD        Z2, Z10, Z10
 	VPSADBW       Z1, Z4, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     6661(R8), Z1
+	VMOVDQU64     6661(R9), Z1
 	VPSADBW       Z1, Z7, Z2
-	VPADDD        Z2, Z10, Z10
+	VPADDD        Z2, Z9, Z9
 	VPSADBW       Z1, Z6, Z2
-	VPADDD        Z2, Z11, Z11
+	VPADDD        Z2, Z10, Z10
 	VPSADBW       Z1, Z5, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     7493(R8), Z1
+	VMOVDQU64     7493(R9), Z1
 	VPSADBW       Z1, Z7, Z2
-	VPADDD        Z2, Z11, Z11
+	VPADDD        Z2, Z10, Z10
 	VPSADBW       Z1, Z6, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     8325(R8), Z1
-	VPSADBW       Z1, Z7, Z1
+	VPSADBW       8325(R9), Z7, Z1
 	VPADDD        Z1, Z0, Z0
+	VPACKUSDW     Z9, Z8, Z8
+	VPACKUSDW     Z0, Z10, Z10
 	VPACKUSDW     Z10, Z8, Z8
-	VPACKUSDW     Z0, Z11, Z11
-	VPACKUSDW     Z11, Z8, Z8
 	VPMADDWD      words16<>+0(SB), Z8, Z8
 	VEXTRACTI64X4 $0x01, Z8, Y0
 	VPADDD        Y8, Y0, Y0
-	VPERM2I128    $0x21, Y0, Y9, Y1
-	VPBLENDD      $0xf0, Y0, Y9, Y9
-	VPADDD        Y1, Y9, Y9
-	VPADDD        32(SP), Y9, Y9
-	VMOVDQU       Y9, 32(SP)
+	VPADDD        96(SI), Y0, Y0
+	VMOVDQA       Y0, 96(SI)
+	ADDQ          $0x00000040, R10
 	ADDQ          $0x00000040, R9
-	ADDQ          $0x00000040, R8
-	DECQ          R11
+	DECQ          R12
 	JNZ           across
+	ADDQ          $0x000019c0, R10
 	ADDQ          $0x000019c0, R9
-	ADDQ          $0x000019c0, R8
-	DECQ          R10
+	DECQ          R11
 	JNZ           down
-	VMOVDQU       (SP), Y0
-	VMOVDQU       32(SP), Y1
-	MOVQ          8(DI), R8
-	VPOR          (R8), Y0, Y0
-	VPOR          32(R8), Y1, Y1
+	MOVQ          8(R8), R9
+	VMOVDQA       (SI), Y0
+	VPERM2I128    $0x21, 32(SI), Y0, Y1
+	VPBLENDD      $0xf0, 32(SI), Y0, Y0
+	VPADDD        Y1, Y0, Y0
+	VPOR          (R9), Y0, Y0
+	VMOVDQA       64(SI), Y1
+	VPERM2I128    $0x21, 96(SI), Y1, Y2
+	VPBLENDD      $0xf0, 96(SI), Y1, Y1
+	VPADDD        Y2, Y1, Y1
+	VPOR          32(R9), Y1, Y1
 	VPMINUD       Y1, Y0, Y0
 	VEXTRACTI128  $0x01, Y0, X1
 	VPMINUD       X1, X0, X0
@@ -12412,29 +15709,28 @@ across:
 	VPMINUD       X1, X0, X0
 	VPSHUFD       $0xb1, X0, X1
 	VPMINUD       X1, X0, X0
-	VMOVD         X0, R9
-	MOVL          R9, R10
-	ANDL          $0x0f, R10
-	MOVL          64(R8)(R10*4), R10
-	ADDL          (DI), R10
-	SHRL          $0x04, R9
-	SHLQ          $0x20, R9
-	ORQ           R10, R9
-	CMPQ          R9, BX
-	CMOVQCS       R9, BX
-	ADDQ          $0x02, DX
-	DECQ          SI
+	VMOVD         X0, R10
+	MOVL          R10, R11
+	ANDL          $0x0f, R11
+	MOVL          64(R9)(R11*4), R11
+	ADDL          (R8), R11
+	SHRL          $0x04, R10
+	SHLQ          $0x20, R10
+	ORQ           R11, R10
+	CMPQ          R10, BX
+	CMOVQCS       R10, BX
+	DECQ          DI
 	JNZ           tile
 	MOVQ          BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block32Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block32Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block32Depth8(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block32Depth8(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -12549,7 +15845,10 @@ across:
 	VEXTRACTI128  $0x01, Y1, X2
 	VPADDD        X1, X2, X2
 	VPSRLD        $0x04, X2, X2
-	VMOVDQU       (CX), X3
+	MOVQ          zero+32(FP), BX
+	VPBROADCASTD  (BX), X3
+	VPCMPEQD      (CX), X3, X3
+	VPANDN        (CX), X3, X3
 	VPUNPCKLDQ    X2, X3, X1
 	VPUNPCKHDQ    X2, X3, X3
 	VPCMPGTQ      X3, X1, X2
@@ -12563,7 +15862,7 @@ across:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -12595,49 +15894,55 @@ column:
 
 // func tilesAVX512Block32Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block32Depth12(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX512Block32Depth12(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000004, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000004, R11
 
 down:
-	MOVQ $0x00000001, R11
+	MOVQ $0x00000001, R12
 
 across:
-	VMOVDQU64     (R9), Z0
-	VMOVDQU64     832(R9), Z1
-	VMOVDQU64     1664(R9), Z2
-	VMOVDQU64     2496(R9), Z3
-	VMOVDQU64     3328(R9), Z4
-	VMOVDQU64     4160(R9), Z5
-	VMOVDQU64     4992(R9), Z6
-	VMOVDQU64     5824(R9), Z7
-	VMOVDQU64     -1(R8), Z8
-	VPSUBW        Z8, Z0, Z8
+	VMOVDQU64     (R10), Z0
+	VMOVDQU64     832(R10), Z1
+	VMOVDQU64     1664(R10), Z2
+	VMOVDQU64     2496(R10), Z3
+	VMOVDQU64     3328(R10), Z4
+	VMOVDQU64     4160(R10), Z5
+	VMOVDQU64     4992(R10), Z6
+	VMOVDQU64     5824(R10), Z7
+	VPSUBW        -1(R9), Z0, Z8
 	VPABSW        Z8, Z8
-	VMOVDQU64     831(R8), Z9
+	VMOVDQU64     831(R9), Z9
 	VPSUBW        Z9, Z1, Z10
 	VPABSW        Z10, Z10
 	VPADDW        Z10, Z8, Z8
 	VPSUBW        Z9, Z0, Z9
 	VPABSW        Z9, Z9
-	VMOVDQU64     1663(R8), Z10
+	VMOVDQU64     1663(R9), Z10
 	VPSUBW        Z10, Z2, Z11
 	VPABSW        Z11, Z11
 	VPADDW        Z11, Z8, Z8
@@ -12646,7 +15951,7 @@ across:
 	VPADDW        Z11, Z9, Z9
 	VPSUBW        Z10, Z0, Z10
 	VPABSW        Z10, Z10
-	VMOVDQU64     2495(R8), Z11
+	VMOVDQU64     2495(R9), Z11
 	VPSUBW        Z11, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z8, Z8
@@ -12658,7 +15963,7 @@ across:
 	VPADDW        Z12, Z10, Z10
 	VPSUBW        Z11, Z0, Z11
 	VPABSW        Z11, Z11
-	VMOVDQU64     3327(R8), Z12
+	VMOVDQU64     3327(R9), Z12
 	VPSUBW        Z12, Z4, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -12671,7 +15976,7 @@ across:
 	VPSUBW        Z12, Z1, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     4159(R8), Z12
+	VMOVDQU64     4159(R9), Z12
 	VPSUBW        Z12, Z5, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -12684,7 +15989,7 @@ across:
 	VPSUBW        Z12, Z2, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     4991(R8), Z12
+	VMOVDQU64     4991(R9), Z12
 	VPSUBW        Z12, Z6, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -12697,7 +16002,7 @@ across:
 	VPSUBW        Z12, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     5823(R8), Z12
+	VMOVDQU64     5823(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -12710,7 +16015,7 @@ across:
 	VPSUBW        Z12, Z4, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     6655(R8), Z12
+	VMOVDQU64     6655(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z9, Z9
@@ -12720,15 +16025,14 @@ across:
 	VPSUBW        Z12, Z5, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     7487(R8), Z12
+	VMOVDQU64     7487(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z10, Z10
 	VPSUBW        Z12, Z6, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     8319(R8), Z12
-	VPSUBW        Z12, Z7, Z12
+	VPSUBW        8319(R9), Z7, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z8, Z8
@@ -12746,139 +16050,17 @@ across:
 	VPADDD        Z8, Z9, Z9
 	VEXTRACTI64X4 $0x01, Z9, Y8
 	VPADDD        Y9, Y8, Y8
-	VMOVDQU64     1(R8), Z9
-	VPSUBW        Z9, Z0, Z9
-	VPABSW        Z9, Z9
-	VMOVDQU64     833(R8), Z10
-	VPSUBW        Z10, Z1, Z11
-	VPABSW        Z11, Z11
-	VPADDW        Z11, Z9, Z9
-	VPSUBW        Z10, Z0, Z10
-	VPABSW        Z10, Z10
-	VMOVDQU64     1665(R8), Z11
-	VPSUBW        Z11, Z2, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z9, Z9
-	VPSUBW        Z11, Z1, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z10, Z10
-	VPSUBW        Z11, Z0, Z11
-	VPABSW        Z11, Z11
-	VMOVDQU64     2497(R8), Z12
-	VPSUBW        Z12, Z3, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z9, Z9
-	VPSUBW        Z12, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z10, Z10
-	VPSUBW        Z12, Z1, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z11, Z11
-	VPSUBW        Z12, Z0, Z12
-	VPABSW        Z12, Z12
-	VMOVDQU64     3329(R8), Z13
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z3, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z2, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z1, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     4161(R8), Z13
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z3, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     4993(R8), Z13
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z3, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     5825(R8), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z4, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     6657(R8), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z5, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     7489(R8), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z6, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     8321(R8), Z13
-	VPSUBW        Z13, Z7, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPUNPCKLDQ    Z10, Z9, Z13
-	VPUNPCKHDQ    Z10, Z9, Z9
-	VPADDD        Z9, Z13, Z13
-	VPUNPCKLDQ    Z12, Z11, Z9
-	VPUNPCKHDQ    Z12, Z11, Z10
-	VPADDD        Z10, Z9, Z9
-	VPUNPCKLQDQ   Z9, Z13, Z10
-	VPUNPCKHQDQ   Z9, Z13, Z9
-	VPADDD        Z9, Z10, Z10
-	VEXTRACTI64X4 $0x01, Z10, Y9
-	VPADDD        Y10, Y9, Y9
-	VPERM2I128    $0x21, Y9, Y8, Y10
-	VPBLENDD      $0xf0, Y9, Y8, Y8
-	VPADDD        Y10, Y8, Y8
-	VPADDD        (SP), Y8, Y8
-	VMOVDQU       Y8, (SP)
-	VMOVDQU64     3(R8), Z8
-	VPSUBW        Z8, Z0, Z8
+	VPADDD        (SI), Y8, Y8
+	VMOVDQA       Y8, (SI)
+	VPSUBW        1(R9), Z0, Z8
 	VPABSW        Z8, Z8
-	VMOVDQU64     835(R8), Z9
+	VMOVDQU64     833(R9), Z9
 	VPSUBW        Z9, Z1, Z10
 	VPABSW        Z10, Z10
 	VPADDW        Z10, Z8, Z8
 	VPSUBW        Z9, Z0, Z9
 	VPABSW        Z9, Z9
-	VMOVDQU64     1667(R8), Z10
+	VMOVDQU64     1665(R9), Z10
 	VPSUBW        Z10, Z2, Z11
 	VPABSW        Z11, Z11
 	VPADDW        Z11, Z8, Z8
@@ -12887,7 +16069,7 @@ across:
 	VPADDW        Z11, Z9, Z9
 	VPSUBW        Z10, Z0, Z10
 	VPABSW        Z10, Z10
-	VMOVDQU64     2499(R8), Z11
+	VMOVDQU64     2497(R9), Z11
 	VPSUBW        Z11, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z8, Z8
@@ -12899,7 +16081,7 @@ across:
 	VPADDW        Z12, Z10, Z10
 	VPSUBW        Z11, Z0, Z11
 	VPABSW        Z11, Z11
-	VMOVDQU64     3331(R8), Z12
+	VMOVDQU64     3329(R9), Z12
 	VPSUBW        Z12, Z4, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -12912,7 +16094,7 @@ across:
 	VPSUBW        Z12, Z1, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     4163(R8), Z12
+	VMOVDQU64     4161(R9), Z12
 	VPSUBW        Z12, Z5, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -12925,7 +16107,7 @@ across:
 	VPSUBW        Z12, Z2, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     4995(R8), Z12
+	VMOVDQU64     4993(R9), Z12
 	VPSUBW        Z12, Z6, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -12938,7 +16120,7 @@ across:
 	VPSUBW        Z12, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     5827(R8), Z12
+	VMOVDQU64     5825(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -12951,7 +16133,7 @@ across:
 	VPSUBW        Z12, Z4, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     6659(R8), Z12
+	VMOVDQU64     6657(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z9, Z9
@@ -12961,15 +16143,14 @@ across:
 	VPSUBW        Z12, Z5, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     7491(R8), Z12
+	VMOVDQU64     7489(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z10, Z10
 	VPSUBW        Z12, Z6, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     8323(R8), Z12
-	VPSUBW        Z12, Z7, Z12
+	VPSUBW        8321(R9), Z7, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z8, Z8
@@ -12987,16 +16168,29 @@ across:
 	VPADDD        Z8, Z9, Z9
 	VEXTRACTI64X4 $0x01, Z9, Y8
 	VPADDD        Y9, Y8, Y8
-	VMOVDQU64     5(R8), Z9
+	VPADDD        32(SI), Y8, Y8
+	VMOVDQA       Y8, 32(SI)
+	VPSUBW        3(R9), Z0, Z8
+	VPABSW        Z8, Z8
+	VMOVDQU64     835(R9), Z9
+	VPSUBW        Z9, Z1, Z10
+	VPABSW        Z10, Z10
+	VPADDW        Z10, Z8, Z8
 	VPSUBW        Z9, Z0, Z9
 	VPABSW        Z9, Z9
-	VMOVDQU64     837(R8), Z10
+	VMOVDQU64     1667(R9), Z10
+	VPSUBW        Z10, Z2, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
 	VPSUBW        Z10, Z1, Z11
 	VPABSW        Z11, Z11
 	VPADDW        Z11, Z9, Z9
 	VPSUBW        Z10, Z0, Z10
 	VPABSW        Z10, Z10
-	VMOVDQU64     1669(R8), Z11
+	VMOVDQU64     2499(R9), Z11
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
 	VPSUBW        Z11, Z2, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z9, Z9
@@ -13005,124 +16199,232 @@ across:
 	VPADDW        Z12, Z10, Z10
 	VPSUBW        Z11, Z0, Z11
 	VPABSW        Z11, Z11
-	VMOVDQU64     2501(R8), Z12
+	VMOVDQU64     3331(R9), Z12
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
 	VPSUBW        Z12, Z3, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z9, Z9
 	VPSUBW        Z12, Z2, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z10, Z10
-	VPSUBW        Z12, Z1, Z13
+	VPSUBW        Z12, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     4163(R9), Z12
+	VPSUBW        Z12, Z5, Z13
 	VPABSW        Z13, Z13
-	VPADDW        Z13, Z11, Z11
-	VPSUBW        Z12, Z0, Z0
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     4995(R9), Z12
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     5827(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z4, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     6659(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z5, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     7491(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z6, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPSUBW        8323(R9), Z7, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPUNPCKLDQ    Z9, Z8, Z12
+	VPUNPCKHDQ    Z9, Z8, Z8
+	VPADDD        Z8, Z12, Z12
+	VPUNPCKLDQ    Z11, Z10, Z8
+	VPUNPCKHDQ    Z11, Z10, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLQDQ   Z8, Z12, Z9
+	VPUNPCKHQDQ   Z8, Z12, Z8
+	VPADDD        Z8, Z9, Z9
+	VEXTRACTI64X4 $0x01, Z9, Y8
+	VPADDD        Y9, Y8, Y8
+	VPADDD        64(SI), Y8, Y8
+	VMOVDQA       Y8, 64(SI)
+	VPSUBW        5(R9), Z0, Z8
+	VPABSW        Z8, Z8
+	VMOVDQU64     837(R9), Z9
+	VPSUBW        Z9, Z1, Z10
+	VPABSW        Z10, Z10
+	VPADDW        Z10, Z8, Z8
+	VPSUBW        Z9, Z0, Z9
+	VPABSW        Z9, Z9
+	VMOVDQU64     1669(R9), Z10
+	VPSUBW        Z10, Z2, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSUBW        Z10, Z1, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z10, Z0, Z10
+	VPABSW        Z10, Z10
+	VMOVDQU64     2501(R9), Z11
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z0, Z0
 	VPABSW        Z0, Z0
-	VMOVDQU64     3333(R8), Z12
-	VPSUBW        Z12, Z4, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z9, Z9
-	VPSUBW        Z12, Z3, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z10, Z10
-	VPSUBW        Z12, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z11, Z11
-	VPSUBW        Z12, Z1, Z1
+	VMOVDQU64     3333(R9), Z11
+	VPSUBW        Z11, Z4, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z1, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     4165(R8), Z1
-	VPSUBW        Z1, Z5, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z9, Z9
-	VPSUBW        Z1, Z4, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z10, Z10
-	VPSUBW        Z1, Z3, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     4165(R9), Z1
+	VPSUBW        Z1, Z5, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSUBW        Z1, Z4, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z1, Z3, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z10, Z10
 	VPSUBW        Z1, Z2, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     4997(R8), Z1
+	VMOVDQU64     4997(R9), Z1
 	VPSUBW        Z1, Z6, Z2
 	VPABSW        Z2, Z2
-	VPADDW        Z2, Z9, Z9
+	VPADDW        Z2, Z8, Z8
 	VPSUBW        Z1, Z5, Z2
 	VPABSW        Z2, Z2
-	VPADDW        Z2, Z10, Z10
+	VPADDW        Z2, Z9, Z9
 	VPSUBW        Z1, Z4, Z2
 	VPABSW        Z2, Z2
-	VPADDW        Z2, Z11, Z11
+	VPADDW        Z2, Z10, Z10
 	VPSUBW        Z1, Z3, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     5829(R8), Z1
+	VMOVDQU64     5829(R9), Z1
+	VPSUBW        Z1, Z7, Z2
+	VPABSW        Z2, Z2
+	VPADDW        Z2, Z8, Z8
+	VPSUBW        Z1, Z6, Z2
+	VPABSW        Z2, Z2
+	VPADDW        Z2, Z9, Z9
+	VPSUBW        Z1, Z5, Z2
+	VPABSW        Z2, Z2
+	VPADDW        Z2, Z10, Z10
+	VPSUBW        Z1, Z4, Z1
+	VPABSW        Z1, Z1
+	VPADDW        Z1, Z0, Z0
+	VMOVDQU64     6661(R9), Z1
 	VPSUBW        Z1, Z7, Z2
 	VPABSW        Z2, Z2
 	VPADDW        Z2, Z9, Z9
 	VPSUBW        Z1, Z6, Z2
 	VPABSW        Z2, Z2
 	VPADDW        Z2, Z10, Z10
-	VPSUBW        Z1, Z5, Z2
-	VPABSW        Z2, Z2
-	VPADDW        Z2, Z11, Z11
-	VPSUBW        Z1, Z4, Z1
-	VPABSW        Z1, Z1
-	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     6661(R8), Z1
-	VPSUBW        Z1, Z7, Z2
-	VPABSW        Z2, Z2
-	VPADDW        Z2, Z10, Z10
-	VPSUBW        Z1, Z6, Z2
-	VPABSW        Z2, Z2
-	VPADDW        Z2, Z11, Z11
 	VPSUBW        Z1, Z5, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     7493(R8), Z1
+	VMOVDQU64     7493(R9), Z1
 	VPSUBW        Z1, Z7, Z2
 	VPABSW        Z2, Z2
-	VPADDW        Z2, Z11, Z11
+	VPADDW        Z2, Z10, Z10
 	VPSUBW        Z1, Z6, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     8325(R8), Z1
-	VPSUBW        Z1, Z7, Z1
+	VPSUBW        8325(R9), Z7, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
+	VPMADDWD      words16<>+0(SB), Z8, Z8
 	VPMADDWD      words16<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z0, Z0
-	VPUNPCKLDQ    Z10, Z9, Z1
-	VPUNPCKHDQ    Z10, Z9, Z2
+	VPUNPCKLDQ    Z9, Z8, Z1
+	VPUNPCKHDQ    Z9, Z8, Z2
 	VPADDD        Z2, Z1, Z1
-	VPUNPCKLDQ    Z0, Z11, Z2
-	VPUNPCKHDQ    Z0, Z11, Z0
+	VPUNPCKLDQ    Z0, Z10, Z2
+	VPUNPCKHDQ    Z0, Z10, Z0
 	VPADDD        Z0, Z2, Z2
 	VPUNPCKLQDQ   Z2, Z1, Z0
 	VPUNPCKHQDQ   Z2, Z1, Z1
 	VPADDD        Z1, Z0, Z0
 	VEXTRACTI64X4 $0x01, Z0, Y1
 	VPADDD        Y0, Y1, Y1
-	VPERM2I128    $0x21, Y1, Y8, Y0
-	VPBLENDD      $0xf0, Y1, Y8, Y8
-	VPADDD        Y0, Y8, Y8
-	VPADDD        32(SP), Y8, Y8
-	VMOVDQU       Y8, 32(SP)
+	VPADDD        96(SI), Y1, Y1
+	VMOVDQA       Y1, 96(SI)
+	ADDQ          $0x00000040, R10
 	ADDQ          $0x00000040, R9
-	ADDQ          $0x00000040, R8
-	DECQ          R11
+	DECQ          R12
 	JNZ           across
+	ADDQ          $0x000019c0, R10
 	ADDQ          $0x000019c0, R9
-	ADDQ          $0x000019c0, R8
-	DECQ          R10
+	DECQ          R11
 	JNZ           down
-	VMOVDQU       (SP), Y0
-	VMOVDQU       32(SP), Y1
-	MOVQ          8(DI), R8
-	VPOR          (R8), Y0, Y0
-	VPOR          32(R8), Y1, Y1
+	MOVQ          8(R8), R9
+	VMOVDQA       (SI), Y0
+	VPERM2I128    $0x21, 32(SI), Y0, Y1
+	VPBLENDD      $0xf0, 32(SI), Y0, Y0
+	VPADDD        Y1, Y0, Y0
+	VPOR          (R9), Y0, Y0
+	VMOVDQA       64(SI), Y1
+	VPERM2I128    $0x21, 96(SI), Y1, Y2
+	VPBLENDD      $0xf0, 96(SI), Y1, Y1
+	VPADDD        Y2, Y1, Y1
+	VPOR          32(R9), Y1, Y1
 	VPMINUD       Y1, Y0, Y0
 	VEXTRACTI128  $0x01, Y0, X1
 	VPMINUD       X1, X0, X0
@@ -13130,29 +16432,28 @@ across:
 	VPMINUD       X1, X0, X0
 	VPSHUFD       $0xb1, X0, X1
 	VPMINUD       X1, X0, X0
-	VMOVD         X0, R9
-	MOVL          R9, R10
-	ANDL          $0x0f, R10
-	MOVL          64(R8)(R10*4), R10
-	ADDL          (DI), R10
-	SHRL          $0x04, R9
-	SHLQ          $0x20, R9
-	ORQ           R10, R9
-	CMPQ          R9, BX
-	CMOVQCS       R9, BX
-	ADDQ          $0x02, DX
-	DECQ          SI
+	VMOVD         X0, R10
+	MOVL          R10, R11
+	ANDL          $0x0f, R11
+	MOVL          64(R9)(R11*4), R11
+	ADDL          (R8), R11
+	SHRL          $0x04, R10
+	SHLQ          $0x20, R10
+	ORQ           R11, R10
+	CMPQ          R10, BX
+	CMOVQCS       R10, BX
+	DECQ          DI
 	JNZ           tile
 	MOVQ          BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block32Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block32Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block32Depth12(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block32Depth12(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -13308,7 +16609,10 @@ across:
 	VEXTRACTI128  $0x01, Y1, X2
 	VPADDD        X1, X2, X2
 	VPSRLD        $0x04, X2, X2
-	VMOVDQU       (CX), X3
+	MOVQ          zero+32(FP), BX
+	VPBROADCASTD  (BX), X3
+	VPCMPEQD      (CX), X3, X3
+	VPANDN        (CX), X3, X3
 	VPUNPCKLDQ    X2, X3, X1
 	VPUNPCKHDQ    X2, X3, X3
 	VPCMPGTQ      X3, X1, X2
@@ -13322,7 +16626,7 @@ across:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -13354,50 +16658,53 @@ column:
 
 // func tilesAVX512Block32Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block32Depth16(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX512Block32Depth16(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX      (DX), DI
-	SHLL         $0x04, DI
-	ADDQ         CX, DI
-	MOVL         (DI), R8
-	MOVQ         old+8(FP), R9
-	ADDQ         R9, R8
-	MOVQ         AX, R9
-	MOVL         $0x20000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, (SP)
-	MOVL         $0x20000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, 32(SP)
-	MOVQ         $0x00000004, R10
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, (SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000004, R11
 
 down:
-	MOVQ $0x00000001, R11
+	MOVQ $0x00000001, R12
 
 across:
-	VMOVDQU64     (R9), Z0
-	VMOVDQU64     832(R9), Z1
-	VMOVDQU64     1664(R9), Z2
-	VMOVDQU64     2496(R9), Z3
-	VMOVDQU64     3328(R9), Z4
-	VMOVDQU64     4160(R9), Z5
-	VMOVDQU64     4992(R9), Z6
-	VMOVDQU64     5824(R9), Z7
-	VMOVDQU64     -1(R8), Z8
+	VMOVDQU64     (R10), Z0
+	VMOVDQU64     832(R10), Z1
+	VMOVDQU64     1664(R10), Z2
+	VMOVDQU64     2496(R10), Z3
+	VMOVDQU64     3328(R10), Z4
+	VMOVDQU64     4160(R10), Z5
+	VMOVDQU64     4992(R10), Z6
+	VMOVDQU64     5824(R10), Z7
+	VMOVDQU64     -1(R9), Z8
 	VPMAXUW       Z8, Z0, Z9
 	VPMINUW       Z8, Z0, Z8
 	VPSUBW        Z8, Z9, Z9
 	VPADDW        words32768<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VMOVDQU64     831(R8), Z8
+	VMOVDQU64     831(R9), Z8
 	VPMAXUW       Z8, Z1, Z10
 	VPMINUW       Z8, Z1, Z11
 	VPSUBW        Z11, Z10, Z10
@@ -13409,7 +16716,7 @@ across:
 	VPSUBW        Z8, Z10, Z10
 	VPADDW        words32768<>+0(SB), Z10, Z10
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     1663(R8), Z8
+	VMOVDQU64     1663(R9), Z8
 	VPMAXUW       Z8, Z2, Z11
 	VPMINUW       Z8, Z2, Z12
 	VPSUBW        Z12, Z11, Z11
@@ -13427,7 +16734,7 @@ across:
 	VPSUBW        Z8, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     2495(R8), Z8
+	VMOVDQU64     2495(R9), Z8
 	VPMAXUW       Z8, Z3, Z12
 	VPMINUW       Z8, Z3, Z13
 	VPSUBW        Z13, Z12, Z12
@@ -13451,7 +16758,7 @@ across:
 	VPSUBW        Z8, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     3327(R8), Z8
+	VMOVDQU64     3327(R9), Z8
 	VPMAXUW       Z8, Z4, Z13
 	VPMINUW       Z8, Z4, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13476,7 +16783,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4159(R8), Z8
+	VMOVDQU64     4159(R9), Z8
 	VPMAXUW       Z8, Z5, Z13
 	VPMINUW       Z8, Z5, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13501,7 +16808,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4991(R8), Z8
+	VMOVDQU64     4991(R9), Z8
 	VPMAXUW       Z8, Z6, Z13
 	VPMINUW       Z8, Z6, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13526,7 +16833,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     5823(R8), Z8
+	VMOVDQU64     5823(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13551,7 +16858,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     6655(R8), Z8
+	VMOVDQU64     6655(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13570,7 +16877,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     7487(R8), Z8
+	VMOVDQU64     7487(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13583,7 +16890,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     8319(R8), Z8
+	VMOVDQU64     8319(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z8
 	VPSUBW        Z8, Z13, Z13
@@ -13601,228 +16908,15 @@ across:
 	VPADDD        Z8, Z10, Z10
 	VEXTRACTI64X4 $0x01, Z10, Y8
 	VPADDD        Y10, Y8, Y8
-	VMOVDQU64     1(R8), Z9
-	VPMAXUW       Z9, Z0, Z10
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z10, Z10
-	VPADDW        words32768<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     833(R8), Z9
-	VPMAXUW       Z9, Z1, Z11
-	VPMINUW       Z9, Z1, Z12
-	VPSUBW        Z12, Z11, Z11
-	VPADDW        words32768<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VPADDD        Z11, Z10, Z10
-	VPMAXUW       Z9, Z0, Z11
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z11, Z11
-	VPADDW        words32768<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     1665(R8), Z9
-	VPMAXUW       Z9, Z2, Z12
-	VPMINUW       Z9, Z2, Z13
-	VPSUBW        Z13, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPADDD        Z12, Z10, Z10
-	VPMAXUW       Z9, Z1, Z12
-	VPMINUW       Z9, Z1, Z13
-	VPSUBW        Z13, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPADDD        Z12, Z11, Z11
-	VPMAXUW       Z9, Z0, Z12
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     2497(R8), Z9
-	VPMAXUW       Z9, Z3, Z13
-	VPMINUW       Z9, Z3, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z10, Z10
-	VPMAXUW       Z9, Z2, Z13
-	VPMINUW       Z9, Z2, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z11, Z11
-	VPMAXUW       Z9, Z1, Z13
-	VPMINUW       Z9, Z1, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z12, Z12
-	VPMAXUW       Z9, Z0, Z13
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VMOVDQU64     3329(R8), Z9
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z2, Z14
-	VPMINUW       Z9, Z2, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z1, Z14
-	VPMINUW       Z9, Z1, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     4161(R8), Z9
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z2, Z14
-	VPMINUW       Z9, Z2, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     4993(R8), Z9
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     5825(R8), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     6657(R8), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     7489(R8), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     8321(R8), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VPUNPCKLDQ    Z11, Z10, Z9
-	VPUNPCKHDQ    Z11, Z10, Z10
-	VPADDD        Z10, Z9, Z9
-	VPUNPCKLDQ    Z13, Z12, Z10
-	VPUNPCKHDQ    Z13, Z12, Z11
-	VPADDD        Z11, Z10, Z10
-	VPUNPCKLQDQ   Z10, Z9, Z11
-	VPUNPCKHQDQ   Z10, Z9, Z9
-	VPADDD        Z9, Z11, Z11
-	VEXTRACTI64X4 $0x01, Z11, Y9
-	VPADDD        Y11, Y9, Y9
-	VPERM2I128    $0x21, Y9, Y8, Y10
-	VPBLENDD      $0xf0, Y9, Y8, Y8
-	VPADDD        Y10, Y8, Y8
-	VPADDD        (SP), Y8, Y8
-	VMOVDQU       Y8, (SP)
-	VMOVDQU64     3(R8), Z8
+	VPADDD        (SI), Y8, Y8
+	VMOVDQA       Y8, (SI)
+	VMOVDQU64     1(R9), Z8
 	VPMAXUW       Z8, Z0, Z9
 	VPMINUW       Z8, Z0, Z8
 	VPSUBW        Z8, Z9, Z9
 	VPADDW        words32768<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VMOVDQU64     835(R8), Z8
+	VMOVDQU64     833(R9), Z8
 	VPMAXUW       Z8, Z1, Z10
 	VPMINUW       Z8, Z1, Z11
 	VPSUBW        Z11, Z10, Z10
@@ -13834,7 +16928,7 @@ across:
 	VPSUBW        Z8, Z10, Z10
 	VPADDW        words32768<>+0(SB), Z10, Z10
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     1667(R8), Z8
+	VMOVDQU64     1665(R9), Z8
 	VPMAXUW       Z8, Z2, Z11
 	VPMINUW       Z8, Z2, Z12
 	VPSUBW        Z12, Z11, Z11
@@ -13852,7 +16946,7 @@ across:
 	VPSUBW        Z8, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     2499(R8), Z8
+	VMOVDQU64     2497(R9), Z8
 	VPMAXUW       Z8, Z3, Z12
 	VPMINUW       Z8, Z3, Z13
 	VPSUBW        Z13, Z12, Z12
@@ -13876,7 +16970,7 @@ across:
 	VPSUBW        Z8, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     3331(R8), Z8
+	VMOVDQU64     3329(R9), Z8
 	VPMAXUW       Z8, Z4, Z13
 	VPMINUW       Z8, Z4, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13901,7 +16995,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4163(R8), Z8
+	VMOVDQU64     4161(R9), Z8
 	VPMAXUW       Z8, Z5, Z13
 	VPMINUW       Z8, Z5, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13926,7 +17020,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4995(R8), Z8
+	VMOVDQU64     4993(R9), Z8
 	VPMAXUW       Z8, Z6, Z13
 	VPMINUW       Z8, Z6, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13951,7 +17045,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     5827(R8), Z8
+	VMOVDQU64     5825(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13976,7 +17070,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     6659(R8), Z8
+	VMOVDQU64     6657(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -13995,7 +17089,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     7491(R8), Z8
+	VMOVDQU64     7489(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -14008,7 +17102,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     8323(R8), Z8
+	VMOVDQU64     8321(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z8
 	VPSUBW        Z8, Z13, Z13
@@ -14026,142 +17120,381 @@ across:
 	VPADDD        Z8, Z10, Z10
 	VEXTRACTI64X4 $0x01, Z10, Y8
 	VPADDD        Y10, Y8, Y8
-	VMOVDQU64     5(R8), Z9
-	VPMAXUW       Z9, Z0, Z10
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z10, Z10
+	VPADDD        32(SI), Y8, Y8
+	VMOVDQA       Y8, 32(SI)
+	VMOVDQU64     3(R9), Z8
+	VPMAXUW       Z8, Z0, Z9
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z9, Z9
+	VPADDW        words32768<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VMOVDQU64     835(R9), Z8
+	VPMAXUW       Z8, Z1, Z10
+	VPMINUW       Z8, Z1, Z11
+	VPSUBW        Z11, Z10, Z10
 	VPADDW        words32768<>+0(SB), Z10, Z10
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     837(R8), Z9
-	VPMAXUW       Z9, Z1, Z11
-	VPMINUW       Z9, Z1, Z12
+	VPADDD        Z10, Z9, Z9
+	VPMAXUW       Z8, Z0, Z10
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     1667(R9), Z8
+	VPMAXUW       Z8, Z2, Z11
+	VPMINUW       Z8, Z2, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPMAXUW       Z8, Z1, Z11
+	VPMINUW       Z8, Z1, Z12
 	VPSUBW        Z12, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
 	VPADDD        Z11, Z10, Z10
-	VPMAXUW       Z9, Z0, Z11
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z11, Z11
+	VPMAXUW       Z8, Z0, Z11
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     1669(R8), Z9
-	VPMAXUW       Z9, Z2, Z12
-	VPMINUW       Z9, Z2, Z13
+	VMOVDQU64     2499(R9), Z8
+	VPMAXUW       Z8, Z3, Z12
+	VPMINUW       Z8, Z3, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z9, Z9
+	VPMAXUW       Z8, Z2, Z12
+	VPMINUW       Z8, Z2, Z13
 	VPSUBW        Z13, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
 	VPADDD        Z12, Z10, Z10
-	VPMAXUW       Z9, Z1, Z12
-	VPMINUW       Z9, Z1, Z13
+	VPMAXUW       Z8, Z1, Z12
+	VPMINUW       Z8, Z1, Z13
 	VPSUBW        Z13, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
 	VPADDD        Z12, Z11, Z11
-	VPMAXUW       Z9, Z0, Z12
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z12, Z12
+	VPMAXUW       Z8, Z0, Z12
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     2501(R8), Z9
-	VPMAXUW       Z9, Z3, Z13
-	VPMINUW       Z9, Z3, Z14
+	VMOVDQU64     3331(R9), Z8
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
 	VPSUBW        Z14, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z10, Z10
-	VPMAXUW       Z9, Z2, Z13
-	VPMINUW       Z9, Z2, Z14
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z14
 	VPSUBW        Z14, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z11, Z11
-	VPMAXUW       Z9, Z1, Z13
-	VPMINUW       Z9, Z1, Z14
-	VPSUBW        Z14, Z13, Z13
+	VPMAXUW       Z8, Z1, Z13
+	VPMINUW       Z8, Z1, Z8
+	VPSUBW        Z8, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VPMAXUW       Z9, Z0, Z13
-	VPMINUW       Z9, Z0, Z0
-	VPSUBW        Z0, Z13, Z13
+	VMOVDQU64     4163(R9), Z8
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VMOVDQU64     3333(R8), Z0
-	VPMAXUW       Z0, Z4, Z9
-	VPMINUW       Z0, Z4, Z14
-	VPSUBW        Z14, Z9, Z9
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     4995(R9), Z8
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     5827(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     6659(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     7491(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     8323(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z8
+	VPUNPCKHDQ    Z10, Z9, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLDQ    Z12, Z11, Z9
+	VPUNPCKHDQ    Z12, Z11, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLQDQ   Z9, Z8, Z10
+	VPUNPCKHQDQ   Z9, Z8, Z8
+	VPADDD        Z8, Z10, Z10
+	VEXTRACTI64X4 $0x01, Z10, Y8
+	VPADDD        Y10, Y8, Y8
+	VPADDD        64(SI), Y8, Y8
+	VMOVDQA       Y8, 64(SI)
+	VMOVDQU64     5(R9), Z8
+	VPMAXUW       Z8, Z0, Z9
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z9, Z9
 	VPADDW        words32768<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPADDD        Z9, Z10, Z10
-	VPMAXUW       Z0, Z3, Z9
-	VPMINUW       Z0, Z3, Z14
-	VPSUBW        Z14, Z9, Z9
-	VPADDW        words32768<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPADDD        Z9, Z11, Z11
-	VPMAXUW       Z0, Z2, Z9
-	VPMINUW       Z0, Z2, Z14
-	VPSUBW        Z14, Z9, Z9
-	VPADDW        words32768<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPADDD        Z9, Z12, Z12
-	VPMAXUW       Z0, Z1, Z9
+	VMOVDQU64     837(R9), Z8
+	VPMAXUW       Z8, Z1, Z10
+	VPMINUW       Z8, Z1, Z11
+	VPSUBW        Z11, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPMAXUW       Z8, Z0, Z10
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     1669(R9), Z8
+	VPMAXUW       Z8, Z2, Z11
+	VPMINUW       Z8, Z2, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPMAXUW       Z8, Z1, Z11
+	VPMINUW       Z8, Z1, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	VPMAXUW       Z8, Z0, Z11
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VMOVDQU64     2501(R9), Z8
+	VPMAXUW       Z8, Z3, Z12
+	VPMINUW       Z8, Z3, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z9, Z9
+	VPMAXUW       Z8, Z2, Z12
+	VPMINUW       Z8, Z2, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z10, Z10
+	VPMAXUW       Z8, Z1, Z12
+	VPMINUW       Z8, Z1, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z11, Z11
+	VPMAXUW       Z8, Z0, Z12
+	VPMINUW       Z8, Z0, Z0
+	VPSUBW        Z0, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VMOVDQU64     3333(R9), Z0
+	VPMAXUW       Z0, Z4, Z8
+	VPMINUW       Z0, Z4, Z13
+	VPSUBW        Z13, Z8, Z8
+	VPADDW        words32768<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPADDD        Z8, Z9, Z9
+	VPMAXUW       Z0, Z3, Z8
+	VPMINUW       Z0, Z3, Z13
+	VPSUBW        Z13, Z8, Z8
+	VPADDW        words32768<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPADDD        Z8, Z10, Z10
+	VPMAXUW       Z0, Z2, Z8
+	VPMINUW       Z0, Z2, Z13
+	VPSUBW        Z13, Z8, Z8
+	VPADDW        words32768<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPADDD        Z8, Z11, Z11
+	VPMAXUW       Z0, Z1, Z8
 	VPMINUW       Z0, Z1, Z0
-	VPSUBW        Z0, Z9, Z9
-	VPADDW        words32768<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPADDD        Z9, Z13, Z13
-	VMOVDQU64     4165(R8), Z0
+	VPSUBW        Z0, Z8, Z8
+	VPADDW        words32768<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPADDD        Z8, Z12, Z12
+	VMOVDQU64     4165(R9), Z0
 	VPMAXUW       Z0, Z5, Z1
-	VPMINUW       Z0, Z5, Z9
-	VPSUBW        Z9, Z1, Z1
+	VPMINUW       Z0, Z5, Z8
+	VPSUBW        Z8, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z9, Z9
+	VPMAXUW       Z0, Z4, Z1
+	VPMINUW       Z0, Z4, Z8
+	VPSUBW        Z8, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
 	VPADDD        Z1, Z10, Z10
-	VPMAXUW       Z0, Z4, Z1
-	VPMINUW       Z0, Z4, Z9
-	VPSUBW        Z9, Z1, Z1
+	VPMAXUW       Z0, Z3, Z1
+	VPMINUW       Z0, Z3, Z8
+	VPSUBW        Z8, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
 	VPADDD        Z1, Z11, Z11
-	VPMAXUW       Z0, Z3, Z1
-	VPMINUW       Z0, Z3, Z9
-	VPSUBW        Z9, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
 	VPMAXUW       Z0, Z2, Z1
 	VPMINUW       Z0, Z2, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     4997(R8), Z0
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     4997(R9), Z0
 	VPMAXUW       Z0, Z6, Z1
 	VPMINUW       Z0, Z6, Z2
 	VPSUBW        Z2, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z10, Z10
+	VPADDD        Z1, Z9, Z9
 	VPMAXUW       Z0, Z5, Z1
 	VPMINUW       Z0, Z5, Z2
 	VPSUBW        Z2, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z11, Z11
+	VPADDD        Z1, Z10, Z10
 	VPMAXUW       Z0, Z4, Z1
 	VPMINUW       Z0, Z4, Z2
 	VPSUBW        Z2, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
+	VPADDD        Z1, Z11, Z11
 	VPMAXUW       Z0, Z3, Z1
 	VPMINUW       Z0, Z3, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     5829(R8), Z0
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     5829(R9), Z0
+	VPMAXUW       Z0, Z7, Z1
+	VPMINUW       Z0, Z7, Z2
+	VPSUBW        Z2, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z9, Z9
+	VPMAXUW       Z0, Z6, Z1
+	VPMINUW       Z0, Z6, Z2
+	VPSUBW        Z2, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z10, Z10
+	VPMAXUW       Z0, Z5, Z1
+	VPMINUW       Z0, Z5, Z2
+	VPSUBW        Z2, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z11, Z11
+	VPMAXUW       Z0, Z4, Z1
+	VPMINUW       Z0, Z4, Z0
+	VPSUBW        Z0, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     6661(R9), Z0
 	VPMAXUW       Z0, Z7, Z1
 	VPMINUW       Z0, Z7, Z2
 	VPSUBW        Z2, Z1, Z1
@@ -14175,18 +17508,12 @@ across:
 	VPMADDWD      words16<>+0(SB), Z1, Z1
 	VPADDD        Z1, Z11, Z11
 	VPMAXUW       Z0, Z5, Z1
-	VPMINUW       Z0, Z5, Z2
-	VPSUBW        Z2, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
-	VPMAXUW       Z0, Z4, Z1
-	VPMINUW       Z0, Z4, Z0
+	VPMINUW       Z0, Z5, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     6661(R8), Z0
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     7493(R9), Z0
 	VPMAXUW       Z0, Z7, Z1
 	VPMINUW       Z0, Z7, Z2
 	VPSUBW        Z2, Z1, Z1
@@ -14194,66 +17521,58 @@ across:
 	VPMADDWD      words16<>+0(SB), Z1, Z1
 	VPADDD        Z1, Z11, Z11
 	VPMAXUW       Z0, Z6, Z1
-	VPMINUW       Z0, Z6, Z2
-	VPSUBW        Z2, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
-	VPMAXUW       Z0, Z5, Z1
-	VPMINUW       Z0, Z5, Z0
-	VPSUBW        Z0, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     7493(R8), Z0
-	VPMAXUW       Z0, Z7, Z1
-	VPMINUW       Z0, Z7, Z2
-	VPSUBW        Z2, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
-	VPMAXUW       Z0, Z6, Z1
 	VPMINUW       Z0, Z6, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     8325(R8), Z0
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     8325(R9), Z0
 	VPMAXUW       Z0, Z7, Z1
 	VPMINUW       Z0, Z7, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VPUNPCKLDQ    Z11, Z10, Z0
-	VPUNPCKHDQ    Z11, Z10, Z1
+	VPADDD        Z1, Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z0
+	VPUNPCKHDQ    Z10, Z9, Z1
 	VPADDD        Z1, Z0, Z0
-	VPUNPCKLDQ    Z13, Z12, Z1
-	VPUNPCKHDQ    Z13, Z12, Z2
+	VPUNPCKLDQ    Z12, Z11, Z1
+	VPUNPCKHDQ    Z12, Z11, Z2
 	VPADDD        Z2, Z1, Z1
 	VPUNPCKLQDQ   Z1, Z0, Z2
 	VPUNPCKHQDQ   Z1, Z0, Z0
 	VPADDD        Z0, Z2, Z2
 	VEXTRACTI64X4 $0x01, Z2, Y0
 	VPADDD        Y2, Y0, Y0
-	VPERM2I128    $0x21, Y0, Y8, Y1
-	VPBLENDD      $0xf0, Y0, Y8, Y8
-	VPADDD        Y1, Y8, Y8
-	VPADDD        32(SP), Y8, Y8
-	VMOVDQU       Y8, 32(SP)
+	VPADDD        96(SI), Y0, Y0
+	VMOVDQA       Y0, 96(SI)
+	ADDQ          $0x00000040, R10
 	ADDQ          $0x00000040, R9
-	ADDQ          $0x00000040, R8
-	DECQ          R11
+	DECQ          R12
 	JNZ           across
+	ADDQ          $0x000019c0, R10
 	ADDQ          $0x000019c0, R9
-	ADDQ          $0x000019c0, R8
-	DECQ          R10
+	DECQ          R11
 	JNZ           down
-	VMOVDQU       (SP), Y0
-	VMOVDQU       32(SP), Y1
-	MOVQ          8(DI), R8
-	VPOR          (R8), Y0, Y0
-	VPOR          32(R8), Y1, Y1
+	MOVQ          8(R8), R9
+	VMOVDQA       (SI), Y0
+	VPERM2I128    $0x21, 32(SI), Y0, Y1
+	VPBLENDD      $0xf0, 32(SI), Y0, Y0
+	VPADDD        Y1, Y0, Y0
+	MOVL          $0x20000000, R10
+	VMOVD         R10, X1
+	VPBROADCASTD  X1, Y1
+	VPADDD        Y1, Y0, Y0
+	VPOR          (R9), Y0, Y0
+	VMOVDQA       64(SI), Y1
+	VPERM2I128    $0x21, 96(SI), Y1, Y2
+	VPBLENDD      $0xf0, 96(SI), Y1, Y1
+	VPADDD        Y2, Y1, Y1
+	MOVL          $0x20000000, R10
+	VMOVD         R10, X2
+	VPBROADCASTD  X2, Y2
+	VPADDD        Y2, Y1, Y1
+	VPOR          32(R9), Y1, Y1
 	VPMINUD       Y1, Y0, Y0
 	VEXTRACTI128  $0x01, Y0, X1
 	VPMINUD       X1, X0, X0
@@ -14261,29 +17580,28 @@ across:
 	VPMINUD       X1, X0, X0
 	VPSHUFD       $0xb1, X0, X1
 	VPMINUD       X1, X0, X0
-	VMOVD         X0, R9
-	MOVL          R9, R10
-	ANDL          $0x0f, R10
-	MOVL          64(R8)(R10*4), R10
-	ADDL          (DI), R10
-	SHRL          $0x04, R9
-	SHLQ          $0x20, R9
-	ORQ           R10, R9
-	CMPQ          R9, BX
-	CMOVQCS       R9, BX
-	ADDQ          $0x02, DX
-	DECQ          SI
+	VMOVD         X0, R10
+	MOVL          R10, R11
+	ANDL          $0x0f, R11
+	MOVL          64(R9)(R11*4), R11
+	ADDL          (R8), R11
+	SHRL          $0x04, R10
+	SHLQ          $0x20, R10
+	ORQ           R11, R10
+	CMPQ          R10, BX
+	CMOVQCS       R10, BX
+	DECQ          DI
 	JNZ           tile
 	MOVQ          BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block32Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block32Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block32Depth16(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block32Depth16(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -14535,7 +17853,10 @@ across:
 	VPBROADCASTD  X1, Y1
 	VPADDD        X1, X2, X2
 	VPSRLD        $0x04, X2, X2
-	VMOVDQU       (CX), X3
+	MOVQ          zero+32(FP), BX
+	VPBROADCASTD  (BX), X3
+	VPCMPEQD      (CX), X3, X3
+	VPANDN        (CX), X3, X3
 	VPUNPCKLDQ    X2, X3, X1
 	VPUNPCKHDQ    X2, X3, X3
 	VPCMPGTQ      X3, X1, X2
@@ -14549,7 +17870,7 @@ across:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -14581,52 +17902,58 @@ column:
 
 // func tilesAVX512Block64Depth8(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block64Depth8(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX512Block64Depth8(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000008, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000008, R11
 
 down:
-	MOVQ $0x00000001, R11
+	MOVQ $0x00000001, R12
 
 across:
-	VMOVDQU64     (R9), Z0
-	VMOVDQU64     448(R9), Z1
-	VMOVDQU64     896(R9), Z2
-	VMOVDQU64     1344(R9), Z3
-	VMOVDQU64     1792(R9), Z4
-	VMOVDQU64     2240(R9), Z5
-	VMOVDQU64     2688(R9), Z6
-	VMOVDQU64     3136(R9), Z7
-	VMOVDQU64     -1(R8), Z8
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     447(R8), Z9
+	VMOVDQU64     (R10), Z0
+	VMOVDQU64     448(R10), Z1
+	VMOVDQU64     896(R10), Z2
+	VMOVDQU64     1344(R10), Z3
+	VMOVDQU64     1792(R10), Z4
+	VMOVDQU64     2240(R10), Z5
+	VMOVDQU64     2688(R10), Z6
+	VMOVDQU64     3136(R10), Z7
+	VPSADBW       -1(R9), Z0, Z8
+	VMOVDQU64     447(R9), Z9
 	VPSADBW       Z9, Z1, Z10
 	VPADDD        Z10, Z8, Z8
 	VPSADBW       Z9, Z0, Z9
-	VMOVDQU64     895(R8), Z10
+	VMOVDQU64     895(R9), Z10
 	VPSADBW       Z10, Z2, Z11
 	VPADDD        Z11, Z8, Z8
 	VPSADBW       Z10, Z1, Z11
 	VPADDD        Z11, Z9, Z9
 	VPSADBW       Z10, Z0, Z10
-	VMOVDQU64     1343(R8), Z11
+	VMOVDQU64     1343(R9), Z11
 	VPSADBW       Z11, Z3, Z12
 	VPADDD        Z12, Z8, Z8
 	VPSADBW       Z11, Z2, Z12
@@ -14634,7 +17961,7 @@ across:
 	VPSADBW       Z11, Z1, Z12
 	VPADDD        Z12, Z10, Z10
 	VPSADBW       Z11, Z0, Z11
-	VMOVDQU64     1791(R8), Z12
+	VMOVDQU64     1791(R9), Z12
 	VPSADBW       Z12, Z4, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z3, Z13
@@ -14643,7 +17970,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z1, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     2239(R8), Z12
+	VMOVDQU64     2239(R9), Z12
 	VPSADBW       Z12, Z5, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z4, Z13
@@ -14652,7 +17979,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z2, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     2687(R8), Z12
+	VMOVDQU64     2687(R9), Z12
 	VPSADBW       Z12, Z6, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z5, Z13
@@ -14661,7 +17988,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z3, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     3135(R8), Z12
+	VMOVDQU64     3135(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z6, Z13
@@ -14670,20 +17997,19 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z4, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     3583(R8), Z12
+	VMOVDQU64     3583(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z9, Z9
 	VPSADBW       Z12, Z6, Z13
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z5, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     4031(R8), Z12
+	VMOVDQU64     4031(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z6, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     4479(R8), Z12
-	VPSADBW       Z12, Z7, Z12
+	VPSADBW       4479(R9), Z7, Z12
 	VPADDD        Z12, Z11, Z11
 	VPACKUSDW     Z9, Z8, Z8
 	VPACKUSDW     Z11, Z10, Z10
@@ -14691,101 +18017,20 @@ across:
 	VPMADDWD      words16<>+0(SB), Z8, Z8
 	VEXTRACTI64X4 $0x01, Z8, Y9
 	VPADDD        Y8, Y9, Y9
-	VMOVDQU64     (R8), Z8
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     448(R8), Z10
-	VPSADBW       Z10, Z1, Z11
-	VPADDD        Z11, Z8, Z8
-	VPSADBW       Z10, Z0, Z10
-	VMOVDQU64     896(R8), Z11
-	VPSADBW       Z11, Z2, Z12
-	VPADDD        Z12, Z8, Z8
-	VPSADBW       Z11, Z1, Z12
-	VPADDD        Z12, Z10, Z10
-	VPSADBW       Z11, Z0, Z11
-	VMOVDQU64     1344(R8), Z12
-	VPSADBW       Z12, Z3, Z13
-	VPADDD        Z13, Z8, Z8
-	VPSADBW       Z12, Z2, Z13
-	VPADDD        Z13, Z10, Z10
-	VPSADBW       Z12, Z1, Z13
-	VPADDD        Z13, Z11, Z11
-	VPSADBW       Z12, Z0, Z12
-	VMOVDQU64     1792(R8), Z13
-	VPSADBW       Z13, Z4, Z14
-	VPADDD        Z14, Z8, Z8
-	VPSADBW       Z13, Z3, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z2, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z1, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     2240(R8), Z13
-	VPSADBW       Z13, Z5, Z14
-	VPADDD        Z14, Z8, Z8
-	VPSADBW       Z13, Z4, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z3, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z2, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     2688(R8), Z13
-	VPSADBW       Z13, Z6, Z14
-	VPADDD        Z14, Z8, Z8
-	VPSADBW       Z13, Z5, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z4, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z3, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     3136(R8), Z13
-	VPSADBW       Z13, Z7, Z14
-	VPADDD        Z14, Z8, Z8
-	VPSADBW       Z13, Z6, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z5, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z4, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     3584(R8), Z13
-	VPSADBW       Z13, Z7, Z14
-	VPADDD        Z14, Z10, Z10
-	VPSADBW       Z13, Z6, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z5, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4032(R8), Z13
-	VPSADBW       Z13, Z7, Z14
-	VPADDD        Z14, Z11, Z11
-	VPSADBW       Z13, Z6, Z13
-	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4480(R8), Z13
-	VPSADBW       Z13, Z7, Z13
-	VPADDD        Z13, Z12, Z12
-	VPACKUSDW     Z10, Z8, Z8
-	VPACKUSDW     Z12, Z11, Z11
-	VPACKUSDW     Z11, Z8, Z8
-	VPMADDWD      words16<>+0(SB), Z8, Z8
-	VEXTRACTI64X4 $0x01, Z8, Y10
-	VPADDD        Y8, Y10, Y10
-	VPERM2I128    $0x21, Y10, Y9, Y8
-	VPBLENDD      $0xf0, Y10, Y9, Y9
-	VPADDD        Y8, Y9, Y9
-	VPADDD        (SP), Y9, Y9
-	VMOVDQU       Y9, (SP)
-	VMOVDQU64     1(R8), Z8
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     449(R8), Z9
+	VPADDD        (SI), Y9, Y9
+	VMOVDQA       Y9, (SI)
+	VPSADBW       (R9), Z0, Z8
+	VMOVDQU64     448(R9), Z9
 	VPSADBW       Z9, Z1, Z10
 	VPADDD        Z10, Z8, Z8
 	VPSADBW       Z9, Z0, Z9
-	VMOVDQU64     897(R8), Z10
+	VMOVDQU64     896(R9), Z10
 	VPSADBW       Z10, Z2, Z11
 	VPADDD        Z11, Z8, Z8
 	VPSADBW       Z10, Z1, Z11
 	VPADDD        Z11, Z9, Z9
 	VPSADBW       Z10, Z0, Z10
-	VMOVDQU64     1345(R8), Z11
+	VMOVDQU64     1344(R9), Z11
 	VPSADBW       Z11, Z3, Z12
 	VPADDD        Z12, Z8, Z8
 	VPSADBW       Z11, Z2, Z12
@@ -14793,7 +18038,7 @@ across:
 	VPSADBW       Z11, Z1, Z12
 	VPADDD        Z12, Z10, Z10
 	VPSADBW       Z11, Z0, Z11
-	VMOVDQU64     1793(R8), Z12
+	VMOVDQU64     1792(R9), Z12
 	VPSADBW       Z12, Z4, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z3, Z13
@@ -14802,7 +18047,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z1, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     2241(R8), Z12
+	VMOVDQU64     2240(R9), Z12
 	VPSADBW       Z12, Z5, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z4, Z13
@@ -14811,7 +18056,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z2, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     2689(R8), Z12
+	VMOVDQU64     2688(R9), Z12
 	VPSADBW       Z12, Z6, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z5, Z13
@@ -14820,7 +18065,7 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z3, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     3137(R8), Z12
+	VMOVDQU64     3136(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z6, Z13
@@ -14829,20 +18074,19 @@ across:
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z4, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     3585(R8), Z12
+	VMOVDQU64     3584(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z9, Z9
 	VPSADBW       Z12, Z6, Z13
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z5, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     4033(R8), Z12
+	VMOVDQU64     4032(R9), Z12
 	VPSADBW       Z12, Z7, Z13
 	VPADDD        Z13, Z10, Z10
 	VPSADBW       Z12, Z6, Z12
 	VPADDD        Z12, Z11, Z11
-	VMOVDQU64     4481(R8), Z12
-	VPSADBW       Z12, Z7, Z12
+	VPSADBW       4480(R9), Z7, Z12
 	VPADDD        Z12, Z11, Z11
 	VPACKUSDW     Z9, Z8, Z8
 	VPACKUSDW     Z11, Z10, Z10
@@ -14850,101 +18094,181 @@ across:
 	VPMADDWD      words16<>+0(SB), Z8, Z8
 	VEXTRACTI64X4 $0x01, Z8, Y9
 	VPADDD        Y8, Y9, Y9
-	VMOVDQU64     2(R8), Z8
-	VPSADBW       Z8, Z0, Z8
-	VMOVDQU64     450(R8), Z10
-	VPSADBW       Z10, Z1, Z11
+	VPADDD        32(SI), Y9, Y9
+	VMOVDQA       Y9, 32(SI)
+	VPSADBW       1(R9), Z0, Z8
+	VMOVDQU64     449(R9), Z9
+	VPSADBW       Z9, Z1, Z10
+	VPADDD        Z10, Z8, Z8
+	VPSADBW       Z9, Z0, Z9
+	VMOVDQU64     897(R9), Z10
+	VPSADBW       Z10, Z2, Z11
 	VPADDD        Z11, Z8, Z8
+	VPSADBW       Z10, Z1, Z11
+	VPADDD        Z11, Z9, Z9
 	VPSADBW       Z10, Z0, Z10
-	VMOVDQU64     898(R8), Z11
-	VPSADBW       Z11, Z2, Z12
+	VMOVDQU64     1345(R9), Z11
+	VPSADBW       Z11, Z3, Z12
 	VPADDD        Z12, Z8, Z8
+	VPSADBW       Z11, Z2, Z12
+	VPADDD        Z12, Z9, Z9
 	VPSADBW       Z11, Z1, Z12
 	VPADDD        Z12, Z10, Z10
 	VPSADBW       Z11, Z0, Z11
-	VMOVDQU64     1346(R8), Z12
-	VPSADBW       Z12, Z3, Z13
-	VPADDD        Z13, Z8, Z8
-	VPSADBW       Z12, Z2, Z13
-	VPADDD        Z13, Z10, Z10
-	VPSADBW       Z12, Z1, Z13
-	VPADDD        Z13, Z11, Z11
-	VPSADBW       Z12, Z0, Z0
-	VMOVDQU64     1794(R8), Z12
+	VMOVDQU64     1793(R9), Z12
 	VPSADBW       Z12, Z4, Z13
 	VPADDD        Z13, Z8, Z8
 	VPSADBW       Z12, Z3, Z13
-	VPADDD        Z13, Z10, Z10
+	VPADDD        Z13, Z9, Z9
 	VPSADBW       Z12, Z2, Z13
-	VPADDD        Z13, Z11, Z11
-	VPSADBW       Z12, Z1, Z1
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z1, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     2241(R9), Z12
+	VPSADBW       Z12, Z5, Z13
+	VPADDD        Z13, Z8, Z8
+	VPSADBW       Z12, Z4, Z13
+	VPADDD        Z13, Z9, Z9
+	VPSADBW       Z12, Z3, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z2, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     2689(R9), Z12
+	VPSADBW       Z12, Z6, Z13
+	VPADDD        Z13, Z8, Z8
+	VPSADBW       Z12, Z5, Z13
+	VPADDD        Z13, Z9, Z9
+	VPSADBW       Z12, Z4, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z3, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     3137(R9), Z12
+	VPSADBW       Z12, Z7, Z13
+	VPADDD        Z13, Z8, Z8
+	VPSADBW       Z12, Z6, Z13
+	VPADDD        Z13, Z9, Z9
+	VPSADBW       Z12, Z5, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z4, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     3585(R9), Z12
+	VPSADBW       Z12, Z7, Z13
+	VPADDD        Z13, Z9, Z9
+	VPSADBW       Z12, Z6, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z5, Z12
+	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     4033(R9), Z12
+	VPSADBW       Z12, Z7, Z13
+	VPADDD        Z13, Z10, Z10
+	VPSADBW       Z12, Z6, Z12
+	VPADDD        Z12, Z11, Z11
+	VPSADBW       4481(R9), Z7, Z12
+	VPADDD        Z12, Z11, Z11
+	VPACKUSDW     Z9, Z8, Z8
+	VPACKUSDW     Z11, Z10, Z10
+	VPACKUSDW     Z10, Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VEXTRACTI64X4 $0x01, Z8, Y9
+	VPADDD        Y8, Y9, Y9
+	VPADDD        64(SI), Y9, Y9
+	VMOVDQA       Y9, 64(SI)
+	VPSADBW       2(R9), Z0, Z8
+	VMOVDQU64     450(R9), Z9
+	VPSADBW       Z9, Z1, Z10
+	VPADDD        Z10, Z8, Z8
+	VPSADBW       Z9, Z0, Z9
+	VMOVDQU64     898(R9), Z10
+	VPSADBW       Z10, Z2, Z11
+	VPADDD        Z11, Z8, Z8
+	VPSADBW       Z10, Z1, Z11
+	VPADDD        Z11, Z9, Z9
+	VPSADBW       Z10, Z0, Z10
+	VMOVDQU64     1346(R9), Z11
+	VPSADBW       Z11, Z3, Z12
+	VPADDD        Z12, Z8, Z8
+	VPSADBW       Z11, Z2, Z12
+	VPADDD        Z12, Z9, Z9
+	VPSADBW       Z11, Z1, Z12
+	VPADDD        Z12, Z10, Z10
+	VPSADBW       Z11, Z0, Z0
+	VMOVDQU64     1794(R9), Z11
+	VPSADBW       Z11, Z4, Z12
+	VPADDD        Z12, Z8, Z8
+	VPSADBW       Z11, Z3, Z12
+	VPADDD        Z12, Z9, Z9
+	VPSADBW       Z11, Z2, Z12
+	VPADDD        Z12, Z10, Z10
+	VPSADBW       Z11, Z1, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     2242(R8), Z1
-	VPSADBW       Z1, Z5, Z12
-	VPADDD        Z12, Z8, Z8
-	VPSADBW       Z1, Z4, Z12
-	VPADDD        Z12, Z10, Z10
-	VPSADBW       Z1, Z3, Z12
-	VPADDD        Z12, Z11, Z11
+	VMOVDQU64     2242(R9), Z1
+	VPSADBW       Z1, Z5, Z11
+	VPADDD        Z11, Z8, Z8
+	VPSADBW       Z1, Z4, Z11
+	VPADDD        Z11, Z9, Z9
+	VPSADBW       Z1, Z3, Z11
+	VPADDD        Z11, Z10, Z10
 	VPSADBW       Z1, Z2, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     2690(R8), Z1
+	VMOVDQU64     2690(R9), Z1
 	VPSADBW       Z1, Z6, Z2
 	VPADDD        Z2, Z8, Z8
 	VPSADBW       Z1, Z5, Z2
-	VPADDD        Z2, Z10, Z10
+	VPADDD        Z2, Z9, Z9
 	VPSADBW       Z1, Z4, Z2
-	VPADDD        Z2, Z11, Z11
+	VPADDD        Z2, Z10, Z10
 	VPSADBW       Z1, Z3, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     3138(R8), Z1
+	VMOVDQU64     3138(R9), Z1
 	VPSADBW       Z1, Z7, Z2
 	VPADDD        Z2, Z8, Z8
 	VPSADBW       Z1, Z6, Z2
-	VPADDD        Z2, Z10, Z10
+	VPADDD        Z2, Z9, Z9
 	VPSADBW       Z1, Z5, Z2
-	VPADDD        Z2, Z11, Z11
+	VPADDD        Z2, Z10, Z10
 	VPSADBW       Z1, Z4, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     3586(R8), Z1
+	VMOVDQU64     3586(R9), Z1
 	VPSADBW       Z1, Z7, Z2
-	VPADDD        Z2, Z10, Z10
+	VPADDD        Z2, Z9, Z9
 	VPSADBW       Z1, Z6, Z2
-	VPADDD        Z2, Z11, Z11
+	VPADDD        Z2, Z10, Z10
 	VPSADBW       Z1, Z5, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     4034(R8), Z1
+	VMOVDQU64     4034(R9), Z1
 	VPSADBW       Z1, Z7, Z2
-	VPADDD        Z2, Z11, Z11
+	VPADDD        Z2, Z10, Z10
 	VPSADBW       Z1, Z6, Z1
 	VPADDD        Z1, Z0, Z0
-	VMOVDQU64     4482(R8), Z1
-	VPSADBW       Z1, Z7, Z1
+	VPSADBW       4482(R9), Z7, Z1
 	VPADDD        Z1, Z0, Z0
+	VPACKUSDW     Z9, Z8, Z8
+	VPACKUSDW     Z0, Z10, Z10
 	VPACKUSDW     Z10, Z8, Z8
-	VPACKUSDW     Z0, Z11, Z11
-	VPACKUSDW     Z11, Z8, Z8
 	VPMADDWD      words16<>+0(SB), Z8, Z8
 	VEXTRACTI64X4 $0x01, Z8, Y0
 	VPADDD        Y8, Y0, Y0
-	VPERM2I128    $0x21, Y0, Y9, Y1
-	VPBLENDD      $0xf0, Y0, Y9, Y9
-	VPADDD        Y1, Y9, Y9
-	VPADDD        32(SP), Y9, Y9
-	VMOVDQU       Y9, 32(SP)
+	VPADDD        96(SI), Y0, Y0
+	VMOVDQA       Y0, 96(SI)
+	ADDQ          $0x00000040, R10
 	ADDQ          $0x00000040, R9
-	ADDQ          $0x00000040, R8
-	DECQ          R11
+	DECQ          R12
 	JNZ           across
+	ADDQ          $0x00000dc0, R10
 	ADDQ          $0x00000dc0, R9
-	ADDQ          $0x00000dc0, R8
-	DECQ          R10
+	DECQ          R11
 	JNZ           down
-	VMOVDQU       (SP), Y0
-	VMOVDQU       32(SP), Y1
-	MOVQ          8(DI), R8
-	VPOR          (R8), Y0, Y0
-	VPOR          32(R8), Y1, Y1
+	MOVQ          8(R8), R9
+	VMOVDQA       (SI), Y0
+	VPERM2I128    $0x21, 32(SI), Y0, Y1
+	VPBLENDD      $0xf0, 32(SI), Y0, Y0
+	VPADDD        Y1, Y0, Y0
+	VPOR          (R9), Y0, Y0
+	VMOVDQA       64(SI), Y1
+	VPERM2I128    $0x21, 96(SI), Y1, Y2
+	VPBLENDD      $0xf0, 96(SI), Y1, Y1
+	VPADDD        Y2, Y1, Y1
+	VPOR          32(R9), Y1, Y1
 	VPMINUD       Y1, Y0, Y0
 	VEXTRACTI128  $0x01, Y0, X1
 	VPMINUD       X1, X0, X0
@@ -14952,29 +18276,28 @@ across:
 	VPMINUD       X1, X0, X0
 	VPSHUFD       $0xb1, X0, X1
 	VPMINUD       X1, X0, X0
-	VMOVD         X0, R9
-	MOVL          R9, R10
-	ANDL          $0x0f, R10
-	MOVL          64(R8)(R10*4), R10
-	ADDL          (DI), R10
-	SHRL          $0x04, R9
-	SHLQ          $0x20, R9
-	ORQ           R10, R9
-	CMPQ          R9, BX
-	CMOVQCS       R9, BX
-	ADDQ          $0x02, DX
-	DECQ          SI
+	VMOVD         X0, R10
+	MOVL          R10, R11
+	ANDL          $0x0f, R11
+	MOVL          64(R9)(R11*4), R11
+	ADDL          (R8), R11
+	SHRL          $0x04, R10
+	SHLQ          $0x20, R10
+	ORQ           R11, R10
+	CMPQ          R10, BX
+	CMOVQCS       R10, BX
+	DECQ          DI
 	JNZ           tile
 	MOVQ          BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block64Depth8(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block64Depth8(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block64Depth8(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block64Depth8(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -15089,7 +18412,10 @@ across:
 	VEXTRACTI128  $0x01, Y1, X2
 	VPADDD        X1, X2, X2
 	VPSRLD        $0x04, X2, X2
-	VMOVDQU       (CX), X3
+	MOVQ          zero+32(FP), BX
+	VPBROADCASTD  (BX), X3
+	VPCMPEQD      (CX), X3, X3
+	VPANDN        (CX), X3, X3
 	VPUNPCKLDQ    X2, X3, X1
 	VPUNPCKHDQ    X2, X3, X3
 	VPCMPGTQ      X3, X1, X2
@@ -15103,7 +18429,7 @@ across:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -15135,49 +18461,55 @@ column:
 
 // func tilesAVX512Block64Depth12(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block64Depth12(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX512Block64Depth12(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX (DX), DI
-	SHLL    $0x04, DI
-	ADDQ    CX, DI
-	MOVL    (DI), R8
-	MOVQ    old+8(FP), R9
-	ADDQ    R9, R8
-	MOVQ    AX, R9
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, (SP)
+	VMOVDQA Y0, (SI)
 	VPXOR   Y0, Y0, Y0
-	VMOVDQU Y0, 32(SP)
-	MOVQ    $0x00000008, R10
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000008, R11
 
 down:
-	MOVQ $0x00000002, R11
+	MOVQ $0x00000002, R12
 
 across:
-	VMOVDQU64     (R9), Z0
-	VMOVDQU64     832(R9), Z1
-	VMOVDQU64     1664(R9), Z2
-	VMOVDQU64     2496(R9), Z3
-	VMOVDQU64     3328(R9), Z4
-	VMOVDQU64     4160(R9), Z5
-	VMOVDQU64     4992(R9), Z6
-	VMOVDQU64     5824(R9), Z7
-	VMOVDQU64     -1(R8), Z8
-	VPSUBW        Z8, Z0, Z8
+	VMOVDQU64     (R10), Z0
+	VMOVDQU64     832(R10), Z1
+	VMOVDQU64     1664(R10), Z2
+	VMOVDQU64     2496(R10), Z3
+	VMOVDQU64     3328(R10), Z4
+	VMOVDQU64     4160(R10), Z5
+	VMOVDQU64     4992(R10), Z6
+	VMOVDQU64     5824(R10), Z7
+	VPSUBW        -1(R9), Z0, Z8
 	VPABSW        Z8, Z8
-	VMOVDQU64     831(R8), Z9
+	VMOVDQU64     831(R9), Z9
 	VPSUBW        Z9, Z1, Z10
 	VPABSW        Z10, Z10
 	VPADDW        Z10, Z8, Z8
 	VPSUBW        Z9, Z0, Z9
 	VPABSW        Z9, Z9
-	VMOVDQU64     1663(R8), Z10
+	VMOVDQU64     1663(R9), Z10
 	VPSUBW        Z10, Z2, Z11
 	VPABSW        Z11, Z11
 	VPADDW        Z11, Z8, Z8
@@ -15186,7 +18518,7 @@ across:
 	VPADDW        Z11, Z9, Z9
 	VPSUBW        Z10, Z0, Z10
 	VPABSW        Z10, Z10
-	VMOVDQU64     2495(R8), Z11
+	VMOVDQU64     2495(R9), Z11
 	VPSUBW        Z11, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z8, Z8
@@ -15198,7 +18530,7 @@ across:
 	VPADDW        Z12, Z10, Z10
 	VPSUBW        Z11, Z0, Z11
 	VPABSW        Z11, Z11
-	VMOVDQU64     3327(R8), Z12
+	VMOVDQU64     3327(R9), Z12
 	VPSUBW        Z12, Z4, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -15211,7 +18543,7 @@ across:
 	VPSUBW        Z12, Z1, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     4159(R8), Z12
+	VMOVDQU64     4159(R9), Z12
 	VPSUBW        Z12, Z5, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -15224,7 +18556,7 @@ across:
 	VPSUBW        Z12, Z2, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     4991(R8), Z12
+	VMOVDQU64     4991(R9), Z12
 	VPSUBW        Z12, Z6, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -15237,7 +18569,7 @@ across:
 	VPSUBW        Z12, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     5823(R8), Z12
+	VMOVDQU64     5823(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -15250,7 +18582,7 @@ across:
 	VPSUBW        Z12, Z4, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     6655(R8), Z12
+	VMOVDQU64     6655(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z9, Z9
@@ -15260,15 +18592,14 @@ across:
 	VPSUBW        Z12, Z5, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     7487(R8), Z12
+	VMOVDQU64     7487(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z10, Z10
 	VPSUBW        Z12, Z6, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     8319(R8), Z12
-	VPSUBW        Z12, Z7, Z12
+	VPSUBW        8319(R9), Z7, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z8, Z8
@@ -15286,139 +18617,17 @@ across:
 	VPADDD        Z8, Z9, Z9
 	VEXTRACTI64X4 $0x01, Z9, Y8
 	VPADDD        Y9, Y8, Y8
-	VMOVDQU64     1(R8), Z9
-	VPSUBW        Z9, Z0, Z9
-	VPABSW        Z9, Z9
-	VMOVDQU64     833(R8), Z10
-	VPSUBW        Z10, Z1, Z11
-	VPABSW        Z11, Z11
-	VPADDW        Z11, Z9, Z9
-	VPSUBW        Z10, Z0, Z10
-	VPABSW        Z10, Z10
-	VMOVDQU64     1665(R8), Z11
-	VPSUBW        Z11, Z2, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z9, Z9
-	VPSUBW        Z11, Z1, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z10, Z10
-	VPSUBW        Z11, Z0, Z11
-	VPABSW        Z11, Z11
-	VMOVDQU64     2497(R8), Z12
-	VPSUBW        Z12, Z3, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z9, Z9
-	VPSUBW        Z12, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z10, Z10
-	VPSUBW        Z12, Z1, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z11, Z11
-	VPSUBW        Z12, Z0, Z12
-	VPABSW        Z12, Z12
-	VMOVDQU64     3329(R8), Z13
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z3, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z2, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z1, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     4161(R8), Z13
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z3, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     4993(R8), Z13
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z4, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z3, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     5825(R8), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z9, Z9
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z5, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z4, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     6657(R8), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z10, Z10
-	VPSUBW        Z13, Z6, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z5, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     7489(R8), Z13
-	VPSUBW        Z13, Z7, Z14
-	VPABSW        Z14, Z14
-	VPADDW        Z14, Z11, Z11
-	VPSUBW        Z13, Z6, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VMOVDQU64     8321(R8), Z13
-	VPSUBW        Z13, Z7, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPUNPCKLDQ    Z10, Z9, Z13
-	VPUNPCKHDQ    Z10, Z9, Z9
-	VPADDD        Z9, Z13, Z13
-	VPUNPCKLDQ    Z12, Z11, Z9
-	VPUNPCKHDQ    Z12, Z11, Z10
-	VPADDD        Z10, Z9, Z9
-	VPUNPCKLQDQ   Z9, Z13, Z10
-	VPUNPCKHQDQ   Z9, Z13, Z9
-	VPADDD        Z9, Z10, Z10
-	VEXTRACTI64X4 $0x01, Z10, Y9
-	VPADDD        Y10, Y9, Y9
-	VPERM2I128    $0x21, Y9, Y8, Y10
-	VPBLENDD      $0xf0, Y9, Y8, Y8
-	VPADDD        Y10, Y8, Y8
-	VPADDD        (SP), Y8, Y8
-	VMOVDQU       Y8, (SP)
-	VMOVDQU64     3(R8), Z8
-	VPSUBW        Z8, Z0, Z8
+	VPADDD        (SI), Y8, Y8
+	VMOVDQA       Y8, (SI)
+	VPSUBW        1(R9), Z0, Z8
 	VPABSW        Z8, Z8
-	VMOVDQU64     835(R8), Z9
+	VMOVDQU64     833(R9), Z9
 	VPSUBW        Z9, Z1, Z10
 	VPABSW        Z10, Z10
 	VPADDW        Z10, Z8, Z8
 	VPSUBW        Z9, Z0, Z9
 	VPABSW        Z9, Z9
-	VMOVDQU64     1667(R8), Z10
+	VMOVDQU64     1665(R9), Z10
 	VPSUBW        Z10, Z2, Z11
 	VPABSW        Z11, Z11
 	VPADDW        Z11, Z8, Z8
@@ -15427,7 +18636,7 @@ across:
 	VPADDW        Z11, Z9, Z9
 	VPSUBW        Z10, Z0, Z10
 	VPABSW        Z10, Z10
-	VMOVDQU64     2499(R8), Z11
+	VMOVDQU64     2497(R9), Z11
 	VPSUBW        Z11, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z8, Z8
@@ -15439,7 +18648,7 @@ across:
 	VPADDW        Z12, Z10, Z10
 	VPSUBW        Z11, Z0, Z11
 	VPABSW        Z11, Z11
-	VMOVDQU64     3331(R8), Z12
+	VMOVDQU64     3329(R9), Z12
 	VPSUBW        Z12, Z4, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -15452,7 +18661,7 @@ across:
 	VPSUBW        Z12, Z1, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     4163(R8), Z12
+	VMOVDQU64     4161(R9), Z12
 	VPSUBW        Z12, Z5, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -15465,7 +18674,7 @@ across:
 	VPSUBW        Z12, Z2, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     4995(R8), Z12
+	VMOVDQU64     4993(R9), Z12
 	VPSUBW        Z12, Z6, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -15478,7 +18687,7 @@ across:
 	VPSUBW        Z12, Z3, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     5827(R8), Z12
+	VMOVDQU64     5825(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z8, Z8
@@ -15491,7 +18700,7 @@ across:
 	VPSUBW        Z12, Z4, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     6659(R8), Z12
+	VMOVDQU64     6657(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z9, Z9
@@ -15501,15 +18710,14 @@ across:
 	VPSUBW        Z12, Z5, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     7491(R8), Z12
+	VMOVDQU64     7489(R9), Z12
 	VPSUBW        Z12, Z7, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z10, Z10
 	VPSUBW        Z12, Z6, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
-	VMOVDQU64     8323(R8), Z12
-	VPSUBW        Z12, Z7, Z12
+	VPSUBW        8321(R9), Z7, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z8, Z8
@@ -15527,16 +18735,29 @@ across:
 	VPADDD        Z8, Z9, Z9
 	VEXTRACTI64X4 $0x01, Z9, Y8
 	VPADDD        Y9, Y8, Y8
-	VMOVDQU64     5(R8), Z9
+	VPADDD        32(SI), Y8, Y8
+	VMOVDQA       Y8, 32(SI)
+	VPSUBW        3(R9), Z0, Z8
+	VPABSW        Z8, Z8
+	VMOVDQU64     835(R9), Z9
+	VPSUBW        Z9, Z1, Z10
+	VPABSW        Z10, Z10
+	VPADDW        Z10, Z8, Z8
 	VPSUBW        Z9, Z0, Z9
 	VPABSW        Z9, Z9
-	VMOVDQU64     837(R8), Z10
+	VMOVDQU64     1667(R9), Z10
+	VPSUBW        Z10, Z2, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
 	VPSUBW        Z10, Z1, Z11
 	VPABSW        Z11, Z11
 	VPADDW        Z11, Z9, Z9
 	VPSUBW        Z10, Z0, Z10
 	VPABSW        Z10, Z10
-	VMOVDQU64     1669(R8), Z11
+	VMOVDQU64     2499(R9), Z11
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
 	VPSUBW        Z11, Z2, Z12
 	VPABSW        Z12, Z12
 	VPADDW        Z12, Z9, Z9
@@ -15545,124 +18766,232 @@ across:
 	VPADDW        Z12, Z10, Z10
 	VPSUBW        Z11, Z0, Z11
 	VPABSW        Z11, Z11
-	VMOVDQU64     2501(R8), Z12
+	VMOVDQU64     3331(R9), Z12
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
 	VPSUBW        Z12, Z3, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z9, Z9
 	VPSUBW        Z12, Z2, Z13
 	VPABSW        Z13, Z13
 	VPADDW        Z13, Z10, Z10
-	VPSUBW        Z12, Z1, Z13
+	VPSUBW        Z12, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     4163(R9), Z12
+	VPSUBW        Z12, Z5, Z13
 	VPABSW        Z13, Z13
-	VPADDW        Z13, Z11, Z11
-	VPSUBW        Z12, Z0, Z0
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z3, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     4995(R9), Z12
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z4, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     5827(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z8, Z8
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z5, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z4, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     6659(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z9, Z9
+	VPSUBW        Z12, Z6, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z5, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     7491(R9), Z12
+	VPSUBW        Z12, Z7, Z13
+	VPABSW        Z13, Z13
+	VPADDW        Z13, Z10, Z10
+	VPSUBW        Z12, Z6, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPSUBW        8323(R9), Z7, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPUNPCKLDQ    Z9, Z8, Z12
+	VPUNPCKHDQ    Z9, Z8, Z8
+	VPADDD        Z8, Z12, Z12
+	VPUNPCKLDQ    Z11, Z10, Z8
+	VPUNPCKHDQ    Z11, Z10, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLQDQ   Z8, Z12, Z9
+	VPUNPCKHQDQ   Z8, Z12, Z8
+	VPADDD        Z8, Z9, Z9
+	VEXTRACTI64X4 $0x01, Z9, Y8
+	VPADDD        Y9, Y8, Y8
+	VPADDD        64(SI), Y8, Y8
+	VMOVDQA       Y8, 64(SI)
+	VPSUBW        5(R9), Z0, Z8
+	VPABSW        Z8, Z8
+	VMOVDQU64     837(R9), Z9
+	VPSUBW        Z9, Z1, Z10
+	VPABSW        Z10, Z10
+	VPADDW        Z10, Z8, Z8
+	VPSUBW        Z9, Z0, Z9
+	VPABSW        Z9, Z9
+	VMOVDQU64     1669(R9), Z10
+	VPSUBW        Z10, Z2, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSUBW        Z10, Z1, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z10, Z0, Z10
+	VPABSW        Z10, Z10
+	VMOVDQU64     2501(R9), Z11
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z1, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z0, Z0
 	VPABSW        Z0, Z0
-	VMOVDQU64     3333(R8), Z12
-	VPSUBW        Z12, Z4, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z9, Z9
-	VPSUBW        Z12, Z3, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z10, Z10
-	VPSUBW        Z12, Z2, Z13
-	VPABSW        Z13, Z13
-	VPADDW        Z13, Z11, Z11
-	VPSUBW        Z12, Z1, Z1
+	VMOVDQU64     3333(R9), Z11
+	VPSUBW        Z11, Z4, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z8, Z8
+	VPSUBW        Z11, Z3, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z9, Z9
+	VPSUBW        Z11, Z2, Z12
+	VPABSW        Z12, Z12
+	VPADDW        Z12, Z10, Z10
+	VPSUBW        Z11, Z1, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     4165(R8), Z1
-	VPSUBW        Z1, Z5, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z9, Z9
-	VPSUBW        Z1, Z4, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z10, Z10
-	VPSUBW        Z1, Z3, Z12
-	VPABSW        Z12, Z12
-	VPADDW        Z12, Z11, Z11
+	VMOVDQU64     4165(R9), Z1
+	VPSUBW        Z1, Z5, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z8, Z8
+	VPSUBW        Z1, Z4, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z9, Z9
+	VPSUBW        Z1, Z3, Z11
+	VPABSW        Z11, Z11
+	VPADDW        Z11, Z10, Z10
 	VPSUBW        Z1, Z2, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     4997(R8), Z1
+	VMOVDQU64     4997(R9), Z1
 	VPSUBW        Z1, Z6, Z2
 	VPABSW        Z2, Z2
-	VPADDW        Z2, Z9, Z9
+	VPADDW        Z2, Z8, Z8
 	VPSUBW        Z1, Z5, Z2
 	VPABSW        Z2, Z2
-	VPADDW        Z2, Z10, Z10
+	VPADDW        Z2, Z9, Z9
 	VPSUBW        Z1, Z4, Z2
 	VPABSW        Z2, Z2
-	VPADDW        Z2, Z11, Z11
+	VPADDW        Z2, Z10, Z10
 	VPSUBW        Z1, Z3, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     5829(R8), Z1
+	VMOVDQU64     5829(R9), Z1
+	VPSUBW        Z1, Z7, Z2
+	VPABSW        Z2, Z2
+	VPADDW        Z2, Z8, Z8
+	VPSUBW        Z1, Z6, Z2
+	VPABSW        Z2, Z2
+	VPADDW        Z2, Z9, Z9
+	VPSUBW        Z1, Z5, Z2
+	VPABSW        Z2, Z2
+	VPADDW        Z2, Z10, Z10
+	VPSUBW        Z1, Z4, Z1
+	VPABSW        Z1, Z1
+	VPADDW        Z1, Z0, Z0
+	VMOVDQU64     6661(R9), Z1
 	VPSUBW        Z1, Z7, Z2
 	VPABSW        Z2, Z2
 	VPADDW        Z2, Z9, Z9
 	VPSUBW        Z1, Z6, Z2
 	VPABSW        Z2, Z2
 	VPADDW        Z2, Z10, Z10
-	VPSUBW        Z1, Z5, Z2
-	VPABSW        Z2, Z2
-	VPADDW        Z2, Z11, Z11
-	VPSUBW        Z1, Z4, Z1
-	VPABSW        Z1, Z1
-	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     6661(R8), Z1
-	VPSUBW        Z1, Z7, Z2
-	VPABSW        Z2, Z2
-	VPADDW        Z2, Z10, Z10
-	VPSUBW        Z1, Z6, Z2
-	VPABSW        Z2, Z2
-	VPADDW        Z2, Z11, Z11
 	VPSUBW        Z1, Z5, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     7493(R8), Z1
+	VMOVDQU64     7493(R9), Z1
 	VPSUBW        Z1, Z7, Z2
 	VPABSW        Z2, Z2
-	VPADDW        Z2, Z11, Z11
+	VPADDW        Z2, Z10, Z10
 	VPSUBW        Z1, Z6, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
-	VMOVDQU64     8325(R8), Z1
-	VPSUBW        Z1, Z7, Z1
+	VPSUBW        8325(R9), Z7, Z1
 	VPABSW        Z1, Z1
 	VPADDW        Z1, Z0, Z0
+	VPMADDWD      words16<>+0(SB), Z8, Z8
 	VPMADDWD      words16<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z0, Z0
-	VPUNPCKLDQ    Z10, Z9, Z1
-	VPUNPCKHDQ    Z10, Z9, Z2
+	VPUNPCKLDQ    Z9, Z8, Z1
+	VPUNPCKHDQ    Z9, Z8, Z2
 	VPADDD        Z2, Z1, Z1
-	VPUNPCKLDQ    Z0, Z11, Z2
-	VPUNPCKHDQ    Z0, Z11, Z0
+	VPUNPCKLDQ    Z0, Z10, Z2
+	VPUNPCKHDQ    Z0, Z10, Z0
 	VPADDD        Z0, Z2, Z2
 	VPUNPCKLQDQ   Z2, Z1, Z0
 	VPUNPCKHQDQ   Z2, Z1, Z1
 	VPADDD        Z1, Z0, Z0
 	VEXTRACTI64X4 $0x01, Z0, Y1
 	VPADDD        Y0, Y1, Y1
-	VPERM2I128    $0x21, Y1, Y8, Y0
-	VPBLENDD      $0xf0, Y1, Y8, Y8
-	VPADDD        Y0, Y8, Y8
-	VPADDD        32(SP), Y8, Y8
-	VMOVDQU       Y8, 32(SP)
+	VPADDD        96(SI), Y1, Y1
+	VMOVDQA       Y1, 96(SI)
+	ADDQ          $0x00000040, R10
 	ADDQ          $0x00000040, R9
-	ADDQ          $0x00000040, R8
-	DECQ          R11
+	DECQ          R12
 	JNZ           across
+	ADDQ          $0x00001980, R10
 	ADDQ          $0x00001980, R9
-	ADDQ          $0x00001980, R8
-	DECQ          R10
+	DECQ          R11
 	JNZ           down
-	VMOVDQU       (SP), Y0
-	VMOVDQU       32(SP), Y1
-	MOVQ          8(DI), R8
-	VPOR          (R8), Y0, Y0
-	VPOR          32(R8), Y1, Y1
+	MOVQ          8(R8), R9
+	VMOVDQA       (SI), Y0
+	VPERM2I128    $0x21, 32(SI), Y0, Y1
+	VPBLENDD      $0xf0, 32(SI), Y0, Y0
+	VPADDD        Y1, Y0, Y0
+	VPOR          (R9), Y0, Y0
+	VMOVDQA       64(SI), Y1
+	VPERM2I128    $0x21, 96(SI), Y1, Y2
+	VPBLENDD      $0xf0, 96(SI), Y1, Y1
+	VPADDD        Y2, Y1, Y1
+	VPOR          32(R9), Y1, Y1
 	VPMINUD       Y1, Y0, Y0
 	VEXTRACTI128  $0x01, Y0, X1
 	VPMINUD       X1, X0, X0
@@ -15670,29 +18999,28 @@ across:
 	VPMINUD       X1, X0, X0
 	VPSHUFD       $0xb1, X0, X1
 	VPMINUD       X1, X0, X0
-	VMOVD         X0, R9
-	MOVL          R9, R10
-	ANDL          $0x0f, R10
-	MOVL          64(R8)(R10*4), R10
-	ADDL          (DI), R10
-	SHRL          $0x04, R9
-	SHLQ          $0x20, R9
-	ORQ           R10, R9
-	CMPQ          R9, BX
-	CMOVQCS       R9, BX
-	ADDQ          $0x02, DX
-	DECQ          SI
+	VMOVD         X0, R10
+	MOVL          R10, R11
+	ANDL          $0x0f, R11
+	MOVL          64(R9)(R11*4), R11
+	ADDL          (R8), R11
+	SHRL          $0x04, R10
+	SHLQ          $0x20, R10
+	ORQ           R11, R10
+	CMPQ          R10, BX
+	CMOVQCS       R10, BX
+	DECQ          DI
 	JNZ           tile
 	MOVQ          BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block64Depth12(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block64Depth12(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block64Depth12(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block64Depth12(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -15848,7 +19176,10 @@ across:
 	VEXTRACTI128  $0x01, Y1, X2
 	VPADDD        X1, X2, X2
 	VPSRLD        $0x04, X2, X2
-	VMOVDQU       (CX), X3
+	MOVQ          zero+32(FP), BX
+	VPBROADCASTD  (BX), X3
+	VPCMPEQD      (CX), X3, X3
+	VPANDN        (CX), X3, X3
 	VPUNPCKLDQ    X2, X3, X1
 	VPUNPCKHDQ    X2, X3, X3
 	VPCMPGTQ      X3, X1, X2
@@ -15862,7 +19193,7 @@ across:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -15894,50 +19225,53 @@ column:
 
 // func tilesAVX512Block64Depth16(new *byte, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F, CMOV
-TEXT ·tilesAVX512Block64Depth16(SB), NOSPLIT, $64-56
+TEXT ·tilesAVX512Block64Depth16(SB), NOSPLIT, $160-56
 	MOVQ new+0(FP), AX
 	MOVQ tiles+16(FP), CX
 	MOVQ list+24(FP), DX
 	MOVQ best+40(FP), BX
-	MOVQ n+32(FP), SI
+	LEAQ 31(SP), SI
+	ANDQ $-32, SI
+	MOVQ n+32(FP), DI
 
 tile:
-	MOVWLZX      (DX), DI
-	SHLL         $0x04, DI
-	ADDQ         CX, DI
-	MOVL         (DI), R8
-	MOVQ         old+8(FP), R9
-	ADDQ         R9, R8
-	MOVQ         AX, R9
-	MOVL         $0x80000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, (SP)
-	MOVL         $0x80000000, R10
-	VMOVD        R10, X0
-	VPBROADCASTD X0, Y0
-	VMOVDQU      Y0, 32(SP)
-	MOVQ         $0x00000008, R10
+	MOVWLZX (DX), R8
+	SHLL    $0x04, R8
+	ADDQ    CX, R8
+	ADDQ    $0x02, DX
+	MOVL    (R8), R9
+	MOVQ    old+8(FP), R10
+	ADDQ    R10, R9
+	MOVQ    AX, R10
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, (SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 32(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(SI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(SI)
+	MOVQ    $0x00000008, R11
 
 down:
-	MOVQ $0x00000002, R11
+	MOVQ $0x00000002, R12
 
 across:
-	VMOVDQU64     (R9), Z0
-	VMOVDQU64     832(R9), Z1
-	VMOVDQU64     1664(R9), Z2
-	VMOVDQU64     2496(R9), Z3
-	VMOVDQU64     3328(R9), Z4
-	VMOVDQU64     4160(R9), Z5
-	VMOVDQU64     4992(R9), Z6
-	VMOVDQU64     5824(R9), Z7
-	VMOVDQU64     -1(R8), Z8
+	VMOVDQU64     (R10), Z0
+	VMOVDQU64     832(R10), Z1
+	VMOVDQU64     1664(R10), Z2
+	VMOVDQU64     2496(R10), Z3
+	VMOVDQU64     3328(R10), Z4
+	VMOVDQU64     4160(R10), Z5
+	VMOVDQU64     4992(R10), Z6
+	VMOVDQU64     5824(R10), Z7
+	VMOVDQU64     -1(R9), Z8
 	VPMAXUW       Z8, Z0, Z9
 	VPMINUW       Z8, Z0, Z8
 	VPSUBW        Z8, Z9, Z9
 	VPADDW        words32768<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VMOVDQU64     831(R8), Z8
+	VMOVDQU64     831(R9), Z8
 	VPMAXUW       Z8, Z1, Z10
 	VPMINUW       Z8, Z1, Z11
 	VPSUBW        Z11, Z10, Z10
@@ -15949,7 +19283,7 @@ across:
 	VPSUBW        Z8, Z10, Z10
 	VPADDW        words32768<>+0(SB), Z10, Z10
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     1663(R8), Z8
+	VMOVDQU64     1663(R9), Z8
 	VPMAXUW       Z8, Z2, Z11
 	VPMINUW       Z8, Z2, Z12
 	VPSUBW        Z12, Z11, Z11
@@ -15967,7 +19301,7 @@ across:
 	VPSUBW        Z8, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     2495(R8), Z8
+	VMOVDQU64     2495(R9), Z8
 	VPMAXUW       Z8, Z3, Z12
 	VPMINUW       Z8, Z3, Z13
 	VPSUBW        Z13, Z12, Z12
@@ -15991,7 +19325,7 @@ across:
 	VPSUBW        Z8, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     3327(R8), Z8
+	VMOVDQU64     3327(R9), Z8
 	VPMAXUW       Z8, Z4, Z13
 	VPMINUW       Z8, Z4, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16016,7 +19350,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4159(R8), Z8
+	VMOVDQU64     4159(R9), Z8
 	VPMAXUW       Z8, Z5, Z13
 	VPMINUW       Z8, Z5, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16041,7 +19375,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4991(R8), Z8
+	VMOVDQU64     4991(R9), Z8
 	VPMAXUW       Z8, Z6, Z13
 	VPMINUW       Z8, Z6, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16066,7 +19400,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     5823(R8), Z8
+	VMOVDQU64     5823(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16091,7 +19425,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     6655(R8), Z8
+	VMOVDQU64     6655(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16110,7 +19444,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     7487(R8), Z8
+	VMOVDQU64     7487(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16123,7 +19457,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     8319(R8), Z8
+	VMOVDQU64     8319(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z8
 	VPSUBW        Z8, Z13, Z13
@@ -16141,228 +19475,15 @@ across:
 	VPADDD        Z8, Z10, Z10
 	VEXTRACTI64X4 $0x01, Z10, Y8
 	VPADDD        Y10, Y8, Y8
-	VMOVDQU64     1(R8), Z9
-	VPMAXUW       Z9, Z0, Z10
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z10, Z10
-	VPADDW        words32768<>+0(SB), Z10, Z10
-	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     833(R8), Z9
-	VPMAXUW       Z9, Z1, Z11
-	VPMINUW       Z9, Z1, Z12
-	VPSUBW        Z12, Z11, Z11
-	VPADDW        words32768<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VPADDD        Z11, Z10, Z10
-	VPMAXUW       Z9, Z0, Z11
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z11, Z11
-	VPADDW        words32768<>+0(SB), Z11, Z11
-	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     1665(R8), Z9
-	VPMAXUW       Z9, Z2, Z12
-	VPMINUW       Z9, Z2, Z13
-	VPSUBW        Z13, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPADDD        Z12, Z10, Z10
-	VPMAXUW       Z9, Z1, Z12
-	VPMINUW       Z9, Z1, Z13
-	VPSUBW        Z13, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VPADDD        Z12, Z11, Z11
-	VPMAXUW       Z9, Z0, Z12
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z12, Z12
-	VPADDW        words32768<>+0(SB), Z12, Z12
-	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     2497(R8), Z9
-	VPMAXUW       Z9, Z3, Z13
-	VPMINUW       Z9, Z3, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z10, Z10
-	VPMAXUW       Z9, Z2, Z13
-	VPMINUW       Z9, Z2, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z11, Z11
-	VPMAXUW       Z9, Z1, Z13
-	VPMINUW       Z9, Z1, Z14
-	VPSUBW        Z14, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VPADDD        Z13, Z12, Z12
-	VPMAXUW       Z9, Z0, Z13
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z13, Z13
-	VPADDW        words32768<>+0(SB), Z13, Z13
-	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VMOVDQU64     3329(R8), Z9
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z2, Z14
-	VPMINUW       Z9, Z2, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z1, Z14
-	VPMINUW       Z9, Z1, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     4161(R8), Z9
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z2, Z14
-	VPMINUW       Z9, Z2, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     4993(R8), Z9
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z3, Z14
-	VPMINUW       Z9, Z3, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     5825(R8), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z10, Z10
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z4, Z14
-	VPMINUW       Z9, Z4, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     6657(R8), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z11, Z11
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z5, Z14
-	VPMINUW       Z9, Z5, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     7489(R8), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z15
-	VPSUBW        Z15, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z12, Z12
-	VPMAXUW       Z9, Z6, Z14
-	VPMINUW       Z9, Z6, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VMOVDQU64     8321(R8), Z9
-	VPMAXUW       Z9, Z7, Z14
-	VPMINUW       Z9, Z7, Z9
-	VPSUBW        Z9, Z14, Z14
-	VPADDW        words32768<>+0(SB), Z14, Z14
-	VPMADDWD      words16<>+0(SB), Z14, Z14
-	VPADDD        Z14, Z13, Z13
-	VPUNPCKLDQ    Z11, Z10, Z9
-	VPUNPCKHDQ    Z11, Z10, Z10
-	VPADDD        Z10, Z9, Z9
-	VPUNPCKLDQ    Z13, Z12, Z10
-	VPUNPCKHDQ    Z13, Z12, Z11
-	VPADDD        Z11, Z10, Z10
-	VPUNPCKLQDQ   Z10, Z9, Z11
-	VPUNPCKHQDQ   Z10, Z9, Z9
-	VPADDD        Z9, Z11, Z11
-	VEXTRACTI64X4 $0x01, Z11, Y9
-	VPADDD        Y11, Y9, Y9
-	VPERM2I128    $0x21, Y9, Y8, Y10
-	VPBLENDD      $0xf0, Y9, Y8, Y8
-	VPADDD        Y10, Y8, Y8
-	VPADDD        (SP), Y8, Y8
-	VMOVDQU       Y8, (SP)
-	VMOVDQU64     3(R8), Z8
+	VPADDD        (SI), Y8, Y8
+	VMOVDQA       Y8, (SI)
+	VMOVDQU64     1(R9), Z8
 	VPMAXUW       Z8, Z0, Z9
 	VPMINUW       Z8, Z0, Z8
 	VPSUBW        Z8, Z9, Z9
 	VPADDW        words32768<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VMOVDQU64     835(R8), Z8
+	VMOVDQU64     833(R9), Z8
 	VPMAXUW       Z8, Z1, Z10
 	VPMINUW       Z8, Z1, Z11
 	VPSUBW        Z11, Z10, Z10
@@ -16374,7 +19495,7 @@ across:
 	VPSUBW        Z8, Z10, Z10
 	VPADDW        words32768<>+0(SB), Z10, Z10
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     1667(R8), Z8
+	VMOVDQU64     1665(R9), Z8
 	VPMAXUW       Z8, Z2, Z11
 	VPMINUW       Z8, Z2, Z12
 	VPSUBW        Z12, Z11, Z11
@@ -16392,7 +19513,7 @@ across:
 	VPSUBW        Z8, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     2499(R8), Z8
+	VMOVDQU64     2497(R9), Z8
 	VPMAXUW       Z8, Z3, Z12
 	VPMINUW       Z8, Z3, Z13
 	VPSUBW        Z13, Z12, Z12
@@ -16416,7 +19537,7 @@ across:
 	VPSUBW        Z8, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     3331(R8), Z8
+	VMOVDQU64     3329(R9), Z8
 	VPMAXUW       Z8, Z4, Z13
 	VPMINUW       Z8, Z4, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16441,7 +19562,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4163(R8), Z8
+	VMOVDQU64     4161(R9), Z8
 	VPMAXUW       Z8, Z5, Z13
 	VPMINUW       Z8, Z5, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16466,7 +19587,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     4995(R8), Z8
+	VMOVDQU64     4993(R9), Z8
 	VPMAXUW       Z8, Z6, Z13
 	VPMINUW       Z8, Z6, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16491,7 +19612,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     5827(R8), Z8
+	VMOVDQU64     5825(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16516,7 +19637,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     6659(R8), Z8
+	VMOVDQU64     6657(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16535,7 +19656,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     7491(R8), Z8
+	VMOVDQU64     7489(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z14
 	VPSUBW        Z14, Z13, Z13
@@ -16548,7 +19669,7 @@ across:
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VMOVDQU64     8323(R8), Z8
+	VMOVDQU64     8321(R9), Z8
 	VPMAXUW       Z8, Z7, Z13
 	VPMINUW       Z8, Z7, Z8
 	VPSUBW        Z8, Z13, Z13
@@ -16566,142 +19687,381 @@ across:
 	VPADDD        Z8, Z10, Z10
 	VEXTRACTI64X4 $0x01, Z10, Y8
 	VPADDD        Y10, Y8, Y8
-	VMOVDQU64     5(R8), Z9
-	VPMAXUW       Z9, Z0, Z10
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z10, Z10
+	VPADDD        32(SI), Y8, Y8
+	VMOVDQA       Y8, 32(SI)
+	VMOVDQU64     3(R9), Z8
+	VPMAXUW       Z8, Z0, Z9
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z9, Z9
+	VPADDW        words32768<>+0(SB), Z9, Z9
+	VPMADDWD      words16<>+0(SB), Z9, Z9
+	VMOVDQU64     835(R9), Z8
+	VPMAXUW       Z8, Z1, Z10
+	VPMINUW       Z8, Z1, Z11
+	VPSUBW        Z11, Z10, Z10
 	VPADDW        words32768<>+0(SB), Z10, Z10
 	VPMADDWD      words16<>+0(SB), Z10, Z10
-	VMOVDQU64     837(R8), Z9
-	VPMAXUW       Z9, Z1, Z11
-	VPMINUW       Z9, Z1, Z12
+	VPADDD        Z10, Z9, Z9
+	VPMAXUW       Z8, Z0, Z10
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     1667(R9), Z8
+	VPMAXUW       Z8, Z2, Z11
+	VPMINUW       Z8, Z2, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPMAXUW       Z8, Z1, Z11
+	VPMINUW       Z8, Z1, Z12
 	VPSUBW        Z12, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
 	VPADDD        Z11, Z10, Z10
-	VPMAXUW       Z9, Z0, Z11
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z11, Z11
+	VPMAXUW       Z8, Z0, Z11
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z11, Z11
 	VPADDW        words32768<>+0(SB), Z11, Z11
 	VPMADDWD      words16<>+0(SB), Z11, Z11
-	VMOVDQU64     1669(R8), Z9
-	VPMAXUW       Z9, Z2, Z12
-	VPMINUW       Z9, Z2, Z13
+	VMOVDQU64     2499(R9), Z8
+	VPMAXUW       Z8, Z3, Z12
+	VPMINUW       Z8, Z3, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z9, Z9
+	VPMAXUW       Z8, Z2, Z12
+	VPMINUW       Z8, Z2, Z13
 	VPSUBW        Z13, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
 	VPADDD        Z12, Z10, Z10
-	VPMAXUW       Z9, Z1, Z12
-	VPMINUW       Z9, Z1, Z13
+	VPMAXUW       Z8, Z1, Z12
+	VPMINUW       Z8, Z1, Z13
 	VPSUBW        Z13, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
 	VPADDD        Z12, Z11, Z11
-	VPMAXUW       Z9, Z0, Z12
-	VPMINUW       Z9, Z0, Z9
-	VPSUBW        Z9, Z12, Z12
+	VPMAXUW       Z8, Z0, Z12
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z12, Z12
 	VPADDW        words32768<>+0(SB), Z12, Z12
 	VPMADDWD      words16<>+0(SB), Z12, Z12
-	VMOVDQU64     2501(R8), Z9
-	VPMAXUW       Z9, Z3, Z13
-	VPMINUW       Z9, Z3, Z14
+	VMOVDQU64     3331(R9), Z8
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
 	VPSUBW        Z14, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z10, Z10
-	VPMAXUW       Z9, Z2, Z13
-	VPMINUW       Z9, Z2, Z14
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z14
 	VPSUBW        Z14, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z11, Z11
-	VPMAXUW       Z9, Z1, Z13
-	VPMINUW       Z9, Z1, Z14
-	VPSUBW        Z14, Z13, Z13
+	VPMAXUW       Z8, Z1, Z13
+	VPMINUW       Z8, Z1, Z8
+	VPSUBW        Z8, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
 	VPADDD        Z13, Z12, Z12
-	VPMAXUW       Z9, Z0, Z13
-	VPMINUW       Z9, Z0, Z0
-	VPSUBW        Z0, Z13, Z13
+	VMOVDQU64     4163(R9), Z8
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
 	VPADDW        words32768<>+0(SB), Z13, Z13
 	VPMADDWD      words16<>+0(SB), Z13, Z13
-	VMOVDQU64     3333(R8), Z0
-	VPMAXUW       Z0, Z4, Z9
-	VPMINUW       Z0, Z4, Z14
-	VPSUBW        Z14, Z9, Z9
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z2, Z13
+	VPMINUW       Z8, Z2, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     4995(R9), Z8
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z3, Z13
+	VPMINUW       Z8, Z3, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     5827(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z9, Z9
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z4, Z13
+	VPMINUW       Z8, Z4, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     6659(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z10, Z10
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z5, Z13
+	VPMINUW       Z8, Z5, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     7491(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z14
+	VPSUBW        Z14, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z11, Z11
+	VPMAXUW       Z8, Z6, Z13
+	VPMINUW       Z8, Z6, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VMOVDQU64     8323(R9), Z8
+	VPMAXUW       Z8, Z7, Z13
+	VPMINUW       Z8, Z7, Z8
+	VPSUBW        Z8, Z13, Z13
+	VPADDW        words32768<>+0(SB), Z13, Z13
+	VPMADDWD      words16<>+0(SB), Z13, Z13
+	VPADDD        Z13, Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z8
+	VPUNPCKHDQ    Z10, Z9, Z9
+	VPADDD        Z9, Z8, Z8
+	VPUNPCKLDQ    Z12, Z11, Z9
+	VPUNPCKHDQ    Z12, Z11, Z10
+	VPADDD        Z10, Z9, Z9
+	VPUNPCKLQDQ   Z9, Z8, Z10
+	VPUNPCKHQDQ   Z9, Z8, Z8
+	VPADDD        Z8, Z10, Z10
+	VEXTRACTI64X4 $0x01, Z10, Y8
+	VPADDD        Y10, Y8, Y8
+	VPADDD        64(SI), Y8, Y8
+	VMOVDQA       Y8, 64(SI)
+	VMOVDQU64     5(R9), Z8
+	VPMAXUW       Z8, Z0, Z9
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z9, Z9
 	VPADDW        words32768<>+0(SB), Z9, Z9
 	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPADDD        Z9, Z10, Z10
-	VPMAXUW       Z0, Z3, Z9
-	VPMINUW       Z0, Z3, Z14
-	VPSUBW        Z14, Z9, Z9
-	VPADDW        words32768<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPADDD        Z9, Z11, Z11
-	VPMAXUW       Z0, Z2, Z9
-	VPMINUW       Z0, Z2, Z14
-	VPSUBW        Z14, Z9, Z9
-	VPADDW        words32768<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPADDD        Z9, Z12, Z12
-	VPMAXUW       Z0, Z1, Z9
+	VMOVDQU64     837(R9), Z8
+	VPMAXUW       Z8, Z1, Z10
+	VPMINUW       Z8, Z1, Z11
+	VPSUBW        Z11, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPMAXUW       Z8, Z0, Z10
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z10, Z10
+	VPADDW        words32768<>+0(SB), Z10, Z10
+	VPMADDWD      words16<>+0(SB), Z10, Z10
+	VMOVDQU64     1669(R9), Z8
+	VPMAXUW       Z8, Z2, Z11
+	VPMINUW       Z8, Z2, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z9, Z9
+	VPMAXUW       Z8, Z1, Z11
+	VPMINUW       Z8, Z1, Z12
+	VPSUBW        Z12, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VPADDD        Z11, Z10, Z10
+	VPMAXUW       Z8, Z0, Z11
+	VPMINUW       Z8, Z0, Z8
+	VPSUBW        Z8, Z11, Z11
+	VPADDW        words32768<>+0(SB), Z11, Z11
+	VPMADDWD      words16<>+0(SB), Z11, Z11
+	VMOVDQU64     2501(R9), Z8
+	VPMAXUW       Z8, Z3, Z12
+	VPMINUW       Z8, Z3, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z9, Z9
+	VPMAXUW       Z8, Z2, Z12
+	VPMINUW       Z8, Z2, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z10, Z10
+	VPMAXUW       Z8, Z1, Z12
+	VPMINUW       Z8, Z1, Z13
+	VPSUBW        Z13, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VPADDD        Z12, Z11, Z11
+	VPMAXUW       Z8, Z0, Z12
+	VPMINUW       Z8, Z0, Z0
+	VPSUBW        Z0, Z12, Z12
+	VPADDW        words32768<>+0(SB), Z12, Z12
+	VPMADDWD      words16<>+0(SB), Z12, Z12
+	VMOVDQU64     3333(R9), Z0
+	VPMAXUW       Z0, Z4, Z8
+	VPMINUW       Z0, Z4, Z13
+	VPSUBW        Z13, Z8, Z8
+	VPADDW        words32768<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPADDD        Z8, Z9, Z9
+	VPMAXUW       Z0, Z3, Z8
+	VPMINUW       Z0, Z3, Z13
+	VPSUBW        Z13, Z8, Z8
+	VPADDW        words32768<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPADDD        Z8, Z10, Z10
+	VPMAXUW       Z0, Z2, Z8
+	VPMINUW       Z0, Z2, Z13
+	VPSUBW        Z13, Z8, Z8
+	VPADDW        words32768<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPADDD        Z8, Z11, Z11
+	VPMAXUW       Z0, Z1, Z8
 	VPMINUW       Z0, Z1, Z0
-	VPSUBW        Z0, Z9, Z9
-	VPADDW        words32768<>+0(SB), Z9, Z9
-	VPMADDWD      words16<>+0(SB), Z9, Z9
-	VPADDD        Z9, Z13, Z13
-	VMOVDQU64     4165(R8), Z0
+	VPSUBW        Z0, Z8, Z8
+	VPADDW        words32768<>+0(SB), Z8, Z8
+	VPMADDWD      words16<>+0(SB), Z8, Z8
+	VPADDD        Z8, Z12, Z12
+	VMOVDQU64     4165(R9), Z0
 	VPMAXUW       Z0, Z5, Z1
-	VPMINUW       Z0, Z5, Z9
-	VPSUBW        Z9, Z1, Z1
+	VPMINUW       Z0, Z5, Z8
+	VPSUBW        Z8, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z9, Z9
+	VPMAXUW       Z0, Z4, Z1
+	VPMINUW       Z0, Z4, Z8
+	VPSUBW        Z8, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
 	VPADDD        Z1, Z10, Z10
-	VPMAXUW       Z0, Z4, Z1
-	VPMINUW       Z0, Z4, Z9
-	VPSUBW        Z9, Z1, Z1
+	VPMAXUW       Z0, Z3, Z1
+	VPMINUW       Z0, Z3, Z8
+	VPSUBW        Z8, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
 	VPADDD        Z1, Z11, Z11
-	VPMAXUW       Z0, Z3, Z1
-	VPMINUW       Z0, Z3, Z9
-	VPSUBW        Z9, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
 	VPMAXUW       Z0, Z2, Z1
 	VPMINUW       Z0, Z2, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     4997(R8), Z0
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     4997(R9), Z0
 	VPMAXUW       Z0, Z6, Z1
 	VPMINUW       Z0, Z6, Z2
 	VPSUBW        Z2, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z10, Z10
+	VPADDD        Z1, Z9, Z9
 	VPMAXUW       Z0, Z5, Z1
 	VPMINUW       Z0, Z5, Z2
 	VPSUBW        Z2, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z11, Z11
+	VPADDD        Z1, Z10, Z10
 	VPMAXUW       Z0, Z4, Z1
 	VPMINUW       Z0, Z4, Z2
 	VPSUBW        Z2, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
+	VPADDD        Z1, Z11, Z11
 	VPMAXUW       Z0, Z3, Z1
 	VPMINUW       Z0, Z3, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     5829(R8), Z0
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     5829(R9), Z0
+	VPMAXUW       Z0, Z7, Z1
+	VPMINUW       Z0, Z7, Z2
+	VPSUBW        Z2, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z9, Z9
+	VPMAXUW       Z0, Z6, Z1
+	VPMINUW       Z0, Z6, Z2
+	VPSUBW        Z2, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z10, Z10
+	VPMAXUW       Z0, Z5, Z1
+	VPMINUW       Z0, Z5, Z2
+	VPSUBW        Z2, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z11, Z11
+	VPMAXUW       Z0, Z4, Z1
+	VPMINUW       Z0, Z4, Z0
+	VPSUBW        Z0, Z1, Z1
+	VPADDW        words32768<>+0(SB), Z1, Z1
+	VPMADDWD      words16<>+0(SB), Z1, Z1
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     6661(R9), Z0
 	VPMAXUW       Z0, Z7, Z1
 	VPMINUW       Z0, Z7, Z2
 	VPSUBW        Z2, Z1, Z1
@@ -16715,18 +20075,12 @@ across:
 	VPMADDWD      words16<>+0(SB), Z1, Z1
 	VPADDD        Z1, Z11, Z11
 	VPMAXUW       Z0, Z5, Z1
-	VPMINUW       Z0, Z5, Z2
-	VPSUBW        Z2, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
-	VPMAXUW       Z0, Z4, Z1
-	VPMINUW       Z0, Z4, Z0
+	VPMINUW       Z0, Z5, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     6661(R8), Z0
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     7493(R9), Z0
 	VPMAXUW       Z0, Z7, Z1
 	VPMINUW       Z0, Z7, Z2
 	VPSUBW        Z2, Z1, Z1
@@ -16734,66 +20088,58 @@ across:
 	VPMADDWD      words16<>+0(SB), Z1, Z1
 	VPADDD        Z1, Z11, Z11
 	VPMAXUW       Z0, Z6, Z1
-	VPMINUW       Z0, Z6, Z2
-	VPSUBW        Z2, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
-	VPMAXUW       Z0, Z5, Z1
-	VPMINUW       Z0, Z5, Z0
-	VPSUBW        Z0, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     7493(R8), Z0
-	VPMAXUW       Z0, Z7, Z1
-	VPMINUW       Z0, Z7, Z2
-	VPSUBW        Z2, Z1, Z1
-	VPADDW        words32768<>+0(SB), Z1, Z1
-	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z12, Z12
-	VPMAXUW       Z0, Z6, Z1
 	VPMINUW       Z0, Z6, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VMOVDQU64     8325(R8), Z0
+	VPADDD        Z1, Z12, Z12
+	VMOVDQU64     8325(R9), Z0
 	VPMAXUW       Z0, Z7, Z1
 	VPMINUW       Z0, Z7, Z0
 	VPSUBW        Z0, Z1, Z1
 	VPADDW        words32768<>+0(SB), Z1, Z1
 	VPMADDWD      words16<>+0(SB), Z1, Z1
-	VPADDD        Z1, Z13, Z13
-	VPUNPCKLDQ    Z11, Z10, Z0
-	VPUNPCKHDQ    Z11, Z10, Z1
+	VPADDD        Z1, Z12, Z12
+	VPUNPCKLDQ    Z10, Z9, Z0
+	VPUNPCKHDQ    Z10, Z9, Z1
 	VPADDD        Z1, Z0, Z0
-	VPUNPCKLDQ    Z13, Z12, Z1
-	VPUNPCKHDQ    Z13, Z12, Z2
+	VPUNPCKLDQ    Z12, Z11, Z1
+	VPUNPCKHDQ    Z12, Z11, Z2
 	VPADDD        Z2, Z1, Z1
 	VPUNPCKLQDQ   Z1, Z0, Z2
 	VPUNPCKHQDQ   Z1, Z0, Z0
 	VPADDD        Z0, Z2, Z2
 	VEXTRACTI64X4 $0x01, Z2, Y0
 	VPADDD        Y2, Y0, Y0
-	VPERM2I128    $0x21, Y0, Y8, Y1
-	VPBLENDD      $0xf0, Y0, Y8, Y8
-	VPADDD        Y1, Y8, Y8
-	VPADDD        32(SP), Y8, Y8
-	VMOVDQU       Y8, 32(SP)
+	VPADDD        96(SI), Y0, Y0
+	VMOVDQA       Y0, 96(SI)
+	ADDQ          $0x00000040, R10
 	ADDQ          $0x00000040, R9
-	ADDQ          $0x00000040, R8
-	DECQ          R11
+	DECQ          R12
 	JNZ           across
+	ADDQ          $0x00001980, R10
 	ADDQ          $0x00001980, R9
-	ADDQ          $0x00001980, R8
-	DECQ          R10
+	DECQ          R11
 	JNZ           down
-	VMOVDQU       (SP), Y0
-	VMOVDQU       32(SP), Y1
-	MOVQ          8(DI), R8
-	VPOR          (R8), Y0, Y0
-	VPOR          32(R8), Y1, Y1
+	MOVQ          8(R8), R9
+	VMOVDQA       (SI), Y0
+	VPERM2I128    $0x21, 32(SI), Y0, Y1
+	VPBLENDD      $0xf0, 32(SI), Y0, Y0
+	VPADDD        Y1, Y0, Y0
+	MOVL          $0x80000000, R10
+	VMOVD         R10, X1
+	VPBROADCASTD  X1, Y1
+	VPADDD        Y1, Y0, Y0
+	VPOR          (R9), Y0, Y0
+	VMOVDQA       64(SI), Y1
+	VPERM2I128    $0x21, 96(SI), Y1, Y2
+	VPBLENDD      $0xf0, 96(SI), Y1, Y1
+	VPADDD        Y2, Y1, Y1
+	MOVL          $0x80000000, R10
+	VMOVD         R10, X2
+	VPBROADCASTD  X2, Y2
+	VPADDD        Y2, Y1, Y1
+	VPOR          32(R9), Y1, Y1
 	VPMINUD       Y1, Y0, Y0
 	VEXTRACTI128  $0x01, Y0, X1
 	VPMINUD       X1, X0, X0
@@ -16801,29 +20147,28 @@ across:
 	VPMINUD       X1, X0, X0
 	VPSHUFD       $0xb1, X0, X1
 	VPMINUD       X1, X0, X0
-	VMOVD         X0, R9
-	MOVL          R9, R10
-	ANDL          $0x0f, R10
-	MOVL          64(R8)(R10*4), R10
-	ADDL          (DI), R10
-	SHRL          $0x04, R9
-	SHLQ          $0x20, R9
-	ORQ           R10, R9
-	CMPQ          R9, BX
-	CMOVQCS       R9, BX
-	ADDQ          $0x02, DX
-	DECQ          SI
+	VMOVD         X0, R10
+	MOVL          R10, R11
+	ANDL          $0x0f, R11
+	MOVL          64(R9)(R11*4), R11
+	ADDL          (R8), R11
+	SHRL          $0x04, R10
+	SHLQ          $0x20, R10
+	ORQ           R11, R10
+	CMPQ          R10, BX
+	CMOVQCS       R10, BX
+	DECQ          DI
 	JNZ           tile
 	MOVQ          BX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func pointsAVX512Block64Depth16(new *byte, old *byte, ranks *uint32, n int, best uint64) uint64
+// func pointsAVX512Block64Depth16(new *byte, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
 // Requires: AVX, AVX2, AVX512BW, AVX512F
-TEXT ·pointsAVX512Block64Depth16(SB), NOSPLIT, $0-48
+TEXT ·pointsAVX512Block64Depth16(SB), NOSPLIT, $0-56
 	MOVQ         new+0(FP), AX
 	MOVQ         ranks+16(FP), CX
-	MOVQ         best+32(FP), DX
+	MOVQ         best+40(FP), DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, X0
 	MOVQ         n+24(FP), DX
@@ -17075,7 +20420,10 @@ across:
 	VPBROADCASTD  X1, Y1
 	VPADDD        X1, X2, X2
 	VPSRLD        $0x04, X2, X2
-	VMOVDQU       (CX), X3
+	MOVQ          zero+32(FP), BX
+	VPBROADCASTD  (BX), X3
+	VPCMPEQD      (CX), X3, X3
+	VPANDN        (CX), X3, X3
 	VPUNPCKLDQ    X2, X3, X1
 	VPUNPCKHDQ    X2, X3, X3
 	VPCMPGTQ      X3, X1, X2
@@ -17089,7 +20437,7 @@ across:
 	VPCMPGTQ      X1, X0, X2
 	VPBLENDVB     X2, X1, X0, X0
 	VMOVQ         X0, AX
-	MOVQ          AX, ret+40(FP)
+	MOVQ          AX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -17543,172 +20891,213 @@ cell:
 	VZEROUPPER
 	RET
 
-// func coarseBlock4(least *uint16, cells *byte, sums *byte, side int)
+// func coarseBlock4(least *uint16, cells *byte, ranges *byte, side int)
 // Requires: AVX, AVX2
 TEXT ·coarseBlock4(SB), NOSPLIT, $0-32
 	MOVQ         least+0(FP), AX
 	MOVQ         cells+8(FP), CX
-	MOVQ         sums+16(FP), DX
+	MOVQ         ranges+16(FP), DX
 	MOVQ         side+24(FP), BX
-	SHLQ         $0x05, BX
 	VPBROADCASTD (CX), Y0
-	MOVQ         side+24(FP), CX
+	MOVQ         BX, CX
 
 row:
 	XORL SI, SI
 
-tile:
-	VPSUBW       (DX)(SI*1), Y0, Y1
-	VPABSW       Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPMINUW      X1, X2, X2
-	VPHMINPOSUW  X2, X2
-	VMOVD        X2, (AX)
-	ADDQ         $0x02, AX
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JLT          tile
-	ADDQ         $0x00000d40, DX
-	DECQ         CX
-	JNZ          row
-	VPCMPEQW     X0, X0, X0
-	VMOVDQU      X0, (AX)
+tiles:
+	VPMAXUW  (DX)(SI*2), Y0, Y1
+	VPMINUW  256(DX)(SI*2), Y0, Y2
+	VPSUBW   Y2, Y1, Y1
+	VMOVDQU  Y1, (AX)(SI*2)
+	ADDQ     $0x00000010, SI
+	CMPQ     SI, BX
+	JLT      tiles
+	LEAQ     (AX)(BX*2), AX
+	ADDQ     $0x00000240, DX
+	DECQ     CX
+	JNZ      row
+	VPCMPEQW X0, X0, X0
+	VMOVDQU  X0, (AX)
 	VZEROUPPER
 	RET
 
-// func coarseBlock8(least *uint16, cells *byte, sums *byte, side int)
+// func coarseBlock8(least *uint16, cells *byte, ranges *byte, side int)
 // Requires: AVX, AVX2
 TEXT ·coarseBlock8(SB), NOSPLIT, $0-32
 	MOVQ         least+0(FP), AX
 	MOVQ         cells+8(FP), CX
-	MOVQ         sums+16(FP), DX
+	MOVQ         ranges+16(FP), DX
 	MOVQ         side+24(FP), BX
-	SHLQ         $0x05, BX
 	VPBROADCASTD (CX), Y0
 	VPBROADCASTD 4(CX), Y1
 	VPBROADCASTD 448(CX), Y2
 	VPBROADCASTD 452(CX), Y3
-	MOVQ         side+24(FP), CX
+	MOVQ         BX, CX
 
 row:
 	XORL SI, SI
 
-tile:
-	VPSUBW       (DX)(SI*1), Y0, Y4
-	VPABSW       Y4, Y4
-	VPSUBW       32(DX)(SI*1), Y1, Y5
-	VPABSW       Y5, Y5
-	VPSUBW       3392(DX)(SI*1), Y2, Y6
-	VPABSW       Y6, Y6
-	VPSUBW       3424(DX)(SI*1), Y3, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y4, Y5, Y4
-	VPADDW       Y6, Y7, Y5
-	VPADDW       Y4, Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPMINUW      X4, X5, X5
-	VPHMINPOSUW  X5, X5
-	VMOVD        X5, (AX)
-	ADDQ         $0x02, AX
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JLT          tile
-	ADDQ         $0x00000d40, DX
-	DECQ         CX
-	JNZ          row
-	VPCMPEQW     X0, X0, X0
-	VMOVDQU      X0, (AX)
+tiles:
+	VPMAXUW  (DX)(SI*2), Y0, Y4
+	VPMINUW  256(DX)(SI*2), Y0, Y5
+	VPSUBW   Y5, Y4, Y4
+	VPMAXUW  2(DX)(SI*2), Y1, Y5
+	VPMINUW  258(DX)(SI*2), Y1, Y6
+	VPSUBW   Y6, Y5, Y5
+	VPMAXUW  576(DX)(SI*2), Y2, Y6
+	VPMINUW  832(DX)(SI*2), Y2, Y7
+	VPSUBW   Y7, Y6, Y6
+	VPMAXUW  578(DX)(SI*2), Y3, Y7
+	VPMINUW  834(DX)(SI*2), Y3, Y8
+	VPSUBW   Y8, Y7, Y7
+	VPADDW   Y4, Y5, Y4
+	VPADDW   Y6, Y7, Y5
+	VPADDW   Y4, Y5, Y4
+	VMOVDQU  Y4, (AX)(SI*2)
+	ADDQ     $0x00000010, SI
+	CMPQ     SI, BX
+	JLT      tiles
+	LEAQ     (AX)(BX*2), AX
+	ADDQ     $0x00000240, DX
+	DECQ     CX
+	JNZ      row
+	VPCMPEQW X0, X0, X0
+	VMOVDQU  X0, (AX)
 	VZEROUPPER
 	RET
 
-// func coarseBlock16(least *uint16, cells *byte, sums *byte, side int)
+// func refineBlock8(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte)
+// Requires: AVX, AVX2
+TEXT ·refineBlock8(SB), NOSPLIT, $0-64
+	MOVQ         cells+32(FP), AX
+	MOVQ         sums+40(FP), CX
+	VPBROADCASTD (AX), Y0
+	VPBROADCASTD 4(AX), Y1
+	VPBROADCASTD 448(AX), Y2
+	VPBROADCASTD 452(AX), Y3
+	MOVQ         bounds+0(FP), AX
+	MOVQ         list+8(FP), DX
+	MOVQ         tiles+24(FP), BX
+	MOVWLZX      (DX), SI
+	SHLL         $0x04, SI
+	ADDQ         BX, SI
+	MOVL         4(SI), DI
+	MOVQ         n+16(FP), R8
+
+tile:
+	MOVQ    8(SI), R9
+	ADDQ    $0x02, DX
+	MOVWLZX (DX), SI
+	SHLL    $0x04, SI
+	ADDQ    BX, SI
+	VPSUBW  (CX)(DI*1), Y0, Y4
+	VPABSW  Y4, Y4
+	VPSUBW  32(CX)(DI*1), Y1, Y5
+	VPABSW  Y5, Y5
+	VPSUBW  3392(CX)(DI*1), Y2, Y6
+	VPABSW  Y6, Y6
+	VPSUBW  3424(CX)(DI*1), Y3, Y7
+	VPABSW  Y7, Y7
+	VPADDW  Y4, Y5, Y4
+	VPADDW  Y6, Y7, Y5
+	VPADDW  Y4, Y5, Y4
+	MOVL    4(SI), DI
+	VPOR    128(R9), Y4, Y4
+	VMOVDQA Y4, (AX)
+	ADDQ    $0x20, AX
+	DECQ    R8
+	JNZ     tile
+	VZEROUPPER
+	RET
+
+// func coarseBlock16(least *uint16, cells *byte, ranges *byte, side int)
 // Requires: AVX, AVX2
 TEXT ·coarseBlock16(SB), NOSPLIT, $0-32
 	MOVQ         least+0(FP), AX
 	MOVQ         cells+8(FP), CX
-	MOVQ         sums+16(FP), DX
+	MOVQ         ranges+16(FP), DX
 	MOVQ         side+24(FP), BX
-	SHLQ         $0x05, BX
 	VPBROADCASTD (CX), Y0
 	VPBROADCASTD 4(CX), Y1
 	VPBROADCASTD 448(CX), Y2
 	VPBROADCASTD 452(CX), Y3
-	MOVQ         side+24(FP), CX
+	MOVQ         BX, CX
 
 row:
 	XORL SI, SI
 
-tile:
-	VPSUBW       (DX)(SI*1), Y0, Y4
-	VPABSW       Y4, Y4
-	VPSUBW       64(DX)(SI*1), Y1, Y5
-	VPABSW       Y5, Y5
-	VPSUBW       6784(DX)(SI*1), Y2, Y6
-	VPABSW       Y6, Y6
-	VPSUBW       6848(DX)(SI*1), Y3, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y4, Y5, Y4
-	VPADDW       Y6, Y7, Y5
-	VPADDW       Y4, Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPMINUW      X4, X5, X5
-	VPHMINPOSUW  X5, X5
-	VMOVD        X5, (AX)
-	ADDQ         $0x02, AX
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JLT          tile
-	ADDQ         $0x00000d40, DX
-	DECQ         CX
-	JNZ          row
-	VPCMPEQW     X0, X0, X0
-	VMOVDQU      X0, (AX)
+tiles:
+	VPMAXUW  (DX)(SI*2), Y0, Y4
+	VPMINUW  256(DX)(SI*2), Y0, Y5
+	VPSUBW   Y5, Y4, Y4
+	VPMAXUW  4(DX)(SI*2), Y1, Y5
+	VPMINUW  260(DX)(SI*2), Y1, Y6
+	VPSUBW   Y6, Y5, Y5
+	VPMAXUW  1152(DX)(SI*2), Y2, Y6
+	VPMINUW  1408(DX)(SI*2), Y2, Y7
+	VPSUBW   Y7, Y6, Y6
+	VPMAXUW  1156(DX)(SI*2), Y3, Y7
+	VPMINUW  1412(DX)(SI*2), Y3, Y8
+	VPSUBW   Y8, Y7, Y7
+	VPADDW   Y4, Y5, Y4
+	VPADDW   Y6, Y7, Y5
+	VPADDW   Y4, Y5, Y4
+	VMOVDQU  Y4, (AX)(SI*2)
+	ADDQ     $0x00000010, SI
+	CMPQ     SI, BX
+	JLT      tiles
+	LEAQ     (AX)(BX*2), AX
+	ADDQ     $0x00000240, DX
+	DECQ     CX
+	JNZ      row
+	VPCMPEQW X0, X0, X0
+	VMOVDQU  X0, (AX)
 	VZEROUPPER
 	RET
 
-// func refineBlock16(bounds *[16]uint16, least *uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte, limit int) int
+// func refineBlock16(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte)
 // Requires: AVX, AVX2
-TEXT ·refineBlock16(SB), NOSPLIT, $0-88
-	MOVQ         coarseCells+56(FP), AX
-	VPBROADCASTD (AX), Y0
-	VPBROADCASTD 4(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	VPBROADCASTD 448(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	VPBROADCASTD 452(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	MOVQ         bounds+0(FP), AX
-	MOVQ         least+8(FP), CX
-	MOVQ         list+16(FP), DX
-	MOVQ         tiles+32(FP), BX
-	MOVQ         cells+40(FP), SI
-	MOVQ         limit+72(FP), DI
-	VPBROADCASTD (SI), Y1
-	VPBROADCASTD 4(SI), Y2
-	VPBROADCASTD 8(SI), Y3
-	VPBROADCASTD 12(SI), Y4
-	VPBROADCASTD 448(SI), Y5
-	VPBROADCASTD 452(SI), Y6
-	VPBROADCASTD 456(SI), Y7
-	VPBROADCASTD 460(SI), Y8
-	VPBROADCASTD 896(SI), Y9
-	VPBROADCASTD 900(SI), Y10
-	VPBROADCASTD 904(SI), Y11
-	VPBROADCASTD 908(SI), Y12
-	MOVQ         DX, R8
-	XORL         R9, R9
-	INCQ         DI
-	MOVQ         n+24(FP), R10
+TEXT ·refineBlock16(SB), NOSPLIT, $0-64
+	MOVQ         cells+32(FP), AX
+	MOVQ         coarseCells+48(FP), CX
+	MOVQ         sums+40(FP), DX
+	MOVQ         coarseSums+56(FP), BX
+	VPBROADCASTD (CX), Y0
+	VPBROADCASTD 4(CX), Y1
+	VPBROADCASTD 448(CX), Y2
+	VPBROADCASTD 452(CX), Y3
+	VPADDW       Y0, Y1, Y0
+	VPADDW       Y2, Y3, Y1
+	VPADDW       Y0, Y1, Y0
+	VPBROADCASTD (AX), Y1
+	VPBROADCASTD 4(AX), Y2
+	VPBROADCASTD 8(AX), Y3
+	VPBROADCASTD 12(AX), Y4
+	VPBROADCASTD 448(AX), Y5
+	VPBROADCASTD 452(AX), Y6
+	VPBROADCASTD 456(AX), Y7
+	VPBROADCASTD 460(AX), Y8
+	VPBROADCASTD 896(AX), Y9
+	VPBROADCASTD 900(AX), Y10
+	VPBROADCASTD 904(AX), Y11
+	VPBROADCASTD 908(AX), Y12
+	MOVQ         bounds+0(FP), CX
+	MOVQ         list+8(FP), SI
+	MOVQ         tiles+24(FP), DI
+	MOVWLZX      (SI), R8
+	SHLL         $0x04, R8
+	ADDQ         DI, R8
+	MOVL         4(R8), R9
+	MOVQ         n+16(FP), R10
 
 tile:
-	MOVWLZX      (R8), R11
-	SHLL         $0x04, R11
-	ADDQ         BX, R11
-	MOVQ         sums+48(FP), R12
-	MOVQ         coarseSums+64(FP), R13
-	MOVL         4(R11), R14
-	ADDQ         R14, R12
-	ADDQ         R14, R13
+	MOVQ         8(R8), R11
+	ADDQ         $0x02, SI
+	MOVWLZX      (SI), R8
+	SHLL         $0x04, R8
+	ADDQ         DI, R8
+	LEAQ         (DX)(R9*1), R12
+	LEAQ         (BX)(R9*1), R9
 	VPMINUW      (R12), Y1, Y13
 	VPMINUW      32(R12), Y2, Y14
 	VPMINUW      64(R12), Y3, Y15
@@ -17731,136 +21120,122 @@ tile:
 	VPADDW       Y15, Y13, Y13
 	VPMINUW      6880(R12), Y12, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1344(SI), Y15
+	VPBROADCASTD 1344(AX), Y15
 	VPMINUW      10176(R12), Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPBROADCASTD 1348(SI), Y15
+	VPBROADCASTD 1348(AX), Y15
 	VPMINUW      10208(R12), Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1352(SI), Y15
+	VPBROADCASTD 1352(AX), Y15
 	VPMINUW      10240(R12), Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPBROADCASTD 1356(SI), Y15
+	VPBROADCASTD 1356(AX), Y15
 	VPMINUW      10272(R12), Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
+	VPADDW       (R9), Y0, Y14
+	VPADDW       64(R9), Y14, Y14
+	VPADDW       6784(R9), Y14, Y14
+	VPADDW       6848(R9), Y14, Y14
 	VPADDW       Y13, Y13, Y13
-	VPADDW       (R13), Y0, Y14
-	VPADDW       64(R13), Y14, Y14
-	VPADDW       6784(R13), Y14, Y14
-	VPADDW       6848(R13), Y14, Y14
 	VPSUBW       Y13, Y14, Y14
-	MOVQ         8(R11), R11
+	MOVL         4(R8), R9
 	VPOR         128(R11), Y14, Y14
-	MOVQ         R9, R11
-	SHLQ         $0x05, R11
-	VMOVDQA      Y14, (AX)(R11*1)
-	MOVWLZX      (R8), R11
-	MOVW         R11, (DX)(R9*2)
-	VEXTRACTI128 $0x01, Y14, X13
-	VPMINUW      X14, X13, X13
-	VPHMINPOSUW  X13, X13
-	VMOVD        X13, R11
-	MOVW         R11, (CX)(R9*2)
-	CMPW         R11, DI
-	ADCQ         $0x00, R9
-	ADDQ         $0x02, R8
+	VMOVDQA      Y14, (CX)
+	ADDQ         $0x20, CX
 	DECQ         R10
 	JNZ          tile
-	VPCMPEQW     X0, X0, X0
-	VMOVDQU      X0, (CX)(R9*2)
-	MOVQ         R9, ret+80(FP)
 	VZEROUPPER
 	RET
 
-// func coarseBlock32(least *uint16, cells *byte, sums *byte, side int)
+// func coarseBlock32(least *uint16, cells *byte, ranges *byte, side int)
 // Requires: AVX, AVX2
 TEXT ·coarseBlock32(SB), NOSPLIT, $0-32
 	MOVQ         least+0(FP), AX
 	MOVQ         cells+8(FP), CX
-	MOVQ         sums+16(FP), DX
+	MOVQ         ranges+16(FP), DX
 	MOVQ         side+24(FP), BX
-	SHLQ         $0x05, BX
 	VPBROADCASTD (CX), Y0
 	VPBROADCASTD 4(CX), Y1
 	VPBROADCASTD 448(CX), Y2
 	VPBROADCASTD 452(CX), Y3
-	MOVQ         side+24(FP), CX
+	MOVQ         BX, CX
 
 row:
 	XORL SI, SI
 
-tile:
-	VPSUBW       (DX)(SI*1), Y0, Y4
-	VPABSW       Y4, Y4
-	VPSUBW       128(DX)(SI*1), Y1, Y5
-	VPABSW       Y5, Y5
-	VPSUBW       13568(DX)(SI*1), Y2, Y6
-	VPABSW       Y6, Y6
-	VPSUBW       13696(DX)(SI*1), Y3, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y4, Y5, Y4
-	VPADDW       Y6, Y7, Y5
-	VPADDW       Y4, Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPMINUW      X4, X5, X5
-	VPHMINPOSUW  X5, X5
-	VMOVD        X5, (AX)
-	ADDQ         $0x02, AX
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JLT          tile
-	ADDQ         $0x00000d40, DX
-	DECQ         CX
-	JNZ          row
-	VPCMPEQW     X0, X0, X0
-	VMOVDQU      X0, (AX)
+tiles:
+	VPMAXUW  (DX)(SI*2), Y0, Y4
+	VPMINUW  256(DX)(SI*2), Y0, Y5
+	VPSUBW   Y5, Y4, Y4
+	VPMAXUW  8(DX)(SI*2), Y1, Y5
+	VPMINUW  264(DX)(SI*2), Y1, Y6
+	VPSUBW   Y6, Y5, Y5
+	VPMAXUW  2304(DX)(SI*2), Y2, Y6
+	VPMINUW  2560(DX)(SI*2), Y2, Y7
+	VPSUBW   Y7, Y6, Y6
+	VPMAXUW  2312(DX)(SI*2), Y3, Y7
+	VPMINUW  2568(DX)(SI*2), Y3, Y8
+	VPSUBW   Y8, Y7, Y7
+	VPADDW   Y4, Y5, Y4
+	VPADDW   Y6, Y7, Y5
+	VPADDW   Y4, Y5, Y4
+	VMOVDQU  Y4, (AX)(SI*2)
+	ADDQ     $0x00000010, SI
+	CMPQ     SI, BX
+	JLT      tiles
+	LEAQ     (AX)(BX*2), AX
+	ADDQ     $0x00000240, DX
+	DECQ     CX
+	JNZ      row
+	VPCMPEQW X0, X0, X0
+	VMOVDQU  X0, (AX)
 	VZEROUPPER
 	RET
 
-// func refineBlock32(bounds *[16]uint16, least *uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte, limit int) int
+// func refineBlock32(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte)
 // Requires: AVX, AVX2
-TEXT ·refineBlock32(SB), NOSPLIT, $0-88
-	MOVQ         coarseCells+56(FP), AX
-	VPBROADCASTD (AX), Y0
-	VPBROADCASTD 4(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	VPBROADCASTD 448(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	VPBROADCASTD 452(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	MOVQ         bounds+0(FP), AX
-	MOVQ         least+8(FP), CX
-	MOVQ         list+16(FP), DX
-	MOVQ         tiles+32(FP), BX
-	MOVQ         cells+40(FP), SI
-	MOVQ         limit+72(FP), DI
-	VPBROADCASTD (SI), Y1
-	VPBROADCASTD 4(SI), Y2
-	VPBROADCASTD 8(SI), Y3
-	VPBROADCASTD 12(SI), Y4
-	VPBROADCASTD 448(SI), Y5
-	VPBROADCASTD 452(SI), Y6
-	VPBROADCASTD 456(SI), Y7
-	VPBROADCASTD 460(SI), Y8
-	VPBROADCASTD 896(SI), Y9
-	VPBROADCASTD 900(SI), Y10
-	VPBROADCASTD 904(SI), Y11
-	VPBROADCASTD 908(SI), Y12
-	MOVQ         DX, R8
-	XORL         R9, R9
-	INCQ         DI
-	MOVQ         n+24(FP), R10
+TEXT ·refineBlock32(SB), NOSPLIT, $0-64
+	MOVQ         cells+32(FP), AX
+	MOVQ         coarseCells+48(FP), CX
+	MOVQ         sums+40(FP), DX
+	MOVQ         coarseSums+56(FP), BX
+	VPBROADCASTD (CX), Y0
+	VPBROADCASTD 4(CX), Y1
+	VPBROADCASTD 448(CX), Y2
+	VPBROADCASTD 452(CX), Y3
+	VPADDW       Y0, Y1, Y0
+	VPADDW       Y2, Y3, Y1
+	VPADDW       Y0, Y1, Y0
+	VPBROADCASTD (AX), Y1
+	VPBROADCASTD 4(AX), Y2
+	VPBROADCASTD 8(AX), Y3
+	VPBROADCASTD 12(AX), Y4
+	VPBROADCASTD 448(AX), Y5
+	VPBROADCASTD 452(AX), Y6
+	VPBROADCASTD 456(AX), Y7
+	VPBROADCASTD 460(AX), Y8
+	VPBROADCASTD 896(AX), Y9
+	VPBROADCASTD 900(AX), Y10
+	VPBROADCASTD 904(AX), Y11
+	VPBROADCASTD 908(AX), Y12
+	MOVQ         bounds+0(FP), CX
+	MOVQ         list+8(FP), SI
+	MOVQ         tiles+24(FP), DI
+	MOVWLZX      (SI), R8
+	SHLL         $0x04, R8
+	ADDQ         DI, R8
+	MOVL         4(R8), R9
+	MOVQ         n+16(FP), R10
 
 tile:
-	MOVWLZX      (R8), R11
-	SHLL         $0x04, R11
-	ADDQ         BX, R11
-	MOVQ         sums+48(FP), R12
-	MOVQ         coarseSums+64(FP), R13
-	MOVL         4(R11), R14
-	ADDQ         R14, R12
-	ADDQ         R14, R13
+	MOVQ         8(R8), R11
+	ADDQ         $0x02, SI
+	MOVWLZX      (SI), R8
+	SHLL         $0x04, R8
+	ADDQ         DI, R8
+	LEAQ         (DX)(R9*1), R12
+	LEAQ         (BX)(R9*1), R9
 	VPMINUW      (R12), Y1, Y13
 	VPMINUW      64(R12), Y2, Y14
 	VPMINUW      128(R12), Y3, Y15
@@ -17883,136 +21258,122 @@ tile:
 	VPADDW       Y15, Y13, Y13
 	VPMINUW      13760(R12), Y12, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1344(SI), Y15
+	VPBROADCASTD 1344(AX), Y15
 	VPMINUW      20352(R12), Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPBROADCASTD 1348(SI), Y15
+	VPBROADCASTD 1348(AX), Y15
 	VPMINUW      20416(R12), Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1352(SI), Y15
+	VPBROADCASTD 1352(AX), Y15
 	VPMINUW      20480(R12), Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPBROADCASTD 1356(SI), Y15
+	VPBROADCASTD 1356(AX), Y15
 	VPMINUW      20544(R12), Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
+	VPADDW       (R9), Y0, Y14
+	VPADDW       128(R9), Y14, Y14
+	VPADDW       13568(R9), Y14, Y14
+	VPADDW       13696(R9), Y14, Y14
 	VPADDW       Y13, Y13, Y13
-	VPADDW       (R13), Y0, Y14
-	VPADDW       128(R13), Y14, Y14
-	VPADDW       13568(R13), Y14, Y14
-	VPADDW       13696(R13), Y14, Y14
 	VPSUBW       Y13, Y14, Y14
-	MOVQ         8(R11), R11
+	MOVL         4(R8), R9
 	VPOR         128(R11), Y14, Y14
-	MOVQ         R9, R11
-	SHLQ         $0x05, R11
-	VMOVDQA      Y14, (AX)(R11*1)
-	MOVWLZX      (R8), R11
-	MOVW         R11, (DX)(R9*2)
-	VEXTRACTI128 $0x01, Y14, X13
-	VPMINUW      X14, X13, X13
-	VPHMINPOSUW  X13, X13
-	VMOVD        X13, R11
-	MOVW         R11, (CX)(R9*2)
-	CMPW         R11, DI
-	ADCQ         $0x00, R9
-	ADDQ         $0x02, R8
+	VMOVDQA      Y14, (CX)
+	ADDQ         $0x20, CX
 	DECQ         R10
 	JNZ          tile
-	VPCMPEQW     X0, X0, X0
-	VMOVDQU      X0, (CX)(R9*2)
-	MOVQ         R9, ret+80(FP)
 	VZEROUPPER
 	RET
 
-// func coarseBlock64(least *uint16, cells *byte, sums *byte, side int)
+// func coarseBlock64(least *uint16, cells *byte, ranges *byte, side int)
 // Requires: AVX, AVX2
 TEXT ·coarseBlock64(SB), NOSPLIT, $0-32
 	MOVQ         least+0(FP), AX
 	MOVQ         cells+8(FP), CX
-	MOVQ         sums+16(FP), DX
+	MOVQ         ranges+16(FP), DX
 	MOVQ         side+24(FP), BX
-	SHLQ         $0x05, BX
 	VPBROADCASTD (CX), Y0
 	VPBROADCASTD 4(CX), Y1
 	VPBROADCASTD 448(CX), Y2
 	VPBROADCASTD 452(CX), Y3
-	MOVQ         side+24(FP), CX
+	MOVQ         BX, CX
 
 row:
 	XORL SI, SI
 
-tile:
-	VPSUBW       (DX)(SI*1), Y0, Y4
-	VPABSW       Y4, Y4
-	VPSUBW       256(DX)(SI*1), Y1, Y5
-	VPABSW       Y5, Y5
-	VPSUBW       27136(DX)(SI*1), Y2, Y6
-	VPABSW       Y6, Y6
-	VPSUBW       27392(DX)(SI*1), Y3, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y4, Y5, Y4
-	VPADDW       Y6, Y7, Y5
-	VPADDW       Y4, Y5, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPMINUW      X4, X5, X5
-	VPHMINPOSUW  X5, X5
-	VMOVD        X5, (AX)
-	ADDQ         $0x02, AX
-	ADDQ         $0x00000020, SI
-	CMPQ         SI, BX
-	JLT          tile
-	ADDQ         $0x00000d40, DX
-	DECQ         CX
-	JNZ          row
-	VPCMPEQW     X0, X0, X0
-	VMOVDQU      X0, (AX)
+tiles:
+	VPMAXUW  (DX)(SI*2), Y0, Y4
+	VPMINUW  256(DX)(SI*2), Y0, Y5
+	VPSUBW   Y5, Y4, Y4
+	VPMAXUW  16(DX)(SI*2), Y1, Y5
+	VPMINUW  272(DX)(SI*2), Y1, Y6
+	VPSUBW   Y6, Y5, Y5
+	VPMAXUW  4608(DX)(SI*2), Y2, Y6
+	VPMINUW  4864(DX)(SI*2), Y2, Y7
+	VPSUBW   Y7, Y6, Y6
+	VPMAXUW  4624(DX)(SI*2), Y3, Y7
+	VPMINUW  4880(DX)(SI*2), Y3, Y8
+	VPSUBW   Y8, Y7, Y7
+	VPADDW   Y4, Y5, Y4
+	VPADDW   Y6, Y7, Y5
+	VPADDW   Y4, Y5, Y4
+	VMOVDQU  Y4, (AX)(SI*2)
+	ADDQ     $0x00000010, SI
+	CMPQ     SI, BX
+	JLT      tiles
+	LEAQ     (AX)(BX*2), AX
+	ADDQ     $0x00000240, DX
+	DECQ     CX
+	JNZ      row
+	VPCMPEQW X0, X0, X0
+	VMOVDQU  X0, (AX)
 	VZEROUPPER
 	RET
 
-// func refineBlock64(bounds *[16]uint16, least *uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte, limit int) int
+// func refineBlock64(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells *byte, sums *byte, coarseCells *byte, coarseSums *byte)
 // Requires: AVX, AVX2
-TEXT ·refineBlock64(SB), NOSPLIT, $0-88
-	MOVQ         coarseCells+56(FP), AX
-	VPBROADCASTD (AX), Y0
-	VPBROADCASTD 4(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	VPBROADCASTD 448(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	VPBROADCASTD 452(AX), Y1
-	VPADDW       Y1, Y0, Y0
-	MOVQ         bounds+0(FP), AX
-	MOVQ         least+8(FP), CX
-	MOVQ         list+16(FP), DX
-	MOVQ         tiles+32(FP), BX
-	MOVQ         cells+40(FP), SI
-	MOVQ         limit+72(FP), DI
-	VPBROADCASTD (SI), Y1
-	VPBROADCASTD 4(SI), Y2
-	VPBROADCASTD 8(SI), Y3
-	VPBROADCASTD 12(SI), Y4
-	VPBROADCASTD 448(SI), Y5
-	VPBROADCASTD 452(SI), Y6
-	VPBROADCASTD 456(SI), Y7
-	VPBROADCASTD 460(SI), Y8
-	VPBROADCASTD 896(SI), Y9
-	VPBROADCASTD 900(SI), Y10
-	VPBROADCASTD 904(SI), Y11
-	VPBROADCASTD 908(SI), Y12
-	MOVQ         DX, R8
-	XORL         R9, R9
-	INCQ         DI
-	MOVQ         n+24(FP), R10
+TEXT ·refineBlock64(SB), NOSPLIT, $0-64
+	MOVQ         cells+32(FP), AX
+	MOVQ         coarseCells+48(FP), CX
+	MOVQ         sums+40(FP), DX
+	MOVQ         coarseSums+56(FP), BX
+	VPBROADCASTD (CX), Y0
+	VPBROADCASTD 4(CX), Y1
+	VPBROADCASTD 448(CX), Y2
+	VPBROADCASTD 452(CX), Y3
+	VPADDW       Y0, Y1, Y0
+	VPADDW       Y2, Y3, Y1
+	VPADDW       Y0, Y1, Y0
+	VPBROADCASTD (AX), Y1
+	VPBROADCASTD 4(AX), Y2
+	VPBROADCASTD 8(AX), Y3
+	VPBROADCASTD 12(AX), Y4
+	VPBROADCASTD 448(AX), Y5
+	VPBROADCASTD 452(AX), Y6
+	VPBROADCASTD 456(AX), Y7
+	VPBROADCASTD 460(AX), Y8
+	VPBROADCASTD 896(AX), Y9
+	VPBROADCASTD 900(AX), Y10
+	VPBROADCASTD 904(AX), Y11
+	VPBROADCASTD 908(AX), Y12
+	MOVQ         bounds+0(FP), CX
+	MOVQ         list+8(FP), SI
+	MOVQ         tiles+24(FP), DI
+	MOVWLZX      (SI), R8
+	SHLL         $0x04, R8
+	ADDQ         DI, R8
+	MOVL         4(R8), R9
+	MOVQ         n+16(FP), R10
 
 tile:
-	MOVWLZX      (R8), R11
-	SHLL         $0x04, R11
-	ADDQ         BX, R11
-	MOVQ         sums+48(FP), R12
-	MOVQ         coarseSums+64(FP), R13
-	MOVL         4(R11), R14
-	ADDQ         R14, R12
-	ADDQ         R14, R13
+	MOVQ         8(R8), R11
+	ADDQ         $0x02, SI
+	MOVWLZX      (SI), R8
+	SHLL         $0x04, R8
+	ADDQ         DI, R8
+	LEAQ         (DX)(R9*1), R12
+	LEAQ         (BX)(R9*1), R9
 	VPMINUW      (R12), Y1, Y13
 	VPMINUW      128(R12), Y2, Y14
 	VPMINUW      256(R12), Y3, Y15
@@ -18035,70 +21396,223 @@ tile:
 	VPADDW       Y15, Y13, Y13
 	VPMINUW      27520(R12), Y12, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1344(SI), Y15
+	VPBROADCASTD 1344(AX), Y15
 	VPMINUW      40704(R12), Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPBROADCASTD 1348(SI), Y15
+	VPBROADCASTD 1348(AX), Y15
 	VPMINUW      40832(R12), Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1352(SI), Y15
+	VPBROADCASTD 1352(AX), Y15
 	VPMINUW      40960(R12), Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPBROADCASTD 1356(SI), Y15
+	VPBROADCASTD 1356(AX), Y15
 	VPMINUW      41088(R12), Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
+	VPADDW       (R9), Y0, Y14
+	VPADDW       256(R9), Y14, Y14
+	VPADDW       27136(R9), Y14, Y14
+	VPADDW       27392(R9), Y14, Y14
 	VPADDW       Y13, Y13, Y13
-	VPADDW       (R13), Y0, Y14
-	VPADDW       256(R13), Y14, Y14
-	VPADDW       27136(R13), Y14, Y14
-	VPADDW       27392(R13), Y14, Y14
 	VPSUBW       Y13, Y14, Y14
-	MOVQ         8(R11), R11
+	MOVL         4(R8), R9
 	VPOR         128(R11), Y14, Y14
-	MOVQ         R9, R11
-	SHLQ         $0x05, R11
-	VMOVDQA      Y14, (AX)(R11*1)
-	MOVWLZX      (R8), R11
-	MOVW         R11, (DX)(R9*2)
-	VEXTRACTI128 $0x01, Y14, X13
-	VPMINUW      X14, X13, X13
-	VPHMINPOSUW  X13, X13
-	VMOVD        X13, R11
-	MOVW         R11, (CX)(R9*2)
-	CMPW         R11, DI
-	ADCQ         $0x00, R9
-	ADDQ         $0x02, R8
+	VMOVDQA      Y14, (CX)
+	ADDQ         $0x20, CX
 	DECQ         R10
 	JNZ          tile
-	VPCMPEQW     X0, X0, X0
-	VMOVDQU      X0, (CX)(R9*2)
-	MOVQ         R9, ret+80(FP)
 	VZEROUPPER
 	RET
 
-// func argmin(least *uint16, n int) int
-// Requires: AVX, CMOV
-TEXT ·argmin(SB), NOSPLIT, $0-24
-	MOVQ least+0(FP), AX
-	MOVQ $-1, CX
-	MOVQ n+8(FP), DX
-	XORL BX, BX
+// func ranges(dst *byte, src *byte, cols int, rows int)
+// Requires: AVX, AVX2
+TEXT ·ranges(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ cols+16(FP), DX
+	MOVQ rows+24(FP), BX
+
+row:
+	MOVQ CX, SI
+	XORL DI, DI
 
 eight:
-	VPHMINPOSUW (AX)(BX*2), X0
-	VMOVD       X0, SI
-	ROLL        $0x10, SI
-	ADDQ        BX, SI
-	CMPQ        SI, CX
-	CMOVQCS     SI, CX
-	ADDQ        $0x00000008, BX
-	CMPQ        BX, DX
-	JLT         eight
-	MOVWLZX     CX, CX
-	MOVQ        CX, ret+16(FP)
+	VMOVDQA      (SI), Y0
+	VMOVDQA      32(SI), Y1
+	VPUNPCKLWD   Y1, Y0, Y2
+	VPUNPCKHWD   Y1, Y0, Y0
+	VPMINUW      Y2, Y0, Y1
+	VPMAXUW      Y2, Y0, Y0
+	VMOVDQA      64(SI), Y2
+	VMOVDQA      96(SI), Y3
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VPUNPCKLDQ   Y3, Y1, Y4
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLDQ   Y2, Y0, Y3
+	VPUNPCKHDQ   Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VMOVDQA      128(SI), Y2
+	VMOVDQA      160(SI), Y3
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VMOVDQA      192(SI), Y4
+	VMOVDQA      224(SI), Y5
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y5
+	VPMAXUW      Y6, Y4, Y4
+	VPUNPCKLDQ   Y5, Y3, Y6
+	VPUNPCKHDQ   Y5, Y3, Y3
+	VPMINUW      Y6, Y3, Y3
+	VPUNPCKLDQ   Y4, Y2, Y5
+	VPUNPCKHDQ   Y4, Y2, Y2
+	VPMAXUW      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y3, Y1, Y4
+	VPUNPCKHQDQ  Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLQDQ  Y2, Y0, Y3
+	VPUNPCKHQDQ  Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUW      X1, X2, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUW      X0, X1, X1
+	VMOVDQA      X2, (AX)(DI*2)
+	VMOVDQA      X1, 256(AX)(DI*2)
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, DX
+	JLT          eight
+	ADDQ         $0x00000d40, CX
+	ADDQ         $0x00000240, AX
+	DECQ         BX
+	JNZ          row
 	VZEROUPPER
 	RET
+
+// func prefetch(src *byte, stride int, width int, rows int)
+// Requires: AVX, MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-32
+	MOVQ src+0(FP), AX
+	MOVQ stride+8(FP), CX
+	MOVQ width+16(FP), DX
+	ADDQ $0x3f, DX
+	MOVQ rows+24(FP), BX
+
+row:
+	XORL SI, SI
+
+line:
+	PREFETCHT1 (AX)(SI*1)
+	ADDQ       $0x00000040, SI
+	CMPQ       SI, DX
+	JLT        line
+	ADDQ       CX, AX
+	DECQ       BX
+	JNZ        row
+	VZEROUPPER
+	RET
+
+DATA counting<>+0(SB)/2, $0x0001
+DATA counting<>+2(SB)/2, $0x0002
+DATA counting<>+4(SB)/2, $0x0003
+DATA counting<>+6(SB)/2, $0x0004
+DATA counting<>+8(SB)/2, $0x0005
+DATA counting<>+10(SB)/2, $0x0006
+DATA counting<>+12(SB)/2, $0x0007
+DATA counting<>+14(SB)/2, $0x0008
+GLOBL counting<>(SB), RODATA|NOPTR, $16
+
+// func survey(least *uint16, bounds *[16]uint16, n int, limit int) (seed int, admitted int)
+// Requires: AVX, AVX2, CMOV, POPCNT
+TEXT ·survey(SB), NOSPLIT, $0-48
+	MOVQ         least+0(FP), AX
+	MOVQ         bounds+8(FP), CX
+	MOVQ         limit+24(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTW X0, Y0
+	MOVQ         n+16(FP), DX
+	VMOVD        DX, X1
+	VPBROADCASTW X1, Y1
+	XORL         BX, BX
+	MOVQ         $-1, DX
+	VMOVDQU      counting<>+0(SB), X2
+	MOVQ         n+16(FP), SI
+	XORL         DI, DI
+
+eight:
+	VMOVDQA      (CX), Y3
+	VMOVDQA      32(CX), Y4
+	VPUNPCKLWD   Y4, Y3, Y5
+	VPUNPCKHWD   Y4, Y3, Y3
+	VPMINUW      Y5, Y3, Y3
+	VMOVDQA      64(CX), Y4
+	VMOVDQA      96(CX), Y5
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y4
+	VPUNPCKLDQ   Y4, Y3, Y5
+	VPUNPCKHDQ   Y4, Y3, Y3
+	VPMINUW      Y5, Y3, Y3
+	VMOVDQA      128(CX), Y4
+	VMOVDQA      160(CX), Y5
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y4
+	VMOVDQA      192(CX), Y5
+	VMOVDQA      224(CX), Y6
+	VPUNPCKLWD   Y6, Y5, Y7
+	VPUNPCKHWD   Y6, Y5, Y5
+	VPMINUW      Y7, Y5, Y5
+	VPUNPCKLDQ   Y5, Y4, Y6
+	VPUNPCKHDQ   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y4
+	VPUNPCKLQDQ  Y4, Y3, Y5
+	VPUNPCKHQDQ  Y4, Y3, Y3
+	VPMINUW      Y5, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPMINUW      X3, X4, X4
+	VPCMPGTW     X1, X2, X3
+	VPOR         X3, X4, X4
+	VMOVDQU      X4, (AX)(DI*2)
+	VPMINUW      X4, X0, X3
+	VPCMPEQW     X4, X3, X3
+	VPMOVMSKB    X3, R8
+	POPCNTL      R8, R8
+	ADDQ         R8, BX
+	VPHMINPOSUW  X4, X4
+	VMOVD        X4, R8
+	ROLL         $0x10, R8
+	ADDQ         DI, R8
+	CMPQ         R8, DX
+	CMOVQCS      R8, DX
+	VPADDW       words8<>+0(SB), X2, X2
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, SI
+	JLT          eight
+	MOVWLZX      DX, DX
+	SHRQ         $0x01, BX
+	MOVQ         DX, seed+32(FP)
+	MOVQ         BX, admitted+40(FP)
+	VZEROUPPER
+	RET
+
+DATA words8<>+0(SB)/8, $0x0008000800080008
+DATA words8<>+8(SB)/8, $0x0008000800080008
+DATA words8<>+16(SB)/8, $0x0008000800080008
+DATA words8<>+24(SB)/8, $0x0008000800080008
+DATA words8<>+32(SB)/8, $0x0008000800080008
+DATA words8<>+40(SB)/8, $0x0008000800080008
+DATA words8<>+48(SB)/8, $0x0008000800080008
+DATA words8<>+56(SB)/8, $0x0008000800080008
+GLOBL words8<>(SB), RODATA|NOPTR, $64
 
 DATA setBits<>+0(SB)/8, $0x0000000000000000
 DATA setBits<>+8(SB)/8, $0x0000000000000000
@@ -18358,131 +21872,97 @@ DATA setBits<>+2032(SB)/8, $0x0007060504030201
 DATA setBits<>+2040(SB)/8, $0x0706050403020100
 GLOBL setBits<>(SB), RODATA|NOPTR, $2048
 
-// func pick(list *uint16, least *uint16, n int, limit int, low int) (listed int, under int)
+// func pick(list *uint16, least *uint16, n int, limit int) int
 // Requires: AVX, AVX2, POPCNT
-TEXT ·pick(SB), NOSPLIT, $0-56
+TEXT ·pick(SB), NOSPLIT, $0-40
 	MOVQ         list+0(FP), AX
 	MOVQ         least+8(FP), CX
 	LEAQ         setBits<>+0(SB), DX
 	MOVQ         limit+24(FP), BX
 	VMOVD        BX, X0
 	VPBROADCASTW X0, Y0
-	MOVQ         low+32(FP), BX
-	VMOVD        BX, X1
-	VPBROADCASTW X1, Y1
-	VPXOR        Y2, Y2, Y2
+	VPXOR        Y1, Y1, Y1
 	XORL         BX, BX
-	XORL         SI, SI
-	MOVQ         n+16(FP), DI
-	XORL         R8, R8
+	MOVQ         n+16(FP), SI
+	XORL         DI, DI
 
 eight:
-	VMOVDQU   (CX)(R8*2), X3
-	VPMINUW   X1, X3, X4
-	VPCMPEQW  X3, X4, X4
-	VPMINUW   X0, X3, X5
-	VPCMPEQW  X3, X5, X5
-	VPACKSSWB X4, X5, X3
-	VPMOVMSKB X3, R9
-	MOVBLZX   R9, R10
-	VPMOVZXBW (DX)(R10*8), X3
-	VPADDW    X2, X3, X3
-	VMOVDQU   X3, (AX)(BX*2)
-	VPADDW    words8<>+0(SB), X2, X2
-	POPCNTL   R10, R10
-	ADDQ      R10, BX
-	SHRL      $0x08, R9
-	POPCNTL   R9, R9
-	ADDQ      R9, SI
-	ADDQ      $0x00000008, R8
-	CMPQ      R8, DI
+	VPMINUW   (CX)(DI*2), X0, X2
+	VPCMPEQW  (CX)(DI*2), X2, X2
+	VPACKSSWB X2, X2, X2
+	VPMOVMSKB X2, R8
+	MOVBLZX   R8, R8
+	VPMOVZXBW (DX)(R8*8), X2
+	VPADDW    X1, X2, X2
+	VMOVDQU   X2, (AX)(BX*2)
+	VPADDW    words8<>+0(SB), X1, X1
+	POPCNTL   R8, R8
+	ADDQ      R8, BX
+	ADDQ      $0x00000008, DI
+	CMPQ      DI, SI
 	JLT       eight
-	MOVQ      BX, listed+40(FP)
-	MOVQ      SI, under+48(FP)
+	MOVW      $0x0000, (AX)(BX*2)
+	MOVQ      BX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-DATA words8<>+0(SB)/8, $0x0008000800080008
-DATA words8<>+8(SB)/8, $0x0008000800080008
-DATA words8<>+16(SB)/8, $0x0008000800080008
-DATA words8<>+24(SB)/8, $0x0008000800080008
-DATA words8<>+32(SB)/8, $0x0008000800080008
-DATA words8<>+40(SB)/8, $0x0008000800080008
-DATA words8<>+48(SB)/8, $0x0008000800080008
-DATA words8<>+56(SB)/8, $0x0008000800080008
-GLOBL words8<>(SB), RODATA|NOPTR, $64
-
-// func sift(ranks *uint32, bounds *[16]uint16, least *uint16, list *uint16, n int, tiles *uint32, bar uint64, dense int) (whole int, single int)
+// func sift(ranks *uint32, bounds *[16]uint16, list *uint16, places *uint16, n int, tiles *uint32, limit int, dense int) (whole int, single int)
 // Requires: AVX, AVX2, POPCNT
 TEXT ·sift(SB), NOSPLIT, $0-80
 	MOVQ         ranks+0(FP), AX
-	MOVQ         bounds+8(FP), CX
-	MOVQ         list+24(FP), DX
+	MOVQ         places+24(FP), CX
+	MOVQ         tiles+40(FP), DX
 	LEAQ         setBits<>+0(SB), BX
-	MOVQ         bar+48(FP), SI
-	DECQ         SI
-	SHRQ         $0x20, SI
+	MOVQ         limit+48(FP), SI
 	VMOVD        SI, X0
 	VPBROADCASTW X0, Y0
+	VPXOR        Y1, Y1, Y1
 	XORL         SI, SI
 	XORL         DI, DI
-	MOVQ         tiles+40(FP), R8
-	MOVQ         8(R8), R8
-	VMOVDQU      64(R8), Y1
-	VMOVDQU      96(R8), Y2
+	MOVQ         8(DX), R8
+	VMOVDQU      64(R8), Y2
+	VMOVDQU      96(R8), Y3
 	MOVQ         n+32(FP), R8
 	XORL         R9, R9
 
 tile:
-	MOVQ         tiles+40(FP), R10
-	MOVWLZX      (DX)(R9*2), R11
+	MOVWLZX      (CX)(R9*2), R10
+	MOVQ         list+16(FP), R11
+	MOVWLZX      (R11)(R10*2), R11
+	MOVW         R11, (CX)(SI*2)
 	SHLL         $0x04, R11
-	ADDQ         R10, R11
-	VPBROADCASTD (R11), Y3
-	VPMINUW      (CX), Y0, Y4
-	VPCMPEQW     (CX), Y4, Y4
-	VPXOR        Y5, Y5, Y5
-	VPACKSSWB    Y5, Y4, Y4
-	VPMOVMSKB    Y4, R10
-	MOVQ         least+16(FP), R12
-	MOVWLZX      (R12)(R9*2), R12
-	SHLQ         $0x20, R12
-	MOVL         (R11), R11
-	ORQ          R11, R12
-	MOVQ         bar+48(FP), R11
-	CMPQ         R12, R11
-	SBBQ         R12, R12
-	ANDQ         R12, R10
-	MOVWLZX      (DX)(R9*2), R12
-	MOVW         R12, (DX)(SI*2)
+	VPBROADCASTD (DX)(R11*1), Y4
+	SHLL         $0x05, R10
+	MOVQ         bounds+8(FP), R11
+	VPMINUW      (R11)(R10*1), Y0, Y5
+	VPCMPEQW     (R11)(R10*1), Y5, Y5
+	VPACKSSWB    Y1, Y5, Y5
+	VPMOVMSKB    Y5, R10
 	POPCNTL      R10, R11
 	MOVQ         dense+56(FP), R12
 	CMPQ         R11, R12
 	SBBQ         R11, R11
 	LEAQ         1(SI)(R11*1), SI
 	ANDQ         R11, R10
-	SHRL         $0x00, R10
 	MOVBLZX      R10, R11
-	VPMOVZXBD    (BX)(R11*8), Y4
-	VPERMD       Y1, Y4, Y4
-	VPADDD       Y3, Y4, Y4
-	VMOVDQU      Y4, (AX)(DI*4)
+	VPMOVZXBD    (BX)(R11*8), Y5
+	VPERMD       Y2, Y5, Y5
+	VPADDD       Y4, Y5, Y5
+	VMOVDQU      Y5, (AX)(DI*4)
 	POPCNTL      R11, R11
 	ADDQ         R11, DI
 	SHRL         $0x10, R10
-	MOVBLZX      R10, R11
-	VPMOVZXBD    (BX)(R11*8), Y4
-	VPERMD       Y2, Y4, Y4
-	VPADDD       Y3, Y4, Y4
-	VMOVDQU      Y4, (AX)(DI*4)
-	POPCNTL      R11, R11
-	ADDQ         R11, DI
-	ADDQ         $0x20, CX
+	MOVBLZX      R10, R10
+	VPMOVZXBD    (BX)(R10*8), Y5
+	VPERMD       Y3, Y5, Y5
+	VPADDD       Y4, Y5, Y5
+	VMOVDQU      Y5, (AX)(DI*4)
+	POPCNTL      R10, R10
+	ADDQ         R10, DI
 	ADDQ         $0x00000001, R9
 	CMPQ         R9, R8
 	JLT          tile
-	MOVQ         tiles+40(FP), CX
-	VPBROADCASTD (CX), X0
+	VPBROADCASTD (DX), X0
 	VMOVDQU      X0, (AX)(DI*4)
 	MOVQ         SI, whole+64(FP)
 	MOVQ         DI, single+72(FP)

@@ -27,9 +27,9 @@ type shape struct {
 
 	weave  func(dst, src *byte, stride, width, rows int)
 	tiles  func(new, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
-	points func(new, old *byte, ranks *uint32, n int, best uint64) uint64
-	coarse func(least *uint16, cells, sums *byte, side int)
-	refine func(bounds *[16]uint16, least, list *uint16, n int, tiles *uint32, cells, sums, coarseCells, coarseSums *byte, limit int) int
+	points func(new, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
+	coarse func(least *uint16, cells, ranges *byte, side int)
+	refine func(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells, sums, coarseCells, coarseSums *byte)
 }
 
 func variant(isa string) task.Variant {

@@ -3,9 +3,10 @@
 package motion
 
 const (
-	span      = 384  // samples across the widest region of old
-	sumsPitch = 3392 // bytes between rows of tiles in a plane of sums
-	cellPitch = 448  // bytes between rows of the cells of new
+	span       = 384  // samples across the widest region of old
+	sumsPitch  = 3392 // bytes between rows of tiles in a plane of sums
+	cellPitch  = 448  // bytes between rows of the cells of new
+	rangePitch = 576  // bytes between rows of ranges
 )
 
 // A tile is 4×4 candidates. Routines take a pointer to the first field of the first.
@@ -30,11 +31,11 @@ var shapes = [...]shape{
 	{isa: "AVX2", block: 4, depth: 16, height: 1, unit: 8, pitch: 3392,
 		weave: weaveAVX2Block4Depth16, tiles: tilesAVX2Block4Depth16, points: pointsAVX2Block4Depth16, coarse: coarseBlock4, refine: nil},
 	{isa: "AVX2", block: 8, depth: 8, height: 2, unit: 4, pitch: 1728,
-		weave: weaveAVX2Block8Depth8, tiles: tilesAVX2Block8Depth8, points: pointsAVX2Block8Depth8, coarse: coarseBlock8, refine: nil},
+		weave: weaveAVX2Block8Depth8, tiles: tilesAVX2Block8Depth8, points: pointsAVX2Block8Depth8, coarse: coarseBlock8, refine: refineBlock8},
 	{isa: "AVX2", block: 8, depth: 12, height: 4, unit: 4, pitch: 1728,
-		weave: weaveAVX2Block8Depth12, tiles: tilesAVX2Block8Depth12, points: pointsAVX2Block8Depth12, coarse: coarseBlock8, refine: nil},
+		weave: weaveAVX2Block8Depth12, tiles: tilesAVX2Block8Depth12, points: pointsAVX2Block8Depth12, coarse: coarseBlock8, refine: refineBlock8},
 	{isa: "AVX2", block: 8, depth: 16, height: 4, unit: 4, pitch: 1728,
-		weave: weaveAVX2Block8Depth16, tiles: tilesAVX2Block8Depth16, points: pointsAVX2Block8Depth16, coarse: coarseBlock8, refine: nil},
+		weave: weaveAVX2Block8Depth16, tiles: tilesAVX2Block8Depth16, points: pointsAVX2Block8Depth16, coarse: coarseBlock8, refine: refineBlock8},
 	{isa: "AVX2", block: 16, depth: 8, height: 8, unit: 2, pitch: 832,
 		weave: weaveAVX2Block16Depth8, tiles: tilesAVX2Block16Depth8, points: pointsAVX2Block16Depth8, coarse: coarseBlock16, refine: refineBlock16},
 	{isa: "AVX2", block: 16, depth: 12, height: 16, unit: 2, pitch: 832,

@@ -37,80 +37,112 @@ func (s shape) tiles() {
 	begin(s.name("tiles"), "func(new, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64",
 		"returns the least of best and the keys of n listed tiles, for n > 0.")
 	new, tiles, list, best := arg("new"), arg("tiles"), arg("list"), arg("best")
-	chunk := func(from reg.Register) []vec {
-		if s.packs() {
-			return nil
-		}
-		return s.loadChunk(from)
-	}
-	var whole []vec
-	if s.oneChunk() {
-		whole = chunk(new)
-	}
-	repeat("tile", arg("n"), func() {
-		tile := tileAt(tiles, at(list, 0))
-		old := field(tile, tileRank)
+	columns := address(AllocLocal(5 * 32).Offset(31))
+	ANDQ(I8(-32), columns)
+	locate := func() (tile, old reg.GPVirtual) {
+		tile = tileAt(tiles, at(list, 0))
+		ADDQ(U8(2), list)
+		old = field(tile, tileRank)
 		ADDQ(arg("old"), old)
-		var costs [2]vec
-		if s.oneChunk() {
-			s.tile(new, old, whole, func(half int, v vec) { costs[half] = v })
-			for _, v := range costs {
-				if s.bias() != 0 {
-					VPADDD(splat(s.bias()), v, v)
-				}
-			}
-		} else {
-			totals, part := AllocLocal(64), clone(new)
-			for half := range costs {
-				VMOVDQU(splat(s.bias()), totals.Offset(32*half))
+		return tile, old
+	}
+	column := func(chunk []vec, old reg.Register, dx int) vec { return s.column(chunk, at(old, dx*s.unit()-1)) }
+
+	if !s.oneChunk() {
+		repeat("tile", arg("n"), func() {
+			tile, old := locate()
+			part := clone(new)
+			for dx := range 4 {
+				VMOVDQA(splat(0), at(columns, 32*dx))
 			}
 			s.eachChunk([]reg.GPVirtual{part, old}, func() {
-				s.tile(part, old, chunk(part), func(half int, v vec) {
-					VPADDD(totals.Offset(32*half), v, v)
-					VMOVDQU(v, totals.Offset(32*half))
-				})
+				chunk := s.loadChunk(part)
+				for dx := range 4 {
+					v := column(chunk, old, dx)
+					VPADDD(at(columns, 32*dx), v, v)
+					VMOVDQA(v, at(columns, 32*dx))
+				}
 			})
-			for half := range costs {
-				costs[half] = YMM()
-				VMOVDQU(totals.Offset(32*half), costs[half])
+			for _, step := range s.judge(tile, columns, best) {
+				step()
 			}
+		})
+		end(best)
+		return
+	}
+
+	// Judging a tile is a long chain of dependent instructions, which would
+	// stall the processor. So its steps go between the columns of the next tile.
+	chunk, n, last := s.loadChunk(new), arg("n"), GP64()
+	compare := func(between []func()) {
+		tile, old := locate()
+		for dx := range 4 {
+			if between != nil {
+				between[dx]()
+			}
+			VMOVDQA(column(chunk, old, dx), at(columns, 32*dx))
 		}
-		keepLeast(best, leastKey(tile, costs))
-		ADDQ(U8(2), list)
-	})
+		MOVQ(tile, last)
+	}
+	compare(nil)
+	DECQ(n)
+	JZ(LabelRef("done"))
+	repeat("tile", n, func() { compare(s.judge(last, columns, best)) })
+	Label("done")
+	for _, step := range s.judge(last, columns, best) {
+		step()
+	}
 	end(best)
 }
 
-// leastKey returns the least key of a tile, given 16 times its costs.
-func leastKey(tile reg.Register, costs [2]vec) reg.Register {
-	lanes := field(tile, tileLanes)
-	for half, v := range costs {
+// judge returns four steps that lower best to the least key of a tile, given its
+// reduced columns in memory. Step i reads no column before column i.
+func (s shape) judge(tile, columns, best reg.Register) []func() {
+	var lanes reg.Register
+	var least vec
+	// two returns 16 × cost + number for each candidate of two columns.
+	two := func(half int) vec {
+		v, crossed, next := YMM(), YMM(), at(columns, 64*half+32)
+		VMOVDQA(at(columns, 64*half), v)
+		VPERM2I128(U8(0x21), next, v, crossed)
+		VPBLENDD(U8(0xf0), next, v, v)
+		VPADDD(crossed, v, v)
+		if s.bias() != 0 {
+			VPADDD(splat(s.bias()), v, v)
+		}
 		VPOR(at(lanes, lanesKeys+32*half), v, v)
+		return v
 	}
-	VPMINUD(costs[1], costs[0], costs[0])
-	least, other := costs[0].AsX(), XMM()
-	VEXTRACTI128(U8(1), costs[0], other)
-	VPMINUD(other, least, least)
-	for _, swap := range []U8{0x4e, 0xb1} {
-		VPSHUFD(swap, least, other)
-		VPMINUD(other, least, least)
+	shuffle := func(how, from, to Op) { VPSHUFD(how, from, to) }
+	halve := func(move func(how, from, to Op), how U8, from reg.Register) {
+		other := XMM()
+		move(how, from, other)
+		VPMINUD(other, least.AsX(), least.AsX())
 	}
-	key, rank := GP64(), GP64()
-	VMOVD(least, key.As32())
-	MOVL(key.As32(), rank.As32())
-	ANDL(U8(15), rank.As32())
-	MOVL(indexed(lanes, rank, 4).Offset(lanesRanks), rank.As32())
-	ADDL(at(tile, tileRank), rank.As32())
-	SHRL(U8(4), key.As32())
-	SHLQ(U8(32), key)
-	ORQ(rank, key)
-	return key
+	return []func(){
+		func() { lanes = field(tile, tileLanes); least = two(0) },
+		func() { VPMINUD(two(1), least, least) },
+		func() { halve(VEXTRACTI128, 1, least); halve(shuffle, 0x4e, least.AsX()) },
+		func() {
+			halve(shuffle, 0xb1, least.AsX())
+			key, rank := GP64(), GP64()
+			VMOVD(least.AsX(), key.As32())
+			MOVL(key.As32(), rank.As32())
+			ANDL(U8(15), rank.As32())
+			MOVL(indexed(lanes, rank, 4).Offset(lanesRanks), rank.As32())
+			ADDL(at(tile, tileRank), rank.As32())
+			SHRL(U8(4), key.As32())
+			SHLQ(U8(32), key)
+			ORQ(rank, key)
+			keepLeast(best, key)
+		},
+	}
 }
 
 // points emits the routine that evaluates single candidates, four at a time.
 func (s shape) points() {
-	begin(s.name("points"), "func(new, old *byte, ranks *uint32, n int, best uint64) uint64",
-		"returns the least of best and the keys of 4n candidates, for n > 0.")
+	begin(s.name("points"), "func(new, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64",
+		"returns the least of best and the keys of 4n candidates, for n > 0. The rank at zero counts as 0.")
 	new, ranks := arg("new"), arg("ranks")
 	least := XMM()
 	VMOVQ(arg("best"), least)
@@ -151,7 +183,9 @@ func (s shape) points() {
 		}
 		VPSRLD(U8(4), costs, costs)
 		low, high := XMM(), XMM()
-		VMOVDQU(at(ranks, 0), high)
+		VPBROADCASTD(at(arg("zero"), 0), high)
+		VPCMPEQD(at(ranks, 0), high, high)
+		VPANDN(at(ranks, 0), high, high)
 		VPUNPCKLDQ(costs, high, low)
 		VPUNPCKHDQ(costs, high, high)
 		minKeys(high, low)

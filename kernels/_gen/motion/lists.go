@@ -28,111 +28,119 @@ func address(m Mem) reg.GPVirtual {
 	return r
 }
 
-func argmin() {
-	begin("argmin", "func(least *uint16, n int) int",
-		"returns the index of the first least of n padded bounds, for n > 0.")
-	least, best := arg("least"), GP64()
+// within returns a mask of the words of v that are at most limit.
+func within(v Op, limit reg.Register) vec {
+	mask := XMM()
+	if limit.Size() == 32 {
+		mask = YMM()
+	}
+	VPMINUW(v, limit, mask)
+	VPCMPEQW(v, mask, mask)
+	return mask
+}
+
+func survey() {
+	counting := GLOBL("counting", RODATA|NOPTR)
+	for i := range 8 {
+		DATA(2*i, U16(i+1))
+	}
+	begin("survey", "func(least *uint16, bounds *[16]uint16, n, limit int) (seed, admitted int)",
+		"writes the least bound of each of n tiles, for n > 0, then padding. "+
+			"It returns the place of the least of all, and how many are within limit.")
+	least, bounds, limit, left := arg("least"), arg("bounds"), words(arg("limit")).AsX(), words(arg("n")).AsX()
+	best, admitted, places := GP64(), zero(), XMM()
 	MOVQ(I32(-1), best)
+	VMOVDQU(counting, places)
 	stride("eight", arg("n"), 8, func(i reg.GPVirtual) {
-		v, key := XMM(), GP64()
-		VPHMINPOSUW(indexed(least, i, 2), v)
+		v, past, key, mask := extremes(bounds, VPMINUW)[0], XMM(), GP64(), GP64()
+		VPCMPGTW(left, places, past)
+		VPOR(past, v, v)
+		VMOVDQU(v, indexed(least, i, 2))
+		VPMOVMSKB(within(v, limit), mask.As32())
+		POPCNTL(mask.As32(), mask.As32())
+		ADDQ(mask, admitted)
+		VPHMINPOSUW(v, v)
 		VMOVD(v, key.As32())
 		ROLL(U8(16), key.As32())
 		ADDQ(i, key)
 		keepLeast(best, key)
+		VPADDW(constant(8), places, places)
+		ADDQ(U32(8*32), bounds)
 	})
 	MOVWLZX(best.As16(), best.As32())
-	end(best)
+	SHRQ(U8(1), admitted)
+	end(best, admitted)
 }
 
 func pick(setBits Mem) {
-	begin("pick", "func(list, least *uint16, n, limit, low int) (listed, under int)",
-		"lists the indices of those of n padded bounds that are within limit, and counts those within low.")
+	begin("pick", "func(list, least *uint16, n, limit int) int",
+		"lists the indices of those of n padded bounds that are within limit, then 0, and returns their number.")
 	list, least, table := arg("list"), arg("least"), address(setBits)
-	limit, low, first := words(arg("limit")), words(arg("low")), splat(0)
-	listed, under := zero(), zero()
+	limit, first, listed := words(arg("limit")).AsX(), splat(0).AsX(), zero()
 	stride("eight", arg("n"), 8, func(i reg.GPVirtual) {
-		v, both, mask := XMM(), GP64(), GP64()
-		VMOVDQU(indexed(least, i, 2), v)
-		within := func(limit vec) vec {
-			w := XMM()
-			VPMINUW(limit.AsX(), v, w)
-			VPCMPEQW(v, w, w)
-			return w
-		}
-		VPACKSSWB(within(low), within(limit), v)
-		VPMOVMSKB(v, both.As32())
-		MOVBLZX(both.As8(), mask.As32())
+		v, mask := within(indexed(least, i, 2), limit), GP64()
+		VPACKSSWB(v, v, v)
+		VPMOVMSKB(v, mask.As32())
+		MOVBLZX(mask.As8(), mask.As32())
 		VPMOVZXBW(indexed(table, mask, 8), v)
-		VPADDW(first.AsX(), v, v)
+		VPADDW(first, v, v)
 		VMOVDQU(v, indexed(list, listed, 2))
-		VPADDW(constant(8), first.AsX(), first.AsX())
+		VPADDW(constant(8), first, first)
 		POPCNTL(mask.As32(), mask.As32())
 		ADDQ(mask, listed)
-		SHRL(U8(8), both.As32())
-		POPCNTL(both.As32(), both.As32())
-		ADDQ(both, under)
 	})
-	end(listed, under)
+	MOVW(U16(0), indexed(list, listed, 2))
+	end(listed)
 }
 
 func sift(setBits Mem) {
-	begin("sift", "func(ranks *uint32, bounds *[16]uint16, least, list *uint16, n int, tiles *uint32, bar uint64, dense int) (whole, single int)",
-		"finds the candidates of n refined tiles that may be under bar, for n > 0. "+
-			"It keeps in the list the tiles that have dense or more, and writes the ranks of the rest.")
-	ranks, bounds, list, table := arg("ranks"), arg("bounds"), arg("list"), address(setBits)
-	top := arg("bar")
-	DECQ(top)
-	SHRQ(U8(32), top)
-	limit, whole, single := words(top), zero(), zero()
+	begin("sift", "func(ranks *uint32, bounds *[16]uint16, list, places *uint16, n int, tiles *uint32, limit, dense int) (whole, single int)",
+		"finds the candidates within limit in the tiles at n places of the list, for n > 0. "+
+			"It overwrites places with the tiles that have dense or more, and writes the ranks of the rest.")
+	ranks, places, tiles, table := arg("ranks"), arg("places"), arg("tiles"), address(setBits)
+	limit, none, whole, single := words(arg("limit")), splat(0), zero(), zero()
 	var offsets [2]vec
-	lanes := field(arg("tiles"), tileLanes)
+	lanes := field(tiles, tileLanes)
 	for half := range offsets {
 		offsets[half] = YMM()
 		VMOVDQU(at(lanes, lanesRanks+32*half), offsets[half])
 	}
 	stride("tile", arg("n"), 1, func(i reg.GPVirtual) {
-		tile, rank := tileAt(arg("tiles"), indexed(list, i, 2)), YMM()
-		VPBROADCASTD(at(tile, tileRank), rank)
+		place, index, rank := GP64(), GP64(), YMM()
+		MOVWLZX(indexed(places, i, 2), place.As32())
+		MOVWLZX(indexed(arg("list"), place, 2), index.As32())
+		MOVW(index.As16(), indexed(places, whole, 2))
+		SHLL(U8(log2(tileSize)), index.As32())
+		VPBROADCASTD(indexed(tiles, index, 1).Offset(tileRank), rank)
 
 		// The bits of the two halves of the tile land in bytes 0 and 2 of the mask.
-		v, mask := YMM(), GP64()
-		VPMINUW(at(bounds, 0), limit, v)
-		VPCMPEQW(at(bounds, 0), v, v)
-		VPACKSSWB(splat(0), v, v)
+		SHLL(U8(5), place.As32())
+		v, mask, sparse := within(indexed(arg("bounds"), place, 1), limit), GP64(), GP64()
+		VPACKSSWB(none, v, v)
 		VPMOVMSKB(v, mask.As32())
-
-		key, keep := GP64(), GP64()
-		MOVWLZX(indexed(arg("least"), i, 2), key.As32())
-		SHLQ(U8(32), key)
-		ORQ(field(tile, tileRank), key)
-		CMPQ(key, arg("bar"))
-		SBBQ(key, key)
-		ANDQ(key, mask)
-
-		MOVWLZX(indexed(list, i, 2), key.As32())
-		MOVW(key.As16(), indexed(list, whole, 2))
-		POPCNTL(mask.As32(), keep.As32())
-		CMPQ(keep, arg("dense"))
-		SBBQ(keep, keep)
-		LEAQ(indexed(whole, keep, 1).Offset(1), whole)
-		ANDQ(keep, mask)
+		POPCNTL(mask.As32(), sparse.As32())
+		CMPQ(sparse, arg("dense"))
+		SBBQ(sparse, sparse)
+		LEAQ(indexed(whole, sparse, 1).Offset(1), whole)
+		ANDQ(sparse, mask)
 
 		for half, offset := range offsets {
-			SHRL(U8(16*half), mask.As32())
-			MOVBLZX(mask.As8(), keep.As32())
-			VPMOVZXBD(indexed(table, keep, 8), v)
+			if half > 0 {
+				SHRL(U8(16), mask.As32())
+			}
+			bits := GP64()
+			MOVBLZX(mask.As8(), bits.As32())
+			VPMOVZXBD(indexed(table, bits, 8), v)
 			VPERMD(offset, v, v)
 			VPADDD(rank, v, v)
 			VMOVDQU(v, indexed(ranks, single, 4))
-			POPCNTL(keep.As32(), keep.As32())
-			ADDQ(keep, single)
+			POPCNTL(bits.As32(), bits.As32())
+			ADDQ(bits, single)
 		}
-		ADDQ(U8(32), bounds)
 	})
 	// Any candidate will do to round the ranks up to a multiple of four.
 	padding := XMM()
-	VPBROADCASTD(at(arg("tiles"), tileRank), padding)
+	VPBROADCASTD(at(tiles, tileRank), padding)
 	VMOVDQU(padding, indexed(ranks, single, 4))
 	end(whole, single)
 }

@@ -38,7 +38,9 @@ func main() {
 			refine(block)
 		}
 	}
-	argmin()
+	ranges()
+	prefetch()
+	survey()
 	indices := setBits()
 	pick(indices)
 	sift(indices)
@@ -125,15 +127,6 @@ func stride(label string, limit Op, step int, body func(i reg.GPVirtual)) {
 	ADDQ(U32(step), i)
 	CMPQ(i, limit)
 	JLT(LabelRef(label))
-}
-
-// leastWord returns the least of the 16 words of v in the low word of its result.
-func leastWord(v vec) vec {
-	x := XMM()
-	VEXTRACTI128(U8(1), v, x)
-	VPMINUW(v.AsX(), x, x)
-	VPHMINPOSUW(x, x)
-	return x
 }
 
 func log2(n int) int { return bits.TrailingZeros(uint(n)) }

@@ -114,7 +114,9 @@ func pack(a, b vec) vec {
 // up to 16 times total i.
 func (s shape) reduce(totals []vec) vec {
 	if s.depth == 8 {
-		return s.widen(pack(pack(totals[0], totals[1]), pack(totals[2], totals[3])))
+		v := pack(pack(totals[0], totals[1]), pack(totals[2], totals[3]))
+		VPMADDWD(constant(16), v, v)
+		return narrow(v)
 	}
 	if s.depth == 12 {
 		for _, v := range totals {
@@ -127,12 +129,6 @@ func (s shape) reduce(totals []vec) vec {
 		return low
 	}
 	return narrow(merge(merge(totals[0], totals[1], 4), merge(totals[2], totals[3], 4), 8))
-}
-
-// widen finishes reduce for totals that are already packed.
-func (s shape) widen(v vec) vec {
-	VPMADDWD(constant(16), v, v)
-	return narrow(v)
 }
 
 // narrow adds the halves of a 64-byte vector.
@@ -151,7 +147,10 @@ func narrow(v vec) vec {
 func (s shape) column(chunk []vec, old Mem) vec {
 	totals := make([]vec, 4)
 	for y := range len(chunk) + 3 {
-		row := s.load(old.Offset(y * s.pitch()))
+		var row Op = old.Offset(y * s.pitch())
+		if s.depth == 16 || y > 0 && y < len(chunk)+2 {
+			row = s.load(row.(Mem))
+		}
 		for dy := range totals {
 			if i := y - dy; i >= 0 && i < len(chunk) {
 				totals[dy] = s.accumulate(totals[dy], chunk[i], row)
@@ -160,48 +159,6 @@ func (s shape) column(chunk []vec, old Mem) vec {
 	}
 	return s.reduce(totals)
 }
-
-// packedColumn is column for bytes on AMD cores. Their packs run on the two
-// pipes that VPSADBW leaves free, whereas additions compete with it, so it packs
-// first and adds last.
-func (s shape) packedColumn(chunk, old Mem) vec {
-	var rows []vec
-	var total vec
-	for y := range s.chunkRows() {
-		for len(rows) < y+4 {
-			rows = append(rows, s.load(old.Offset(len(rows)*s.pitch())))
-		}
-		want := s.load(chunk.Offset(y * s.pitch()))
-		sad := func(dy int) vec { return s.accumulate(nil, want, rows[y+dy]) }
-		v := pack(pack(sad(0), sad(1)), pack(sad(2), sad(3)))
-		if total == nil {
-			total = v
-		} else {
-			VPADDW(v, total, total)
-		}
-	}
-	return s.widen(total)
-}
-
-// tile compares a chunk with a tile. It passes emit 16 times the costs of each
-// two columns in turn.
-func (s shape) tile(new, old reg.Register, chunk []vec, emit func(half int, costs vec)) {
-	column := func(dx int) vec {
-		if s.packs() {
-			return s.packedColumn(at(new, 0), at(old, dx*s.unit()-1))
-		}
-		return s.column(chunk, at(old, dx*s.unit()-1))
-	}
-	for half := range 2 {
-		a, b, crossed := column(2*half), column(2*half+1), YMM()
-		VPERM2I128(U8(0x21), b, a, crossed)
-		VPBLENDD(U8(0xf0), b, a, a)
-		VPADDD(crossed, a, a)
-		emit(half, a)
-	}
-}
-
-func (s shape) packs() bool { return s.isa == "AVX2" && s.depth == 8 && s.block >= 16 }
 
 // splat returns a vector that holds n in every doubleword.
 func splat(n uint32) vec {

@@ -16,10 +16,13 @@ const (
 	overrun   = 32  // samples that a vector loop may write past that
 	sumsPitch = (span+overrun)*8 | 64
 	cellPitch = span + overrun + 32
+	// A row of ranges holds a word for each tile: the lows, then the highs.
+	rangeHighs = 256
+	rangePitch = 2*rangeHighs + 64
 )
 
 // refinedFrom is the least block that has a fine bound.
-const refinedFrom = 16
+const refinedFrom = 8
 
 // A shape is a block size, a range of depths and an instruction set.
 type shape struct {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -126,6 +127,54 @@ func foldSums() {
 		ADDQ(U32(sumsPitch), dst)
 	})
 	end()
+}
+
+// ranges emits the routine that finds the least and greatest sum of each tile.
+func ranges() {
+	begin("ranges", "func(dst, src *byte, cols, rows int)", "writes the ranges of cols×rows tiles of sums.")
+	dst, src, cols := arg("dst"), arg("src"), arg("cols")
+	repeat("row", arg("rows"), func() {
+		from := clone(src)
+		stride("eight", cols, 8, func(col reg.GPVirtual) {
+			for i, v := range extremes(from, VPMINUW, VPMAXUW) {
+				VMOVDQA(v, indexed(dst, col, 2).Offset(i*rangeHighs))
+			}
+			ADDQ(U32(8*32), from)
+		})
+		ADDQ(U32(sumsPitch), src)
+		ADDQ(U32(rangePitch), dst)
+	})
+	end()
+}
+
+// extremes reduces each of eight vectors of words in memory to one word. It
+// returns the eight words for each instruction in keep.
+func extremes(from reg.Register, keep ...func(...Op)) (out []vec) {
+	// merge interleaves n vectors, with half as many words of each whenever n doubles.
+	var merge func(first, n int) []vec
+	merge = func(first, n int) (merged []vec) {
+		if n == 1 {
+			v := YMM()
+			VMOVDQA(at(from, 32*first), v)
+			return slices.Repeat([]vec{v}, len(keep))
+		}
+		left, right := merge(first, n/2), merge(first+n/2, n/2)
+		var a, b vec
+		for i, op := range keep {
+			if i == 0 || n > 2 {
+				a, b = unpack(left[i], right[i], n)
+			}
+			merged = append(merged, YMM())
+			op(a, b, merged[i])
+		}
+		return merged
+	}
+	for i, v := range merge(0, 8) {
+		out = append(out, XMM())
+		VEXTRACTI128(U8(1), v, out[i])
+		keep[i](v.AsX(), out[i], out[i])
+	}
+	return out
 }
 
 // cells emits the routine that sums each 4×4 cell of new. A sum fills both words

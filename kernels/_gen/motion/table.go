@@ -20,6 +20,7 @@ const (
 	span      = %d // samples across the widest region of old
 	sumsPitch = %d // bytes between rows of tiles in a plane of sums
 	cellPitch = %d // bytes between rows of the cells of new
+	rangePitch = %d // bytes between rows of ranges
 )
 
 // A tile is 4×4 candidates. Routines take a pointer to the first field of the first.
@@ -39,7 +40,7 @@ type lanes struct {
 `
 
 func writeTable(path string, all []shape) error {
-	text := fmt.Appendf(nil, layout, span, sumsPitch, cellPitch)
+	text := fmt.Appendf(nil, layout, span, sumsPitch, cellPitch, rangePitch)
 	text = append(text, "var shapes = [...]shape{\n"...)
 	for _, s := range all {
 		fine := "nil"

@@ -95,3 +95,14 @@ func joinHalves(vs []vec) (out []vec) {
 	}
 	return out
 }
+
+func prefetch() {
+	begin("prefetch", "func(src *byte, stride, width, rows int)", "asks the cache for rows of width bytes, for rows > 0.")
+	src, step, width := arg("src"), arg("stride"), arg("width")
+	ADDQ(U8(63), width)
+	repeat("row", arg("rows"), func() {
+		stride("line", width, 64, func(x reg.GPVirtual) { PREFETCHT1(indexed(src, x, 1)) })
+		ADDQ(step, src)
+	})
+	end()
+}
