@@ -19,7 +19,8 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o bin/accelnode ./cmd/accelnode
 
 bench:
-	go run ./ci/bench
+	ci/tools/peers.sh
+	go run ./ci/bench $(BENCH)
 
 tools: $(LINT)
 	ci/tools/base.sh
