@@ -83,6 +83,9 @@ func Run(ctx context.Context, job Job) (*monitor.Report, error) {
 	if closing := e.close(); err == nil {
 		err = closing
 	}
+	if err != nil {
+		e.report.Notes = nil // they tell how the job got done
+	}
 	return e.finishReport(), err
 }
 

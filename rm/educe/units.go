@@ -154,6 +154,9 @@ func (e *engine) open(u *unit) (err error) {
 
 // awaitDevice waits for a device that can run a stage, starting one if need be.
 func (e *engine) awaitDevice(s *plan.Stage) error {
+	if d := e.placer.Reference(s); d != nil && d.State == place.Gone {
+		return e.units[d.ID].failure(s) // nothing else says what is right
+	}
 	for _, state := range []place.State{place.Starting, place.Idle} {
 		for _, u := range e.units {
 			if u.State == state && e.placer.Allowed(u.Device, s) {
@@ -165,17 +168,18 @@ func (e *engine) awaitDevice(s *plan.Stage) error {
 	if e.look(); e.looking {
 		return e.wait()
 	}
-	var causes []error
 	for _, u := range e.units {
 		if u.Fit.Routes[s.ID].Refused == nil {
-			causes = append(causes, fmt.Errorf("%s on %s: %w", s.Name(), u.Info.Name, u.Cause))
+			return u.failure(s)
 		}
 	}
-	if len(causes) == 0 {
-		last := e.units[len(e.units)-1]
-		return fmt.Errorf("%s: no device can run %s: %w", s.Root.At, s.Name(), last.Fit.Routes[s.ID].Refused)
-	}
-	return errors.Join(causes...)
+	last := e.units[len(e.units)-1]
+	return fmt.Errorf("%s: no device can run %s: %w", s.Root.At, s.Name(), last.Fit.Routes[s.ID].Refused)
+}
+
+// failure returns the error for a stage that needed a device that is gone.
+func (u *unit) failure(s *plan.Stage) error {
+	return fmt.Errorf("%s on %s: %w", s.Name(), u.Info.Name, u.Cause)
 }
 
 // look discovers devices in the background, once.

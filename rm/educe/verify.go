@@ -83,7 +83,7 @@ func (e *engine) checker(u *unit, s *plan.Stage) (checker *unit, whole bool, err
 		return nil, false, err
 	}
 	if checker.State != place.Ready {
-		return nil, false, checker.Cause
+		return nil, false, checker.failure(s)
 	}
 	return checker, whole, nil
 }

@@ -20,7 +20,7 @@ type Report struct {
 
 	Devices []*DeviceReport `json:"devices"`
 	Stages  []*StageReport  `json:"stages"`
-	// Notes are what a user should be told: faults that the run survived, and
+	// Notes are what to tell a user after a success: faults that the run survived, and
 	// tasks that a named device could not take.
 	Notes []string `json:"notes,omitempty"`
 }

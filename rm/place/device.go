@@ -142,7 +142,7 @@ func (d *Device) Trusted(s *plan.Stage) bool { return d.stages[s.ID].trusted }
 // Reference returns the device that defines the results of a stage, or nil.
 func (p *Placer) Reference(s *plan.Stage) *Device {
 	for _, kind := range []task.Kind{task.CPU, task.Native} {
-		if i := slices.IndexFunc(p.Devices, func(d *Device) bool { return d.Info.Kind == kind && d.Able(s) }); i >= 0 {
+		if i := slices.IndexFunc(p.Devices, func(d *Device) bool { return d.Info.Kind == kind && d.Fit.Routes[s.ID].Refused == nil }); i >= 0 {
 			return p.Devices[i]
 		}
 	}

@@ -37,6 +37,9 @@ func (f *footprint) step(s *Step, size []int, r *Route) {
 			if s.Role == Compute {
 				f.buffer(out, box)
 			}
+			if s.Stage != nil && r != nil && r.Streamed {
+				f.buffer(out, box) // a check also fetches the result that it compares
+			}
 		}
 	}
 	for _, in := range s.In {
