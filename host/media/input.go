@@ -13,10 +13,11 @@ import (
 	"github.com/accelnode/accelnode/host/media/internal/npy"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/media/internal/video"
+	"github.com/accelnode/accelnode/host/media/internal/wav"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
-// An Input is an open video or array.
+// An Input is an open video, sound or array.
 type Input struct {
 	name   name
 	file   *file.Input
@@ -79,16 +80,21 @@ func distinctPipes(paths []string) error {
 	return nil
 }
 
+// magicSize is how many of its first bytes show the format of a file.
+const magicSize = 12
+
 // decode picks the format.
 func (in *Input) decode(ctx context.Context, ext string, raw *video.Format, opts Options) (graph.Source, error) {
-	head, err := in.file.Peek(ctx, len(video.Magic))
+	head, err := in.file.Peek(ctx, magicSize)
 	isRaw := ext == ".yuv" || ext == ".raw"
 	switch {
 	case err != nil:
 		return nil, err
 	case len(head) == 0:
 		return nil, errors.New("it is empty")
-	case ext == ".y4m", ext != ".npy" && string(head) == video.Magic:
+	case ext == ".wav", !isRaw && wav.Is(head):
+		return wav.Open(ctx, in.file, opts.Salvage)
+	case ext == ".y4m", ext != ".npy" && bytes.HasPrefix(head, []byte(video.Magic)):
 		return in.video(ctx, nil, opts.Salvage)
 	case ext == ".npy", bytes.HasPrefix(head, []byte(npy.Magic)):
 		return npy.Open(ctx, in.file, opts.Scratch)
@@ -99,7 +105,7 @@ func (in *Input) decode(ctx context.Context, ext string, raw *video.Format, opts
 	case in.file.Disk != nil:
 		return ffmpeg.NewFeed(ctx, in.file, opts.Salvage)
 	}
-	return nil, fmt.Errorf("a pipe carries Y4M or npy, but this one starts with %q; name the file itself, or add --raw for raw video", head)
+	return nil, fmt.Errorf("a pipe carries Y4M, WAV or npy, but this one starts with %q; name the file itself, or add --raw for raw video", head)
 }
 
 func (in *Input) video(ctx context.Context, format *video.Format, salvage bool) (graph.Source, error) {

@@ -125,7 +125,7 @@ func TestBadVideo(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for path, want := range map[string]string{
 		put(t, "a.y4m", []byte("RIFF")): "not a Y4M file",
-		piped(t, []byte("RIFF")):        "a pipe carries Y4M or npy",
+		piped(t, []byte("RIFF")):        "a pipe carries Y4M, WAV or npy",
 		put(t, "a.yuv", []byte("RIFF")): "add --raw",
 		".":                             "is a directory",
 		"two\nlines":                    "no such file",

@@ -11,6 +11,7 @@ import (
 	"github.com/accelnode/accelnode/host/media/internal/npy"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/media/internal/video"
+	"github.com/accelnode/accelnode/host/media/internal/wav"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
@@ -45,11 +46,11 @@ func (w *writer) open() error {
 	}
 	w.regular = t.ID.Regular()
 	switch {
-	case slices.Contains([]string{"", ".y4m", ".npy", ".yuv", ".png"}, w.ext):
+	case slices.Contains([]string{"", ".y4m", ".npy", ".wav", ".yuv", ".png"}, w.ext):
 	case slices.Contains(ffmpeg.Extensions(), w.ext):
 		err = ffmpeg.Find()
 	case w.regular:
-		err = usage.Errorf("unknown extension %q; use .y4m, .yuv, .npy or .png, or with ffmpeg one of %s", w.ext, strings.Join(ffmpeg.Extensions(), " "))
+		err = usage.Errorf("unknown extension %q; use .y4m, .yuv, .npy, .wav or .png, or with ffmpeg one of %s", w.ext, strings.Join(ffmpeg.Extensions(), " "))
 	default:
 		w.ext = "" // a FIFO or device may have any name
 	}
@@ -74,6 +75,9 @@ func (w *writer) Begin(l stream.Layout) error {
 func (w *writer) pick(l stream.Layout) (encoder, error) {
 	if len(l.Members) > 1 && l.Member(stream.Checksum) >= 0 && w.ext != "" && w.ext != ".y4m" {
 		return nil, usage.Errorf("only Y4M keeps the checksums of a residual; write a .y4m file")
+	}
+	if _, sound := l.Tag(stream.RateTag); w.ext == ".wav" || w.ext == "" && sound {
+		return wav.NewWriter(w.out, l)
 	}
 	if w.ext == ".npy" || w.ext == "" && !video.Is(l) {
 		return npy.NewWriter(w.out, l, w.set.opts.Scratch)

@@ -124,6 +124,23 @@ type Layout struct {
 	Tags []string `json:"tags,omitempty"`
 }
 
+// The tags of sound, each followed by a number.
+const (
+	RateTag        = "rate="         // samples a second
+	ChannelMaskTag = "channel_mask=" // a bit for the speaker of each channel, as in WAV
+	ValidBitsTag   = "valid_bits="   // the top bits of a sample that count, if not all
+)
+
+// Tag returns the rest of the last tag that starts with prefix.
+func (l Layout) Tag(prefix string) (string, bool) {
+	for _, tag := range slices.Backward(l.Tags) {
+		if value, ok := strings.CutPrefix(tag, prefix); ok {
+			return value, true
+		}
+	}
+	return "", false
+}
+
 // The members that layouts usually have.
 const (
 	// Data is the one member of an array.

@@ -153,6 +153,9 @@ func (o *Output) Seekable(dir string) (err error) {
 	return err
 }
 
+// Patchable reports whether Patch is allowed without Seekable.
+func (o *Output) Patchable() bool { return o.replace }
+
 // Patch overwrites the first bytes that were written.
 func (o *Output) Patch(head []byte) error {
 	n, err := unix.Pwrite(o.sink().fd, head, 0)

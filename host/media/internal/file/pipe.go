@@ -55,6 +55,19 @@ func (p *Pipe) PeekLine(ctx context.Context, n int) ([]byte, error) {
 // Skip consumes n bytes that were peeked at.
 func (p *Pipe) Skip(n int) { p.ahead = p.ahead[n:] }
 
+// Discard consumes n bytes, or fewer at the end.
+func (p *Pipe) Discard(ctx context.Context, n int) error {
+	for n > 0 {
+		b, err := p.Peek(ctx, min(n, MaxPeek))
+		if len(b) == 0 || err != nil {
+			return err
+		}
+		p.Skip(len(b))
+		n -= len(b)
+	}
+	return nil
+}
+
 // Read fills bufs, uses up the list, and returns the bytes read. They are fewer
 // than asked only at the end or with an error.
 func (p *Pipe) Read(ctx context.Context, bufs [][]byte) (int, error) {

@@ -7,7 +7,6 @@ package video
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -120,14 +119,7 @@ func (f Format) Layout(frames int, sums bool) stream.Layout {
 }
 
 // Tag returns the rest of the last tag that starts with prefix.
-func (f Format) Tag(prefix string) (string, bool) {
-	for _, tag := range slices.Backward(f.Tags) {
-		if value, ok := strings.CutPrefix(tag, prefix); ok {
-			return value, true
-		}
-	}
-	return "", false
-}
+func (f Format) Tag(prefix string) (string, bool) { return stream.Layout{Tags: f.Tags}.Tag(prefix) }
 
 // ParseRaw parses WxH:FORMAT, where FORMAT is one of FFmpeg's names.
 func ParseRaw(spec string) (Format, error) {
