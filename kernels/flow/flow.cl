@@ -37,9 +37,10 @@ KERNEL(draw_flow) {
     EACH_ROW(y, c) {
         uint first = y * WIDTH + c.x / sizeof(in0_t), marked = marks[first / 32] >> first % 32;
         chunk out = {LOAD_ROW(0, c, y)};
-        UNROLL for (int i = 0; i < CHUNK_LANES; i++)
-            if (marked >> i & 1)
-                out.lanes[i] = out.lanes[i] > IN0_MAX / 8 * 5 ? 0 : IN0_MAX;
+        UNROLL for (int i = 0; i < CHUNK_LANES; i++) {
+            in0_t under = out.lanes[i], ink = under > IN0_MAX / 8 * 5 ? 0 : IN0_MAX;
+            out.lanes[i] = marked >> i & 1 ? ink : under;
+        }
         STORE_ROW(c, y, out.all);
     }
 }

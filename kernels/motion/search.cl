@@ -30,8 +30,8 @@ INLINE uint word_at(local const word *p, uint skip) { return *p; }
 INLINE uint compare(uint a, uint b, uint sum, int candidate) {
 #ifdef HAVE_PTX
     // Below 2^24, the bits of a float add like an integer's. So the float units,
-    // which would be idle, can take a share of the candidates.
-    if (candidate % MIX == MIX - 1 && ARG_BLOCK * ARG_BLOCK * IN0_MAX < 1 << 24)
+    // which would be idle, can take every third candidate.
+    if (ARG_BLOCK * ARG_BLOCK * IN0_MAX < 1 << 24 && candidate % 3 == 2)
         asm("{ .reg .f32 d; sub.rn.f32 d, %1, %2; abs.f32 d, d; add.rn.f32 %0, %0, d; }" : "+r"(sum) : "r"(a), "r"(b));
     else
         asm("sad.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
@@ -64,7 +64,7 @@ INLINE ulong best_of_run(local const word *block, local const word *old, uint sk
         sums[i] = 0;
 #pragma unroll 1
     for (int top = 0; top < ARG_BLOCK; top += STRIP) {
-#pragma unroll XU
+#pragma unroll 1
         for (int x = 0; x < ARG_BLOCK / WORD_SAMPLES; x++) {
             uint strip[STRIP], under[RUN + STRIP - 1];
             UNROLL for (int y = 0; y < STRIP; y++)

@@ -16,7 +16,7 @@ var openCLSource string
 var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
 	var layouts []groupLayout
 	var tunings []task.Tuning
-	for _, w := range groupWishes[c.Int("block")] {
+	for _, w := range groupWishes(c.Int("block")) {
 		if l := w.fit(c); !slices.Contains(layouts, l) {
 			layouts, tunings = append(layouts, l), append(tunings, l.tuning())
 		}
@@ -24,24 +24,33 @@ var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *ta
 	return task.Kernel{Program: chunk.Program(c, "search.cl", openCLSource, "motion_search", tunings...)}, nil
 }}
 
-// localMemory is the least that OpenCL 1.2 promises, less some for the runtime.
-const localMemory = 31 << 10
+const (
+	// localMemory is the least that OpenCL 1.2 promises, less some for the runtime.
+	localMemory = 31 << 10
+	// pieceSide is the most candidates along a piece: all of the default range.
+	pieceSide = 33
+)
 
 // A groupWish is the most that a work-group should take on. search.cl explains the terms.
 type groupWish struct {
 	items int // in the group
 	lanes int // work-items for each block
 	run   int
-	side  int // of a piece, in candidates
 }
 
-// groupWishes holds the candidates for each block size, the default first.
-var groupWishes = map[int][]groupWish{
-	4:  {{256, 11, 33, 33}},
-	8:  {{256, 33, 33, 33}},
-	16: {{256, 33, 33, 33}, {256, 99, 11, 33}},
-	32: {{256, 99, 11, 33}},
-	64: {{256, 256, 11, 33}},
+// groupWishes lists the candidates for a block size, the default first. Long runs
+// reuse the most loads. But a frame has few large blocks, so those need short
+// runs to fill a card. The last wish suits a device with few registers.
+func groupWishes(block int) []groupWish {
+	modest := groupWish{64, 32, 11}
+	switch {
+	case block < 16:
+		return []groupWish{{256, 11, 33}, {256, 33, 33}, {128, 11, 17}, modest}
+	case block == 16:
+		return []groupWish{{256, 33, 33}, {256, 99, 11}, {128, 33, 33}, modest}
+	default:
+		return []groupWish{{256, 99, 11}, {256, 66, 17}, {256, 256, 5}, modest}
+	}
 }
 
 // A groupLayout is a wish cut to fit one call.
@@ -54,11 +63,11 @@ type groupLayout struct {
 
 func (w groupWish) fit(c *task.Call) groupLayout {
 	block, span, e := c.Int("block"), 2*c.Int("search")+1, c.In[0].Elem
-	l := groupLayout{blocks: 1}
+	var l groupLayout
 	// A cost and its place in a run share 32 bits.
 	l.run = evenPart(span, min(w.run, int(math.MaxUint32/(uint64(block*block)*e.Max+1))))
 	runs := stream.CeilDiv(span, l.run)
-	for side := w.side; ; side-- {
+	for side := pieceSide; ; side-- {
 		l.cols, l.runs = evenPart(span, side), evenPart(runs, max(side/l.run, 1))
 		l.across, l.down = stream.CeilDiv(span, l.cols), stream.CeilDiv(runs, l.runs)
 		l.lanes = evenPart(l.cols*l.runs, w.lanes)
@@ -80,7 +89,7 @@ func (l groupLayout) localBytes(block, sample int) int {
 }
 
 func (l groupLayout) tuning() task.Tuning {
-	d := task.Defines{"MIX": "3", "XU": "1"}
+	d := task.Defines{}
 	d.SetInt("RUN", l.run)
 	d.SetInt("PIECE_COLS", l.cols)
 	d.SetInt("PIECE_RUNS", l.runs)
