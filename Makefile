@@ -2,13 +2,14 @@
 # make quick   vet and the short tests
 # make build   bin/accelnode
 # make bench   speed and memory, beside the peers
+# make gpu-check   dist/gpu-check, a folder that checks a GPU on a machine with no Go
 
 MODULES := . kernels/_gen examples/outside
 LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: test quick build bench tools lint vet generated cross unit race noavx2 example
+.PHONY: test quick build bench gpu-check tools lint vet generated cross unit race noavx2 example
 
 test: tools lint vet generated cross unit race noavx2 example
 
@@ -21,6 +22,11 @@ build:
 bench:
 	ci/tools/peers.sh
 	go run ./ci/bench $(BENCH)
+
+gpu-check:
+	rm -rf dist/gpu-check
+	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o dist/gpu-check/ ./cmd/accelnode ./ci/gpu-check/makeclip
+	cp ci/gpu-check/gpu-check.sh dist/gpu-check/
 
 tools: $(LINT)
 	ci/tools/base.sh

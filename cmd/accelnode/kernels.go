@@ -21,7 +21,7 @@ func kernelsCommand() *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	asMarkdown := cmd.Flags().Bool("markdown", false, "print the reference in Markdown")
 	addPackFlag(cmd)
-	cmd.AddCommand(kernelsNewCommand())
+	cmd.AddCommand(kernelsNewCommand(), kernelsBuildCommand())
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		tasks, _, err := loadPacks(cmd)
 		if err != nil {

@@ -43,7 +43,7 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:       true,
 		DisableSuggestions: true, // they take several lines
 	}
-	root.AddCommand(runCommand(), planCommand(), jobsCommand(), kernelsCommand())
+	root.AddCommand(runCommand(), planCommand(), jobsCommand(), kernelsCommand(), devicesCommand(), doctorCommand(), benchCommand())
 	return root
 }
 

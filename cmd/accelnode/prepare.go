@@ -61,8 +61,10 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 	return p, nil
 }
 
-func (p *prepared) close() {
-	for _, in := range p.files {
+func (p *prepared) close() { closeAll(p.files) }
+
+func closeAll(files []*media.Input) {
+	for _, in := range files {
 		_ = in.Close() // it was only read, and the run has reported on that
 	}
 }

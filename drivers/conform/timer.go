@@ -52,7 +52,7 @@ func NewTimer(ctx context.Context, c *task.Call, s Subject, w Workload) (*Timer,
 		tiles = cut(w.Box, w.Tile)
 	}
 	trial := planTrial(c, w.Box, cmp.Or(w.Content, Smooth), 0, style{})
-	r, err := openRig(ctx, c, s, trial.Bytes, min(s.Device.Info().Lanes, len(tiles)), false)
+	r, err := openRig(ctx, c, s, trial.Bytes, s.Device.Info().Lanes, false)
 	if err != nil {
 		return nil, fmt.Errorf("time %v, %v: %w", c, s, err)
 	}
@@ -112,15 +112,30 @@ func (t *Timer) Compute(ctx context.Context, repeats int) (Time, error) {
 	return submit(ctx, t.rig.Target, batches...)
 }
 
-// Verify computes the workload once more, and compares it with the Go reference.
-func (t *Timer) Verify(ctx context.Context) error {
+// Stream times rounds of the whole workload, transfers included, all under way
+// at once on the device's lanes. They share memory, and write the same bytes.
+func (t *Timer) Stream(ctx context.Context, rounds int) (Time, error) {
+	round := slices.Collect(slices.Chunk(t.runs, 1))
+	if t.rig.separate {
+		round = [][]drivers.Op{slices.Concat(t.uploading, t.runs, t.downloading)}
+	}
+	return submit(ctx, t.rig.Target, slices.Repeat(round, rounds)...)
+}
+
+// Outputs computes the workload once more, and returns copies of its outputs.
+func (t *Timer) Outputs(ctx context.Context) ([]stream.View, error) {
 	if _, err := t.Compute(ctx, 1); err != nil {
-		return err
+		return nil, err
 	}
 	if _, err := t.Download(ctx); err != nil {
-		return err
+		return nil, err
 	}
-	got, err := t.trial.collect(t.rig.Host[:t.trial.Bytes])
+	return t.trial.collect(t.rig.Host[:t.trial.Bytes])
+}
+
+// Verify computes the workload once more, and compares it with the Go reference.
+func (t *Timer) Verify(ctx context.Context) error {
+	got, err := t.Outputs(ctx)
 	if err != nil {
 		return err
 	}

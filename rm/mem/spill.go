@@ -10,6 +10,9 @@ import (
 // diskDir is the temporary directory that is on a disk, where /tmp often is not.
 const diskDir = "/var/tmp"
 
+// SpillDir returns where spills go, given the folder that the user chose, if any.
+func SpillDir(chosen string) string { return cmp.Or(chosen, os.Getenv("TMPDIR"), diskDir) }
+
 // A spill is an unlinked private file, made on first use.
 type spill struct {
 	dir     string
@@ -54,7 +57,7 @@ func (s *Store[T]) hostBytes(f *Fragment) []byte { return s.arena.Bytes[f.Offset
 
 func (s *spill) write(data []byte) (offset int, err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(cmp.Or(s.dir, os.Getenv("TMPDIR"), diskDir), "accelnode-spill-"); err != nil {
+		if s.file, err = os.CreateTemp(SpillDir(s.dir), "accelnode-spill-"); err != nil {
 			return 0, err
 		}
 		s.space = newPool(math.MaxInt)

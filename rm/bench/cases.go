@@ -1,0 +1,260 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/accelnode/accelnode/drivers/conform"
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/host/pack"
+	"github.com/accelnode/accelnode/host/script"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/rm/plan"
+)
+
+// maxSettings is the most combinations of parameters that a request may have.
+const maxSettings = 1000
+
+// A Case is a call, and a way to get its inputs.
+type Case struct {
+	Call *task.Call
+	Data string // says where the inputs come from
+
+	example *pack.Example                                // if the call is just as a pack gives it
+	fill    func(context.Context, []stream.View) error   // writes over generated inputs
+	whole   func(context.Context) ([]stream.View, error) // or else gives all of each input
+}
+
+// inputs returns the Fill and Content of the case's workloads.
+func (c Case) inputs(ctx context.Context) (func([]stream.View) error, conform.Content, error) {
+	if c.whole == nil {
+		return func(in []stream.View) error { return c.fill(ctx, in) }, conform.Smooth, nil
+	}
+	streams, err := c.whole(ctx)
+	return func(in []stream.View) error {
+		for i, t := range c.Call.In {
+			edge := c.Call.Reads[i].Edge
+			stream.Fill(in[i], t.Elem, edge.Value, t.Sizes())
+			stream.Gather(in[i], streams[i], edge.Rule, t.Sizes())
+		}
+		return nil
+	}, conform.Flat, err
+}
+
+// A Request says which calls are wanted.
+type Request struct {
+	Tasks task.Registry
+	Packs []*pack.Pack
+	// Names are the tasks. With none, they are those of the packs, or else all.
+	Names []string
+	// Jobs supply the usual calls, by their graphs over a clip. An input of
+	// one that is named like an output of an earlier one gets that output.
+	Jobs []*script.Job
+	// Clips are synthesised for the jobs, unless there are Inputs.
+	Clips []Clip
+	// Inputs are the user's: one for the jobs or for every port, or one for each port.
+	Inputs []Input
+	// Params are values of tasks' parameters and jobs' options, as users type
+	// them. Every combination is taken.
+	Params map[string][]string
+	// Every asks for each distinct call that the jobs make of a task, such as
+	// those for chroma. Otherwise the first stands for them all.
+	Every bool
+}
+
+// An Input is the start of a user's file.
+type Input struct {
+	Name string
+	*media.Memory
+}
+
+// Cases returns the distinct calls of a request, in order of task.
+func (r Request) Cases(ctx context.Context) ([]Case, error) {
+	tasks, err := r.chosen()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := r.settings(tasks)
+	if err != nil {
+		return nil, err
+	}
+	var cases []Case
+	seen := map[string]bool{}
+	for _, setting := range settings {
+		chains, refusal := r.chains(ctx, setting)
+		if refusal != nil && r.Inputs == nil {
+			return nil, refusal
+		}
+		for _, t := range tasks {
+			found, err := r.casesOf(t, chains, setting)
+			if err != nil {
+				return nil, err
+			}
+			for _, c := range found {
+				if key := c.key(); !seen[key] {
+					seen[key], cases = true, append(cases, c)
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(cases, func(a, b Case) int { return slices.Index(tasks, a.Call.Task) - slices.Index(tasks, b.Call.Task) })
+	return cases, nil
+}
+
+// key is the same for cases that exercise the same code on the same data.
+func (c Case) key() string {
+	key := fmt.Sprint(c.Call, c.Call.Reads, c.Call.Writes)
+	for _, t := range c.Call.In {
+		key += t.Elem.String()
+	}
+	if c.fill != nil {
+		key += c.Data
+	}
+	return key
+}
+
+func (r Request) chosen() (tasks []*task.Task, err error) {
+	names := r.Names
+	for _, p := range r.Packs {
+		if len(r.Names) == 0 {
+			names = slices.Concat(names, p.Tasks)
+		}
+	}
+	if len(names) == 0 {
+		return r.Tasks.Sorted(), nil
+	}
+	for _, name := range names {
+		if r.Tasks[name] == nil {
+			return nil, usagef("no task is named %q; accelnode kernels lists them", name)
+		}
+		tasks = append(tasks, r.Tasks[name])
+	}
+	return tasks, nil
+}
+
+// settings returns each combination of the parameters' values.
+func (r Request) settings(tasks []*task.Task) ([]map[string]string, error) {
+	settings := []map[string]string{{}}
+	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
+		ofTask := func(t *task.Task) bool {
+			return slices.ContainsFunc(t.Params, func(p task.Param) bool { return p.Name == name })
+		}
+		if !slices.ContainsFunc(tasks, ofTask) && !slices.ContainsFunc(r.Jobs, func(j *script.Job) bool { return hasOption(j, name) }) {
+			return nil, usagef("none of these tasks has a parameter %q; accelnode kernels TASK shows a task's", name)
+		}
+		if len(settings)*len(r.Params[name]) > maxSettings {
+			return nil, usagef("the parameters have more than the limit of %d combinations", maxSettings)
+		}
+		var more []map[string]string
+		for _, setting := range settings {
+			for _, value := range r.Params[name] {
+				setting[name] = value
+				more = append(more, maps.Clone(setting))
+			}
+		}
+		settings = more
+	}
+	return settings, nil
+}
+
+// chains builds the jobs' graphs over each clip, or over the user's one input.
+func (r Request) chains(ctx context.Context, setting map[string]string) (chains []*chain, err error) {
+	add := func(name string, source graph.Reader) error {
+		c, err := newChain(ctx, r.Jobs, name, source, setting)
+		if err == nil {
+			chains = append(chains, c)
+		}
+		return err
+	}
+	if len(r.Inputs) == 1 {
+		err = add(r.Inputs[0].Name, r.Inputs[0].Memory)
+	}
+	for _, clip := range r.Clips {
+		if r.Inputs == nil && err == nil {
+			err = add("a synthesised clip", clip.reader())
+		}
+	}
+	return chains, err
+}
+
+// casesOf gathers the cases of one task, and gives them the setting.
+func (r Request) casesOf(t *task.Task, chains []*chain, setting map[string]string) (cases []Case, err error) {
+	for _, c := range chains {
+		found := c.cases(t)
+		if !r.Every {
+			found = found[:min(len(found), 1)]
+		}
+		cases = append(cases, found...)
+	}
+	for _, p := range r.Packs {
+		for _, e := range p.Examples {
+			if e.Call.Task.Name == t.Name && r.Inputs == nil {
+				cases = append(cases, Case{Call: e.Call, Data: "the example at " + e.At, example: &e, fill: e.Fill})
+			}
+		}
+	}
+	if cases == nil && r.Inputs == nil {
+		return nil, fmt.Errorf("%s has no example; add one to its pack's manifest", t.Name)
+	} else if cases == nil {
+		cases = []Case{r.direct(t)}
+	}
+	for i := range cases {
+		if err := cases[i].bind(t, setting); err != nil {
+			return nil, err
+		}
+	}
+	return cases, nil
+}
+
+// direct feeds the first stream of each input to a port, and the last to the
+// ports that are left. Its call is yet to be bound.
+func (r Request) direct(t *task.Task) Case {
+	c := Case{Call: &task.Call{}, Data: r.Inputs[0].Name}
+	var views []stream.View
+	for i := range max(len(t.In), len(r.Inputs)) {
+		in := r.Inputs[min(i, len(r.Inputs)-1)]
+		c.Call.In, views = append(c.Call.In, in.Layout().Members[0].Type), append(views, in.View(0))
+		if i > 0 && i < len(r.Inputs) {
+			c.Data += ", " + in.Name
+		}
+	}
+	c.whole = func(context.Context) ([]stream.View, error) { return views, nil }
+	return c
+}
+
+// bind makes the case a call of t, which has every pack's variants, with the
+// parameters that the setting names.
+func (c *Case) bind(t *task.Task, setting map[string]string) (err error) {
+	args := task.Args{}
+	maps.Copy(args, c.Call.Args)
+	for _, p := range t.Params {
+		if text, ok := setting[p.Name]; ok {
+			args[p.Name] = parseValue(p, text)
+		}
+	}
+	was := c.Call
+	if c.Call, err = t.Call(args, was.In...); err == nil && !maps.Equal(c.Call.Args, was.Args) {
+		c.example = nil // its expected outputs are for other parameters
+	}
+	return err
+}
+
+// parseValue leaves text that is no number as it is, for the task to refuse.
+func parseValue(p task.Param, text string) task.Value {
+	n, notInt := strconv.Atoi(text)
+	x, notFloat := strconv.ParseFloat(text, 64)
+	switch {
+	case p.Default.Kind == task.TextKind || notFloat != nil:
+		return task.Text(text)
+	case notInt == nil:
+		return task.Int(n)
+	}
+	return task.Float(x)
+}
+
+func usagef(format string, args ...any) error { return plan.UsageError(fmt.Sprintf(format, args...)) }
