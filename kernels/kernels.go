@@ -4,12 +4,15 @@ package kernels
 
 import (
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/arith"
 	"github.com/accelnode/accelnode/kernels/checksum"
 	"github.com/accelnode/accelnode/kernels/compensate"
 	"github.com/accelnode/accelnode/kernels/delay"
 	"github.com/accelnode/accelnode/kernels/flow"
+	"github.com/accelnode/accelnode/kernels/median"
 	"github.com/accelnode/accelnode/kernels/motion"
 	"github.com/accelnode/accelnode/kernels/residual"
+	"github.com/accelnode/accelnode/kernels/sobel"
 	"github.com/accelnode/accelnode/kernels/vectors"
 	"github.com/accelnode/accelnode/kernels/verify"
 )
@@ -18,7 +21,9 @@ import (
 // the registry, but the tasks are shared: copy one to add a variant to it.
 func Registry() task.Registry {
 	return task.NewRegistry(
+		arith.Task,
 		checksum.Task, compensate.Task, delay.Task, flow.Draw, motion.Search,
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
+		median.Task, sobel.Task,
 	)
 }

@@ -18,8 +18,10 @@ func usual(t *testing.T) (calls []*task.Call) {
 	plane, sums := stream.Array(stream.U8, 96, 64, 4), stream.Array(stream.U64, 4)
 	field := stream.Array(stream.I16.WithLanes(2).WithMax(16), 6, 4, 4)
 	inputs := map[string][]stream.Type{
-		"add": {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
+		"evaluate": {plane},
+		"add":      {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
 		"delay": {plane}, "compensate": {plane, field}, "draw_flow": {plane, field}, "as_vectors": {field}, "verify": {sums, sums, sums},
+		"median": {plane}, "sobel": {plane},
 	}
 	for _, of := range kernels.Registry().Sorted() {
 		calls = append(calls, conformtest.Call(t, of, nil, inputs[of.Name]...))

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -61,6 +62,8 @@ type Param struct {
 	Max int `json:"max,omitempty"`
 	// Choices, if there are any, are the only values allowed.
 	Choices []Value `json:"choices,omitempty"`
+	// OrNumber lets a string parameter take a number too, as its text.
+	OrNumber bool `json:"or_number,omitempty"`
 }
 
 // Allowed describes the values that p takes.
@@ -78,6 +81,8 @@ func (p Param) Allowed() string {
 		return "a whole number"
 	case p.Default.Kind == FloatKind:
 		return "a finite number"
+	case p.OrNumber:
+		return "a number or a string"
 	default:
 		return "a string"
 	}
@@ -87,10 +92,12 @@ func (p Param) Allowed() string {
 type ParamError struct {
 	Param Param
 	Value Value
+	// Want says what it must be, where only Bind can tell.
+	Want string
 }
 
 func (e *ParamError) Error() string {
-	return fmt.Sprintf("%s must be %s, not %v", e.Param.Name, e.Param.Allowed(), e.Value)
+	return fmt.Sprintf("%s must be %s, not %v", e.Param.Name, cmp.Or(e.Want, e.Param.Allowed()), e.Value)
 }
 
 // complete checks given against params and adds the defaults.
@@ -105,10 +112,13 @@ func complete(params []Param, given Args) (Args, error) {
 		if v.Kind == IntKind && p.Default.Kind == FloatKind {
 			v = Float(float64(v.Int))
 		}
+		if p.OrNumber && v.Kind != TextKind {
+			v = Text(v.String())
+		}
 		if v.Kind != p.Default.Kind || math.IsNaN(v.Float) || math.IsInf(v.Float, 0) ||
 			len(p.Choices) > 0 && !slices.Contains(p.Choices, v) ||
 			(p.Min != 0 || p.Max != 0) && (v.Int < p.Min || v.Int > p.Max) {
-			return nil, &ParamError{p, v}
+			return nil, &ParamError{Param: p, Value: v}
 		}
 		args[p.Name], names[i] = v, p.Name
 	}

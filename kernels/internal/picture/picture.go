@@ -46,10 +46,14 @@ func CheckLengths(c *task.Call, remedy string) error {
 
 // Nth cuts v into pieces that span its first rank dimensions, and returns the
 // memory from the start of piece i. With rank 1 the pieces are rows.
-func Nth(v stream.View, rank, i int) []byte {
+func Nth(v stream.View, rank, i int) []byte { return Under(v, v.Box, rank, i) }
+
+// Under is like Nth, but counts the pieces of a box of applications that step
+// through v one sample at a time, so v may have margins.
+func Under(v stream.View, apps stream.Box, rank, i int) []byte {
 	offset := 0
 	for d := rank; i > 0; d++ {
-		n := v.Box[d].Len()
+		n := apps[d].Len()
 		offset += i % n * v.Stride[d]
 		i /= n
 	}
