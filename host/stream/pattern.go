@@ -113,6 +113,15 @@ func Pointwise(rank int) Pattern {
 	return p
 }
 
+// All returns the pattern in which each application touches all of a bounded stream.
+func All(t Type) Pattern {
+	var p Pattern
+	for _, s := range t.Box() {
+		p.Axes = append(p.Axes, Fixed(s))
+	}
+	return p
+}
+
 // Map sets dst to the box that the applications in apps touch, before the edge
 // rule applies, and returns it.
 func (p Pattern) Map(dst, apps Box) Box {
