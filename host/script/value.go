@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -81,13 +82,13 @@ func (v value) Hash() (uint32, error) { return 0, fmt.Errorf("a %s cannot be a k
 // CompareSameType makes == and != ask whether two values are the same streams.
 func (v value) CompareSameType(op syntax.Token, other starlark.Value, _ int) (bool, error) {
 	if op != syntax.EQL && op != syntax.NEQ {
-		return false, fmt.Errorf("a %s has no order", v.Type())
+		return false, fmt.Errorf("%s %s %s not implemented", v.Type(), op, other.Type())
 	}
 	return slices.Equal(v.Streams, other.(value).Streams) == (op == syntax.EQL), nil
 }
 
 func (v value) AttrNames() []string {
-	return append([]string{"planes", "width", "height", "frames", "shape", "depth", "dtype", "replace"}, videoMembers...)
+	return append([]string{"planes", "width", "height", "frames", "shape", "depth", "dtype", "tags", "rate", "replace", "with_tags"}, videoMembers...)
 }
 
 func (v value) Attr(name string) (starlark.Value, error) {
@@ -121,6 +122,20 @@ func (v value) Attr(name string) (starlark.Value, error) {
 		return starlark.MakeInt(t.Elem.Depth()), nil
 	case "dtype":
 		return starlark.String(fmt.Sprint(t.Elem.Kind, t.Elem.Bits)), nil
+	case "tags":
+		tags := make(starlark.Tuple, len(v.Tags))
+		for i, tag := range v.Tags {
+			tags[i] = starlark.String(tag)
+		}
+		return tags, nil
+	case "rate":
+		text, _ := v.Layout().Tag(stream.RateTag)
+		if rate, err := strconv.Atoi(text); err == nil {
+			return starlark.MakeInt(rate), nil
+		}
+		return starlark.None, nil
+	case "with_tags":
+		return starlark.NewBuiltin(name, v.withTags), nil
 	case "replace":
 		return starlark.NewBuiltin(name, v.replace), nil
 	}
@@ -136,6 +151,23 @@ func size(t stream.Type, d int) starlark.Value {
 		return starlark.None
 	}
 	return starlark.MakeInt(t.Dims[d].Size)
+}
+
+// withTags returns v with other tags.
+func (v value) withTags(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	var tags starlark.Iterable
+	if err := starlark.UnpackPositionalArgs(b.Name(), args, kwargs, 1, &tags); err != nil {
+		return nil, err
+	}
+	v.Tags = nil
+	for tag := range starlark.Elements(tags) {
+		text, ok := starlark.AsString(tag)
+		if !ok {
+			return nil, fmt.Errorf(`with_tags: a tag is a string such as "rate=48000", not %s`, describe(tag))
+		}
+		v.Tags = append(v.Tags, text)
+	}
+	return v, nil
 }
 
 // replace returns a video with some members replaced, added or, by None, removed.
@@ -166,8 +198,9 @@ func (v value) replace(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tu
 			b.Names, b.Streams = append(b.Names, name), append(b.Streams, s)
 		}
 	}
-	if _, ok := b.Member(stream.Planes[0]); !ok {
-		return nil, errors.New("replace: a video needs its y plane")
+	_, luma := b.Member(stream.YUVPlanes[0])
+	if _, red := b.Member(stream.RGBPlanes[0]); luma == red {
+		return nil, errors.New("replace: a video needs its y plane or its r plane, and not both")
 	}
 	if err := b.Layout().Check(); err != nil {
 		return nil, fmt.Errorf("replace: %w", err)

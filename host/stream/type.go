@@ -152,8 +152,13 @@ const (
 	Checksum = "checksum"
 )
 
-// Planes names the picture members of a video in file order. Each is over x, y, t.
-var Planes = []string{"y", "u", "v", "a"}
+// The picture members of a video, in order. Each is over x, y, t. A video has y,
+// or y, u and v, or r, g and b, and then perhaps a, which is straight alpha.
+var (
+	Planes    = []string{"y", "u", "v", "r", "g", "b", "a"}
+	YUVPlanes = []string{"y", "u", "v", "a"}
+	RGBPlanes = []string{"r", "g", "b", "a"}
+)
 
 // ParamsElem is the element of the Params member.
 var ParamsElem = U8.WithLanes(MaxElemBits / 8)

@@ -106,7 +106,7 @@ func (f Format) planeOffsets() []int {
 func (f Format) Layout(frames int, sums bool) stream.Layout {
 	l := stream.Layout{Tags: f.Tags}
 	for p := range f.Planes {
-		l.Members = append(l.Members, stream.Member{Name: stream.Planes[p], Type: f.plane(p, frames)})
+		l.Members = append(l.Members, stream.Member{Name: stream.YUVPlanes[p], Type: f.plane(p, frames)})
 	}
 	perFrame := func(name string, e stream.Elem) {
 		l.Members = append(l.Members, stream.Member{Name: name, Type: stream.Type{Elem: e, Dims: []stream.Dim{{Name: "t", Size: frames, Scale: 1}}}})

@@ -140,7 +140,7 @@ func (f Format) checkDepth(v stream.View, plane, frame int) error {
 			worst = max(worst, sample)
 		}
 	})
-	return fmt.Errorf("frame %d, plane %s: the sample %d is past the depth of %d bits, whose greatest is %d", frame, stream.Planes[plane], worst, f.Depth, limit)
+	return fmt.Errorf("frame %d, plane %s: the sample %d is past the depth of %d bits, whose greatest is %d", frame, stream.YUVPlanes[plane], worst, f.Depth, limit)
 }
 
 // union returns the bitwise or of the 16-bit samples in b, in four lanes.

@@ -17,7 +17,7 @@ type Picture struct {
 }
 
 // Is reports whether a layout calls itself a video.
-func Is(l stream.Layout) bool { return l.Member(stream.Planes[0]) >= 0 }
+func Is(l stream.Layout) bool { return l.Member(stream.YUVPlanes[0]) >= 0 }
 
 // Of returns the video that a layout holds. A lone array of samples with two or
 // three dimensions is a grey one.
@@ -52,7 +52,7 @@ func (p *Picture) findPlanes(l stream.Layout) error {
 		p.Members, p.Params, p.Checksum = []int{0}, -1, -1
 		return nil
 	}
-	for _, name := range stream.Planes {
+	for _, name := range stream.YUVPlanes {
 		if l.Member(name) < 0 {
 			break
 		}
