@@ -11,6 +11,7 @@ import (
 	"github.com/accelnode/accelnode/kernels/flow"
 	"github.com/accelnode/accelnode/kernels/median"
 	"github.com/accelnode/accelnode/kernels/motion"
+	"github.com/accelnode/accelnode/kernels/quantize"
 	"github.com/accelnode/accelnode/kernels/residual"
 	"github.com/accelnode/accelnode/kernels/sobel"
 	"github.com/accelnode/accelnode/kernels/vectors"
@@ -24,6 +25,7 @@ func Registry() task.Registry {
 		arith.Task,
 		checksum.Task, compensate.Task, delay.Task, flow.Draw, motion.Search,
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
+		quantize.Nearest,
 		median.Task, sobel.Task,
 	)
 }

@@ -27,6 +27,17 @@ type Graph struct {
 	// At, if set, is the file and line that errors give for the next steps.
 	// Otherwise they give the caller's place in Go.
 	At string
+	// Author, if set, is the front end that is building the graph.
+	Author Author
+}
+
+// An Author is a front end, such as a running script. Its operators are given
+// only streams, and reach it through Stream.Graph.
+type Author interface {
+	// At returns the file and line that it has reached.
+	At() string
+	// Tasks returns the tasks that it can call.
+	Tasks() task.Registry
 }
 
 // A Node makes streams. It is an input slot, a call, or a feedback stream.
@@ -41,6 +52,8 @@ type Node struct {
 	In []Stream
 	// After holds streams that are computed whole before a call starts.
 	After []Stream
+
+	graph *Graph
 }
 
 // IsFeedback reports whether the node stands for a stream that is made later.
@@ -54,6 +67,9 @@ type Stream struct {
 
 // Type returns the stream's element and shape.
 func (s Stream) Type() stream.Type { return s.Node.Types[s.Port] }
+
+// Graph returns the graph that holds the stream.
+func (s Stream) Graph() *Graph { return s.Node.graph }
 
 // A Bundle is streams that travel together, such as the planes of a video.
 type Bundle struct {
@@ -202,7 +218,7 @@ func (g *Graph) add(n *Node) error {
 	if len(g.Nodes) == MaxNodes {
 		return fmt.Errorf("%s: the graph has more than the limit of %d nodes", n.At, MaxNodes)
 	}
-	n.ID = len(g.Nodes)
+	n.ID, n.graph = len(g.Nodes), g
 	g.Nodes = append(g.Nodes, n)
 	return nil
 }

@@ -19,6 +19,7 @@ func builtins(tasks task.Registry) starlark.StringDict {
 	for name, t := range tasks {
 		all[name] = starlark.NewBuiltin(name, taskFunction{t}.call)
 	}
+	addArithmetic(all)
 	return all
 }
 

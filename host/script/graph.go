@@ -40,6 +40,8 @@ func (j *Job) Graph(ctx context.Context, inputs []stream.Layout, options map[str
 	var result starlark.Value
 	err = execute(ctx, func(thread *starlark.Thread) (err error) {
 		thread.SetLocal(graphKey, g)
+		g.Author = author{thread, j.tasks}
+		defer func() { g.Author = nil }()
 		result, err = starlark.Call(thread, j.main, args, kwargs)
 		return err
 	})

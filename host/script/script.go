@@ -8,6 +8,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +22,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 )
 
@@ -39,8 +41,11 @@ type Job struct {
 	Options []Option `json:"options"`
 	// Outputs are those that the docstring lists. The graph has the real ones.
 	Outputs []Entry `json:"outputs"`
+	// Examples are the layouts to synthesise for inputs that are not video.
+	Examples map[string]stream.Layout `json:"-"`
 
-	main *starlark.Function
+	main  *starlark.Function
+	tasks task.Registry
 }
 
 // An Entry is an input or output, with its line of the docstring.
@@ -74,8 +79,8 @@ func Load(ctx context.Context, file string, source io.Reader, tasks task.Registr
 	if !ok {
 		return nil, fmt.Errorf("%s has no main function; add one, such as def main(video)", file)
 	}
-	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main}
-	if err := j.describe(); err != nil {
+	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main, tasks: tasks}
+	if err := cmp.Or(j.describe(), j.readExamples(globals)); err != nil {
 		return nil, fmt.Errorf("%s: %w", j.At(), err)
 	}
 	return j, nil
@@ -147,7 +152,7 @@ func locate(err error) error {
 		for _, prefix := range []string{at + ": ", "fail: ", "Starlark computation cancelled: "} {
 			message = strings.TrimPrefix(message, prefix)
 		}
-		return &placedError{at, message, err}
+		return &placedError{at, adviseOnOrder(message), err}
 	}
 	if e, ok := errors.AsType[syntax.Error](err); ok {
 		return &placedError{line(e.Pos), e.Msg, err}

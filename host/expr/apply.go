@@ -1,0 +1,102 @@
+package expr
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+// An Operand is a stream or, if Number is not empty, a number.
+type Operand struct {
+	Stream graph.Stream
+	Number string
+}
+
+// Of returns a stream as an operand.
+func Of(s graph.Stream) Operand { return Operand{Stream: s} }
+
+// Int returns a whole number as an operand.
+func Int(n int64) Operand { return Operand{Number: strconv.FormatInt(n, 10)} }
+
+// Float returns a number as an operand that makes the result a float.
+func Float(x float64) Operand {
+	text := strconv.FormatFloat(x, 'g', -1, 64)
+	if strings.Trim(text, "-0123456789") == "" {
+		text += ".0"
+	}
+	return Operand{Number: text}
+}
+
+// Apply adds one operation to a graph, as a call of evaluate. An operand that
+// is itself a result of that task is not read: its steps join the new program,
+// where equal steps appear once. The earlier call then runs only if something
+// else reads it.
+func Apply(g *graph.Graph, evaluate *task.Task, op string, operands ...Operand) (graph.Stream, error) {
+	m := merge(evaluate, op, operands)
+	if len(m.program) > MaxSteps || len(m.inputs) > MaxInputs {
+		m = merge(nil, op, operands)
+	}
+	out, err := g.Apply(evaluate, task.Args{Param: task.Text(m.program.String())}, m.inputs...)
+	if err != nil {
+		return graph.Stream{}, err
+	}
+	return out[0], nil
+}
+
+// A merger gathers a program and its inputs. Its methods return operands.
+type merger struct {
+	program Program
+	inputs  []graph.Stream
+}
+
+// merge takes in the programs of those operands that come from the given task.
+func merge(from *task.Task, op string, operands []Operand) *merger {
+	m, last := &merger{}, Step{Op: op}
+	for _, o := range operands {
+		arg := o.Number
+		switch n := o.Stream.Node; {
+		case arg != "":
+		case n != nil && n.Call != nil && n.Call.Task == from && len(n.After) == 0:
+			arg = m.include(n)
+		default:
+			arg = m.input(o.Stream)
+		}
+		last.Args = append(last.Args, arg)
+	}
+	m.program = append(m.program, last)
+	return m
+}
+
+func (m *merger) include(n *graph.Node) string {
+	program, _ := Parse(n.Call.Text(Param), len(n.In)) // the task has accepted it
+	results := make([]string, len(program))
+	for i, s := range program {
+		for j, arg := range s.Args {
+			if k, ok := Ref(arg, InputMark); ok {
+				s.Args[j] = m.input(n.In[k])
+			} else if k, ok := Ref(arg, StepMark); ok {
+				s.Args[j] = results[k]
+			}
+		}
+		results[i] = m.step(s)
+	}
+	return results[len(results)-1]
+}
+
+func (m *merger) input(s graph.Stream) string {
+	if !slices.Contains(m.inputs, s) {
+		m.inputs = append(m.inputs, s)
+	}
+	return InputMark + strconv.Itoa(slices.Index(m.inputs, s))
+}
+
+func (m *merger) step(s Step) string {
+	i := slices.IndexFunc(m.program, s.equal)
+	if i < 0 {
+		i, m.program = len(m.program), append(m.program, s)
+	}
+	return StepMark + strconv.Itoa(i)
+}
