@@ -15,6 +15,20 @@ type level struct {
 	sums, cells int
 }
 
+// A tile is 4×4 candidates.
+type tile struct {
+	rank  uint32 // of its first candidate
+	sums  uint32 // its offset in a plane of sums
+	lanes *lanes
+}
+
+// lanes describes the candidates of a tile, which are numbered in raster order.
+type lanes struct {
+	keys    [16]uint32 // in column order: its number, or all ones if it is out of range
+	ranks   [16]uint32 // what it adds to the tile's rank
+	outside [16]uint16 // all ones if it is out of range
+}
+
 // A plan is all that a call's tiles share. It does not change once made.
 type plan struct {
 	*shape
@@ -40,8 +54,8 @@ type plan struct {
 }
 
 const (
-	regionCols, regionRows = 240, 144 // in samples; sized for a 512 KiB cache
-	maxBatch               = 8
+	regionCols, regionRows = 256, 320 // in samples; sized for a 512 KiB cache
+	maxBatch               = 6
 	batchBytes             = 128 << 10
 	// boundedFrom is the least number of tiles across for which bounds pay.
 	boundedFrom = 3
@@ -151,9 +165,3 @@ func (p *plan) slots() int { return (len(p.table) + 16 + 15) &^ 15 }
 
 // listBytes returns the scratch memory of one block of a batch.
 func (p *plan) listBytes() int { return p.slots() * (32 + 3*2 + 4*dense) }
-
-// limit returns the greatest bound with which a candidate may beat best, which is
-// not 0. Only the zero vector wins every tie.
-func (p *plan) limit(best uint64) int {
-	return min((int((best-1)>>32)+p.loss)>>p.scale, math.MaxUint16-1)
-}

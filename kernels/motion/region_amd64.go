@@ -2,8 +2,6 @@ package motion
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -16,19 +14,18 @@ type region struct {
 	sheet sheet
 	mem   []byte
 
-	share  int                // rows that fetch asks for in each column
-	woven  int                // rows of old that are ready
-	summed [4]int             // rows of tiles that are ready or no longer needed, in each level
-	above  [span/4 + 2]uint32 // the rank of the last winner in each column, after a margin of 1
-	noise  [span / 4]backoff
-	blocks [maxBatch]block
+	woven  int    // rows of old that are ready
+	summed [4]int // rows of tiles that are ready or no longer needed, in each level
+	// The row of blocks that is being searched, and how many rows of samples of
+	// the next one have been fetched.
+	row, fetched int
+	columns      [span/4 + 2]column // after a margin of 1
+	work         batch
 }
 
 func (p *plan) run(t *task.Tile) error {
 	r := region{plan: p, mem: t.Scratch}
-	for i := range p.batch {
-		r.blocks[i].carve(t.Scratch[p.lists+i*p.listBytes():], p.slots())
-	}
+	r.work.init(p, t.Scratch[p.lists:])
 	eachSheet(t, func(s sheet) {
 		cols, rows := evenly(s.cols, p.cols), evenly(s.rows, p.rows)
 		for col := 0; col < s.cols; col += cols {
@@ -39,9 +36,8 @@ func (p *plan) run(t *task.Tile) error {
 					s.new.from(x, y), s.old.from(x, y), s.vectors.from(4*col, row), s.cost.from(4*col, row),
 				}
 				if row == 0 {
-					clear(r.noise[:cols])
 					for i := range cols + 2 {
-						r.above[i] = p.zero
+						r.columns[i] = column{winner: p.zero}
 					}
 				}
 				r.searchAll()
@@ -64,7 +60,7 @@ func (p *plan) extent(n int) int { return n*p.block + 2*p.search }
 
 func (r *region) searchAll() {
 	s := &r.sheet
-	r.share, r.woven, r.summed = stream.CeilDiv(r.block, s.cols), 0, [4]int{}
+	r.woven, r.summed = 0, [4]int{}
 	still := r.search == 0 || r.flat()
 	for row := range s.rows {
 		ready := row*r.block + 2*r.search + r.height
@@ -72,17 +68,19 @@ func (r *region) searchAll() {
 		r.woven = ready
 		r.weave(&r.mem[r.new], s.new.row(row*r.block), s.new.stride, s.cols*r.block, r.height)
 
+		r.row, r.fetched = row, 0
+		r.work.new, r.work.old = &r.mem[r.new], &r.mem[r.old+row*r.block*r.pitch]
 		size, summed := evenly(s.cols, r.batch), false
 		for col := 0; col < s.cols; col += size {
-			batch := r.blocks[:min(size, s.cols-col)]
-			if r.start(batch, col, row, still) {
+			r.work.n = min(size, s.cols-col)
+			if r.start(col, still) {
 				if !summed {
-					r.sum(row)
+					r.sum()
 					summed = true
 				}
-				r.prune(batch, row)
+				r.prune()
 			}
-			r.write(batch, row)
+			r.finish()
 		}
 	}
 }
@@ -98,9 +96,9 @@ func (r *region) flat() bool {
 	return bytes.Equal(old.data[:n-r.size], old.data[r.size:n])
 }
 
-// sum makes the sums and cells that the bounds of a row of blocks need.
-func (r *region) sum(row int) {
-	s, top := &r.sheet, row*r.block/4
+// sum makes the sums and cells that the bounds of the row of blocks need.
+func (r *region) sum() {
+	s, top := &r.sheet, r.row*r.block/4
 	for i, l := range r.levels {
 		// Squares start at every tile of the window, and up to the end of the block.
 		reach := r.side + (r.block-l.side)/4
@@ -120,36 +118,22 @@ func (r *region) sum(row int) {
 			sums16(sums, s.old.row(4*from), s.old.stride, r.extent(s.rows)-4*from, cols, rows, r.first, r.last)
 			cells16(cells, s.new.row(4*top), s.new.stride, s.cols*n, n, r.first, r.last)
 		}
+		r.work.fineCells, r.work.coarseCells = r.work.coarseCells, cells
+		r.work.fineSums, r.work.coarseSums = r.work.coarseSums, &r.mem[l.sums+top*sumsPitch]
 		if i == len(r.levels)-1 {
 			ranges(&r.mem[r.ranges+from*rangePitch], sums, cols, rows)
+			r.work.ranges = &r.mem[r.ranges+top*rangePitch]
 		}
 	}
 }
 
-// fetch asks the cache for a share of what the next row of blocks reads. Each
-// column has a share, so that the waits are spread among the work.
-func (r *region) fetch(col, row int) {
-	s, y := &r.sheet, col*r.share
-	if rows := min(r.share, r.block-y); rows > 0 && row+1 < s.rows {
-		y += (row + 1) * r.block
+// fetch asks the cache for a quarter of what the next row of blocks reads. It is
+// called between steps, so that the waits are spread among the work.
+func (r *region) fetch() {
+	if s := &r.sheet; r.fetched < r.block && r.row+1 < s.rows {
+		y, rows := (r.row+1)*r.block+r.fetched, r.block/4
 		prefetch(s.new.row(y), s.new.stride, s.cols*r.block*r.size, rows)
 		prefetch(s.old.row(y+2*r.search), s.old.stride, r.extent(s.cols)*r.size, rows)
-	}
-}
-
-// write stores the vectors and costs of a batch.
-func (r *region) write(batch []block, row int) {
-	vectors, cost := r.sheet.vectors.from(0, row).data, r.sheet.cost.from(0, row).data
-	pitch, unit, search := uint32(r.pitch), bits.TrailingZeros(uint(r.unit)), uint32(r.search)
-	for i := range batch {
-		b := &batch[i]
-		rank := uint32(b.best)
-		if rank == 0 {
-			rank = r.zero
-		}
-		r.above[1+b.col] = rank
-		vector := ((rank-1)/pitch-search)<<16 | ((rank-1)%pitch>>unit-search)&0xffff
-		binary.LittleEndian.PutUint32(vectors[4*b.col:], vector)
-		binary.LittleEndian.PutUint32(cost[4*b.col:], uint32(b.best>>32))
+		r.fetched += rows
 	}
 }

@@ -9,10 +9,10 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 )
 
-//go:generate go run -C ../_gen ./motion -pkg motion -out ../motion/routines_amd64.s -stubs ../motion/routines_amd64.go -table ../motion/shapes_amd64.go
+//go:generate go run -C ../_gen ./motion -out ../motion/routines_amd64.s
 
 func init() {
-	if cpu.X86.HasAVX2 {
+	if cpu.X86.HasAVX2 && cpu.X86.HasBMI2 {
 		Search.Variants = append(Search.Variants, variant("AVX2"))
 	}
 }
@@ -20,16 +20,13 @@ func init() {
 // A shape is the routines for one instruction set, block size and range of
 // depths, with the layout of their woven rows.
 type shape struct {
+	id           int
 	isa          string
 	block, depth int // depth is the greatest that it takes
 	height       int // woven rows in a block
 	unit, pitch  int // bytes between woven positions, across and down
 
-	weave  func(dst, src *byte, stride, width, rows int)
-	tiles  func(new, old *byte, tiles *uint32, list *uint16, n int, best uint64) uint64
-	points func(new, old *byte, ranks *uint32, n int, zero *uint32, best uint64) uint64
-	coarse func(least *uint16, cells, ranges *byte, side int)
-	refine func(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells, sums, coarseCells, coarseSums *byte)
+	weave func(dst, src *byte, stride, width, rows int)
 }
 
 func variant(isa string) task.Variant {

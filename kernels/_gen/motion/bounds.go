@@ -31,38 +31,47 @@ func (g grid) have(m Mem, i int) Mem {
 	return m.Offset((i/g.n*sumsPitch + i%g.n*32) * g.apart())
 }
 
-func coarseName(block int) string { return fmt.Sprint("coarseBlock", block) }
+// cells returns the address of the block's first cell in the named row.
+func (g grid) cells(s state, row string) reg.Register { return s.locate(row, 4*g.n) }
 
-// coarse emits the routine that bounds every tile, 16 at a time, by how far the
+// wants returns the sums of the block's first n cells.
+func (g grid) wants(cells reg.Register, n int) (all []vec) {
+	for i := range n {
+		all = append(all, g.want(cells, i))
+	}
+	return all
+}
+
+// coarse emits the step that bounds every tile, 16 at a time, by how far the
 // sums of the block's quarters lie outside the ranges of the tile's sums.
 func coarse(block int) {
-	begin(coarseName(block), "func(least *uint16, cells, ranges *byte, side int)",
-		"writes the coarse bound of each of side×side tiles, then padding.")
-	g, least, cells, ranges, side := coarseGrid(block), arg("least"), arg("cells"), arg("ranges"), arg("side")
-	var want []vec
-	for i := range g.len() {
-		want = append(want, g.want(cells, i))
-	}
-	repeat("row", clone(side), func() {
-		stride("tiles", side, 16, func(x reg.GPVirtual) {
-			var terms []vec
-			for i, w := range want {
-				lows := indexed(ranges, x, 2).Offset((i/g.n*rangePitch + i%g.n*2) * g.apart())
-				up, down := YMM(), YMM()
-				VPMAXUW(lows, w, up)
-				VPMINUW(lows.Offset(rangeHighs), w, down)
-				VPSUBW(down, up, up)
-				terms = append(terms, up)
-			}
-			VMOVDQU(addAll(terms), indexed(least, x, 2))
+	step(fmt.Sprint("coarse", block), "listed", "overwrites bounds with masks of the tiles whose coarse bounds are within the limit.", func(s state) {
+		g, masks, limit, zeros := coarseGrid(block), get(s.own("bounds")), s.limit(), splat(0)
+		want, ranges, side := g.wants(g.cells(s, "coarseCells"), g.len()), s.locate("ranges", block/2), get(s.shared("side"))
+		sides, column := words(side), splat(0)
+		// The tiles are taken in strips, since the usual range needs only one.
+		stride("strip", side, 16, func(x reg.GPVirtual) {
+			row, past := address(indexed(ranges, x, 2)), YMM()
+			VPADDW(counting, column, past)
+			VPCMPGTW(sides, past, past)
+			repeat("row", clone(side), func() {
+				var terms []vec
+				for i, w := range want {
+					lows, up, down := at(row, (i/g.n*rangePitch+i%g.n*2)*g.apart()), YMM(), YMM()
+					VPMAXUW(lows, w, up)
+					VPMINUW(lows.Offset(rangeHighs), w, down)
+					VPSUBW(down, up, up)
+					terms = append(terms, up)
+				}
+				v := addAll(terms)
+				VPOR(past, v, v)
+				MOVL(within(v, limit, zeros).As32(), at(masks, 0))
+				ADDQ(U8(4), masks)
+				ADDQ(U32(rangePitch), row)
+			})
+			VPADDW(constant(16), column, column)
 		})
-		LEAQ(indexed(least, side, 2), least)
-		ADDQ(U32(rangePitch), ranges)
 	})
-	padding := XMM()
-	VPCMPEQW(padding, padding, padding)
-	VMOVDQU(padding, at(least, 0))
-	end()
 }
 
 func addAll(terms []vec) vec {
@@ -72,43 +81,35 @@ func addAll(terms []vec) vec {
 	return terms[0]
 }
 
-func refineName(block int) string { return fmt.Sprint("refineBlock", block) }
-
-// refine emits the routine that bounds each candidate of the listed tiles.
+// refine emits the step that bounds each candidate of the listed tiles.
 func refine(block int) {
-	begin(refineName(block),
-		"func(bounds *[16]uint16, list *uint16, n int, tiles *uint32, cells, sums, coarseCells, coarseSums *byte)",
-		"writes the bounds of n listed tiles, for n > 0. One more tile must follow in the list.")
-	bounder := byQuarters
-	if block >= 16 {
-		bounder = bySixteenths
-	}
-	bound := bounder(block)
-	bounds, list, tiles := arg("bounds"), arg("list"), arg("tiles")
-	// Each tile is looked up a turn early, to hide the latency.
-	tile := tileAt(tiles, at(list, 0))
-	offset := field(tile, tileSums)
-	repeat("tile", arg("n"), func() {
-		lanes := field(tile, tileLanes)
-		ADDQ(U8(2), list)
-		MOVQ(tileAt(tiles, at(list, 0)), tile)
-		v := bound(offset)
-		MOVL(at(tile, tileSums), offset.As32())
-		VPOR(at(lanes, lanesOutside), v, v)
-		VMOVDQA(v, at(bounds, 0))
-		ADDQ(U8(32), bounds)
+	step(fmt.Sprint("refine", block), "listed", "writes the bounds of the listed tiles.", func(s state) {
+		bounder := byQuarters
+		if block >= 16 {
+			bounder = bySixteenths
+		}
+		bound, bounds, list := bounder(s, block), get(s.own("bounds")), get(s.own("list"))
+		// Each tile is looked up a turn early, to hide the latency.
+		tile, offset := s.tile(at(list, 0)), GP64()
+		MOVL(member(tile, "tile_sums"), offset.As32())
+		repeat("tile", get(s.own("listed")), func() {
+			lanes := get(member(tile, "tile_lanes"))
+			ADDQ(U8(2), list)
+			MOVQ(s.tile(at(list, 0)), tile)
+			v := bound(offset)
+			MOVL(member(tile, "tile_sums"), offset.As32())
+			VPOR(member(lanes, "lanes_outside"), v, v)
+			VMOVDQA(v, at(bounds, 0))
+			ADDQ(U8(32), bounds)
+		})
 	})
-	end()
 }
 
 // byQuarters loads a block's sums, and returns a function that bounds the tile
 // at an offset by 2×2 cells.
-func byQuarters(block int) func(offset reg.Register) vec {
-	g, cells, sums := coarseGrid(block), arg("cells"), arg("sums")
-	var want []vec
-	for i := range g.len() {
-		want = append(want, g.want(cells, i))
-	}
+func byQuarters(s state, block int) func(offset reg.Register) vec {
+	g := coarseGrid(block)
+	want, sums := g.wants(g.cells(s, "coarseCells"), g.len()), s.locate("coarseSums", 8*block)
 	return func(offset reg.Register) vec {
 		var terms []vec
 		for i, w := range want {
@@ -123,19 +124,11 @@ func byQuarters(block int) func(offset reg.Register) vec {
 
 // bySixteenths is like byQuarters for 4×4 cells. It computes Σa + Σb − 2 Σ min(a, b),
 // which takes two instructions a cell, since the coarse sums give Σa and Σb.
-func bySixteenths(block int) func(offset reg.Register) vec {
+func bySixteenths(s state, block int) func(offset reg.Register) vec {
 	const held = 12 // cells that stay in registers
 	fine, quarters := grid{block, 4}, coarseGrid(block)
-	cells, coarseCells, fineBase, coarseBase := arg("cells"), arg("coarseCells"), arg("sums"), arg("coarseSums")
-	var want []vec
-	for i := range quarters.len() {
-		want = append(want, quarters.want(coarseCells, i))
-	}
-	total := addAll(want)
-	want = nil
-	for i := range held {
-		want = append(want, fine.want(cells, i))
-	}
+	total, cells := addAll(quarters.wants(quarters.cells(s, "coarseCells"), 4)), fine.cells(s, "fineCells")
+	want, fineBase, coarseBase := fine.wants(cells, held), s.locate("fineSums", 8*block), s.locate("coarseSums", 8*block)
 	return func(offset reg.Register) vec {
 		sums, coarseSums := address(indexed(fineBase, offset, 1)), address(indexed(coarseBase, offset, 1))
 		var shared [2]vec

@@ -1,9 +1,8 @@
 // Command motion generates the vector code of the motion search. The comment
 // of package motion describes the method and its terms.
 //
-// Beside the assembly named by -out and the declarations named by -stubs, it
-// writes the Go file named by -table, which tells package motion how the
-// routines lay out memory.
+// Beside the assembly named by -out, it writes a Go file that declares the
+// routines and tells package motion how they lay out memory.
 package main
 
 import (
@@ -16,10 +15,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-var table = flag.String("table", "", "output Go file for the table of shapes")
-
 func main() {
-	ConstraintExpr("amd64")
+	declareTables()
 	all := shapes()
 	for _, s := range all {
 		s.weave()
@@ -34,20 +31,20 @@ func main() {
 	foldCells()
 	for _, block := range blocks {
 		coarse(block)
-		if block >= refinedFrom {
+		if block > 4 {
 			refine(block)
 		}
 	}
 	ranges()
 	prefetch()
+	list()
 	survey()
-	indices := setBits()
-	pick(indices)
-	sift(indices)
+	pick()
+	sift()
 	peak("peakAVX2", YMM)
 	peak("peakAVX512", ZMM)
 	Generate()
-	if err := writeTable(*table, all); err != nil {
+	if err := writeGlue(flag.Lookup("out").Value.String(), all); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -58,15 +55,11 @@ type vec = reg.VecVirtual
 // begin starts a routine.
 func begin(name, signature, doc string) {
 	TEXT(name, NOSPLIT, signature)
-	Doc(name + " " + doc)
-	Pragma("noescape")
+	declare(name, signature, doc)
 }
 
 // end finishes a routine.
-func end(results ...reg.Register) {
-	for i, r := range results {
-		Store(r, ReturnIndex(i))
-	}
+func end() {
 	VZEROUPPER()
 	RET()
 }
@@ -91,6 +84,12 @@ func indexed(base, index reg.Register, scale uint8) Mem {
 	return Mem{Base: base, Index: index, Scale: scale}
 }
 
+func address(m Mem) reg.GPVirtual {
+	r := GP64()
+	LEAQ(m, r)
+	return r
+}
+
 func clone(r reg.Register) reg.GPVirtual {
 	c := GP64()
 	MOVQ(r, c)
@@ -112,7 +111,7 @@ func words(r reg.GPVirtual) vec {
 }
 
 // repeat emits body to run as many times as n says, which is at least once.
-func repeat(label string, n reg.Register, body func()) {
+func repeat(label string, n Op, body func()) {
 	Label(label)
 	body()
 	DECQ(n)

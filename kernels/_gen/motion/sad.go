@@ -160,6 +160,18 @@ func (s shape) column(chunk []vec, old Mem) vec {
 	return s.reduce(totals)
 }
 
+// scattered compares a chunk with four candidates, each of which starts a byte
+// before its pointer, and reduces the totals.
+func (s shape) scattered(chunk []vec, olds []reg.GPVirtual) vec {
+	totals := make([]vec, len(olds))
+	for i, old := range olds {
+		for y, row := range chunk {
+			totals[i] = s.accumulate(totals[i], row, at(old, y*s.pitch()-1))
+		}
+	}
+	return s.reduce(totals)
+}
+
 // splat returns a vector that holds n in every doubleword.
 func splat(n uint32) vec {
 	v, r := YMM(), GP32()

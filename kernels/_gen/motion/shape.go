@@ -21,9 +21,6 @@ const (
 	rangePitch = 2*rangeHighs + 64
 )
 
-// refinedFrom is the least block that has a fine bound.
-const refinedFrom = 8
-
 // A shape is a block size, a range of depths and an instruction set.
 type shape struct {
 	isa   string

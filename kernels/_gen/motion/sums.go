@@ -136,7 +136,7 @@ func ranges() {
 	repeat("row", arg("rows"), func() {
 		from := clone(src)
 		stride("eight", cols, 8, func(col reg.GPVirtual) {
-			for i, v := range extremes(from, VPMINUW, VPMAXUW) {
+			for i, v := range extremes(loadEight(from), VPMINUW, VPMAXUW) {
 				VMOVDQA(v, indexed(dst, col, 2).Offset(i*rangeHighs))
 			}
 			ADDQ(U32(8*32), from)
@@ -147,16 +147,23 @@ func ranges() {
 	end()
 }
 
-// extremes reduces each of eight vectors of words in memory to one word. It
-// returns the eight words for each instruction in keep.
-func extremes(from reg.Register, keep ...func(...Op)) (out []vec) {
+// loadEight returns a function that loads vector i of an array.
+func loadEight(from reg.Register) func(i int) vec {
+	return func(i int) vec {
+		v := YMM()
+		VMOVDQA(at(from, 32*i), v)
+		return v
+	}
+}
+
+// extremes reduces each of eight vectors of words to one word. It returns the
+// eight words for each instruction in keep.
+func extremes(vector func(i int) vec, keep ...func(...Op)) (out []vec) {
 	// merge interleaves n vectors, with half as many words of each whenever n doubles.
 	var merge func(first, n int) []vec
 	merge = func(first, n int) (merged []vec) {
 		if n == 1 {
-			v := YMM()
-			VMOVDQA(at(from, 32*first), v)
-			return slices.Repeat([]vec{v}, len(keep))
+			return slices.Repeat([]vec{vector(first)}, len(keep))
 		}
 		left, right := merge(first, n/2), merge(first+n/2, n/2)
 		var a, b vec
