@@ -11,17 +11,26 @@ import (
 	"github.com/accelnode/accelnode/host/media/internal/ffmpeg"
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/media/internal/npy"
+	"github.com/accelnode/accelnode/host/media/internal/still"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/media/internal/video"
 	"github.com/accelnode/accelnode/host/media/internal/wav"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
-// An Input is an open video, sound or array.
+// An Input is an open video, picture, sound or array.
 type Input struct {
 	name   name
-	file   *file.Input
+	files  inputFiles
 	source graph.Source
+}
+
+// inputFiles are the one or more files behind an Input.
+type inputFiles interface {
+	Is(file.ID) bool
+	// Check returns file.ErrChanged if one has changed since it was opened.
+	Check() error
+	Close() error
 }
 
 // Open opens a path, or standard input for "-", and reads its header.
@@ -49,22 +58,36 @@ func OpenAll(ctx context.Context, paths []string, opts Options) ([]*Input, error
 	var inputs []*Input
 	for _, path := range paths {
 		in := &Input{name: nameOf(path, "standard input")}
-		var err error
-		if in.file, err = file.Open(ctx, path); err == nil {
-			inputs = append(inputs, in)
-			var source graph.Source
-			if source, err = in.decode(ctx, extension(path), raw, opts); err == nil {
-				in.source = source
-			}
-		}
-		if err != nil {
+		if err := in.open(ctx, path, raw, opts); err != nil {
 			for _, opened := range inputs {
 				_ = opened.Close() // the first error is the one to tell
 			}
 			return nil, in.name.wrap(err)
 		}
+		inputs = append(inputs, in)
 	}
 	return inputs, nil
+}
+
+func (in *Input) open(ctx context.Context, path string, raw *video.Format, opts Options) error {
+	pictures, err := findNumbered(path)
+	if err != nil {
+		return err
+	}
+	if pictures != nil {
+		in.files = pictures
+		in.source, err = pictures.open(ctx)
+		return err
+	}
+	f, err := file.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	in.files = f
+	if in.source, err = decode(ctx, f, extension(path), raw, opts); err != nil {
+		_ = f.Close() // it was only read
+	}
+	return err
 }
 
 func distinctPipes(paths []string) error {
@@ -84,8 +107,8 @@ func distinctPipes(paths []string) error {
 const magicSize = 12
 
 // decode picks the format.
-func (in *Input) decode(ctx context.Context, ext string, raw *video.Format, opts Options) (graph.Source, error) {
-	head, err := in.file.Peek(ctx, magicSize)
+func decode(ctx context.Context, in *file.Input, ext string, raw *video.Format, opts Options) (graph.Source, error) {
+	head, err := in.Peek(ctx, magicSize)
 	isRaw := ext == ".yuv" || ext == ".raw"
 	switch {
 	case err != nil:
@@ -93,33 +116,38 @@ func (in *Input) decode(ctx context.Context, ext string, raw *video.Format, opts
 	case len(head) == 0:
 		return nil, errors.New("it is empty")
 	case ext == ".wav", !isRaw && wav.Is(head):
-		return wav.Open(ctx, in.file, opts.Salvage)
+		return wav.Open(ctx, in, opts.Salvage)
 	case ext == ".y4m", ext != ".npy" && bytes.HasPrefix(head, []byte(video.Magic)):
-		return in.video(ctx, nil, opts.Salvage)
+		return openVideo(ctx, in, nil, opts.Salvage)
 	case ext == ".npy", bytes.HasPrefix(head, []byte(npy.Magic)):
-		return npy.Open(ctx, in.file, opts.Scratch)
+		return npy.Open(ctx, in, opts.Scratch)
+	case in.Disk != nil && (still.Named(ext) != nil || ext == "" && raw == nil && still.Sniff(head) != nil):
+		if pictures, err := still.Open(ctx, in.Disk); !errors.Is(err, still.ErrAnimated) {
+			return pictures, err
+		}
+		return ffmpeg.NewFeed(ctx, in, opts.Salvage)
 	case raw != nil && !slices.Contains(ffmpeg.Extensions(), ext):
-		return in.video(ctx, raw, opts.Salvage)
+		return openVideo(ctx, in, raw, opts.Salvage)
 	case isRaw:
 		return nil, usage.Errorf("raw video does not say its size; add --raw WxH:FORMAT, such as --raw 1920x1080:yuv420p")
-	case in.file.Disk != nil:
-		return ffmpeg.NewFeed(ctx, in.file, opts.Salvage)
+	case in.Disk != nil:
+		return ffmpeg.NewFeed(ctx, in, opts.Salvage)
 	}
 	return nil, fmt.Errorf("a pipe carries Y4M, WAV or npy, but this one starts with %q; name the file itself, or add --raw for raw video", head)
 }
 
-func (in *Input) video(ctx context.Context, format *video.Format, salvage bool) (graph.Source, error) {
-	if in.file.Disk != nil {
-		return video.NewReader(ctx, in.file.Disk, format, salvage)
+func openVideo(ctx context.Context, in *file.Input, format *video.Format, salvage bool) (graph.Source, error) {
+	if in.Disk != nil {
+		return video.NewReader(ctx, in.Disk, format, salvage)
 	}
 	if format == nil {
-		header, err := video.ReadHeader(ctx, in.file.Pipe)
+		header, err := video.ReadHeader(ctx, in.Pipe)
 		if err != nil {
 			return nil, err
 		}
 		format = &header
 	}
-	return video.NewFeed(ctx, in.file.Pipe, *format, salvage)
+	return video.NewFeed(ctx, in.Pipe, *format, salvage)
 }
 
 // Source returns a graph.Reader for a regular file that needs no ffmpeg, and
@@ -135,7 +163,7 @@ func (in *Input) Source() graph.Source {
 // Check follows a run, and reports a file that changed meanwhile or in which
 // ffmpeg found damage. Outputs.Commit calls it.
 func (in *Input) Check() error {
-	err := in.file.Check()
+	err := in.files.Check()
 	if decoder, ok := in.source.(*ffmpeg.Feed); ok && err == nil {
 		err = decoder.Check()
 	}
@@ -144,7 +172,7 @@ func (in *Input) Check() error {
 
 // explain prefers a change of the file to the error that it led to.
 func (in *Input) explain(err error) error {
-	if err != nil && errors.Is(in.file.Check(), file.ErrChanged) {
+	if err != nil && errors.Is(in.files.Check(), file.ErrChanged) {
 		err = file.ErrChanged
 	}
 	return in.name.wrap(err)
@@ -163,7 +191,7 @@ func (in *Input) Close() error {
 	if c, ok := in.source.(closer); ok {
 		c.Close()
 	}
-	return in.name.wrap(in.file.Close())
+	return in.name.wrap(in.files.Close())
 }
 
 type namedReader struct {

@@ -51,7 +51,7 @@ func (o *Outputs) claim(path string, n name) (file.Target, error) {
 		return t, err
 	}
 	for _, in := range o.inputs {
-		if in.file.ID() == t.ID && !t.ID.Duplex() {
+		if in.files.Is(t.ID) && !t.ID.Duplex() {
 			return t, usage.Errorf("this output is the same file as the input %s; choose another name", in.name)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/accelnode/accelnode/host/media/internal/ffmpeg"
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/media/internal/npy"
+	"github.com/accelnode/accelnode/host/media/internal/pixels"
+	"github.com/accelnode/accelnode/host/media/internal/still"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/media/internal/video"
 	"github.com/accelnode/accelnode/host/media/internal/wav"
@@ -30,12 +32,13 @@ type writer struct {
 	regular bool
 	names   *pattern // of numbered pictures, or else
 	out     *file.Output
+	changes []pixels.Change // on the way to the encoder
 	encoder encoder
 }
 
 func (w *writer) open() error {
 	w.ext = extension(w.path)
-	if names, ok := parsePattern(w.path); ok && w.ext == ".png" {
+	if names, ok := parsePattern(w.path); ok {
 		w.names, w.regular = &names, true
 		_, err := file.Resolve(names.path(0))
 		return err
@@ -46,11 +49,11 @@ func (w *writer) open() error {
 	}
 	w.regular = t.ID.Regular()
 	switch {
-	case slices.Contains([]string{"", ".y4m", ".npy", ".wav", ".yuv", ".png"}, w.ext):
+	case slices.Contains([]string{"", ".y4m", ".npy", ".wav", ".yuv"}, w.ext), still.Named(w.ext) != nil:
 	case slices.Contains(ffmpeg.Extensions(), w.ext):
 		err = ffmpeg.Find()
 	case w.regular:
-		err = usage.Errorf("unknown extension %q; use .y4m, .yuv, .npy, .wav or .png, or with ffmpeg one of %s", w.ext, strings.Join(ffmpeg.Extensions(), " "))
+		err = usage.Errorf("unknown extension %q; use .y4m, .yuv, .npy, .wav, .png, .jpg or .tif, or with ffmpeg one of %s", w.ext, strings.Join(ffmpeg.Extensions(), " "))
 	default:
 		w.ext = "" // a FIFO or device may have any name
 	}
@@ -76,23 +79,39 @@ func (w *writer) pick(l stream.Layout) (encoder, error) {
 	if len(l.Members) > 1 && l.Member(stream.Checksum) >= 0 && w.ext != "" && w.ext != ".y4m" {
 		return nil, usage.Errorf("only Y4M keeps the checksums of a residual; write a .y4m file")
 	}
-	if _, sound := l.Tag(stream.RateTag); w.ext == ".wav" || w.ext == "" && sound {
+	_, sound := l.Tag(stream.RateTag)
+	switch array := w.ext == ".npy" || w.ext == "" && !video.Is(l); {
+	case w.ext == ".wav" || w.ext == "" && sound:
 		return wav.NewWriter(w.out, l)
-	}
-	if w.ext == ".npy" || w.ext == "" && !video.Is(l) {
+	case array && !video.IsRGB(l):
 		return npy.NewWriter(w.out, l, w.set.opts.Scratch)
+	case pixels.IsPacked(l):
+		change, err := pixels.Unpack(l)
+		if err != nil {
+			return nil, err
+		}
+		return w.through(change)
 	}
 	p, err := video.Of(l)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
+	}
+	return w.pickVideo(p)
+}
+
+func (w *writer) pickVideo(p video.Picture) (encoder, error) {
+	switch codec := still.Named(w.ext); {
+	case w.names != nil:
+		return newSequence(w.set, *w.names, codec, p)
+	case codec != nil:
+		return onePicture(w.out, w.path, codec, p)
+	case w.ext == ".npy":
+		return w.through(pixels.Pack(p))
+	case p.RGB:
+		return w.through(pixels.ToYUV(p))
 	case w.ext == "" || w.ext == ".y4m" || w.ext == ".yuv":
 		p.Raw = w.ext == ".yuv"
 		return video.NewWriter(w.out, p)
-	case w.names != nil:
-		return newSequence(w.set, *w.names, p)
-	case w.ext == ".png":
-		return onePicture(w.out, w.path, p)
 	}
 	if err := w.out.Seekable(w.set.opts.Scratch); err != nil {
 		return nil, err
@@ -100,9 +119,22 @@ func (w *writer) pick(l stream.Layout) (encoder, error) {
 	return ffmpeg.NewWriter(w.out, w.ext, p)
 }
 
+// through picks the encoder for what a change makes of the output.
+func (w *writer) through(c pixels.Change) (encoder, error) {
+	w.changes = append(w.changes, c)
+	return w.pick(c.Layout)
+}
+
 // Write implements graph.Writer.
 func (w *writer) Write(ctx context.Context, piece []stream.View) error {
-	return w.name.wrap(w.encoder.Write(ctx, piece))
+	return w.name.wrap(w.write(ctx, w.changes, piece))
+}
+
+func (w *writer) write(ctx context.Context, changes []pixels.Change, piece []stream.View) error {
+	if len(changes) == 0 {
+		return w.encoder.Write(ctx, piece)
+	}
+	return changes[0].Apply(piece, func(changed []stream.View) error { return w.write(ctx, changes[1:], changed) })
 }
 
 func (w *writer) finish(ctx context.Context) error {

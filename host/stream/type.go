@@ -131,6 +131,19 @@ const (
 	ValidBitsTag   = "valid_bits="   // the top bits of a sample that count, if not all
 )
 
+// The tags of files that do not fit a stream exactly.
+const (
+	// SingleTag says that an outermost dimension of size 1 is no axis of the file,
+	// as for a scalar or a still picture.
+	SingleTag = "single"
+	// DtypeTag is followed by the NumPy type that stores the samples, such as f2,
+	// if that is not their element.
+	DtypeTag = "dtype="
+)
+
+// Channels names the dimension of an array that holds the colours of each pixel.
+const Channels = "c"
+
 // Tag returns the rest of the last tag that starts with prefix.
 func (l Layout) Tag(prefix string) (string, bool) {
 	for _, tag := range slices.Backward(l.Tags) {

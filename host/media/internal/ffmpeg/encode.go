@@ -50,7 +50,7 @@ func NewWriter(out *file.Output, ext string, p video.Picture) (*Writer, error) {
 	}
 	args := []string{"-f", "yuv4mpegpipe", "-i", "pipe:0", "-fps_mode", "passthrough"}
 	filters := "null"
-	if levels, _ := p.Tag("XCOLORRANGE="); levels == "FULL" {
+	if levels, _ := p.Tag(video.RangeTag); levels == "FULL" {
 		// Unasked, ffmpeg squeezes the samples into the limited range.
 		args, filters = append(args, "-color_range", "pc"), "scale=in_range=full:out_range=full"
 	}
@@ -62,7 +62,7 @@ func NewWriter(out *file.Output, ext string, p video.Picture) (*Writer, error) {
 	// ffmpeg reads only short lines, and no mixed interlacing.
 	p.Params = -1
 	p.Tags = slices.DeleteFunc(slices.Clone(p.Tags), func(tag string) bool {
-		return tag == "Im" || strings.HasPrefix(tag, "X") && !strings.HasPrefix(tag, "XCOLORRANGE=")
+		return tag == "Im" || strings.HasPrefix(tag, "X") && !strings.HasPrefix(tag, video.RangeTag)
 	})
 	pipe, child, err := file.ToChild()
 	if err != nil {

@@ -1,8 +1,10 @@
 package file
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -25,6 +27,23 @@ func (d *Disk) Bytes(offset, n int) ([]byte, error) {
 
 // ReadAt fills buf from an offset. It must lie within Size.
 func (d *Disk) ReadAt(buf []byte, offset int) error { return d.read([][]byte{buf}, offset) }
+
+// Section returns the file for a library to read, until ctx ends.
+func (d *Disk) Section(ctx context.Context) *io.SectionReader {
+	return io.NewSectionReader(section{ctx, d}, 0, int64(d.Size))
+}
+
+type section struct {
+	ctx  context.Context
+	disk *Disk
+}
+
+func (s section) ReadAt(buf []byte, offset int64) (int, error) {
+	if err := cmp.Or(s.ctx.Err(), s.disk.ReadAt(buf, int(offset))); err != nil {
+		return 0, err
+	}
+	return len(buf), nil
+}
 
 func (d *Disk) read(bufs [][]byte, offset int) error {
 	for bufs = advance(bufs, 0); len(bufs) > 0; {

@@ -111,8 +111,8 @@ func Scratch(dir string) (*os.File, error) {
 // Share returns the file for a child process. The caller closes it.
 func (in *Input) Share() (*os.File, error) { return in.conn.dup() }
 
-// ID identifies the file.
-func (in *Input) ID() ID { return idOf(&in.opened) }
+// Is reports whether the input is the given file.
+func (in *Input) Is(id ID) bool { return idOf(&in.opened) == id }
 
 // Check returns ErrChanged if a regular file was written to or replaced.
 func (in *Input) Check() error {
@@ -129,7 +129,7 @@ func (in *Input) Check() error {
 	// also moves with the name, links, owner and mode, which are harmless.
 	disguised := now.Ctim != was.Ctim && inPlace &&
 		now.Nlink == was.Nlink && now.Mode == was.Mode && now.Uid == was.Uid && now.Gid == was.Gid
-	if now.Size != was.Size || now.Mtim != was.Mtim || disguised || inPlace && idOf(&named) != in.ID() {
+	if now.Size != was.Size || now.Mtim != was.Mtim || disguised || inPlace && !in.Is(idOf(&named)) {
 		return ErrChanged
 	}
 	return nil

@@ -29,7 +29,7 @@ func NewWriter(out *file.Output, l stream.Layout, scratch string) (*Writer, erro
 		arrays = slices.DeleteFunc(slices.Clone(arrays), func(m stream.Member) bool { return m.Name == stream.Params })
 	}
 	if len(arrays) > 1 {
-		return nil, usage.Errorf("an npy file holds one array, but this output has %d planes; write a .y4m file", len(arrays))
+		return nil, usage.Errorf("an npy file holds one array, but this output has %d planes; write a .y4m file, or a plane at a time with convert -o y=PATH", len(arrays))
 	}
 	t := arrays[0].Type
 	if len(t.Dims)+min(t.Elem.Lanes-1, 1) > maxRank || slices.Contains(t.Sizes()[:len(t.Dims)-1], stream.Open) {

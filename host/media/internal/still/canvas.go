@@ -3,23 +3,19 @@ package still
 import (
 	"image"
 
+	"github.com/accelnode/accelnode/host/media/internal/pixels"
 	"github.com/accelnode/accelnode/host/media/internal/video"
 	"github.com/accelnode/accelnode/host/stream"
-)
-
-// BT.601's weights of red and blue. Y4M does not name its matrix, and this is the
-// one that FFmpeg assumes.
-const (
-	kr = 0.299
-	kb = 0.114
-	kg = 1 - kr - kb
 )
 
 // A canvas is a grey or RGB picture, of 16 bits if the video has more than 8.
 type canvas struct {
 	video.Format
-	image image.Image
-	pix   []byte
+	image interface {
+		image.Image
+		Opaque() bool
+	}
+	pix []byte
 	// Samples become fractions of full scale through these.
 	black, lumaGain, neutral, chromaGain, alphaGain float64
 }
@@ -33,6 +29,9 @@ func newCanvas(f video.Format) *canvas {
 	case f.Planes == 1:
 		m := image.NewGray16(bounds)
 		c.image, c.pix = m, m.Pix
+	case f.Planes == 3 && f.Depth == 8:
+		m := image.NewRGBA(bounds) // which encoders take fastest
+		c.image, c.pix = m, m.Pix
 	case f.Depth == 8:
 		m := image.NewNRGBA(bounds)
 		c.image, c.pix = m, m.Pix
@@ -42,11 +41,13 @@ func newCanvas(f video.Format) *canvas {
 	}
 	unit, full := float64(int(1)<<(f.Depth-8)), 1/float64(int(1)<<f.Depth-1)
 	c.lumaGain, c.chromaGain, c.alphaGain, c.neutral = full, full, full, 128*unit
-	if levels, _ := f.Tag("XCOLORRANGE="); levels == "LIMITED" || levels != "FULL" && f.Planes > 1 {
+	if levels, _ := f.Tag(video.RangeTag); !f.RGB && (levels == "LIMITED" || levels != "FULL" && f.Planes > 1) {
 		c.black, c.lumaGain, c.chromaGain = 16*unit, 1/(219*unit), 1/(224*unit)
 	}
 	return c
 }
+
+func (c *canvas) sampleSize() int { return stream.Sample(c.Depth).Size() }
 
 // draw converts planes over x and y to the pixels that follow the first done.
 func (c *canvas) draw(done int, planes []stream.View) {
@@ -81,14 +82,17 @@ func convert[T uint8 | uint16](c *canvas, pix []byte, planes []stream.View) {
 				put(luma)
 				continue
 			}
-			red := luma + 2*(1-kr)*(float64(vs[x/c.SubX])-c.neutral)*c.chromaGain
-			blue := luma + 2*(1-kb)*(float64(us[x/c.SubX])-c.neutral)*c.chromaGain
-			alpha := 1.0
+			red := luma + 2*(1-pixels.Kr)*(float64(vs[x/c.SubX])-c.neutral)*c.chromaGain
+			blue := luma + 2*(1-pixels.Kb)*(float64(us[x/c.SubX])-c.neutral)*c.chromaGain
+			green, alpha := (luma-pixels.Kr*red-pixels.Kb*blue)*(1/pixels.Kg), 1.0
+			if c.RGB {
+				red, green, blue = luma, float64(us[x])*c.lumaGain, float64(vs[x])*c.lumaGain
+			}
 			if alphas != nil {
 				alpha = float64(alphas[x]) * c.alphaGain
 			}
 			put(red)
-			put((luma - kr*red - kb*blue) * (1 / kg))
+			put(green)
 			put(blue)
 			put(alpha)
 		}

@@ -69,9 +69,21 @@ type Format struct {
 	Chroma
 	Tags []string // of the Y4M header, other than W and H
 	Raw  bool     // frames have no FRAME line
+	RGB  bool     // the planes are r, g and b, which neither Y4M nor raw video holds
 }
 
-func (f Format) checkSize() error {
+// RangeTag is followed by FULL or LIMITED.
+const RangeTag = "XCOLORRANGE="
+
+func (f Format) planeNames() []string {
+	if f.RGB {
+		return stream.RGBPlanes
+	}
+	return stream.YUVPlanes
+}
+
+// CheckSize reports a picture that is empty or past the limits.
+func (f Format) CheckSize() error {
 	switch {
 	case f.Width < 1 || f.Height < 1:
 		return fmt.Errorf("a picture of %dx%d is empty", f.Width, f.Height)
@@ -106,7 +118,7 @@ func (f Format) planeOffsets() []int {
 func (f Format) Layout(frames int, sums bool) stream.Layout {
 	l := stream.Layout{Tags: f.Tags}
 	for p := range f.Planes {
-		l.Members = append(l.Members, stream.Member{Name: stream.YUVPlanes[p], Type: f.plane(p, frames)})
+		l.Members = append(l.Members, stream.Member{Name: f.planeNames()[p], Type: f.plane(p, frames)})
 	}
 	perFrame := func(name string, e stream.Elem) {
 		l.Members = append(l.Members, stream.Member{Name: name, Type: stream.Type{Elem: e, Dims: []stream.Dim{{Name: "t", Size: frames, Scale: 1}}}})
@@ -135,14 +147,14 @@ func ParseRaw(spec string) (Format, error) {
 	if !f.parsePixels(name) {
 		return f, usage.Errorf("--raw %q: unknown pixel format; use a planar, little-endian one such as gray, yuv420p, yuv422p10le or yuva444p", spec)
 	}
-	if err := f.checkSize(); err != nil {
+	if err := f.CheckSize(); err != nil {
 		return f, usage.Errorf("--raw %q: %v", spec, err)
 	}
 	if name, ok := f.colourSpace(); ok {
 		f.Tags = append(f.Tags, "C"+name)
 	}
 	if strings.HasPrefix(name, "yuvj") {
-		f.Tags = append(f.Tags, "XCOLORRANGE=FULL")
+		f.Tags = append(f.Tags, RangeTag+"FULL")
 	}
 	return f, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/accelnode/accelnode/host/media/internal/usage"
+	"github.com/accelnode/accelnode/host/stream"
 )
 
 // Magic starts every Y4M file.
@@ -50,7 +51,7 @@ func parseHeader(b []byte) (f Format, n int, err error) {
 	if f.Chroma, f.Depth, err = f.taggedColourSpace(); err != nil {
 		return f, 0, err
 	}
-	return f, len(line) + 1, f.checkSize()
+	return f, len(line) + 1, f.CheckSize()
 }
 
 func isSpace(r rune) bool { return r == ' ' || r == '\r' }
@@ -123,17 +124,23 @@ func (f Format) colourSpace() (string, bool) {
 	return name, f.inY4M()
 }
 
+// isForeign reports whether a tag belongs to another format.
+func isForeign(tag string) bool {
+	name, _, _ := strings.Cut(tag, "=")
+	return tag == stream.SingleTag || slices.Contains([]string{stream.RateTag, stream.ChannelMaskTag, stream.ValidBitsTag, stream.DtypeTag}, name+"=")
+}
+
 // header returns the first line of a Y4M file.
 func (f Format) header() ([]byte, error) {
 	name, ok := f.colourSpace()
 	if !ok {
 		return nil, usage.Errorf("Y4M cannot hold %s; write a .yuv file", f.Pixels())
 	}
-	tags := slices.Clone(f.Tags)
+	tags := slices.DeleteFunc(slices.Clone(f.Tags), isForeign)
 	chroma, depth, err := f.taggedColourSpace()
 	if err != nil || chroma != f.Chroma || depth != f.Depth || len(tags) == 0 {
-		if len(tags) == 0 {
-			tags = defaultTags()
+		if !slices.ContainsFunc(tags, func(tag string) bool { return !strings.HasPrefix(tag, "X") }) {
+			tags = append(defaultTags(), tags...)
 		}
 		tags = slices.DeleteFunc(tags, func(tag string) bool { return strings.HasPrefix(tag, "C") || strings.HasPrefix(tag, "XYSCSS=") })
 		tags = append(tags, "C"+name)

@@ -1,12 +1,9 @@
-// Package still turns the frames of a video into PNG pictures. One goroutine
-// uses a Writer at a time.
 package still
 
 import (
 	"bytes"
 	"context"
 	"errors"
-	"image/png"
 
 	"github.com/accelnode/accelnode/host/media/internal/video"
 	"github.com/accelnode/accelnode/host/stream"
@@ -14,8 +11,9 @@ import (
 
 // A Writer encodes each frame once it is whole.
 type Writer struct {
+	codec   *Codec
 	picture video.Picture
-	emit    func(ctx context.Context, frame int, png []byte) error
+	emit    func(ctx context.Context, frame int, encoded []byte) error
 	canvas  *canvas
 	encoded bytes.Buffer
 	filled  int // pixels of the current frame
@@ -24,8 +22,8 @@ type Writer struct {
 
 // NewWriter returns a writer that gives each picture to emit, with its frame's
 // number in the full result. emit must not keep the bytes.
-func NewWriter(p video.Picture, emit func(ctx context.Context, frame int, png []byte) error) *Writer {
-	return &Writer{picture: p, emit: emit, canvas: newCanvas(p.Format)}
+func (c *Codec) NewWriter(p video.Picture, emit func(ctx context.Context, frame int, encoded []byte) error) *Writer {
+	return &Writer{codec: c, picture: p, emit: emit, canvas: newCanvas(p.Format)}
 }
 
 // Write appends a piece, as graph.Writer defines it.
@@ -42,8 +40,7 @@ func (w *Writer) Write(ctx context.Context, piece []stream.View) error {
 		}
 		w.filled, w.frames = 0, w.frames+1
 		w.encoded.Reset()
-		encoder := png.Encoder{CompressionLevel: png.BestSpeed}
-		if err := encoder.Encode(cancellable{ctx, &w.encoded}, w.canvas.image); err != nil {
+		if err := w.codec.encode(cancellable{ctx, &w.encoded}, w.canvas); err != nil {
 			return err
 		}
 		if err := w.emit(ctx, t, w.encoded.Bytes()); err != nil {

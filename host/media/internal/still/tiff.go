@@ -1,0 +1,148 @@
+package still
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// The fields of a directory, as TIFF 6.0 numbers them.
+const (
+	tagSubfileType     = 254
+	tagWidth           = 256
+	tagHeight          = 257
+	tagBitsPerSample   = 258
+	tagCompression     = 259
+	tagPhotometric     = 262
+	tagStripOffsets    = 273
+	tagOrientation     = 274
+	tagSamplesPerPixel = 277
+	tagRowsPerStrip    = 278
+	tagStripByteCounts = 279
+	tagPlanar          = 284
+	tagExtraSamples    = 338
+)
+
+const (
+	typeShort, typeLong = 3, 4
+	tiffHeaderSize      = 8
+	fieldSize           = 12
+	maxPages            = 1 << 16
+)
+
+// tiffHeader returns a file's byte order, and where its first directory is.
+func tiffHeader(file io.ReaderAt) (order binary.ByteOrder, first uint32) {
+	var head [tiffHeaderSize]byte
+	if order = binary.LittleEndian; readAt(file, head[:], 0) && head[0] == 'M' {
+		order = binary.BigEndian
+	}
+	return order, order.Uint32(head[4:])
+}
+
+// readDirectory returns the fields that hold one number, and where the next
+// directory is. The fields are nil if the file ends within them.
+func readDirectory(file io.ReaderAt, order binary.ByteOrder, at uint32) (fields map[uint16]uint32, next uint32) {
+	var count [2]byte
+	if !readAt(file, count[:], int64(at)) {
+		return nil, 0
+	}
+	b := make([]byte, int(order.Uint16(count[:]))*fieldSize+4)
+	if !readAt(file, b, int64(at)+2) {
+		return nil, 0
+	}
+	for fields = map[uint16]uint32{}; len(b) > 4; b = b[fieldSize:] {
+		switch tag, kind := order.Uint16(b), order.Uint16(b[2:]); {
+		case order.Uint32(b[4:]) != 1:
+		case kind == typeShort:
+			fields[tag] = uint32(order.Uint16(b[8:]))
+		case kind == typeLong:
+			fields[tag] = order.Uint32(b[8:])
+		}
+	}
+	return fields, order.Uint32(b)
+}
+
+// tiffPages lists every page but thumbnails.
+func tiffPages(file *io.SectionReader) (pages []page, _ error) {
+	order, at := tiffHeader(file)
+	for seen := map[uint32]bool{0: true}; !seen[at]; {
+		fields, next := readDirectory(file, order, at)
+		switch seen[at] = true; {
+		case fields == nil:
+			return nil, errTruncated
+		case len(seen) > maxPages:
+			return nil, fmt.Errorf("it has more than the limit of %d pages", maxPages)
+		case fields[tagPlanar] == 2 && fields[tagSamplesPerPixel] > 1: // package tiff would misread it
+			return nil, errors.New("TIFF with separate planes is not supported; save it with interleaved pixels, or as PNG")
+		case fields[tagSubfileType]&1 == 0:
+			pages = append(pages, page{at, fields[tagOrientation], fields[tagExtraSamples] != 0})
+		}
+		at = next
+	}
+	if pages == nil {
+		return nil, errors.New("it holds no picture")
+	}
+	return pages, nil
+}
+
+// A redirected TIFF file has another page as its first, which is the only one
+// that package tiff reads.
+type redirected struct {
+	io.ReaderAt
+	header [tiffHeaderSize]byte
+}
+
+func redirect(file *io.SectionReader, directory uint32) *io.SectionReader {
+	r := &redirected{ReaderAt: file}
+	readAt(file, r.header[:], 0)
+	order, _ := tiffHeader(file)
+	order.PutUint32(r.header[4:], directory)
+	return io.NewSectionReader(r, 0, file.Size())
+}
+
+func (r *redirected) ReadAt(b []byte, at int64) (int, error) {
+	n, err := r.ReaderAt.ReadAt(b, at)
+	copy(b[:n], r.header[min(at, tiffHeaderSize):])
+	return n, err
+}
+
+// encodeTIFF writes one uncompressed strip. Package tiff would add an alpha
+// channel to every colour picture.
+func encodeTIFF(w io.Writer, c *canvas) error {
+	const blackIsZero, rgb, straightAlpha = 1, 2, 2
+	const depthsAt, stripAt = tiffHeaderSize, tiffHeaderSize + 4*2
+	be, width := binary.BigEndian, c.sampleSize() // the canvas is big-endian
+	size := c.Width * c.Height * c.Planes * width
+	b := be.AppendUint32([]byte("MM\x00*"), uint32(stripAt+size+size%2))
+	for range 4 {
+		b = be.AppendUint16(b, uint16(8*width))
+	}
+	b = append(make([]byte, 0, stripAt+size+256), b...)
+	step := len(c.pix) / (c.Width * c.Height)
+	for at := 0; at < len(c.pix); at += step {
+		b = append(b, c.pix[at:at+c.Planes*width]...)
+	}
+
+	type field struct{ tag, kind, count, value int }
+	short := func(tag, value int) field { return field{tag, typeShort, 1, value << 16} }
+	depths, photometric := short(tagBitsPerSample, 8*width), blackIsZero
+	if c.Planes > 1 {
+		depths, photometric = field{tagBitsPerSample, typeShort, c.Planes, depthsAt}, rgb
+	}
+	fields := []field{
+		short(tagWidth, c.Width), short(tagHeight, c.Height), depths, short(tagCompression, 1), short(tagPhotometric, photometric),
+		{tagStripOffsets, typeLong, 1, stripAt}, short(tagSamplesPerPixel, c.Planes), short(tagRowsPerStrip, c.Height),
+		{tagStripByteCounts, typeLong, 1, size},
+	}
+	if c.Planes == 4 {
+		fields = append(fields, short(tagExtraSamples, straightAlpha))
+	}
+	b = be.AppendUint16(append(b, make([]byte, size%2)...), uint16(len(fields)))
+	for _, f := range fields {
+		b = be.AppendUint16(be.AppendUint16(b, uint16(f.tag)), uint16(f.kind))
+		b = be.AppendUint32(be.AppendUint32(b, uint32(f.count)), uint32(f.value))
+	}
+	_, err := w.Write(be.AppendUint32(b, 0))
+	return err
+}
