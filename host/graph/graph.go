@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -202,6 +203,11 @@ func (g *Graph) Output(name string, b Bundle) error {
 	}
 	if err := checkSlot(g.Outputs, name, b.Layout()); err != nil {
 		return fmt.Errorf("%s: output %q: %w", at, name, err)
+	}
+	if b.Streams[0].Node.Slot == "" { // how an input stored its samples says nothing of new ones
+		b.Tags = slices.DeleteFunc(slices.Clone(b.Tags), func(tag string) bool {
+			return strings.HasPrefix(tag, stream.DtypeTag) || strings.HasPrefix(tag, stream.ValidBitsTag)
+		})
 	}
 	g.Outputs = append(g.Outputs, Slot{name, b})
 	return nil

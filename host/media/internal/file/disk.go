@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
@@ -27,6 +28,43 @@ func (d *Disk) Bytes(offset, n int) ([]byte, error) {
 
 // ReadAt fills buf from an offset. It must lie within Size.
 func (d *Disk) ReadAt(buf []byte, offset int) error { return d.read([][]byte{buf}, offset) }
+
+// ScratchDisk returns a private file with no name, in dir if that is not empty,
+// to be filled by WriteView. The caller closes it.
+func ScratchDisk(dir string, size int) (*Disk, error) {
+	c, err := scratch(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Disk{fd: c.fd, Size: size}, nil
+}
+
+// WriteView stores v in a scratch file that is an array with the given strides.
+func (d *Disk) WriteView(v stream.View, stride []int) (err error) {
+	walk(v, stride, func(at int, run []byte) {
+		for at += origin(v, stride); len(run) > 0 && err == nil; {
+			var n int
+			if n, err = unix.Pwrite(d.fd, run, int64(at)); err == nil {
+				run, at = run[n:], at+n
+			}
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("write a scratch file: %w (choose a folder with --scratch)", err)
+	}
+	return nil
+}
+
+// Close drops a scratch file.
+func (d *Disk) Close() { _ = unix.Close(d.fd) }
+
+// origin returns where v starts in an array with the given strides.
+func origin(v stream.View, stride []int) (offset int) {
+	for d, s := range v.Box {
+		offset += s.Lo * stride[d]
+	}
+	return offset
+}
 
 // Section returns the file for a library to read, until ctx ends.
 func (d *Disk) Section(ctx context.Context) *io.SectionReader {
@@ -116,9 +154,7 @@ func (b *Batch) Add(buf []byte, offset int) {
 // AddView asks for v to be filled from the array that starts at an offset and
 // has the given strides.
 func (b *Batch) AddView(v stream.View, offset int, stride []int) {
-	for d, s := range v.Box {
-		offset += s.Lo * stride[d]
-	}
+	offset += origin(v, stride)
 	walk(v, stride, func(at int, run []byte) { b.Add(run, offset+at) })
 }
 

@@ -28,9 +28,10 @@ var errTruncatedHeader = errors.New("the npy header is truncated")
 
 type header struct {
 	size    int // of the header itself
-	typ     stream.Type
+	dtype   dtype
+	typ     stream.Type // as it is stored
+	scalar  bool
 	swapped bool // big-endian
-	boolean bool
 	fortran bool // the outermost dimension varies fastest
 }
 
@@ -91,15 +92,15 @@ func (h *header) parse(text string) error {
 	if !hasDescr || !hasShape || !hasOrder || dict[0] != '{' || dict[len(dict)-1] != '}' {
 		return fmt.Errorf("the npy header is malformed: %.80q", strings.TrimSpace(text))
 	}
-	elem, err := h.parseDescr(descr)
-	if err != nil {
+	var err error
+	if h.dtype, err = parseDtype(descr); err != nil {
 		return err
 	}
 	sizes, err := parseShape(shape)
 	if err != nil {
 		return err
 	}
-	h.typ = stream.Array(elem, sizes...)
+	h.typ, h.scalar, h.swapped = stream.Array(h.dtype.stored(), sizes...), shape == "", descr[0] == '>' && h.dtype.word > 1
 	h.fortran = h.fortran && len(sizes) > 1
 	return h.typ.Check()
 }
@@ -109,24 +110,6 @@ func between(s, before, after string) (string, bool) {
 	s, _, closed := strings.Cut(s, after)
 	return s, opened && closed
 }
-
-func (h *header) parseDescr(descr string) (stream.Elem, error) {
-	name := strings.TrimLeft(descr, "<>|=")
-	if h.boolean = name == "b1" || name == "?"; h.boolean {
-		return stream.U8.WithMax(1), nil
-	}
-	for _, e := range []stream.Elem{
-		stream.U8, stream.U16, stream.U32, stream.U64, stream.I8, stream.I16, stream.I32, stream.I64, stream.F32, stream.F64,
-	} {
-		if name == dtype(e) {
-			h.swapped = descr[0] == '>' && e.Bits > 8
-			return e, nil
-		}
-	}
-	return stream.Elem{}, fmt.Errorf("the dtype %.20q is not supported; convert the array to bool, an integer type, float32 or float64", descr)
-}
-
-func dtype(e stream.Elem) string { return string(e.Kind) + strconv.Itoa(e.Bits/8) }
 
 func parseShape(shape string) ([]int, error) {
 	if shape == "" {
@@ -149,28 +132,26 @@ func parseShape(shape string) ([]int, error) {
 	return sizes, nil
 }
 
-// format returns a version 1 header for t with the given outermost size. Its
-// length does not depend on that size.
-func format(t stream.Type, outer int) []byte {
+// format returns a version 1 header. Its length does not depend on the first
+// size of the shape.
+func format(d dtype, sizes []int) []byte {
 	const align, sizeDigits = 64, 21 // as NumPy has them
-	order := "<"
-	if t.Elem.Bits == 8 {
+	order, spare := "<", 0
+	if d.word == 1 {
 		order = "|"
 	}
-	axes := []string{strconv.Itoa(outer)}
-	for _, dim := range slices.Backward(t.Dims[:len(t.Dims)-1]) {
-		axes = append(axes, strconv.Itoa(dim.Size))
-	}
-	if t.Elem.Lanes > 1 {
-		axes = append(axes, strconv.Itoa(t.Elem.Lanes))
+	axes := make([]string, len(sizes))
+	for i, n := range sizes {
+		axes[i] = strconv.Itoa(n)
+		spare = sizeDigits - len(axes[0])
 	}
 	shape := strings.Join(axes, ", ")
 	if len(axes) == 1 {
 		shape += ","
 	}
-	dict := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }", order, dtype(t.Elem), shape)
+	dict := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }", order, d.name, shape)
 	start := len(Magic) + 2 + 2
-	length := stream.CeilDiv(start+len(dict)+sizeDigits-len(axes[0])+1, align)*align - start
+	length := stream.CeilDiv(start+len(dict)+spare+1, align)*align - start
 	b := binary.LittleEndian.AppendUint16([]byte(Magic+"\x01\x00"), uint16(length))
 	return fmt.Appendf(b, "%-*s\n", length-1, dict)
 }

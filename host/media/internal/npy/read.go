@@ -2,7 +2,6 @@ package npy
 
 import (
 	"context"
-	"math/bits"
 	"slices"
 
 	"github.com/accelnode/accelnode/host/graph"
@@ -31,111 +30,96 @@ func Open(ctx context.Context, in *file.Input, scratch string) (graph.Source, er
 	if got := in.Disk.Size - h.size; got < h.dataSize() {
 		return nil, h.truncated(got)
 	}
-	r := &Reader{header: h, disk: in.Disk, stride: make([]int, len(h.typ.Dims))}
-	stored := h.typ.Box()
+	r := &Reader{header: h, packed: packed{in.Disk, h.size, h.typ}}
 	if h.fortran {
-		slices.Reverse(stored)
+		r.transposed = &fortran{packed: r.packed, scratch: scratch}
 	}
-	stream.Pack(r.stride, stored, h.typ.Elem.Size())
 	return r, nil
 }
 
 // Layout implements graph.Source.
-func (h *header) Layout() stream.Layout { return stream.Single(h.typ) }
-
-// decode turns stored elements into a stream's, in place.
-func (h *header) decode(run []byte) {
-	switch {
-	case h.boolean:
-		apply(run, func(b uint8) uint8 { return min(b, 1) })
-	case !h.swapped:
-	case h.typ.Elem.Bits == 16:
-		apply(run, bits.ReverseBytes16)
-	case h.typ.Elem.Bits == 32:
-		apply(run, bits.ReverseBytes32)
-	default:
-		apply(run, bits.ReverseBytes64)
+func (h *header) Layout() stream.Layout {
+	l := stream.Single(h.typ.WithElem(h.dtype.elem))
+	if slices.Contains(tagged, h.dtype) {
+		l.Tags = append(l.Tags, stream.DtypeTag+h.dtype.name)
 	}
+	if h.scalar {
+		l.Tags = append(l.Tags, stream.SingleTag)
+	}
+	return l
 }
 
-func apply[T stream.Lane](run []byte, f func(T) T) {
-	lanes := stream.Lanes[T](run)
-	for i, v := range lanes {
-		lanes[i] = f(v)
+// decode fills dst with the stream's elements, through read, which gives stored ones.
+func (h *header) decode(dst stream.View, read func(stream.View) error) error {
+	stored := dst
+	if h.dtype.name == half {
+		stored = stream.NewView(h.typ.Elem, dst.Box)
 	}
+	if err := read(stored); err != nil {
+		return err
+	}
+	if h.swapped {
+		file.Each(stored, h.dtype.swap)
+	}
+	switch h.dtype.name {
+	case boolean:
+		file.Each(dst, func(run []byte) { apply(run, func(b uint8) uint8 { return min(b, 1) }) })
+	case half:
+		halves := stream.Lanes[uint16](stored.Data)
+		file.Each(dst, func(run []byte) {
+			floats := stream.Lanes[uint32](run)
+			for i := range floats {
+				floats[i] = widen(halves[i])
+			}
+			halves = halves[len(floats):]
+		})
+	}
+	return nil
+}
+
+// A packed array lies in a file in C order.
+type packed struct {
+	disk  *file.Disk
+	start int
+	typ   stream.Type
+}
+
+func (p packed) size() int { return p.typ.Box().Volume() * p.typ.Elem.Size() }
+
+func (p packed) stride() []int {
+	stride := make([]int, len(p.typ.Dims))
+	stream.Pack(stride, p.typ.Box(), p.typ.Elem.Size())
+	return stride
+}
+
+func (p packed) read(ctx context.Context, dst stream.View) error {
+	batch := p.disk.Batch(ctx)
+	batch.AddView(dst, p.start, p.stride())
+	return batch.Finish()
 }
 
 // A Reader reads any region of an array in a regular file.
 type Reader struct {
 	header
-	disk   *file.Disk
-	stride []int // in the order of storage
+	packed     packed
+	transposed *fortran // or nil
 }
 
 // Read implements graph.Reader.
 func (r *Reader) Read(ctx context.Context, _ int, dst stream.View) error {
-	if r.fortran {
-		return r.readTransposed(ctx, dst)
-	}
-	return r.readStored(ctx, dst)
-}
-
-func (r *Reader) readStored(ctx context.Context, dst stream.View) error {
-	batch := r.disk.Batch(ctx)
-	batch.AddView(dst, r.size, r.stride)
-	err := batch.Finish()
-	if r.boolean || r.swapped {
-		file.Each(dst, r.decode)
-	}
-	return err
-}
-
-// maxTranspose bounds the memory that one read of a Fortran array borrows.
-const maxTranspose = 256 << 10
-
-func (r *Reader) readTransposed(ctx context.Context, dst stream.View) error {
-	box := slices.Clone(dst.Box)
-	if box.Volume()*dst.Stride[0] > maxTranspose {
-		// Cut the dimension that is stored outermost, which keeps reads long.
-		d := slices.IndexFunc(box, func(s stream.Span) bool { return s.Len() > 1 })
-		whole := box[d]
-		box[d].Hi = whole.Lo + whole.Len()/2
-		if err := r.readTransposed(ctx, dst.Sub(box)); err != nil {
-			return err
+	return r.decode(dst, func(stored stream.View) error {
+		if r.transposed != nil {
+			return r.transposed.read(ctx, stored)
 		}
-		box[d] = stream.Span{Lo: box[d].Hi, Hi: whole.Hi}
-		return r.readTransposed(ctx, dst.Sub(box))
-	}
-	slices.Reverse(box)
-	stored := stream.NewView(r.typ.Elem, box)
-	if err := r.readStored(ctx, stored); err != nil {
-		return err
-	}
-	// With its box and strides reversed, stored has dst's coordinates.
-	slices.Reverse(stored.Box)
-	slices.Reverse(stored.Stride)
-	switch r.typ.Elem.Bits {
-	case 8:
-		transpose[uint8](dst, stored)
-	case 16:
-		transpose[uint16](dst, stored)
-	case 32:
-		transpose[uint32](dst, stored)
-	default:
-		transpose[uint64](dst, stored)
-	}
-	return nil
-}
-
-// transpose copies src, whose rows are not contiguous, to dst.
-func transpose[T stream.Lane](dst, src stream.View) {
-	step := src.Stride[0] / dst.Stride[0]
-	dst.Box.Rows(func(at []int) {
-		row, from := stream.Row[T](dst, at...), stream.Lanes[T](src.Data[src.Offset(at...):])
-		for i := range row {
-			row[i] = from[i*step]
-		}
+		return r.packed.read(ctx, stored)
 	})
+}
+
+// Close drops the copy of a Fortran array.
+func (r *Reader) Close() {
+	if r.transposed != nil {
+		r.transposed.close()
+	}
 }
 
 // A Feed reads an array from a pipe.
@@ -154,14 +138,16 @@ func (f *Feed) Next(ctx context.Context, dst []stream.View) (int, error) {
 	if outer.Hi = outer.Lo + n; n == 0 {
 		return 0, nil
 	}
-	got, err := f.pipe.Read(ctx, file.Runs(nil, v))
+	err := f.decode(v, func(stored stream.View) error {
+		got, err := f.pipe.Read(ctx, file.Runs(nil, stored))
+		if slice := f.dataSize() / length; err == nil && got < n*slice {
+			return f.truncated(f.done*slice + got)
+		}
+		return err
+	})
 	if err != nil {
 		return 0, err
 	}
-	if slice := f.dataSize() / length; got < n*slice {
-		return 0, f.truncated(f.done*slice + got)
-	}
-	file.Each(v, f.decode)
 	f.done += n
 	return n, nil
 }

@@ -2,6 +2,7 @@ package npy
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -15,9 +16,12 @@ type Writer struct {
 	out     *file.Output
 	member  int
 	typ     stream.Type
+	dtype   dtype
+	shape   []int
 	header  []byte // until it is written
 	written int    // elements
 	bufs    [][]byte
+	halves  []byte
 }
 
 // NewWriter returns a writer for the one member of l other than Params. If its
@@ -32,10 +36,18 @@ func NewWriter(out *file.Output, l stream.Layout, scratch string) (*Writer, erro
 		return nil, usage.Errorf("an npy file holds one array, but this output has %d planes; write a .y4m file, or a plane at a time with convert -o y=PATH", len(arrays))
 	}
 	t := arrays[0].Type
-	if len(t.Dims)+min(t.Elem.Lanes-1, 1) > maxRank || slices.Contains(t.Sizes()[:len(t.Dims)-1], stream.Open) {
+	w := &Writer{out: out, member: l.Member(arrays[0].Name), typ: t, dtype: dtypeOf(l, t.Elem), shape: t.Sizes()}
+	slices.Reverse(w.shape)
+	if t.Elem.Lanes > w.dtype.elem.Lanes {
+		w.shape = append(w.shape, t.Elem.Lanes)
+	}
+	if len(w.shape) > maxRank || slices.Contains(w.shape[1:], stream.Open) {
 		return nil, usage.Errorf("an npy file has at most %d axes, all but the first of a known size, so it cannot hold %v", maxRank, t)
 	}
-	w := &Writer{out: out, member: l.Member(arrays[0].Name), typ: t, header: format(t, t.Outer().Size)}
+	if w.shape[0] == 1 && slices.Contains(l.Tags, stream.SingleTag) {
+		w.shape = w.shape[1:]
+	}
+	w.header = format(w.dtype, w.shape)
 	if t.Outer().Size == stream.Open {
 		return w, out.Seekable(scratch)
 	}
@@ -45,7 +57,17 @@ func NewWriter(out *file.Output, l stream.Layout, scratch string) (*Writer, erro
 // Write appends a piece, as graph.Writer defines it.
 func (w *Writer) Write(ctx context.Context, piece []stream.View) error {
 	v := piece[w.member]
-	w.bufs, w.header = file.Runs(append(w.bufs[:0], w.header), v), nil
+	if w.bufs, w.header = append(w.bufs[:0], w.header), nil; w.dtype.name != half {
+		w.bufs = file.Runs(w.bufs, v)
+	} else {
+		w.halves = w.halves[:0]
+		file.Each(v, func(run []byte) {
+			for _, f := range stream.Lanes[uint32](run) {
+				w.halves = binary.LittleEndian.AppendUint16(w.halves, narrow(f))
+			}
+		})
+		w.bufs = append(w.bufs, w.halves)
+	}
 	defer clear(w.bufs)
 	w.written += v.Box.Volume()
 	return w.out.Write(ctx, w.bufs...)
@@ -62,7 +84,8 @@ func (w *Writer) Finish(ctx context.Context) error {
 	case w.written%slice != 0 || promised != stream.Open && length != promised:
 		return fmt.Errorf("%v ended after %d elements", w.typ, w.written)
 	case promised == stream.Open:
-		return w.out.Patch(format(w.typ, length))
+		w.shape[0] = length
+		return w.out.Patch(format(w.dtype, w.shape))
 	}
 	return nil
 }
