@@ -14,6 +14,8 @@ const (
 	// Until a cost has this many samples, a device is tried unless it looks
 	// more than hopeless times slower than the best.
 	enoughSamples, hopeless = 3, 20
+	// A device that is this many times slower than another is of no use beside it.
+	usefulShare = 4
 )
 
 // An Offer is what one cell would cost on one device.
@@ -26,6 +28,18 @@ type Offer struct {
 }
 
 func (o Offer) alone() time.Duration { return o.Compute + o.Transfer + o.Launch }
+
+// pace returns the time between cells when the device has many, and overlaps them.
+func (o Offer) pace() time.Duration {
+	return max(o.Compute, o.Transfer, o.Launch/time.Duration(o.Device.Fit.Lanes))
+}
+
+// outclassedBy reports whether an offer's device would add so little beside
+// another that it would cost more, in cores that feed the other and in waiting
+// for its late cells, than it gave.
+func (o Offer) outclassedBy(other Offer) bool {
+	return other.Compute > 0 && o.Compute > usefulShare*other.pace()
+}
 
 // Traffic tells how many bytes would have to go up to a device and come down
 // from any, if that device took the cell.
@@ -72,7 +86,7 @@ func (p *Placer) Choose(s *plan.Stage, apps int, traffic Traffic) Offer {
 	}
 	var best Offer
 	for _, o := range offers {
-		if best.Device == nil || p.before(o, best) {
+		if !slices.ContainsFunc(offers, o.outclassedBy) && (best.Device == nil || p.before(o, best)) {
 			best = o
 		}
 	}

@@ -44,6 +44,10 @@ func (p *Placer) verdict(d *Device, s *plan.Stage, remaining time.Duration, meas
 		return true, "it is named"
 	case d == first && slices.ContainsFunc(p.Devices, func(d *Device) bool { return d.Named }):
 		return true, "no named device can run the stage"
+	case d == first && slices.ContainsFunc(p.Devices, func(other *Device) bool {
+		return p.Allowed(other, s) && p.typical(d, s).outclassedBy(p.typical(other, s))
+	}):
+		return true, "it works until a much faster device has started"
 	case d == first:
 		return true, "it takes each cell that no other device would finish sooner"
 	case !p.promising(d, s):

@@ -23,7 +23,7 @@ func (d *Device) StartTime() time.Duration {
 
 // WorthLooking reports whether devices that are not even discovered could help
 // a job that has this long to go on the host's cores.
-func WorthLooking(remaining time.Duration) bool { return remaining > 2*usualStart }
+func WorthLooking(remaining time.Duration) bool { return remaining > usualStart }
 
 // WorthStarting reports whether an idle device should start, in the background,
 // for a job that has this long to go on the host's cores.
@@ -40,9 +40,8 @@ func (p *Placer) WorthStarting(d *Device, remaining time.Duration) bool {
 // helps reports whether a device would take a useful share of a stage beside
 // the CPU, or might for all that is known.
 func (p *Placer) helps(d *Device, s *plan.Stage) bool {
-	const usefulShare = 10 // a tenth
 	cpu := p.typical(p.Devices[0], s)
-	return cpu.Compute == 0 || p.typical(d, s).alone() < usefulShare*cpu.Compute
+	return cpu.Compute == 0 || p.typical(d, s).pace() < usefulShare*cpu.Compute
 }
 
 // typical returns the offer for a whole cell, when a device gets one new cell
