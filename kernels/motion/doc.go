@@ -7,36 +7,39 @@
 // # Method
 //
 // Candidates are grouped in tiles of 4×4. For a region of the old picture, the
-// search first prepares two things:
+// search prepares three things, each just before it is needed:
 //
 //   - Woven rows, which interleave rows of the picture so that every vector
 //     loaded from them is full of one candidate's samples.
 //   - Planes of the sums of 4×4, 8×8 and larger squares at every position,
 //     stored so that one vector holds a tile.
+//   - The range of the largest sums within each tile.
 //
 // Cut a block into cells. Since |Σa − Σb| ≤ Σ|a − b| in each, the differences
 // between the cells' sums add up to a lower bound of a candidate's cost. The
-// search then takes these steps, each over a batch of blocks so that the
-// processor can overlap them:
+// search takes these steps, each over a batch of blocks so that the processor
+// can overlap them:
 //
-//  1. Evaluate the zero vector, and stop if it costs nothing.
-//  2. Bound every tile coarsely, by 2×2 cells.
-//  3. Evaluate the tile with the least bound, which usually holds a good match.
-//  4. List the tiles whose bounds still admit a winner. If the bounds are far
-//     below the best cost, the block is noise: evaluate those tiles and stop.
-//  5. Bound the listed tiles finely, by 4×4 cells, and evaluate the best again.
-//  6. Evaluate the candidates that are left.
+//  1. Evaluate the zero vector and the winners of three neighbouring blocks.
+//  2. Bound sixteen whole tiles at a time, by how far the sums of the block's
+//     quarters lie outside the tiles' ranges. List those that may hold a winner.
+//  3. Bound each candidate of the listed tiles, by 4×4 cells.
+//  4. Evaluate the tile with the least bound, which usually holds the winner.
+//  5. Evaluate the candidates that may still win: a tile at a time where they
+//     are dense, and singly elsewhere.
 //
-// Blocks of 4 and 8 are cheap enough to evaluate straight after step 4. Where a
-// block could skip nothing, some of the blocks below it do without bounds.
+// Blocks of 8 have only 2×2 cells, and blocks of 4 evaluate all that step 2
+// lists. Step 1 is enough if the zero vector costs nothing or old is flat. Small
+// ranges do without bounds, and so do a few blocks below one that was so noisy
+// that its bounds skipped nothing.
 //
 // # Why it is exact
 //
 // A candidate's key is its cost, then its rank: 0 for the zero vector, and
 // otherwise rising in raster order. The answer is the least key, so neither the
 // order of evaluation nor a repeat can change it. A candidate is dropped only
-// when its bound and rank show that its key is no less than one already found.
-// The thresholds that choose between the paths affect only speed.
+// when its bound is above a cost already found, or equal to that of the zero
+// vector. The thresholds that choose between the paths affect only speed.
 //
 // Bounds have 16 bits. For deep samples and large blocks the sums lose their
 // low bits, and the most that this can add to a bound is allowed for.

@@ -54,17 +54,17 @@ type plan struct {
 }
 
 const (
-	regionCols, regionRows = 256, 320 // in samples; sized for a 512 KiB cache
-	maxBatch               = 6
-	batchBytes             = 128 << 10
-	// boundedFrom is the least number of tiles across for which bounds pay.
-	boundedFrom = 3
+	regionCols, regionRows = 256, 320 // in samples
+	// A batch is short so that its windows stay in the first-level cache.
+	maxBatch   = 6
+	batchBytes = 128 << 10
 )
 
 func newPlan(s *shape, c *task.Call) *plan {
 	p := &plan{shape: s, search: c.Int("search"), size: c.In[0].Elem.Size()}
 	p.listCandidates()
-	if p.side >= boundedFrom {
+	// Bounds pay from a range of 7, or of 5 where candidates cost twice as much.
+	if p.search >= 7 || p.search >= 5 && p.size == 2 {
 		p.chooseLevels(c.In[0].Elem.Depth())
 	}
 	p.layOut()

@@ -25,15 +25,18 @@ var shapes = [...]shape{
 	{id: 12, isa: "AVX2", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8},
 	{id: 13, isa: "AVX2", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX2Block64Depth12},
 	{id: 14, isa: "AVX2", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX2Block64Depth16},
-	{id: 15, isa: "AVX512", block: 16, depth: 8, height: 4, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth8},
-	{id: 16, isa: "AVX512", block: 16, depth: 12, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth12},
-	{id: 17, isa: "AVX512", block: 16, depth: 16, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth16},
-	{id: 18, isa: "AVX512", block: 32, depth: 8, height: 16, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth8},
-	{id: 19, isa: "AVX512", block: 32, depth: 12, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth12},
-	{id: 20, isa: "AVX512", block: 32, depth: 16, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth16},
-	{id: 21, isa: "AVX512", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX512Block64Depth8},
-	{id: 22, isa: "AVX512", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth12},
-	{id: 23, isa: "AVX512", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth16},
+	{id: 15, isa: "Zen", block: 16, depth: 8, height: 8, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth8},
+	{id: 16, isa: "Zen", block: 32, depth: 8, height: 32, unit: 1, pitch: 448, weave: weaveAVX2Block32Depth8},
+	{id: 17, isa: "Zen", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8},
+	{id: 18, isa: "AVX512", block: 16, depth: 8, height: 4, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth8},
+	{id: 19, isa: "AVX512", block: 16, depth: 12, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth12},
+	{id: 20, isa: "AVX512", block: 16, depth: 16, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth16},
+	{id: 21, isa: "AVX512", block: 32, depth: 8, height: 16, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth8},
+	{id: 22, isa: "AVX512", block: 32, depth: 12, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth12},
+	{id: 23, isa: "AVX512", block: 32, depth: 16, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth16},
+	{id: 24, isa: "AVX512", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX512Block64Depth8},
+	{id: 25, isa: "AVX512", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth12},
+	{id: 26, isa: "AVX512", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth16},
 }
 
 func (s *shape) tiles(b *batch) {
@@ -69,22 +72,28 @@ func (s *shape) tiles(b *batch) {
 	case 14:
 		tilesAVX2Block64Depth16(b)
 	case 15:
-		tilesAVX512Block16Depth8(b)
+		tilesZenBlock16Depth8(b)
 	case 16:
-		tilesAVX512Block16Depth12(b)
+		tilesZenBlock32Depth8(b)
 	case 17:
-		tilesAVX512Block16Depth16(b)
+		tilesZenBlock64Depth8(b)
 	case 18:
-		tilesAVX512Block32Depth8(b)
+		tilesAVX512Block16Depth8(b)
 	case 19:
-		tilesAVX512Block32Depth12(b)
+		tilesAVX512Block16Depth12(b)
 	case 20:
-		tilesAVX512Block32Depth16(b)
+		tilesAVX512Block16Depth16(b)
 	case 21:
-		tilesAVX512Block64Depth8(b)
+		tilesAVX512Block32Depth8(b)
 	case 22:
-		tilesAVX512Block64Depth12(b)
+		tilesAVX512Block32Depth12(b)
 	case 23:
+		tilesAVX512Block32Depth16(b)
+	case 24:
+		tilesAVX512Block64Depth8(b)
+	case 25:
+		tilesAVX512Block64Depth12(b)
+	case 26:
 		tilesAVX512Block64Depth16(b)
 	}
 }
@@ -122,22 +131,28 @@ func (s *shape) points(b *batch) {
 	case 14:
 		pointsAVX2Block64Depth16(b)
 	case 15:
-		pointsAVX512Block16Depth8(b)
+		pointsAVX2Block16Depth8(b)
 	case 16:
-		pointsAVX512Block16Depth12(b)
+		pointsAVX2Block32Depth8(b)
 	case 17:
-		pointsAVX512Block16Depth16(b)
+		pointsAVX2Block64Depth8(b)
 	case 18:
-		pointsAVX512Block32Depth8(b)
+		pointsAVX512Block16Depth8(b)
 	case 19:
-		pointsAVX512Block32Depth12(b)
+		pointsAVX512Block16Depth12(b)
 	case 20:
-		pointsAVX512Block32Depth16(b)
+		pointsAVX512Block16Depth16(b)
 	case 21:
-		pointsAVX512Block64Depth8(b)
+		pointsAVX512Block32Depth8(b)
 	case 22:
-		pointsAVX512Block64Depth12(b)
+		pointsAVX512Block32Depth12(b)
 	case 23:
+		pointsAVX512Block32Depth16(b)
+	case 24:
+		pointsAVX512Block64Depth8(b)
+	case 25:
+		pointsAVX512Block64Depth12(b)
+	case 26:
 		pointsAVX512Block64Depth16(b)
 	}
 }
@@ -170,360 +185,375 @@ func (s *shape) refine(b *batch) {
 	}
 }
 
-// weaveAVX2Block4Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block4Depth8(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block4Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block4Depth8(b *batch)
+
+// weaveAVX2Block4Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block4Depth8(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block4Depth8 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block4Depth8(b *batch)
 
-// weaveAVX2Block4Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block4Depth12(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block4Depth12 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block4Depth12(b *batch)
+
+// weaveAVX2Block4Depth12 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block4Depth12(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block4Depth12 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block4Depth12(b *batch)
 
-// weaveAVX2Block4Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block4Depth16(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block4Depth16 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block4Depth16(b *batch)
+
+// weaveAVX2Block4Depth16 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block4Depth16(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block4Depth16 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block4Depth16(b *batch)
 
-// weaveAVX2Block8Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block8Depth8(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block8Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block8Depth8(b *batch)
+
+// weaveAVX2Block8Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block8Depth8(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block8Depth8 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block8Depth8(b *batch)
 
-// weaveAVX2Block8Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block8Depth12(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block8Depth12 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block8Depth12(b *batch)
+
+// weaveAVX2Block8Depth12 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block8Depth12(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block8Depth12 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block8Depth12(b *batch)
 
-// weaveAVX2Block8Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block8Depth16(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block8Depth16 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block8Depth16(b *batch)
+
+// weaveAVX2Block8Depth16 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block8Depth16(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block8Depth16 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block8Depth16(b *batch)
 
-// weaveAVX2Block16Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block16Depth8(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block16Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block16Depth8(b *batch)
+
+// weaveAVX2Block16Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block16Depth8(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block16Depth8 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block16Depth8(b *batch)
 
-// weaveAVX2Block16Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block16Depth12(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block16Depth12 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block16Depth12(b *batch)
+
+// weaveAVX2Block16Depth12 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block16Depth12(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block16Depth12 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block16Depth12(b *batch)
 
-// weaveAVX2Block16Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block16Depth16(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block16Depth16 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block16Depth16(b *batch)
+
+// weaveAVX2Block16Depth16 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block16Depth16(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block16Depth16 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block16Depth16(b *batch)
 
-// weaveAVX2Block32Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block32Depth8(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block32Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block32Depth8(b *batch)
+
+// weaveAVX2Block32Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block32Depth8(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block32Depth8 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block32Depth8(b *batch)
 
-// weaveAVX2Block32Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block32Depth12(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block32Depth12 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block32Depth12(b *batch)
+
+// weaveAVX2Block32Depth12 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block32Depth12(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block32Depth12 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block32Depth12(b *batch)
 
-// weaveAVX2Block32Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block32Depth16(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block32Depth16 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block32Depth16(b *batch)
+
+// weaveAVX2Block32Depth16 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block32Depth16(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block32Depth16 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block32Depth16(b *batch)
 
-// weaveAVX2Block64Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block64Depth8(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block64Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block64Depth8(b *batch)
+
+// weaveAVX2Block64Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block64Depth8(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block64Depth8 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block64Depth8(b *batch)
 
-// weaveAVX2Block64Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block64Depth12(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block64Depth12 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block64Depth12(b *batch)
+
+// weaveAVX2Block64Depth12 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block64Depth12(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block64Depth12 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block64Depth12(b *batch)
 
-// weaveAVX2Block64Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block64Depth16(dst, src *byte, stride, width, rows int)
-
 // tilesAVX2Block64Depth16 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX2Block64Depth16(b *batch)
+
+// weaveAVX2Block64Depth16 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX2Block64Depth16(dst, src *byte, stride, width, rows int)
 
 // pointsAVX2Block64Depth16 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX2Block64Depth16(b *batch)
 
-// weaveAVX512Block16Depth8 writes woven rows of width samples.
+// tilesZenBlock16Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
-func weaveAVX512Block16Depth8(dst, src *byte, stride, width, rows int)
+func tilesZenBlock16Depth8(b *batch)
+
+// tilesZenBlock32Depth8 evaluates each block's whole tiles.
+//
+//go:noescape
+func tilesZenBlock32Depth8(b *batch)
+
+// tilesZenBlock64Depth8 evaluates each block's whole tiles.
+//
+//go:noescape
+func tilesZenBlock64Depth8(b *batch)
 
 // tilesAVX512Block16Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block16Depth8(b *batch)
 
+// weaveAVX512Block16Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block16Depth8(dst, src *byte, stride, width, rows int)
+
 // pointsAVX512Block16Depth8 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX512Block16Depth8(b *batch)
-
-// weaveAVX512Block16Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block16Depth12(dst, src *byte, stride, width, rows int)
 
 // tilesAVX512Block16Depth12 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block16Depth12(b *batch)
 
+// weaveAVX512Block16Depth12 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block16Depth12(dst, src *byte, stride, width, rows int)
+
 // pointsAVX512Block16Depth12 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX512Block16Depth12(b *batch)
-
-// weaveAVX512Block16Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block16Depth16(dst, src *byte, stride, width, rows int)
 
 // tilesAVX512Block16Depth16 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block16Depth16(b *batch)
 
+// weaveAVX512Block16Depth16 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block16Depth16(dst, src *byte, stride, width, rows int)
+
 // pointsAVX512Block16Depth16 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX512Block16Depth16(b *batch)
-
-// weaveAVX512Block32Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block32Depth8(dst, src *byte, stride, width, rows int)
 
 // tilesAVX512Block32Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block32Depth8(b *batch)
 
+// weaveAVX512Block32Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block32Depth8(dst, src *byte, stride, width, rows int)
+
 // pointsAVX512Block32Depth8 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX512Block32Depth8(b *batch)
-
-// weaveAVX512Block32Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block32Depth12(dst, src *byte, stride, width, rows int)
 
 // tilesAVX512Block32Depth12 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block32Depth12(b *batch)
 
+// weaveAVX512Block32Depth12 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block32Depth12(dst, src *byte, stride, width, rows int)
+
 // pointsAVX512Block32Depth12 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX512Block32Depth12(b *batch)
-
-// weaveAVX512Block32Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block32Depth16(dst, src *byte, stride, width, rows int)
 
 // tilesAVX512Block32Depth16 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block32Depth16(b *batch)
 
+// weaveAVX512Block32Depth16 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block32Depth16(dst, src *byte, stride, width, rows int)
+
 // pointsAVX512Block32Depth16 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX512Block32Depth16(b *batch)
-
-// weaveAVX512Block64Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block64Depth8(dst, src *byte, stride, width, rows int)
 
 // tilesAVX512Block64Depth8 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block64Depth8(b *batch)
 
+// weaveAVX512Block64Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block64Depth8(dst, src *byte, stride, width, rows int)
+
 // pointsAVX512Block64Depth8 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX512Block64Depth8(b *batch)
-
-// weaveAVX512Block64Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block64Depth12(dst, src *byte, stride, width, rows int)
 
 // tilesAVX512Block64Depth12 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block64Depth12(b *batch)
 
+// weaveAVX512Block64Depth12 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block64Depth12(dst, src *byte, stride, width, rows int)
+
 // pointsAVX512Block64Depth12 evaluates each block's single candidates.
 //
 //go:noescape
 func pointsAVX512Block64Depth12(b *batch)
 
-// weaveAVX512Block64Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block64Depth16(dst, src *byte, stride, width, rows int)
-
 // tilesAVX512Block64Depth16 evaluates each block's whole tiles.
 //
 //go:noescape
 func tilesAVX512Block64Depth16(b *batch)
+
+// weaveAVX512Block64Depth16 writes woven rows of width samples.
+//
+//go:noescape
+func weaveAVX512Block64Depth16(dst, src *byte, stride, width, rows int)
 
 // pointsAVX512Block64Depth16 evaluates each block's single candidates.
 //
@@ -634,6 +664,11 @@ func pick(b *batch)
 //
 //go:noescape
 func sift(b *batch)
+
+// vendor returns the first four letters of the name of the processor's maker.
+//
+//go:noescape
+func vendor() uint32
 
 // peakAVX2 runs 16n VPSADBW instructions and nothing else.
 //

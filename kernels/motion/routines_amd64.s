@@ -535,59 +535,6 @@ DATA counting<>+28(SB)/2, $0x000f
 DATA counting<>+30(SB)/2, $0x0010
 GLOBL counting<>(SB), RODATA|NOPTR, $32
 
-// func weaveAVX2Block4Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX2Block4Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000001, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   DI, R8
-	ADDQ   SI, R8
-	MOVQ   R8, R9
-	ADDQ   SI, R9
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R10, R10
-
-column:
-	VPMOVZXBW   (BX)(R10*1), Y0
-	VPMOVZXBW   (DI)(R10*1), Y1
-	VPMOVZXBW   (R8)(R10*1), Y2
-	VPMOVZXBW   (R9)(R10*1), Y3
-	VPUNPCKLWD  Y1, Y0, Y4
-	VPUNPCKHWD  Y1, Y0, Y0
-	VPUNPCKLWD  Y3, Y2, Y1
-	VPUNPCKHWD  Y3, Y2, Y2
-	VPUNPCKLDQ  Y1, Y4, Y3
-	VPUNPCKHDQ  Y1, Y4, Y1
-	VPUNPCKLDQ  Y2, Y0, Y4
-	VPUNPCKHDQ  Y2, Y0, Y0
-	VINSERTI128 $0x01, X1, Y3, Y2
-	VINSERTI128 $0x01, X0, Y4, Y5
-	VPERM2I128  $0x31, Y1, Y3, Y1
-	VPERM2I128  $0x31, Y0, Y4, Y0
-	VMOVDQU     Y2, (AX)(R10*8)
-	VMOVDQU     Y5, 32(AX)(R10*8)
-	VMOVDQU     Y1, 64(AX)(R10*8)
-	VMOVDQU     Y0, 96(AX)(R10*8)
-	ADDQ        $0x00000010, R10
-	CMPQ        R10, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        CX, R8
-	ADDQ        CX, R9
-	ADDQ        $0x00000d40, AX
-	DECQ        SI
-	JNZ         row
-	VZEROUPPER
-	RET
-
 // func tilesAVX2Block4Depth8(b *byte)
 // Requires: AVX, AVX2, CMOV
 TEXT ·tilesAVX2Block4Depth8(SB), NOSPLIT, $168-8
@@ -796,6 +743,59 @@ DATA words16<>+48(SB)/8, $0x0010001000100010
 DATA words16<>+56(SB)/8, $0x0010001000100010
 GLOBL words16<>(SB), RODATA|NOPTR, $64
 
+// func weaveAVX2Block4Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX2Block4Depth8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000001, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   DI, R8
+	ADDQ   SI, R8
+	MOVQ   R8, R9
+	ADDQ   SI, R9
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R10, R10
+
+column:
+	VPMOVZXBW   (BX)(R10*1), Y0
+	VPMOVZXBW   (DI)(R10*1), Y1
+	VPMOVZXBW   (R8)(R10*1), Y2
+	VPMOVZXBW   (R9)(R10*1), Y3
+	VPUNPCKLWD  Y1, Y0, Y4
+	VPUNPCKHWD  Y1, Y0, Y0
+	VPUNPCKLWD  Y3, Y2, Y1
+	VPUNPCKHWD  Y3, Y2, Y2
+	VPUNPCKLDQ  Y1, Y4, Y3
+	VPUNPCKHDQ  Y1, Y4, Y1
+	VPUNPCKLDQ  Y2, Y0, Y4
+	VPUNPCKHDQ  Y2, Y0, Y0
+	VINSERTI128 $0x01, X1, Y3, Y2
+	VINSERTI128 $0x01, X0, Y4, Y5
+	VPERM2I128  $0x31, Y1, Y3, Y1
+	VPERM2I128  $0x31, Y0, Y4, Y0
+	VMOVDQU     Y2, (AX)(R10*8)
+	VMOVDQU     Y5, 32(AX)(R10*8)
+	VMOVDQU     Y1, 64(AX)(R10*8)
+	VMOVDQU     Y0, 96(AX)(R10*8)
+	ADDQ        $0x00000010, R10
+	CMPQ        R10, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        CX, R8
+	ADDQ        CX, R9
+	ADDQ        $0x00000d40, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block4Depth8(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block4Depth8(SB), NOSPLIT, $8-8
@@ -858,59 +858,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block4Depth12(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX2Block4Depth12(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000001, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   DI, R8
-	ADDQ   SI, R8
-	MOVQ   R8, R9
-	ADDQ   SI, R9
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R10, R10
-
-column:
-	VMOVDQU     (BX)(R10*2), Y0
-	VMOVDQU     (DI)(R10*2), Y1
-	VMOVDQU     (R8)(R10*2), Y2
-	VMOVDQU     (R9)(R10*2), Y3
-	VPUNPCKLWD  Y1, Y0, Y4
-	VPUNPCKHWD  Y1, Y0, Y0
-	VPUNPCKLWD  Y3, Y2, Y1
-	VPUNPCKHWD  Y3, Y2, Y2
-	VPUNPCKLDQ  Y1, Y4, Y3
-	VPUNPCKHDQ  Y1, Y4, Y1
-	VPUNPCKLDQ  Y2, Y0, Y4
-	VPUNPCKHDQ  Y2, Y0, Y0
-	VINSERTI128 $0x01, X1, Y3, Y2
-	VINSERTI128 $0x01, X0, Y4, Y5
-	VPERM2I128  $0x31, Y1, Y3, Y1
-	VPERM2I128  $0x31, Y0, Y4, Y0
-	VMOVDQU     Y2, (AX)(R10*8)
-	VMOVDQU     Y5, 32(AX)(R10*8)
-	VMOVDQU     Y1, 64(AX)(R10*8)
-	VMOVDQU     Y0, 96(AX)(R10*8)
-	ADDQ        $0x00000010, R10
-	CMPQ        R10, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        CX, R8
-	ADDQ        CX, R9
-	ADDQ        $0x00000d40, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -1216,6 +1163,59 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block4Depth12(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX2Block4Depth12(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000001, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   DI, R8
+	ADDQ   SI, R8
+	MOVQ   R8, R9
+	ADDQ   SI, R9
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R10, R10
+
+column:
+	VMOVDQU     (BX)(R10*2), Y0
+	VMOVDQU     (DI)(R10*2), Y1
+	VMOVDQU     (R8)(R10*2), Y2
+	VMOVDQU     (R9)(R10*2), Y3
+	VPUNPCKLWD  Y1, Y0, Y4
+	VPUNPCKHWD  Y1, Y0, Y0
+	VPUNPCKLWD  Y3, Y2, Y1
+	VPUNPCKHWD  Y3, Y2, Y2
+	VPUNPCKLDQ  Y1, Y4, Y3
+	VPUNPCKHDQ  Y1, Y4, Y1
+	VPUNPCKLDQ  Y2, Y0, Y4
+	VPUNPCKHDQ  Y2, Y0, Y0
+	VINSERTI128 $0x01, X1, Y3, Y2
+	VINSERTI128 $0x01, X0, Y4, Y5
+	VPERM2I128  $0x31, Y1, Y3, Y1
+	VPERM2I128  $0x31, Y0, Y4, Y0
+	VMOVDQU     Y2, (AX)(R10*8)
+	VMOVDQU     Y5, 32(AX)(R10*8)
+	VMOVDQU     Y1, 64(AX)(R10*8)
+	VMOVDQU     Y0, 96(AX)(R10*8)
+	ADDQ        $0x00000010, R10
+	CMPQ        R10, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        CX, R8
+	ADDQ        CX, R9
+	ADDQ        $0x00000d40, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block4Depth12(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block4Depth12(SB), NOSPLIT, $8-8
@@ -1291,59 +1291,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block4Depth16(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX2Block4Depth16(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000001, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   DI, R8
-	ADDQ   SI, R8
-	MOVQ   R8, R9
-	ADDQ   SI, R9
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R10, R10
-
-column:
-	VMOVDQU     (BX)(R10*2), Y0
-	VMOVDQU     (DI)(R10*2), Y1
-	VMOVDQU     (R8)(R10*2), Y2
-	VMOVDQU     (R9)(R10*2), Y3
-	VPUNPCKLWD  Y1, Y0, Y4
-	VPUNPCKHWD  Y1, Y0, Y0
-	VPUNPCKLWD  Y3, Y2, Y1
-	VPUNPCKHWD  Y3, Y2, Y2
-	VPUNPCKLDQ  Y1, Y4, Y3
-	VPUNPCKHDQ  Y1, Y4, Y1
-	VPUNPCKLDQ  Y2, Y0, Y4
-	VPUNPCKHDQ  Y2, Y0, Y0
-	VINSERTI128 $0x01, X1, Y3, Y2
-	VINSERTI128 $0x01, X0, Y4, Y5
-	VPERM2I128  $0x31, Y1, Y3, Y1
-	VPERM2I128  $0x31, Y0, Y4, Y0
-	VMOVDQU     Y2, (AX)(R10*8)
-	VMOVDQU     Y5, 32(AX)(R10*8)
-	VMOVDQU     Y1, 64(AX)(R10*8)
-	VMOVDQU     Y0, 96(AX)(R10*8)
-	ADDQ        $0x00000010, R10
-	CMPQ        R10, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        CX, R8
-	ADDQ        CX, R9
-	ADDQ        $0x00000d40, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -1755,6 +1702,59 @@ DATA words32768<>+48(SB)/8, $0x8000800080008000
 DATA words32768<>+56(SB)/8, $0x8000800080008000
 GLOBL words32768<>(SB), RODATA|NOPTR, $64
 
+// func weaveAVX2Block4Depth16(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX2Block4Depth16(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000001, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   DI, R8
+	ADDQ   SI, R8
+	MOVQ   R8, R9
+	ADDQ   SI, R9
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R10, R10
+
+column:
+	VMOVDQU     (BX)(R10*2), Y0
+	VMOVDQU     (DI)(R10*2), Y1
+	VMOVDQU     (R8)(R10*2), Y2
+	VMOVDQU     (R9)(R10*2), Y3
+	VPUNPCKLWD  Y1, Y0, Y4
+	VPUNPCKHWD  Y1, Y0, Y0
+	VPUNPCKLWD  Y3, Y2, Y1
+	VPUNPCKHWD  Y3, Y2, Y2
+	VPUNPCKLDQ  Y1, Y4, Y3
+	VPUNPCKHDQ  Y1, Y4, Y1
+	VPUNPCKLDQ  Y2, Y0, Y4
+	VPUNPCKHDQ  Y2, Y0, Y0
+	VINSERTI128 $0x01, X1, Y3, Y2
+	VINSERTI128 $0x01, X0, Y4, Y5
+	VPERM2I128  $0x31, Y1, Y3, Y1
+	VPERM2I128  $0x31, Y0, Y4, Y0
+	VMOVDQU     Y2, (AX)(R10*8)
+	VMOVDQU     Y5, 32(AX)(R10*8)
+	VMOVDQU     Y1, 64(AX)(R10*8)
+	VMOVDQU     Y0, 96(AX)(R10*8)
+	ADDQ        $0x00000010, R10
+	CMPQ        R10, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        CX, R8
+	ADDQ        CX, R9
+	ADDQ        $0x00000d40, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block4Depth16(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block4Depth16(SB), NOSPLIT, $8-8
@@ -1842,59 +1842,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block8Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX2Block8Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000002, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   DI, R8
-	ADDQ   SI, R8
-	MOVQ   R8, R9
-	ADDQ   SI, R9
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R10, R10
-
-column:
-	VMOVDQU     (BX)(R10*1), Y0
-	VMOVDQU     (DI)(R10*1), Y1
-	VMOVDQU     (R8)(R10*1), Y2
-	VMOVDQU     (R9)(R10*1), Y3
-	VPUNPCKLBW  Y1, Y0, Y4
-	VPUNPCKHBW  Y1, Y0, Y0
-	VPUNPCKLBW  Y3, Y2, Y1
-	VPUNPCKHBW  Y3, Y2, Y2
-	VPUNPCKLWD  Y1, Y4, Y3
-	VPUNPCKHWD  Y1, Y4, Y1
-	VPUNPCKLWD  Y2, Y0, Y4
-	VPUNPCKHWD  Y2, Y0, Y0
-	VINSERTI128 $0x01, X1, Y3, Y2
-	VINSERTI128 $0x01, X0, Y4, Y5
-	VPERM2I128  $0x31, Y1, Y3, Y1
-	VPERM2I128  $0x31, Y0, Y4, Y0
-	VMOVDQU     Y2, (AX)(R10*4)
-	VMOVDQU     Y5, 32(AX)(R10*4)
-	VMOVDQU     Y1, 64(AX)(R10*4)
-	VMOVDQU     Y0, 96(AX)(R10*4)
-	ADDQ        $0x00000020, R10
-	CMPQ        R10, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        CX, R8
-	ADDQ        CX, R9
-	ADDQ        $0x000006c0, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -2169,6 +2116,59 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block8Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX2Block8Depth8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000002, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   DI, R8
+	ADDQ   SI, R8
+	MOVQ   R8, R9
+	ADDQ   SI, R9
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R10, R10
+
+column:
+	VMOVDQU     (BX)(R10*1), Y0
+	VMOVDQU     (DI)(R10*1), Y1
+	VMOVDQU     (R8)(R10*1), Y2
+	VMOVDQU     (R9)(R10*1), Y3
+	VPUNPCKLBW  Y1, Y0, Y4
+	VPUNPCKHBW  Y1, Y0, Y0
+	VPUNPCKLBW  Y3, Y2, Y1
+	VPUNPCKHBW  Y3, Y2, Y2
+	VPUNPCKLWD  Y1, Y4, Y3
+	VPUNPCKHWD  Y1, Y4, Y1
+	VPUNPCKLWD  Y2, Y0, Y4
+	VPUNPCKHWD  Y2, Y0, Y0
+	VINSERTI128 $0x01, X1, Y3, Y2
+	VINSERTI128 $0x01, X0, Y4, Y5
+	VPERM2I128  $0x31, Y1, Y3, Y1
+	VPERM2I128  $0x31, Y0, Y4, Y0
+	VMOVDQU     Y2, (AX)(R10*4)
+	VMOVDQU     Y5, 32(AX)(R10*4)
+	VMOVDQU     Y1, 64(AX)(R10*4)
+	VMOVDQU     Y0, 96(AX)(R10*4)
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        CX, R8
+	ADDQ        CX, R9
+	ADDQ        $0x000006c0, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block8Depth8(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block8Depth8(SB), NOSPLIT, $8-8
@@ -2240,41 +2240,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block8Depth12(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX2Block8Depth12(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000004, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R8, R8
-
-column:
-	VMOVDQU     (BX)(R8*2), Y0
-	VMOVDQU     (DI)(R8*2), Y1
-	VPUNPCKLWD  Y1, Y0, Y2
-	VPUNPCKHWD  Y1, Y0, Y0
-	VINSERTI128 $0x01, X0, Y2, Y1
-	VPERM2I128  $0x31, Y0, Y2, Y0
-	VMOVDQU     Y1, (AX)(R8*4)
-	VMOVDQU     Y0, 32(AX)(R8*4)
-	ADDQ        $0x00000010, R8
-	CMPQ        R8, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        $0x000006c0, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -2895,6 +2860,41 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block8Depth12(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX2Block8Depth12(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000004, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R8, R8
+
+column:
+	VMOVDQU     (BX)(R8*2), Y0
+	VMOVDQU     (DI)(R8*2), Y1
+	VPUNPCKLWD  Y1, Y0, Y2
+	VPUNPCKHWD  Y1, Y0, Y0
+	VINSERTI128 $0x01, X0, Y2, Y1
+	VPERM2I128  $0x31, Y0, Y2, Y0
+	VMOVDQU     Y1, (AX)(R8*4)
+	VMOVDQU     Y0, 32(AX)(R8*4)
+	ADDQ        $0x00000010, R8
+	CMPQ        R8, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        $0x000006c0, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block8Depth12(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block8Depth12(SB), NOSPLIT, $8-8
@@ -3009,41 +3009,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block8Depth16(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX2Block8Depth16(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000004, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R8, R8
-
-column:
-	VMOVDQU     (BX)(R8*2), Y0
-	VMOVDQU     (DI)(R8*2), Y1
-	VPUNPCKLWD  Y1, Y0, Y2
-	VPUNPCKHWD  Y1, Y0, Y0
-	VINSERTI128 $0x01, X0, Y2, Y1
-	VPERM2I128  $0x31, Y0, Y2, Y0
-	VMOVDQU     Y1, (AX)(R8*4)
-	VMOVDQU     Y0, 32(AX)(R8*4)
-	ADDQ        $0x00000010, R8
-	CMPQ        R8, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        $0x000006c0, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -4048,6 +4013,41 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block8Depth16(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX2Block8Depth16(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000004, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R8, R8
+
+column:
+	VMOVDQU     (BX)(R8*2), Y0
+	VMOVDQU     (DI)(R8*2), Y1
+	VPUNPCKLWD  Y1, Y0, Y2
+	VPUNPCKHWD  Y1, Y0, Y0
+	VINSERTI128 $0x01, X0, Y2, Y1
+	VPERM2I128  $0x31, Y0, Y2, Y0
+	VMOVDQU     Y1, (AX)(R8*4)
+	VMOVDQU     Y0, 32(AX)(R8*4)
+	ADDQ        $0x00000010, R8
+	CMPQ        R8, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        $0x000006c0, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block8Depth16(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block8Depth16(SB), NOSPLIT, $8-8
@@ -4210,41 +4210,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block16Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX2Block16Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000008, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R8, R8
-
-column:
-	VMOVDQU     (BX)(R8*1), Y0
-	VMOVDQU     (DI)(R8*1), Y1
-	VPUNPCKLBW  Y1, Y0, Y2
-	VPUNPCKHBW  Y1, Y0, Y0
-	VINSERTI128 $0x01, X0, Y2, Y1
-	VPERM2I128  $0x31, Y0, Y2, Y0
-	VMOVDQU     Y1, (AX)(R8*2)
-	VMOVDQU     Y0, 32(AX)(R8*2)
-	ADDQ        $0x00000020, R8
-	CMPQ        R8, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        $0x00000340, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -4957,6 +4922,41 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block16Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX2Block16Depth8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000008, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R8, R8
+
+column:
+	VMOVDQU     (BX)(R8*1), Y0
+	VMOVDQU     (DI)(R8*1), Y1
+	VPUNPCKLBW  Y1, Y0, Y2
+	VPUNPCKHBW  Y1, Y0, Y0
+	VINSERTI128 $0x01, X0, Y2, Y1
+	VPERM2I128  $0x31, Y0, Y2, Y0
+	VMOVDQU     Y1, (AX)(R8*2)
+	VMOVDQU     Y0, 32(AX)(R8*2)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        $0x00000340, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block16Depth8(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block16Depth8(SB), NOSPLIT, $8-8
@@ -5082,32 +5082,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block16Depth12(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX2Block16Depth12(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000010, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -5672,6 +5646,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block16Depth12(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX2Block16Depth12(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000010, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block16Depth12(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block16Depth12(SB), NOSPLIT, $8-8
@@ -5861,32 +5861,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block16Depth16(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX2Block16Depth16(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000010, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -6835,6 +6809,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block16Depth16(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX2Block16Depth16(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000010, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block16Depth16(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block16Depth16(SB), NOSPLIT, $8-8
@@ -7120,32 +7120,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block32Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX2Block32Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000020, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*1), Y0
-	VMOVDQU Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x000001c0, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -7546,6 +7520,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block32Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX2Block32Depth8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000020, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x000001c0, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block32Depth8(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block32Depth8(SB), NOSPLIT, $8-8
@@ -7694,32 +7694,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block32Depth12(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX2Block32Depth12(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000020, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -8284,6 +8258,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block32Depth12(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX2Block32Depth12(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000020, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block32Depth12(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block32Depth12(SB), NOSPLIT, $8-8
@@ -8473,32 +8473,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block32Depth16(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX2Block32Depth16(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000020, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -9447,6 +9421,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block32Depth16(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX2Block32Depth16(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000020, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block32Depth16(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block32Depth16(SB), NOSPLIT, $8-8
@@ -9732,32 +9732,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block64Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX2Block64Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000040, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*1), Y0
-	VMOVDQU Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x000001c0, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -10158,6 +10132,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block64Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX2Block64Depth8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000040, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x000001c0, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block64Depth8(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block64Depth8(SB), NOSPLIT, $8-8
@@ -10306,32 +10306,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block64Depth12(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX2Block64Depth12(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000040, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -10896,6 +10870,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block64Depth12(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX2Block64Depth12(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000040, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block64Depth12(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block64Depth12(SB), NOSPLIT, $8-8
@@ -11085,32 +11085,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX2Block64Depth16(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX2Block64Depth16(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000040, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -12059,6 +12033,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX2Block64Depth16(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX2Block64Depth16(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000040, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX2Block64Depth16(b *byte)
 // Requires: AVX, AVX2
 TEXT ·pointsAVX2Block64Depth16(SB), NOSPLIT, $8-8
@@ -12347,56 +12347,1506 @@ next:
 	VZEROUPPER
 	RET
 
-// func weaveAVX512Block16Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX512Block16Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000004, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   DI, R8
-	ADDQ   SI, R8
-	MOVQ   R8, R9
-	ADDQ   SI, R9
-	MOVQ   rows+32(FP), SI
+// func tilesZenBlock16Depth8(b *byte)
+// Requires: AVX, AVX2, CMOV
+TEXT ·tilesZenBlock16Depth8(SB), NOSPLIT, $168-8
+	MOVQ b+0(FP), AX
+	MOVQ batch_n+0(AX), CX
+	MOVQ CX, (SP)
+	LEAQ batch_blocks+0(AX), CX
 
-row:
-	XORL R10, R10
+block:
+	CMPQ      block_whole+0(CX), $0x00
+	JEQ       next
+	IMUL3Q    $0x00000020, block_col+0(CX), DX
+	ADDQ      batch_new+0(AX), DX
+	IMUL3Q    $0x00000020, block_col+0(CX), BX
+	ADDQ      batch_old+0(AX), BX
+	MOVQ      block_tiles+0(CX), SI
+	LEAQ      39(SP), DI
+	ANDQ      $-32, DI
+	VMOVDQU   (DX), Y0
+	VMOVDQU   832(DX), Y1
+	VMOVDQU   1664(DX), Y2
+	VMOVDQU   2496(DX), Y3
+	VMOVDQU   3328(DX), Y4
+	VMOVDQU   4160(DX), Y5
+	VMOVDQU   4992(DX), Y6
+	VMOVDQU   5824(DX), Y7
+	MOVQ      block_whole+0(CX), DX
+	MOVWLZX   (SI), R8
+	SHLL      $0x04, R8
+	ADDQ      batch_table+0(AX), R8
+	ADDQ      $0x02, SI
+	MOVL      tile_rank+0(R8), R9
+	LEAQ      -1(BX)(R9*1), R9
+	VMOVDQU   6656(R9), Y8
+	VPSADBW   (R9), Y0, Y9
+	VPSADBW   Y8, Y7, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPSADBW   Y8, Y6, Y10
+	VPSADBW   Y8, Y5, Y8
+	VPACKUSDW Y8, Y10, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VMOVDQU   832(R9), Y8
+	VMOVDQU   7488(R9), Y10
+	VPSADBW   Y8, Y1, Y11
+	VPSADBW   Y8, Y0, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPSADBW   Y10, Y7, Y8
+	VPSADBW   Y10, Y6, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPADDW    Y9, Y11, Y11
+	VMOVDQU   1664(R9), Y8
+	VPSADBW   Y8, Y2, Y9
+	VPSADBW   Y8, Y1, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPSADBW   Y8, Y0, Y8
+	VPSADBW   8320(R9), Y7, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPACKUSDW Y8, Y9, Y9
+	VPADDW    Y11, Y9, Y9
+	VMOVDQU   2496(R9), Y8
+	VPSADBW   Y8, Y3, Y10
+	VPSADBW   Y8, Y2, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y1, Y11
+	VPSADBW   Y8, Y0, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VMOVDQU   3328(R9), Y8
+	VPSADBW   Y8, Y4, Y9
+	VPSADBW   Y8, Y3, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPSADBW   Y8, Y2, Y11
+	VPSADBW   Y8, Y1, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPADDW    Y10, Y9, Y9
+	VMOVDQU   4160(R9), Y8
+	VPSADBW   Y8, Y5, Y10
+	VPSADBW   Y8, Y4, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y3, Y11
+	VPSADBW   Y8, Y2, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VMOVDQU   4992(R9), Y8
+	VPSADBW   Y8, Y6, Y9
+	VPSADBW   Y8, Y5, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPSADBW   Y8, Y4, Y11
+	VPSADBW   Y8, Y3, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPADDW    Y10, Y9, Y9
+	VMOVDQU   5824(R9), Y8
+	VPSADBW   Y8, Y7, Y10
+	VPSADBW   Y8, Y6, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y5, Y11
+	VPSADBW   Y8, Y4, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VPMADDWD  words16<>+0(SB), Y10, Y10
+	VMOVDQA   Y10, (DI)
+	VMOVDQU   6658(R9), Y8
+	VPSADBW   2(R9), Y0, Y9
+	VPSADBW   Y8, Y7, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPSADBW   Y8, Y6, Y10
+	VPSADBW   Y8, Y5, Y8
+	VPACKUSDW Y8, Y10, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VMOVDQU   834(R9), Y8
+	VMOVDQU   7490(R9), Y10
+	VPSADBW   Y8, Y1, Y11
+	VPSADBW   Y8, Y0, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPSADBW   Y10, Y7, Y8
+	VPSADBW   Y10, Y6, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPADDW    Y9, Y11, Y11
+	VMOVDQU   1666(R9), Y8
+	VPSADBW   Y8, Y2, Y9
+	VPSADBW   Y8, Y1, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPSADBW   Y8, Y0, Y8
+	VPSADBW   8322(R9), Y7, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPACKUSDW Y8, Y9, Y9
+	VPADDW    Y11, Y9, Y9
+	VMOVDQU   2498(R9), Y8
+	VPSADBW   Y8, Y3, Y10
+	VPSADBW   Y8, Y2, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y1, Y11
+	VPSADBW   Y8, Y0, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VMOVDQU   3330(R9), Y8
+	VPSADBW   Y8, Y4, Y9
+	VPSADBW   Y8, Y3, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPSADBW   Y8, Y2, Y11
+	VPSADBW   Y8, Y1, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPADDW    Y10, Y9, Y9
+	VMOVDQU   4162(R9), Y8
+	VPSADBW   Y8, Y5, Y10
+	VPSADBW   Y8, Y4, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y3, Y11
+	VPSADBW   Y8, Y2, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VMOVDQU   4994(R9), Y8
+	VPSADBW   Y8, Y6, Y9
+	VPSADBW   Y8, Y5, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPSADBW   Y8, Y4, Y11
+	VPSADBW   Y8, Y3, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPADDW    Y10, Y9, Y9
+	VMOVDQU   5826(R9), Y8
+	VPSADBW   Y8, Y7, Y10
+	VPSADBW   Y8, Y6, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y5, Y11
+	VPSADBW   Y8, Y4, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VPMADDWD  words16<>+0(SB), Y10, Y10
+	VMOVDQA   Y10, 32(DI)
+	VMOVDQU   6660(R9), Y8
+	VPSADBW   4(R9), Y0, Y9
+	VPSADBW   Y8, Y7, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPSADBW   Y8, Y6, Y10
+	VPSADBW   Y8, Y5, Y8
+	VPACKUSDW Y8, Y10, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VMOVDQU   836(R9), Y8
+	VMOVDQU   7492(R9), Y10
+	VPSADBW   Y8, Y1, Y11
+	VPSADBW   Y8, Y0, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPSADBW   Y10, Y7, Y8
+	VPSADBW   Y10, Y6, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPADDW    Y9, Y11, Y11
+	VMOVDQU   1668(R9), Y8
+	VPSADBW   Y8, Y2, Y9
+	VPSADBW   Y8, Y1, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPSADBW   Y8, Y0, Y8
+	VPSADBW   8324(R9), Y7, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPACKUSDW Y8, Y9, Y9
+	VPADDW    Y11, Y9, Y9
+	VMOVDQU   2500(R9), Y8
+	VPSADBW   Y8, Y3, Y10
+	VPSADBW   Y8, Y2, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y1, Y11
+	VPSADBW   Y8, Y0, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VMOVDQU   3332(R9), Y8
+	VPSADBW   Y8, Y4, Y9
+	VPSADBW   Y8, Y3, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPSADBW   Y8, Y2, Y11
+	VPSADBW   Y8, Y1, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPADDW    Y10, Y9, Y9
+	VMOVDQU   4164(R9), Y8
+	VPSADBW   Y8, Y5, Y10
+	VPSADBW   Y8, Y4, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y3, Y11
+	VPSADBW   Y8, Y2, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VMOVDQU   4996(R9), Y8
+	VPSADBW   Y8, Y6, Y9
+	VPSADBW   Y8, Y5, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPSADBW   Y8, Y4, Y11
+	VPSADBW   Y8, Y3, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPADDW    Y10, Y9, Y9
+	VMOVDQU   5828(R9), Y8
+	VPSADBW   Y8, Y7, Y10
+	VPSADBW   Y8, Y6, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y5, Y11
+	VPSADBW   Y8, Y4, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VPMADDWD  words16<>+0(SB), Y10, Y10
+	VMOVDQA   Y10, 64(DI)
+	VMOVDQU   6662(R9), Y8
+	VPSADBW   6(R9), Y0, Y9
+	VPSADBW   Y8, Y7, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPSADBW   Y8, Y6, Y10
+	VPSADBW   Y8, Y5, Y8
+	VPACKUSDW Y8, Y10, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VMOVDQU   838(R9), Y8
+	VMOVDQU   7494(R9), Y10
+	VPSADBW   Y8, Y1, Y11
+	VPSADBW   Y8, Y0, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPSADBW   Y10, Y7, Y8
+	VPSADBW   Y10, Y6, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPADDW    Y9, Y11, Y11
+	VMOVDQU   1670(R9), Y8
+	VPSADBW   Y8, Y2, Y9
+	VPSADBW   Y8, Y1, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPSADBW   Y8, Y0, Y8
+	VPSADBW   8326(R9), Y7, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPACKUSDW Y8, Y9, Y9
+	VPADDW    Y11, Y9, Y9
+	VMOVDQU   2502(R9), Y8
+	VPSADBW   Y8, Y3, Y10
+	VPSADBW   Y8, Y2, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y1, Y11
+	VPSADBW   Y8, Y0, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VMOVDQU   3334(R9), Y8
+	VPSADBW   Y8, Y4, Y9
+	VPSADBW   Y8, Y3, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPSADBW   Y8, Y2, Y11
+	VPSADBW   Y8, Y1, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPADDW    Y10, Y9, Y9
+	VMOVDQU   4166(R9), Y8
+	VPSADBW   Y8, Y5, Y10
+	VPSADBW   Y8, Y4, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y3, Y11
+	VPSADBW   Y8, Y2, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VMOVDQU   4998(R9), Y8
+	VPSADBW   Y8, Y6, Y9
+	VPSADBW   Y8, Y5, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPSADBW   Y8, Y4, Y11
+	VPSADBW   Y8, Y3, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y9, Y9
+	VPADDW    Y10, Y9, Y9
+	VMOVDQU   5830(R9), Y8
+	VPSADBW   Y8, Y7, Y10
+	VPSADBW   Y8, Y6, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPSADBW   Y8, Y5, Y11
+	VPSADBW   Y8, Y4, Y8
+	VPACKUSDW Y8, Y11, Y11
+	VPACKUSDW Y11, Y10, Y10
+	VPADDW    Y9, Y10, Y10
+	VPMADDWD  words16<>+0(SB), Y10, Y10
+	VMOVDQA   Y10, 96(DI)
+	DECQ      DX
+	JZ        done
 
-column:
-	VMOVDQU     (BX)(R10*1), Y0
-	VMOVDQU     (DI)(R10*1), Y1
-	VMOVDQU     (R8)(R10*1), Y2
-	VMOVDQU     (R9)(R10*1), Y3
-	VPUNPCKLBW  Y1, Y0, Y4
-	VPUNPCKHBW  Y1, Y0, Y0
-	VPUNPCKLBW  Y3, Y2, Y1
-	VPUNPCKHBW  Y3, Y2, Y2
-	VPUNPCKLWD  Y1, Y4, Y3
-	VPUNPCKHWD  Y1, Y4, Y1
-	VPUNPCKLWD  Y2, Y0, Y4
-	VPUNPCKHWD  Y2, Y0, Y0
-	VINSERTI128 $0x01, X1, Y3, Y2
-	VINSERTI128 $0x01, X0, Y4, Y5
-	VPERM2I128  $0x31, Y1, Y3, Y1
-	VPERM2I128  $0x31, Y0, Y4, Y0
-	VMOVDQU     Y2, (AX)(R10*4)
-	VMOVDQU     Y5, 32(AX)(R10*4)
-	VMOVDQU     Y1, 64(AX)(R10*4)
-	VMOVDQU     Y0, 96(AX)(R10*4)
-	ADDQ        $0x00000020, R10
-	CMPQ        R10, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        CX, R8
-	ADDQ        CX, R9
-	ADDQ        $0x000006c0, AX
-	DECQ        SI
-	JNZ         row
+tile:
+	MOVWLZX      (SI), R9
+	SHLL         $0x04, R9
+	ADDQ         batch_table+0(AX), R9
+	ADDQ         $0x02, SI
+	MOVL         tile_rank+0(R9), R10
+	LEAQ         -1(BX)(R10*1), R10
+	MOVQ         tile_lanes+0(R8), R11
+	VMOVDQA      (DI), Y8
+	VPERM2I128   $0x21, 32(DI), Y8, Y9
+	VPBLENDD     $0xf0, 32(DI), Y8, Y8
+	VPADDD       Y9, Y8, Y8
+	VPOR         lanes_keys+0(R11), Y8, Y8
+	VMOVDQU      6656(R10), Y9
+	VPSADBW      (R10), Y0, Y10
+	VPSADBW      Y9, Y7, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y6, Y11
+	VPSADBW      Y9, Y5, Y9
+	VPACKUSDW    Y9, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VMOVDQU      832(R10), Y9
+	VMOVDQU      7488(R10), Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPSADBW      Y11, Y7, Y9
+	VPSADBW      Y11, Y6, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPADDW       Y10, Y12, Y12
+	VMOVDQU      1664(R10), Y9
+	VPSADBW      Y9, Y2, Y10
+	VPSADBW      Y9, Y1, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y0, Y9
+	VPSADBW      8320(R10), Y7, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y10, Y10
+	VPADDW       Y12, Y10, Y10
+	VMOVDQU      2496(R10), Y9
+	VPSADBW      Y9, Y3, Y11
+	VPSADBW      Y9, Y2, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      3328(R10), Y9
+	VPSADBW      Y9, Y4, Y10
+	VPSADBW      Y9, Y3, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y2, Y12
+	VPSADBW      Y9, Y1, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      4160(R10), Y9
+	VPSADBW      Y9, Y5, Y11
+	VPSADBW      Y9, Y4, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y3, Y12
+	VPSADBW      Y9, Y2, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      4992(R10), Y9
+	VPSADBW      Y9, Y6, Y10
+	VPSADBW      Y9, Y5, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y4, Y12
+	VPSADBW      Y9, Y3, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      5824(R10), Y9
+	VPSADBW      Y9, Y7, Y11
+	VPSADBW      Y9, Y6, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y5, Y12
+	VPSADBW      Y9, Y4, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VMOVDQA      Y11, (DI)
+	VMOVDQA      64(DI), Y9
+	VPERM2I128   $0x21, 96(DI), Y9, Y10
+	VPBLENDD     $0xf0, 96(DI), Y9, Y9
+	VPADDD       Y10, Y9, Y9
+	VPOR         lanes_keys+32(R11), Y9, Y9
+	VPMINUD      Y9, Y8, Y8
+	VMOVDQU      6658(R10), Y9
+	VPSADBW      2(R10), Y0, Y10
+	VPSADBW      Y9, Y7, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y6, Y11
+	VPSADBW      Y9, Y5, Y9
+	VPACKUSDW    Y9, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VMOVDQU      834(R10), Y9
+	VMOVDQU      7490(R10), Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPSADBW      Y11, Y7, Y9
+	VPSADBW      Y11, Y6, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPADDW       Y10, Y12, Y12
+	VMOVDQU      1666(R10), Y9
+	VPSADBW      Y9, Y2, Y10
+	VPSADBW      Y9, Y1, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y0, Y9
+	VPSADBW      8322(R10), Y7, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y10, Y10
+	VPADDW       Y12, Y10, Y10
+	VMOVDQU      2498(R10), Y9
+	VPSADBW      Y9, Y3, Y11
+	VPSADBW      Y9, Y2, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      3330(R10), Y9
+	VPSADBW      Y9, Y4, Y10
+	VPSADBW      Y9, Y3, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y2, Y12
+	VPSADBW      Y9, Y1, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      4162(R10), Y9
+	VPSADBW      Y9, Y5, Y11
+	VPSADBW      Y9, Y4, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y3, Y12
+	VPSADBW      Y9, Y2, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      4994(R10), Y9
+	VPSADBW      Y9, Y6, Y10
+	VPSADBW      Y9, Y5, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y4, Y12
+	VPSADBW      Y9, Y3, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      5826(R10), Y9
+	VPSADBW      Y9, Y7, Y11
+	VPSADBW      Y9, Y6, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y5, Y12
+	VPSADBW      Y9, Y4, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VMOVDQA      Y11, 32(DI)
+	VEXTRACTI128 $0x01, Y8, X9
+	VPMINUD      X9, X8, X8
+	VPSHUFD      $0x4e, X8, X9
+	VPMINUD      X9, X8, X8
+	VMOVDQU      6660(R10), Y9
+	VPSADBW      4(R10), Y0, Y10
+	VPSADBW      Y9, Y7, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y6, Y11
+	VPSADBW      Y9, Y5, Y9
+	VPACKUSDW    Y9, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VMOVDQU      836(R10), Y9
+	VMOVDQU      7492(R10), Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPSADBW      Y11, Y7, Y9
+	VPSADBW      Y11, Y6, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPADDW       Y10, Y12, Y12
+	VMOVDQU      1668(R10), Y9
+	VPSADBW      Y9, Y2, Y10
+	VPSADBW      Y9, Y1, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y0, Y9
+	VPSADBW      8324(R10), Y7, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y10, Y10
+	VPADDW       Y12, Y10, Y10
+	VMOVDQU      2500(R10), Y9
+	VPSADBW      Y9, Y3, Y11
+	VPSADBW      Y9, Y2, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      3332(R10), Y9
+	VPSADBW      Y9, Y4, Y10
+	VPSADBW      Y9, Y3, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y2, Y12
+	VPSADBW      Y9, Y1, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      4164(R10), Y9
+	VPSADBW      Y9, Y5, Y11
+	VPSADBW      Y9, Y4, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y3, Y12
+	VPSADBW      Y9, Y2, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      4996(R10), Y9
+	VPSADBW      Y9, Y6, Y10
+	VPSADBW      Y9, Y5, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y4, Y12
+	VPSADBW      Y9, Y3, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      5828(R10), Y9
+	VPSADBW      Y9, Y7, Y11
+	VPSADBW      Y9, Y6, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y5, Y12
+	VPSADBW      Y9, Y4, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VPMADDWD     words16<>+0(SB), Y11, Y11
+	VMOVDQA      Y11, 64(DI)
+	VPSHUFD      $0xb1, X8, X9
+	VPMINUD      X9, X8, X8
+	VMOVD        X8, R12
+	MOVL         R12, R13
+	ANDL         $0x0f, R13
+	MOVL         lanes_ranks+0(R11)(R13*4), R13
+	ADDL         tile_rank+0(R8), R13
+	SHRL         $0x04, R12
+	SHLQ         $0x20, R12
+	ORQ          R13, R12
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R12
+	CMOVQCS      R8, R12
+	MOVQ         R12, block_best+0(CX)
+	VMOVDQU      6662(R10), Y8
+	VPSADBW      6(R10), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      838(R10), Y8
+	VMOVDQU      7494(R10), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      1670(R10), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      8326(R10), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      2502(R10), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      3334(R10), Y8
+	VPSADBW      Y8, Y4, Y9
+	VPSADBW      Y8, Y3, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y2, Y11
+	VPSADBW      Y8, Y1, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      4166(R10), Y8
+	VPSADBW      Y8, Y5, Y10
+	VPSADBW      Y8, Y4, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y3, Y11
+	VPSADBW      Y8, Y2, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      4998(R10), Y8
+	VPSADBW      Y8, Y6, Y9
+	VPSADBW      Y8, Y5, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y4, Y11
+	VPSADBW      Y8, Y3, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      5830(R10), Y8
+	VPSADBW      Y8, Y7, Y10
+	VPSADBW      Y8, Y6, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y5, Y11
+	VPSADBW      Y8, Y4, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VMOVDQA      Y10, 96(DI)
+	MOVQ         R9, R8
+	DECQ         DX
+	JNZ          tile
+
+done:
+	MOVQ         tile_lanes+0(R8), BX
+	VMOVDQA      (DI), Y0
+	VPERM2I128   $0x21, 32(DI), Y0, Y1
+	VPBLENDD     $0xf0, 32(DI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         lanes_keys+0(BX), Y0, Y0
+	VMOVDQA      64(DI), Y1
+	VPERM2I128   $0x21, 96(DI), Y1, Y2
+	VPBLENDD     $0xf0, 96(DI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         lanes_keys+32(BX), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, SI
+	MOVL         SI, DI
+	ANDL         $0x0f, DI
+	MOVL         lanes_ranks+0(BX)(DI*4), DI
+	ADDL         tile_rank+0(R8), DI
+	SHRL         $0x04, SI
+	SHLQ         $0x20, SI
+	ORQ          DI, SI
+	MOVQ         block_best+0(CX), BX
+	CMPQ         BX, SI
+	CMOVQCS      BX, SI
+	MOVQ         SI, block_best+0(CX)
+	MOVQ         DX, block_whole+0(CX)
+
+next:
+	LEAQ block__size+0(CX), CX
+	DECQ (SP)
+	JNZ  block
+	VZEROUPPER
+	RET
+
+// func tilesZenBlock32Depth8(b *byte)
+// Requires: AVX, AVX2, CMOV
+TEXT ·tilesZenBlock32Depth8(SB), NOSPLIT, $168-8
+	MOVQ b+0(FP), AX
+	MOVQ batch_n+0(AX), CX
+	MOVQ CX, (SP)
+	LEAQ batch_blocks+0(AX), CX
+
+block:
+	CMPQ   block_whole+0(CX), $0x00
+	JEQ    next
+	IMUL3Q $0x00000020, block_col+0(CX), DX
+	ADDQ   batch_new+0(AX), DX
+	IMUL3Q $0x00000020, block_col+0(CX), BX
+	ADDQ   batch_old+0(AX), BX
+	MOVQ   block_tiles+0(CX), SI
+	LEAQ   39(SP), DI
+	ANDQ   $-32, DI
+
+tile:
+	MOVWLZX (SI), R8
+	SHLL    $0x04, R8
+	ADDQ    batch_table+0(AX), R8
+	ADDQ    $0x02, SI
+	MOVL    tile_rank+0(R8), R9
+	LEAQ    -1(BX)(R9*1), R9
+	MOVQ    DX, R10
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, (DI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 32(DI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(DI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(DI)
+	MOVQ    $0x00000004, R11
+
+down:
+	MOVQ $0x00000001, R12
+
+across:
+	VMOVDQU      (R10), Y0
+	VMOVDQU      448(R10), Y1
+	VMOVDQU      896(R10), Y2
+	VMOVDQU      1344(R10), Y3
+	VMOVDQU      1792(R10), Y4
+	VMOVDQU      2240(R10), Y5
+	VMOVDQU      2688(R10), Y6
+	VMOVDQU      3136(R10), Y7
+	VMOVDQU      3584(R9), Y8
+	VPSADBW      (R9), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      448(R9), Y8
+	VMOVDQU      4032(R9), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      896(R9), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      4480(R9), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      1344(R9), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      1792(R9), Y8
+	VPSADBW      Y8, Y4, Y9
+	VPSADBW      Y8, Y3, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y2, Y11
+	VPSADBW      Y8, Y1, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      2240(R9), Y8
+	VPSADBW      Y8, Y5, Y10
+	VPSADBW      Y8, Y4, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y3, Y11
+	VPSADBW      Y8, Y2, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      2688(R9), Y8
+	VPSADBW      Y8, Y6, Y9
+	VPSADBW      Y8, Y5, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y4, Y11
+	VPSADBW      Y8, Y3, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      3136(R9), Y8
+	VPSADBW      Y8, Y7, Y10
+	VPSADBW      Y8, Y6, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y5, Y11
+	VPSADBW      Y8, Y4, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       (DI), Y10, Y10
+	VMOVDQA      Y10, (DI)
+	VMOVDQU      3585(R9), Y8
+	VPSADBW      1(R9), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      449(R9), Y8
+	VMOVDQU      4033(R9), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      897(R9), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      4481(R9), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      1345(R9), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      1793(R9), Y8
+	VPSADBW      Y8, Y4, Y9
+	VPSADBW      Y8, Y3, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y2, Y11
+	VPSADBW      Y8, Y1, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      2241(R9), Y8
+	VPSADBW      Y8, Y5, Y10
+	VPSADBW      Y8, Y4, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y3, Y11
+	VPSADBW      Y8, Y2, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      2689(R9), Y8
+	VPSADBW      Y8, Y6, Y9
+	VPSADBW      Y8, Y5, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y4, Y11
+	VPSADBW      Y8, Y3, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      3137(R9), Y8
+	VPSADBW      Y8, Y7, Y10
+	VPSADBW      Y8, Y6, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y5, Y11
+	VPSADBW      Y8, Y4, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       32(DI), Y10, Y10
+	VMOVDQA      Y10, 32(DI)
+	VMOVDQU      3586(R9), Y8
+	VPSADBW      2(R9), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      450(R9), Y8
+	VMOVDQU      4034(R9), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      898(R9), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      4482(R9), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      1346(R9), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      1794(R9), Y8
+	VPSADBW      Y8, Y4, Y9
+	VPSADBW      Y8, Y3, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y2, Y11
+	VPSADBW      Y8, Y1, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      2242(R9), Y8
+	VPSADBW      Y8, Y5, Y10
+	VPSADBW      Y8, Y4, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y3, Y11
+	VPSADBW      Y8, Y2, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      2690(R9), Y8
+	VPSADBW      Y8, Y6, Y9
+	VPSADBW      Y8, Y5, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y4, Y11
+	VPSADBW      Y8, Y3, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      3138(R9), Y8
+	VPSADBW      Y8, Y7, Y10
+	VPSADBW      Y8, Y6, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y5, Y11
+	VPSADBW      Y8, Y4, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       64(DI), Y10, Y10
+	VMOVDQA      Y10, 64(DI)
+	VMOVDQU      3587(R9), Y8
+	VPSADBW      3(R9), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      451(R9), Y8
+	VMOVDQU      4035(R9), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      899(R9), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      4483(R9), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      1347(R9), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y0
+	VPACKUSDW    Y0, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      1795(R9), Y0
+	VPSADBW      Y0, Y4, Y8
+	VPSADBW      Y0, Y3, Y9
+	VPACKUSDW    Y9, Y8, Y8
+	VPSADBW      Y0, Y2, Y9
+	VPSADBW      Y0, Y1, Y0
+	VPACKUSDW    Y0, Y9, Y9
+	VPACKUSDW    Y9, Y8, Y8
+	VPADDW       Y10, Y8, Y8
+	VMOVDQU      2243(R9), Y0
+	VPSADBW      Y0, Y5, Y1
+	VPSADBW      Y0, Y4, Y9
+	VPACKUSDW    Y9, Y1, Y1
+	VPSADBW      Y0, Y3, Y9
+	VPSADBW      Y0, Y2, Y0
+	VPACKUSDW    Y0, Y9, Y9
+	VPACKUSDW    Y9, Y1, Y1
+	VPADDW       Y8, Y1, Y1
+	VMOVDQU      2691(R9), Y0
+	VPSADBW      Y0, Y6, Y2
+	VPSADBW      Y0, Y5, Y8
+	VPACKUSDW    Y8, Y2, Y2
+	VPSADBW      Y0, Y4, Y8
+	VPSADBW      Y0, Y3, Y0
+	VPACKUSDW    Y0, Y8, Y8
+	VPACKUSDW    Y8, Y2, Y2
+	VPADDW       Y1, Y2, Y2
+	VMOVDQU      3139(R9), Y0
+	VPSADBW      Y0, Y7, Y1
+	VPSADBW      Y0, Y6, Y3
+	VPACKUSDW    Y3, Y1, Y1
+	VPSADBW      Y0, Y5, Y3
+	VPSADBW      Y0, Y4, Y0
+	VPACKUSDW    Y0, Y3, Y3
+	VPACKUSDW    Y3, Y1, Y1
+	VPADDW       Y2, Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       96(DI), Y1, Y1
+	VMOVDQA      Y1, 96(DI)
+	ADDQ         $0x00000020, R10
+	ADDQ         $0x00000020, R9
+	DECQ         R12
+	JNZ          across
+	ADDQ         $0x00000de0, R10
+	ADDQ         $0x00000de0, R9
+	DECQ         R11
+	JNZ          down
+	MOVQ         tile_lanes+0(R8), R9
+	VMOVDQA      (DI), Y0
+	VPERM2I128   $0x21, 32(DI), Y0, Y1
+	VPBLENDD     $0xf0, 32(DI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         lanes_keys+0(R9), Y0, Y0
+	VMOVDQA      64(DI), Y1
+	VPERM2I128   $0x21, 96(DI), Y1, Y2
+	VPBLENDD     $0xf0, 96(DI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         lanes_keys+32(R9), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         lanes_ranks+0(R9)(R11*4), R11
+	ADDL         tile_rank+0(R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R10
+	CMOVQCS      R8, R10
+	MOVQ         R10, block_best+0(CX)
+	DECQ         block_whole+0(CX)
+	JNZ          tile
+
+next:
+	LEAQ block__size+0(CX), CX
+	DECQ (SP)
+	JNZ  block
+	VZEROUPPER
+	RET
+
+// func tilesZenBlock64Depth8(b *byte)
+// Requires: AVX, AVX2, CMOV
+TEXT ·tilesZenBlock64Depth8(SB), NOSPLIT, $168-8
+	MOVQ b+0(FP), AX
+	MOVQ batch_n+0(AX), CX
+	MOVQ CX, (SP)
+	LEAQ batch_blocks+0(AX), CX
+
+block:
+	CMPQ   block_whole+0(CX), $0x00
+	JEQ    next
+	IMUL3Q $0x00000040, block_col+0(CX), DX
+	ADDQ   batch_new+0(AX), DX
+	IMUL3Q $0x00000040, block_col+0(CX), BX
+	ADDQ   batch_old+0(AX), BX
+	MOVQ   block_tiles+0(CX), SI
+	LEAQ   39(SP), DI
+	ANDQ   $-32, DI
+
+tile:
+	MOVWLZX (SI), R8
+	SHLL    $0x04, R8
+	ADDQ    batch_table+0(AX), R8
+	ADDQ    $0x02, SI
+	MOVL    tile_rank+0(R8), R9
+	LEAQ    -1(BX)(R9*1), R9
+	MOVQ    DX, R10
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, (DI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 32(DI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 64(DI)
+	VPXOR   Y0, Y0, Y0
+	VMOVDQA Y0, 96(DI)
+	MOVQ    $0x00000008, R11
+
+down:
+	MOVQ $0x00000002, R12
+
+across:
+	VMOVDQU      (R10), Y0
+	VMOVDQU      448(R10), Y1
+	VMOVDQU      896(R10), Y2
+	VMOVDQU      1344(R10), Y3
+	VMOVDQU      1792(R10), Y4
+	VMOVDQU      2240(R10), Y5
+	VMOVDQU      2688(R10), Y6
+	VMOVDQU      3136(R10), Y7
+	VMOVDQU      3584(R9), Y8
+	VPSADBW      (R9), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      448(R9), Y8
+	VMOVDQU      4032(R9), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      896(R9), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      4480(R9), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      1344(R9), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      1792(R9), Y8
+	VPSADBW      Y8, Y4, Y9
+	VPSADBW      Y8, Y3, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y2, Y11
+	VPSADBW      Y8, Y1, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      2240(R9), Y8
+	VPSADBW      Y8, Y5, Y10
+	VPSADBW      Y8, Y4, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y3, Y11
+	VPSADBW      Y8, Y2, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      2688(R9), Y8
+	VPSADBW      Y8, Y6, Y9
+	VPSADBW      Y8, Y5, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y4, Y11
+	VPSADBW      Y8, Y3, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      3136(R9), Y8
+	VPSADBW      Y8, Y7, Y10
+	VPSADBW      Y8, Y6, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y5, Y11
+	VPSADBW      Y8, Y4, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       (DI), Y10, Y10
+	VMOVDQA      Y10, (DI)
+	VMOVDQU      3585(R9), Y8
+	VPSADBW      1(R9), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      449(R9), Y8
+	VMOVDQU      4033(R9), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      897(R9), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      4481(R9), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      1345(R9), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      1793(R9), Y8
+	VPSADBW      Y8, Y4, Y9
+	VPSADBW      Y8, Y3, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y2, Y11
+	VPSADBW      Y8, Y1, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      2241(R9), Y8
+	VPSADBW      Y8, Y5, Y10
+	VPSADBW      Y8, Y4, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y3, Y11
+	VPSADBW      Y8, Y2, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      2689(R9), Y8
+	VPSADBW      Y8, Y6, Y9
+	VPSADBW      Y8, Y5, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y4, Y11
+	VPSADBW      Y8, Y3, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      3137(R9), Y8
+	VPSADBW      Y8, Y7, Y10
+	VPSADBW      Y8, Y6, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y5, Y11
+	VPSADBW      Y8, Y4, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       32(DI), Y10, Y10
+	VMOVDQA      Y10, 32(DI)
+	VMOVDQU      3586(R9), Y8
+	VPSADBW      2(R9), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      450(R9), Y8
+	VMOVDQU      4034(R9), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      898(R9), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      4482(R9), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      1346(R9), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      1794(R9), Y8
+	VPSADBW      Y8, Y4, Y9
+	VPSADBW      Y8, Y3, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y2, Y11
+	VPSADBW      Y8, Y1, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      2242(R9), Y8
+	VPSADBW      Y8, Y5, Y10
+	VPSADBW      Y8, Y4, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y3, Y11
+	VPSADBW      Y8, Y2, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      2690(R9), Y8
+	VPSADBW      Y8, Y6, Y9
+	VPSADBW      Y8, Y5, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPSADBW      Y8, Y4, Y11
+	VPSADBW      Y8, Y3, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      3138(R9), Y8
+	VPSADBW      Y8, Y7, Y10
+	VPSADBW      Y8, Y6, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y5, Y11
+	VPSADBW      Y8, Y4, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       64(DI), Y10, Y10
+	VMOVDQA      Y10, 64(DI)
+	VMOVDQU      3587(R9), Y8
+	VPSADBW      3(R9), Y0, Y9
+	VPSADBW      Y8, Y7, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y8
+	VPACKUSDW    Y8, Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VMOVDQU      451(R9), Y8
+	VMOVDQU      4035(R9), Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPSADBW      Y10, Y7, Y8
+	VPSADBW      Y10, Y6, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      899(R9), Y8
+	VPSADBW      Y8, Y2, Y9
+	VPSADBW      Y8, Y1, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSADBW      Y8, Y0, Y8
+	VPSADBW      4483(R9), Y7, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VPACKUSDW    Y8, Y9, Y9
+	VPADDW       Y11, Y9, Y9
+	VMOVDQU      1347(R9), Y8
+	VPSADBW      Y8, Y3, Y10
+	VPSADBW      Y8, Y2, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y8, Y1, Y11
+	VPSADBW      Y8, Y0, Y0
+	VPACKUSDW    Y0, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      1795(R9), Y0
+	VPSADBW      Y0, Y4, Y8
+	VPSADBW      Y0, Y3, Y9
+	VPACKUSDW    Y9, Y8, Y8
+	VPSADBW      Y0, Y2, Y9
+	VPSADBW      Y0, Y1, Y0
+	VPACKUSDW    Y0, Y9, Y9
+	VPACKUSDW    Y9, Y8, Y8
+	VPADDW       Y10, Y8, Y8
+	VMOVDQU      2243(R9), Y0
+	VPSADBW      Y0, Y5, Y1
+	VPSADBW      Y0, Y4, Y9
+	VPACKUSDW    Y9, Y1, Y1
+	VPSADBW      Y0, Y3, Y9
+	VPSADBW      Y0, Y2, Y0
+	VPACKUSDW    Y0, Y9, Y9
+	VPACKUSDW    Y9, Y1, Y1
+	VPADDW       Y8, Y1, Y1
+	VMOVDQU      2691(R9), Y0
+	VPSADBW      Y0, Y6, Y2
+	VPSADBW      Y0, Y5, Y8
+	VPACKUSDW    Y8, Y2, Y2
+	VPSADBW      Y0, Y4, Y8
+	VPSADBW      Y0, Y3, Y0
+	VPACKUSDW    Y0, Y8, Y8
+	VPACKUSDW    Y8, Y2, Y2
+	VPADDW       Y1, Y2, Y2
+	VMOVDQU      3139(R9), Y0
+	VPSADBW      Y0, Y7, Y1
+	VPSADBW      Y0, Y6, Y3
+	VPACKUSDW    Y3, Y1, Y1
+	VPSADBW      Y0, Y5, Y3
+	VPSADBW      Y0, Y4, Y0
+	VPACKUSDW    Y0, Y3, Y3
+	VPACKUSDW    Y3, Y1, Y1
+	VPADDW       Y2, Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPADDD       96(DI), Y1, Y1
+	VMOVDQA      Y1, 96(DI)
+	ADDQ         $0x00000020, R10
+	ADDQ         $0x00000020, R9
+	DECQ         R12
+	JNZ          across
+	ADDQ         $0x00000dc0, R10
+	ADDQ         $0x00000dc0, R9
+	DECQ         R11
+	JNZ          down
+	MOVQ         tile_lanes+0(R8), R9
+	VMOVDQA      (DI), Y0
+	VPERM2I128   $0x21, 32(DI), Y0, Y1
+	VPBLENDD     $0xf0, 32(DI), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPOR         lanes_keys+0(R9), Y0, Y0
+	VMOVDQA      64(DI), Y1
+	VPERM2I128   $0x21, 96(DI), Y1, Y2
+	VPBLENDD     $0xf0, 96(DI), Y1, Y1
+	VPADDD       Y2, Y1, Y1
+	VPOR         lanes_keys+32(R9), Y1, Y1
+	VPMINUD      Y1, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0x4e, X0, X1
+	VPMINUD      X1, X0, X0
+	VPSHUFD      $0xb1, X0, X1
+	VPMINUD      X1, X0, X0
+	VMOVD        X0, R10
+	MOVL         R10, R11
+	ANDL         $0x0f, R11
+	MOVL         lanes_ranks+0(R9)(R11*4), R11
+	ADDL         tile_rank+0(R8), R11
+	SHRL         $0x04, R10
+	SHLQ         $0x20, R10
+	ORQ          R11, R10
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R10
+	CMOVQCS      R8, R10
+	MOVQ         R10, block_best+0(CX)
+	DECQ         block_whole+0(CX)
+	JNZ          tile
+
+next:
+	LEAQ block__size+0(CX), CX
+	DECQ (SP)
+	JNZ  block
 	VZEROUPPER
 	RET
 
@@ -12833,6 +14283,59 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX512Block16Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX512Block16Depth8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000004, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   DI, R8
+	ADDQ   SI, R8
+	MOVQ   R8, R9
+	ADDQ   SI, R9
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R10, R10
+
+column:
+	VMOVDQU     (BX)(R10*1), Y0
+	VMOVDQU     (DI)(R10*1), Y1
+	VMOVDQU     (R8)(R10*1), Y2
+	VMOVDQU     (R9)(R10*1), Y3
+	VPUNPCKLBW  Y1, Y0, Y4
+	VPUNPCKHBW  Y1, Y0, Y0
+	VPUNPCKLBW  Y3, Y2, Y1
+	VPUNPCKHBW  Y3, Y2, Y2
+	VPUNPCKLWD  Y1, Y4, Y3
+	VPUNPCKHWD  Y1, Y4, Y1
+	VPUNPCKLWD  Y2, Y0, Y4
+	VPUNPCKHWD  Y2, Y0, Y0
+	VINSERTI128 $0x01, X1, Y3, Y2
+	VINSERTI128 $0x01, X0, Y4, Y5
+	VPERM2I128  $0x31, Y1, Y3, Y1
+	VPERM2I128  $0x31, Y0, Y4, Y0
+	VMOVDQU     Y2, (AX)(R10*4)
+	VMOVDQU     Y5, 32(AX)(R10*4)
+	VMOVDQU     Y1, 64(AX)(R10*4)
+	VMOVDQU     Y0, 96(AX)(R10*4)
+	ADDQ        $0x00000020, R10
+	CMPQ        R10, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        CX, R8
+	ADDQ        CX, R9
+	ADDQ        $0x000006c0, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX512Block16Depth8(b *byte)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·pointsAVX512Block16Depth8(SB), NOSPLIT, $8-8
@@ -12924,41 +14427,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX512Block16Depth12(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX512Block16Depth12(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000008, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R8, R8
-
-column:
-	VMOVDQU     (BX)(R8*2), Y0
-	VMOVDQU     (DI)(R8*2), Y1
-	VPUNPCKLWD  Y1, Y0, Y2
-	VPUNPCKHWD  Y1, Y0, Y0
-	VINSERTI128 $0x01, X0, Y2, Y1
-	VPERM2I128  $0x31, Y0, Y2, Y0
-	VMOVDQU     Y1, (AX)(R8*4)
-	VMOVDQU     Y0, 32(AX)(R8*4)
-	ADDQ        $0x00000010, R8
-	CMPQ        R8, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        $0x000006c0, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -14015,6 +15483,41 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX512Block16Depth12(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX512Block16Depth12(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000008, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R8, R8
+
+column:
+	VMOVDQU     (BX)(R8*2), Y0
+	VMOVDQU     (DI)(R8*2), Y1
+	VPUNPCKLWD  Y1, Y0, Y2
+	VPUNPCKHWD  Y1, Y0, Y0
+	VINSERTI128 $0x01, X0, Y2, Y1
+	VPERM2I128  $0x31, Y0, Y2, Y0
+	VMOVDQU     Y1, (AX)(R8*4)
+	VMOVDQU     Y0, 32(AX)(R8*4)
+	ADDQ        $0x00000010, R8
+	CMPQ        R8, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        $0x000006c0, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX512Block16Depth12(b *byte)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·pointsAVX512Block16Depth12(SB), NOSPLIT, $8-8
@@ -14183,41 +15686,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX512Block16Depth16(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX512Block16Depth16(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000008, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R8, R8
-
-column:
-	VMOVDQU     (BX)(R8*2), Y0
-	VMOVDQU     (DI)(R8*2), Y1
-	VPUNPCKLWD  Y1, Y0, Y2
-	VPUNPCKHWD  Y1, Y0, Y0
-	VINSERTI128 $0x01, X0, Y2, Y1
-	VPERM2I128  $0x31, Y0, Y2, Y0
-	VMOVDQU     Y1, (AX)(R8*4)
-	VMOVDQU     Y0, 32(AX)(R8*4)
-	ADDQ        $0x00000010, R8
-	CMPQ        R8, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        $0x000006c0, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -16042,6 +17510,41 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX512Block16Depth16(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX512Block16Depth16(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000008, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R8, R8
+
+column:
+	VMOVDQU     (BX)(R8*2), Y0
+	VMOVDQU     (DI)(R8*2), Y1
+	VPUNPCKLWD  Y1, Y0, Y2
+	VPUNPCKHWD  Y1, Y0, Y0
+	VINSERTI128 $0x01, X0, Y2, Y1
+	VPERM2I128  $0x31, Y0, Y2, Y0
+	VMOVDQU     Y1, (AX)(R8*4)
+	VMOVDQU     Y0, 32(AX)(R8*4)
+	ADDQ        $0x00000010, R8
+	CMPQ        R8, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        $0x000006c0, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX512Block16Depth16(b *byte)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·pointsAVX512Block16Depth16(SB), NOSPLIT, $8-8
@@ -16306,41 +17809,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX512Block32Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX512Block32Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000010, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R8, R8
-
-column:
-	VMOVDQU     (BX)(R8*1), Y0
-	VMOVDQU     (DI)(R8*1), Y1
-	VPUNPCKLBW  Y1, Y0, Y2
-	VPUNPCKHBW  Y1, Y0, Y0
-	VINSERTI128 $0x01, X0, Y2, Y1
-	VPERM2I128  $0x31, Y0, Y2, Y0
-	VMOVDQU     Y1, (AX)(R8*2)
-	VMOVDQU     Y0, 32(AX)(R8*2)
-	ADDQ        $0x00000020, R8
-	CMPQ        R8, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        $0x00000340, AX
-	DECQ        SI
-	JNZ         row
 	VZEROUPPER
 	RET
 
@@ -16749,6 +18217,41 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX512Block32Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveAVX512Block32Depth8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000010, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R8, R8
+
+column:
+	VMOVDQU     (BX)(R8*1), Y0
+	VMOVDQU     (DI)(R8*1), Y1
+	VPUNPCKLBW  Y1, Y0, Y2
+	VPUNPCKHBW  Y1, Y0, Y0
+	VINSERTI128 $0x01, X0, Y2, Y1
+	VPERM2I128  $0x31, Y0, Y2, Y0
+	VMOVDQU     Y1, (AX)(R8*2)
+	VMOVDQU     Y0, 32(AX)(R8*2)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        $0x00000340, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func pointsAVX512Block32Depth8(b *byte)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·pointsAVX512Block32Depth8(SB), NOSPLIT, $8-8
@@ -16899,32 +18402,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX512Block32Depth12(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX512Block32Depth12(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000020, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -17497,6 +18974,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX512Block32Depth12(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX512Block32Depth12(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000020, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX512Block32Depth12(b *byte)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·pointsAVX512Block32Depth12(SB), NOSPLIT, $8-8
@@ -17688,32 +19191,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX512Block32Depth16(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX512Block32Depth16(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000020, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -18670,6 +20147,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX512Block32Depth16(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX512Block32Depth16(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000020, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX512Block32Depth16(b *byte)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·pointsAVX512Block32Depth16(SB), NOSPLIT, $8-8
@@ -18957,32 +20460,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX512Block64Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX512Block64Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000040, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*1), Y0
-	VMOVDQU Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x000001c0, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -19391,6 +20868,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX512Block64Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX512Block64Depth8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000040, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*1), Y0
+	VMOVDQU Y0, (AX)(DI*1)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x000001c0, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX512Block64Depth8(b *byte)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·pointsAVX512Block64Depth8(SB), NOSPLIT, $8-8
@@ -19541,32 +21044,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX512Block64Depth12(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX512Block64Depth12(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000040, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -20139,6 +21616,32 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveAVX512Block64Depth12(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX512Block64Depth12(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000040, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
 // func pointsAVX512Block64Depth12(b *byte)
 // Requires: AVX, AVX2, AVX512BW, AVX512F
 TEXT ·pointsAVX512Block64Depth12(SB), NOSPLIT, $8-8
@@ -20330,32 +21833,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func weaveAVX512Block64Depth16(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX
-TEXT ·weaveAVX512Block64Depth16(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000040, CX, SI
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL DI, DI
-
-column:
-	VMOVDQU (BX)(DI*2), Y0
-	VMOVDQU Y0, (AX)(DI*2)
-	ADDQ    $0x00000010, DI
-	CMPQ    DI, DX
-	JLT     column
-	ADDQ    CX, BX
-	ADDQ    $0x00000340, AX
-	DECQ    SI
-	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -21309,6 +22786,32 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
+	VZEROUPPER
+	RET
+
+// func weaveAVX512Block64Depth16(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveAVX512Block64Depth16(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000040, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
 	VZEROUPPER
 	RET
 
@@ -23251,29 +24754,38 @@ next:
 	VZEROUPPER
 	RET
 
+// func vendor() uint32
+// Requires: CPUID
+TEXT ·vendor(SB), NOSPLIT, $0-4
+	XORL AX, AX
+	CPUID
+	MOVL BX, ret+0(FP)
+	RET
+
 // func peakAVX2(n int)
 // Requires: AVX, AVX2
 TEXT ·peakAVX2(SB), NOSPLIT, $0-8
 	VPXOR X0, X0, X0
+	VPXOR X1, X1, X1
 	MOVQ  n+0(FP), AX
 
 loop:
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
-	VPSADBW Y0, Y0, Y0
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
+	VPSADBW Y0, Y1, Y2
 	DECQ    AX
 	JNZ     loop
 	VZEROUPPER
@@ -23283,25 +24795,26 @@ loop:
 // Requires: AVX, AVX512BW
 TEXT ·peakAVX512(SB), NOSPLIT, $0-8
 	VPXOR X0, X0, X0
+	VPXOR X1, X1, X1
 	MOVQ  n+0(FP), AX
 
 loop:
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
-	VPSADBW Z0, Z0, Z0
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
+	VPSADBW Z0, Z1, Z2
 	DECQ    AX
 	JNZ     loop
 	VZEROUPPER

@@ -1,8 +1,8 @@
 package motion
 
 import (
-	"fmt"
-	"strings"
+	"encoding/binary"
+	"slices"
 
 	"golang.org/x/sys/cpu"
 
@@ -12,10 +12,17 @@ import (
 //go:generate go run -C ../_gen ./motion -out ../motion/routines_amd64.s
 
 func init() {
-	if cpu.X86.HasAVX2 && cpu.X86.HasBMI2 {
-		Search.Variants = append(Search.Variants, variant("AVX2"))
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI2 {
+		return
 	}
+	isa := "AVX2"
+	if amd() {
+		isa = "Zen"
+	}
+	Search.Variants = append(Search.Variants, variant("avx2", isa))
 }
+
+func amd() bool { return vendor() == binary.LittleEndian.Uint32([]byte("AuthenticAMD")) }
 
 // A shape is the routines for one instruction set, block size and range of
 // depths, with the layout of their woven rows.
@@ -29,14 +36,16 @@ type shape struct {
 	weave func(dst, src *byte, stride, width, rows int)
 }
 
-func variant(isa string) task.Variant {
-	return task.Variant{Name: strings.ToLower(isa), Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
-		for i := range shapes {
-			if s := &shapes[i]; s.isa == isa && s.block == c.Int("block") && s.depth >= c.In[0].Elem.Depth() {
-				p := newPlan(s, c)
-				return task.Kernel{Run: p.run, Scratch: p.scratch}, nil
-			}
+// variant uses the routines of an instruction set where it has them, and those
+// of AVX2 elsewhere.
+func variant(name, isa string) task.Variant {
+	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+		find := func(isa string) int {
+			return slices.IndexFunc(shapes[:], func(s shape) bool {
+				return s.isa == isa && s.block == c.Int("block") && s.depth >= c.In[0].Elem.Depth()
+			})
 		}
-		return task.Kernel{}, fmt.Errorf("no routine takes blocks of %d", c.Int("block"))
+		p := newPlan(&shapes[max(find("AVX2"), find(isa))], c)
+		return task.Kernel{Run: p.run, Scratch: p.scratch}, nil
 	}}
 }

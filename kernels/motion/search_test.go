@@ -128,13 +128,13 @@ func TestKnownAnswers(t *testing.T) {
 				{"greatest against least", flat(top), flat(0), match{0, 0, area * top}},
 				{"stripes against flat", stripes, flat(0), match{0, 0, area * (top / 3) * 6 / 4}},
 				{"ties go to zero", flat(0), stripes, match{0, 0, area * (top / 3) * 6 / 4}},
-				{"ties go up", stripes.moved(1, 0), stripes, match{-3, -6, 0}},
-				{"ties go up, then left", lattice.moved(2, 1), lattice, match{-6, -3, 0}},
-				{"first corner", grain.moved(-6, -6), grain, match{-6, -6, 0}},
-				{"last corner", grain.moved(6, 6), grain, match{6, 6, 0}},
+				{"ties go up", stripes.moved(1, 0), stripes, match{-7, -10, 0}},
+				{"ties go up, then left", lattice.moved(2, 1), lattice, match{-10, -7, 0}},
+				{"first corner", grain.moved(-10, -10), grain, match{-10, -10, 0}},
+				{"last corner", grain.moved(10, 10), grain, match{10, 10, 0}},
 				{"smooth", hills(depth).moved(5, -2), hills(depth), match{5, -2, 0}},
 			} {
-				setting{block, 6, depth, 2, 2}.eachVariant(t, c.new, c.old, func(name string, got []match) {
+				setting{block, 10, depth, 2, 2}.eachVariant(t, c.new, c.old, func(name string, got []match) {
 					if want := slices.Repeat([]match{c.want}, 4); !slices.Equal(got, want) {
 						t.Errorf("%s, %s: got %v, want %v", c.name, name, got, want)
 					}
@@ -175,7 +175,7 @@ func TestLargePictures(t *testing.T) {
 			new := func(x, y int) int {
 				return [...]scene{land.moved(3, -5), old, land.plus(grain).moved(-9, 1), static.moved(40, 0)}[(2*x+y)/130%4](x, y)
 			}
-			setting{block, 8 + j, depth, 420 / block, 330 / block}.agree(t, new, old)
+			setting{block, 8 + j, depth, 320 / block, 384 / block}.agree(t, new, old)
 		}
 	}
 }
@@ -208,9 +208,9 @@ func TestEveryRange(t *testing.T) {
 }
 
 func TestConforms(t *testing.T) {
-	searches := []int{0, 1, 2, 5, 16, 37}
+	searches := []int{0, 1, 2, 7, 16, 36}
 	if testing.Short() {
-		searches = []int{5}
+		searches = []int{7}
 	}
 	var calls []*task.Call
 	for _, block := range testBlocks {

@@ -19,9 +19,11 @@ func main() {
 	declareTables()
 	all := shapes()
 	for _, s := range all {
-		s.weave()
 		s.tiles()
-		s.points()
+		if s.isa != "Zen" {
+			s.weave()
+			s.points()
+		}
 	}
 	for _, size := range []int{1, 2} {
 		sums(size)
@@ -41,6 +43,7 @@ func main() {
 	survey()
 	pick()
 	sift()
+	vendor()
 	peak("peakAVX2", YMM)
 	peak("peakAVX512", ZMM)
 	Generate()
@@ -130,14 +133,23 @@ func stride(label string, limit Op, step int, body func(i reg.GPVirtual)) {
 
 func log2(n int) int { return bits.TrailingZeros(uint(n)) }
 
+func vendor() {
+	begin("vendor", "func() uint32", "returns the first four letters of the name of the processor's maker.")
+	XORL(reg.EAX, reg.EAX)
+	CPUID()
+	Store(reg.EBX, ReturnIndex(0))
+	RET()
+}
+
 // peak emits a loop of nothing but independent sums of absolute differences.
 func peak(name string, vector func() vec) {
 	begin(name, "func(n int)", "runs 16n VPSADBW instructions and nothing else.")
-	a := vector()
+	a, b := vector(), vector()
 	VPXOR(a.AsX(), a.AsX(), a.AsX())
+	VPXOR(b.AsX(), b.AsX(), b.AsX())
 	repeat("loop", arg("n"), func() {
 		for range 16 {
-			VPSADBW(a, a, vector())
+			VPSADBW(a, b, vector())
 		}
 	})
 	end()

@@ -145,6 +145,9 @@ func narrow(v vec) vec {
 // column compares a chunk with four candidates, each a row below the last, and
 // reduces the totals. Each row of old is loaded once.
 func (s shape) column(chunk []vec, old Mem) vec {
+	if s.isa == "Zen" {
+		return s.packedColumn(chunk, old)
+	}
 	totals := make([]vec, 4)
 	for y := range len(chunk) + 3 {
 		var row Op = old.Offset(y * s.pitch())
@@ -158,6 +161,35 @@ func (s shape) column(chunk []vec, old Mem) vec {
 		}
 	}
 	return s.reduce(totals)
+}
+
+// packedColumn is column for AMD cores. Their packs run on the two pipes that
+// VPSADBW leaves free, whereas additions compete with it, so it packs first and
+// adds last. Each step takes one row of old; the three rows past the chunk's
+// height fill the gaps in the first three steps.
+func (s shape) packedColumn(chunk []vec, old Mem) (total vec) {
+	n := len(chunk)
+	for y := range n {
+		var rows [2]Op
+		for i, uses := range [2]int{y + 1, 3 - y} {
+			if rows[i] = old.Offset((y + i*n) * s.pitch()); uses > 1 {
+				rows[i] = s.load(rows[i].(Mem))
+			}
+		}
+		sad := func(dy int) vec {
+			if dy > y {
+				return s.accumulate(nil, chunk[y+n-dy], rows[1])
+			}
+			return s.accumulate(nil, chunk[y-dy], rows[0])
+		}
+		v := pack(pack(sad(0), sad(1)), pack(sad(2), sad(3)))
+		if total != nil {
+			VPADDW(total, v, v)
+		}
+		total = v
+	}
+	VPMADDWD(constant(16), total, total)
+	return total
 }
 
 // scattered compares a chunk with four candidates, each of which starts a byte

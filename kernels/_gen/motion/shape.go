@@ -28,11 +28,13 @@ type shape struct {
 	depth int // the greatest that it takes: 8, 12 or 16
 }
 
+// shapes lists AVX2 first. Zen is AVX2 with its tiles tuned for AMD cores. It
+// and AVX512 have only the shapes in which they gain.
 func shapes() (all []shape) {
-	for _, isa := range []string{"AVX2", "AVX512"} {
+	for _, isa := range []string{"AVX2", "Zen", "AVX512"} {
 		for _, block := range blocks {
 			for _, depth := range []int{8, 12, 16} {
-				if isa == "AVX2" || block >= 16 {
+				if isa == "AVX2" || block >= 16 && (isa == "AVX512" || depth == 8) {
 					all = append(all, shape{isa, block, depth})
 				}
 			}
@@ -42,6 +44,9 @@ func shapes() (all []shape) {
 }
 
 func (s shape) name(routine string) string {
+	if s.isa == "Zen" && routine != "tiles" {
+		s.isa = "AVX2"
+	}
 	return fmt.Sprintf("%s%sBlock%dDepth%d", routine, s.isa, s.block, s.depth)
 }
 
