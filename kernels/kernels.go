@@ -7,8 +7,10 @@ import (
 	"github.com/accelnode/accelnode/kernels/arith"
 	"github.com/accelnode/accelnode/kernels/checksum"
 	"github.com/accelnode/accelnode/kernels/compensate"
+	"github.com/accelnode/accelnode/kernels/convolve"
 	"github.com/accelnode/accelnode/kernels/delay"
 	"github.com/accelnode/accelnode/kernels/flow"
+	"github.com/accelnode/accelnode/kernels/matmul"
 	"github.com/accelnode/accelnode/kernels/median"
 	"github.com/accelnode/accelnode/kernels/motion"
 	"github.com/accelnode/accelnode/kernels/quantize"
@@ -25,7 +27,7 @@ func Registry() task.Registry {
 		arith.Task,
 		checksum.Task, compensate.Task, delay.Task, flow.Draw, motion.Search,
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
-		quantize.Nearest,
+		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest,
 		median.Task, sobel.Task,
 	)
 }

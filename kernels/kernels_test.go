@@ -17,7 +17,9 @@ import (
 func usual(t *testing.T) (calls []*task.Call) {
 	plane, sums := stream.Array(stream.U8, 96, 64, 4), stream.Array(stream.U64, 4)
 	field := stream.Array(stream.I16.WithLanes(2).WithMax(16), 6, 4, 4)
+	square := stream.Array(stream.F32, 24, 24)
 	inputs := map[string][]stream.Type{
+		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
 		"evaluate": {plane},
 		"add":      {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
 		"delay": {plane}, "compensate": {plane, field}, "draw_flow": {plane, field}, "as_vectors": {field}, "verify": {sums, sums, sums},

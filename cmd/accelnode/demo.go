@@ -113,8 +113,17 @@ func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report) {
 	if len(d.predict.Outputs) > 0 {
 		rows[0][1] += ", coded by predict"
 	}
+	speed := fmt.Sprintf("%d frames in %.3f s, %.0f a second", r.Frames, r.Seconds, float64(r.Frames)/r.Seconds)
+	if n := len(line.job.Examples); n > 0 && n == len(line.job.Inputs) {
+		rows, speed = nil, fmt.Sprintf("%.3f s", r.Seconds)
+	}
+	for _, in := range line.job.Inputs {
+		if example, ok := line.job.Examples[in.Name]; ok {
+			rows = append(rows, []string{in.Name, fmt.Sprint("synthesised noise, ", example.Members[0].Type)})
+		}
+	}
 	rows = append(rows,
-		[]string{"speed", fmt.Sprintf("%d frames in %.3f s, %.0f a second, on %s", r.Frames, r.Seconds, float64(r.Frames)/r.Seconds, strings.Join(devices, " and "))},
+		[]string{"speed", speed + ", on " + strings.Join(devices, " and ")},
 		[]string{"memory", humanize.IBytes(uint64(r.PeakBytes)) + " of stream buffers at most"},
 	)
 	if known, found := d.known.Load(), d.found.Load(); known > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/host/media/synth"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/rm"
 )
@@ -45,6 +46,8 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 	for i, in := range line.job.Inputs {
 		if p.demo == nil {
 			p.Inputs[in.Name] = p.files[i].Source()
+		} else if example, ok := line.job.Examples[in.Name]; ok {
+			p.Inputs[in.Name] = synth.Noise(example)
 		} else if p.Inputs[in.Name], err = p.demo.source(ctx, in.Name, line.options); err != nil {
 			return nil, err
 		}

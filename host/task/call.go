@@ -21,6 +21,9 @@ type Call struct {
 	Reads, Writes []stream.Pattern
 	// Space is the number of applications along each dimension.
 	Space []int
+	// Grain, if Bind sets it, is how many applications a tile needs along its
+	// first dimensions to run at full speed. It is a hint, which a tight budget overrides.
+	Grain []int
 	// Rates holds the bounds of each variable-rate output, by its number.
 	Rates map[int]Rate
 	// Present, if Bind sets it, makes the outputs sparse. It returns false for

@@ -25,6 +25,9 @@ func TestDocstringsDescribeTheGraphs(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		for _, in := range job.Inputs[len(inputs[name]):] {
+			inputs[name] = append(inputs[name], job.Examples[in.Name])
+		}
 		g, err := job.Graph(t.Context(), inputs[name], nil)
 		if err != nil {
 			t.Fatal(err)

@@ -1,3 +1,5 @@
+examples = {"vectors": ("f32", [100000, 32]), "codebook": ("f32", [256, 32])}
+
 def main(vectors, codebook):
     """Find the nearest code for each vector.
 

@@ -57,7 +57,7 @@ func (p *Plan) fitBudget(r Request) error {
 	surplus := r.Budget - need
 	p.CPU.Lanes = min(r.Threads, 1+surplus/2/max(p.CPU.Scratch, 1))
 	p.Pool = p.Need() + surplus - (p.CPU.Lanes-1)*p.CPU.Scratch
-	p.Ahead = min(max(2+p.CPU.Lanes/2, defaultSizes.Slab*2/max(p.Pace, 1)), 64+p.CPU.Lanes)
+	p.Ahead = min(max(2+p.CPU.Lanes/2, defaultSizes.Slab*2/max(p.Pace, 1)), 16+p.CPU.Lanes)
 	return nil
 }
 
@@ -76,6 +76,9 @@ func (p *Plan) shape(sizes Sizes, threads int) int {
 		} else {
 			s.cut(stretch[s.outerName()], sizes.Cell)
 		}
+	}
+	for _, s := range slices.Backward(p.Stages) {
+		s.follow()
 	}
 	p.Pace = 0
 	for _, s := range p.Stages {
@@ -140,11 +143,13 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 func (s *Stage) cut(stretch float64, limit int) {
 	s.Cell = slices.Repeat([]int{stream.Open}, len(s.Root.Demand))
 	s.Cell[len(s.Cell)-1] = floorPow2(whole(stretch * s.Root.rate))
+	grain := s.grain(limit)
+	s.Cell[len(s.Cell)-1] = max(s.Cell[len(s.Cell)-1], floorPow2(2*grain[len(grain)-1]-1))
 	if d := s.Root.loopDim(); d >= 0 {
 		s.Cell[d] = min(s.Cell[d], floorPow2(s.Root.loop.back))
 	}
 	half := func(n int) int { return floorPow2(n - 1) }
-	floor := max(float64(limit), 2*s.measure(slices.Repeat([]int{1}, len(s.Cell)), nil).touched)
+	floor := max(float64(limit), 2*s.measure(grain, nil).touched)
 	for size := s.Largest(); s.measure(size, nil).touched > floor; size = s.Largest() {
 		d, _ := s.cheapestCut(size, half)
 		s.Cell[d] = half(size[d])

@@ -1,0 +1,97 @@
+// Command matmul generates the AVX2 code of the matrix product.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/accelnode/accelnode/kernels/_gen/internal/simd"
+)
+
+// These match kernels/matmul/matmul_amd64.go.
+const (
+	rows, halves = 6, 2
+	run          = 256
+	line         = halves * simd.Vector
+	panelBytes   = (run + 1) * line
+)
+
+const unroll = 4
+
+func main() {
+	TEXT("multiply", NOSPLIT, "func(out, sums, a, b, next *float32, outStride, sumsStride, nextStride, k, count int)")
+	out, sums, next, panel := simd.Param("out"), simd.Param("sums"), simd.Param("next"), simd.Param("b")
+	simd.Loop("panel", simd.Param("count"), func() {
+		eachRow(sums, "sumsStride", func(_ int, at Mem) {
+			PREFETCHT0(at.Offset(line - 1))
+		})
+		eachRow(next, "nextStride", func(_ int, at Mem) { PREFETCHT1(at) })
+		block := sumRun(panel)
+		nan := simd.Repeat(simd.Single.NaN)
+		eachRow(sums, "sumsStride", func(y int, at Mem) {
+			for h, v := range block[y*halves:][:halves] {
+				VADDPS(at.Offset(h*simd.Vector), v, v)
+				simd.Single.Canonicalise(v, nan)
+			}
+		})
+		eachRow(out, "outStride", func(y int, at Mem) {
+			for h, v := range block[y*halves:][:halves] {
+				VMOVUPS(v, at.Offset(h*simd.Vector))
+			}
+		})
+		for _, r := range []reg.Register{out, sums, next} {
+			ADDQ(Imm(line), r)
+		}
+		ADDQ(U32(panelBytes), panel)
+	})
+	VZEROUPPER()
+	RET()
+	Generate()
+}
+
+// eachRow visits the rows of a block, whose stride is a parameter.
+func eachRow(first reg.Register, stride string, visit func(y int, at Mem)) {
+	row, step := GP64(), simd.Param(stride)
+	MOVQ(first, row)
+	for y := range rows {
+		if y > 0 {
+			LEAQ(Mem{Base: row, Index: step, Scale: 4}, row)
+		}
+		visit(y, Mem{Base: row})
+	}
+}
+
+// sumRun returns the product of the rows of a and one panel.
+func sumRun(panel reg.Register) []reg.VecVirtual {
+	block, a, b, left := simd.Zeros(rows*halves), simd.Param("a"), GP64(), simd.Param("k")
+	MOVQ(panel, b)
+	steps := func(label string, n int) {
+		CMPQ(left, Imm(uint64(n)))
+		JL(LabelRef(label + "_done"))
+		Label(label)
+		for i := range n {
+			PREFETCHT0(Mem{Base: b, Disp: (i + 8) * line})
+			columns := [halves]reg.VecVirtual{YMM(), YMM()}
+			for h, v := range columns {
+				VMOVAPS(Mem{Base: b, Disp: i*line + h*simd.Vector}, v)
+			}
+			for y := range rows {
+				value := YMM()
+				VBROADCASTSS(Mem{Base: a, Disp: (y*run + i) * 4}, value)
+				for h, v := range columns {
+					VFMADD231PS(v, value, block[y*halves+h])
+				}
+			}
+		}
+		ADDQ(Imm(uint64(4*n)), a)
+		ADDQ(U32(n*line), b)
+		SUBQ(Imm(uint64(n)), left)
+		CMPQ(left, Imm(uint64(n)))
+		JGE(LabelRef(label))
+		Label(label + "_done")
+	}
+	steps("unrolled", unroll)
+	steps("single", 1)
+	return block
+}

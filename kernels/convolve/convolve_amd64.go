@@ -1,0 +1,180 @@
+package convolve
+
+import (
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/floats"
+	"github.com/accelnode/accelnode/kernels/internal/picture"
+)
+
+//go:generate go run -C ../_gen ./convolve -out ../convolve/convolve_amd64.s
+
+func init() {
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		Task.Variants = append(Task.Variants, task.Variant{Name: "avx2", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+			if single(c) {
+				return avx2(c, weigh32), nil
+			}
+			return avx2(c, weigh64), nil
+		}})
+	}
+}
+
+const (
+	chunkBytes  = 256       // of sums that registers hold
+	rowBytes    = 1 << 10   // of a block, so that the rows under the kernel stay in the first-level cache
+	windowBytes = 128 << 10 // of a block's window, for the second
+	tapBytes    = 16
+)
+
+type tap[F floats.Float] struct {
+	offset int
+	weight F
+}
+
+// weigh32 and weigh64 compute chunks of consecutive sums. There may be no taps.
+func weigh32(sums *float32, window, taps *byte, count, chunks int)
+func weigh64(sums *float64, window, taps *byte, count, chunks int)
+
+// These convert n samples, rounded up to 8.
+func widenU8(dst *float64, src *byte, n int)
+func widenI8(dst *float64, src *byte, n int)
+func widenU16(dst *float64, src *byte, n int)
+func widenI16(dst *float64, src *byte, n int)
+
+var wideners = map[stream.Elem]func(*float64, *byte, int){stream.U8: widenU8, stream.I8: widenI8, stream.U16: widenU16, stream.I16: widenI16}
+
+// A blocked call takes a tile in blocks. It converts each block's window to packed
+// floats in scratch, where a tap is one offset, whatever the rank.
+type blocked[F floats.Float] struct {
+	*task.Call
+	weigh            func(sums *F, window, taps *byte, count, chunks int)
+	block, kernel    []int
+	sumsAt, windowAt int
+}
+
+func avx2[F floats.Float](c *task.Call, weigh func(*F, *byte, *byte, int, int)) task.Kernel {
+	b := &blocked[F]{Call: c, weigh: weigh, kernel: c.In[1].Sizes(), block: slices.Repeat([]int{1}, len(c.Space))}
+	b.block[0] = min(c.Space[0], rowBytes/floats.Size[F]())
+	for b.bytes(len(b.block)) <= windowBytes/2 && b.grow() {
+	}
+	room := func(bytes int) int { return (stream.CeilDiv(bytes, chunkBytes) + 1) * chunkBytes }
+	b.sumsAt = room(c.In[1].Box().Volume() * tapBytes)
+	b.windowAt = b.sumsAt + room(b.bytes(min(len(b.block), 2)))
+	return task.Kernel{Scratch: b.windowAt + room(b.bytes(len(b.block))), Run: b.run}
+}
+
+// bytes returns the size of the first dimensions of a block's window.
+func (b *blocked[F]) bytes(rank int) int {
+	n := floats.Size[F]()
+	for d, size := range b.block[:rank] {
+		n *= size + b.kernel[d] - 1
+	}
+	return n
+}
+
+// grow doubles the block where its window overlaps most, and reports whether it could.
+func (b *blocked[F]) grow() bool {
+	best := -1
+	for d, size := range b.block {
+		if size < b.Space[d] && (best < 0 || (b.kernel[d]-1)*b.block[best] > (b.kernel[best]-1)*size) {
+			best = d
+		}
+	}
+	if best >= 0 {
+		b.block[best] = min(2*b.block[best], b.Space[best])
+	}
+	return best >= 0
+}
+
+func (b *blocked[F]) run(t *task.Tile) error {
+	var (
+		boxes [3][maxRank]stream.Span
+		ints  [3][maxRank]int
+	)
+	rank := len(t.Box)
+	grid, apps, reach := stream.Box(boxes[0][:rank]), stream.Box(boxes[1][:rank]), stream.Box(boxes[2][:rank])
+	at, size := ints[0][:rank], ints[1][:rank]
+	window := stream.View{Data: t.Scratch[b.windowAt:], Box: reach, Stride: ints[2][:rank]}
+	for d, s := range t.Box {
+		size[d] = min(s.Len(), b.block[d])
+		grid[d].Hi, reach[d].Hi = stream.CeilDiv(s.Len(), size[d]), size[d]+b.kernel[d]-1
+	}
+	stream.Pack(window.Stride, reach, floats.Size[F]())
+	taps := unsafe.Slice((*tap[F])(unsafe.Pointer(&t.Scratch[0])), b.sumsAt/tapBytes)[:0]
+	eachTap(t.In[1], b.In[1].Elem, window, func(weight F, samples []byte) {
+		taps = append(taps, tap[F]{len(window.Data) - len(samples), weight})
+	})
+
+	for ok := grid.First(at); ok; ok = grid.Next(at) {
+		for d, s := range t.Box {
+			lo := s.Lo + at[d]*size[d]
+			apps[d] = stream.Span{Lo: lo, Hi: min(lo+size[d], s.Hi)}
+		}
+		b.Reads[0].Map(reach, apps)
+		b.load(window, t.In[0].Sub(reach))
+		b.sum(t.Out[0].Sub(apps), stream.View{Data: window.Data, Box: apps, Stride: window.Stride}, taps, t.Scratch[b.sumsAt:b.windowAt])
+	}
+	return nil
+}
+
+// rowsOf returns the rows in each sheet of v, the bytes between them, and the sheets.
+func rowsOf(v stream.View) (rows, stride, sheets int) {
+	if len(v.Box) == 1 {
+		return 1, 0, 1
+	}
+	return v.Box[1].Len(), v.Stride[1], v.Box[2:].Volume()
+}
+
+// load converts a box of the input into a window.
+func (b *blocked[F]) load(window, in stream.View) {
+	e, width := b.In[0].Elem, in.Box[0].Len()
+	widen := wideners[e]
+	rows, stride, sheets := rowsOf(in)
+	_, pitch, _ := rowsOf(window)
+	for i := range sheets {
+		to, from := picture.Nth(window, 2, i), picture.Nth(in, 2, i)
+		for y := range rows {
+			switch dst, src := to[y*pitch:], from[y*stride:]; {
+			case e.Kind == stream.Float && e.Size() == floats.Size[F]():
+				copy(dst, src[:width*e.Size()])
+			case widen != nil:
+				widen(&stream.Lanes[float64](dst)[0], &src[0], width)
+			default:
+				floats.Convert(stream.Lanes[F](dst), 1, src, e, width)
+			}
+		}
+	}
+}
+
+// sum computes a box of the result. corners gives the first sample of each sum.
+func (b *blocked[F]) sum(out, corners stream.View, taps []tap[F], room []byte) {
+	e, width := b.Out[0].Elem, out.Box[0].Len()*floats.Size[F]()
+	rows, stride, sheets := rowsOf(out)
+	_, pitch, _ := rowsOf(corners)
+	// Where a row would leave much of a chunk unused, the sums run on through the
+	// window's margin into the next row.
+	together := 1
+	if stream.CeilDiv(width, chunkBytes)*chunkBytes > pitch {
+		together = rows
+	}
+	chunks := stream.CeilDiv((together-1)*pitch+width, chunkBytes)
+	for i := range sheets {
+		to, from := picture.Nth(out, 2, i), picture.Nth(corners, 2, i)
+		for y := range rows {
+			if y%together == 0 {
+				b.weigh(&stream.Lanes[F](room)[0], &from[y*pitch], (*byte)(unsafe.Pointer(unsafe.SliceData(taps))), len(taps), chunks)
+			}
+			if sums := room[y%together*pitch:][:width]; e.Kind == stream.Float && e.Size() == floats.Size[F]() {
+				copy(to[y*stride:], sums)
+			} else {
+				store(to[y*stride:], e, stream.Lanes[F](sums))
+			}
+		}
+	}
+}

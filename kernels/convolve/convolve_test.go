@@ -1,0 +1,58 @@
+package convolve_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/accelnode/accelnode/drivers/conform"
+	"github.com/accelnode/accelnode/drivers/conform/conformtest"
+	"github.com/accelnode/accelnode/drivers/cpu"
+	"github.com/accelnode/accelnode/drivers/opencl/opencltest"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/convolve"
+)
+
+// The results are compared with SciPy's through the command, in cmd/accelnode.
+
+func call(t testing.TB, in, weights stream.Elem, dtype string, kernel ...int) *task.Call {
+	return conformtest.Call(t, convolve.Task, task.Args{"dtype": task.Text(dtype)},
+		stream.Array(in, []int{700, 90, 9, 5, 3}[:len(kernel)]...), stream.Array(weights, kernel...))
+}
+
+func TestVariants(t *testing.T) {
+	conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 17, Trials: 14},
+		call(t, stream.F32, stream.F32, "same", 3, 3, 3), call(t, stream.F32, stream.F64, "same", 70),
+		call(t, stream.F32, stream.I8, "f64", 1, 1), call(t, stream.F64, stream.F64, "same", 2, 1, 3, 2, 2),
+		call(t, stream.U8, stream.F64, "same", 4, 5), call(t, stream.I8, stream.F32, "f32", 2, 2),
+		call(t, stream.U16, stream.F32, "same", 3, 2, 2), call(t, stream.I16, stream.I16, "i32", 5),
+		call(t, stream.U64, stream.F64, "same", 2, 2), call(t, stream.I32, stream.I64, "i16", 3))
+}
+
+func TestOpenCL(t *testing.T) {
+	opencltest.Conform(t, 1<<16, call(t, stream.F32, stream.F32, "same", 3, 2, 2, 2), call(t, stream.U16, stream.F64, "same", 4))
+}
+
+func TestRefusals(t *testing.T) {
+	in := stream.Array(stream.U8, 9, 9)
+	for want, kernel := range map[string]stream.Type{
+		"2 axes": stream.Array(stream.F32, 3), "at most 4194304 weights": stream.Array(stream.F32, 3, stream.Open),
+		"single numbers": stream.Array(stream.F32.WithLanes(2), 3, 3),
+	} {
+		if _, err := convolve.Task.Call(nil, in, kernel); err == nil || !strings.Contains(err.Error(), `port "kernel" takes `+want) {
+			t.Errorf("%v: got %v", kernel, err)
+		}
+	}
+}
+
+func BenchmarkVolume(b *testing.B) {
+	for _, e := range []stream.Elem{stream.F32, stream.U16} {
+		for _, n := range []int{3, 5} {
+			b.Run(fmt.Sprintf("%v/size=%d", e, n), func(b *testing.B) {
+				c := call(b, e, stream.F32, "same", n, n, n)
+				conformtest.Bench(b, cpu.Device(1), c, conform.Workload{Box: stream.BoxOf(512, 64, 8), Content: conform.Random})
+			})
+		}
+	}
+}

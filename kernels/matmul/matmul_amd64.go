@@ -1,0 +1,107 @@
+package matmul
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+//go:generate go run -C ../_gen ./matmul -out ../matmul/matmul_amd64.s
+
+func init() {
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		Task.Variants, Onto.Variants = append(Task.Variants, avx2), append(Onto.Variants, avx2)
+	}
+}
+
+// Registers hold a block of rows by columns of the result. A run of those rows
+// of a stays in the first-level cache, and meets panels of b from the second.
+const (
+	rows, columns = 6, 16
+	panels        = 16
+	panelPitch    = run + 1 // the spare line spreads panels over the cache's sets
+)
+
+// packed is a kernel's scratch.
+type packed struct {
+	a     [rows * run]float32
+	zeros [panels * columns]float32
+	edge  [rows * panels * columns]float32
+	b     [panels][panelPitch][columns]float32
+}
+
+// multiply sets out to sums + a × b, for one run of k and count panels. Strides
+// are in floats. Meanwhile it prefetches a run of the rows at next.
+//
+//go:noescape
+func multiply(out, sums, a, b, next *float32, outStride, sumsStride, nextStride, k, count int)
+
+var avx2 = task.Variant{Name: "avx2", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+	return task.Kernel{Scratch: int(unsafe.Sizeof(packed{})), Run: func(t *task.Tile) error {
+		s := (*packed)(unsafe.Pointer(&t.Scratch[0]))
+		clear(s.zeros[:])
+		for i := range t.Box[2:].Volume() {
+			s.product(nthProduct(c, t, i))
+		}
+		return nil
+	}}, nil
+}}
+
+func (s *packed) product(p product) {
+	for x := 0; x < p.n; x += panels * columns {
+		out, sums, width := p.out.from(0, x), matrix{data: s.zeros[:]}, min(p.n-x, panels*columns)
+		if p.sums.data != nil {
+			sums = p.sums.from(0, x)
+		}
+		for first := 0; first < p.k; first, sums = first+run, out {
+			k := min(run, p.k-first)
+			s.pack(p.b.from(first, x), k, width)
+			for y := 0; y < p.m; y += rows {
+				s.strip(out.from(y, 0), sums.from(y, 0), p.a.from(y, first), p.a.from(min(y+rows, p.m-1), first), min(rows, p.m-y), width, k)
+			}
+		}
+	}
+}
+
+// pack copies k rows of b into panels.
+func (s *packed) pack(b matrix, k, width int) {
+	whole := width / columns
+	for i := range k {
+		row := b.from(i, 0).data[:width]
+		for p := range whole {
+			line := [columns]float32(row[p*columns:])
+			s.b[p][i] = line
+		}
+		if whole*columns < width {
+			s.b[whole][i] = [columns]float32{}
+			copy(s.b[whole][i][:], row[whole*columns:])
+		}
+	}
+}
+
+// strip adds one run to up to a block's rows.
+func (s *packed) strip(out, sums, a, next matrix, height, width, k int) {
+	copyRows(matrix{s.a[:], run}, a, height, k)
+	done := 0
+	if height == rows && width >= columns {
+		multiply(&out.data[0], &sums.data[0], &s.a[0], &s.b[0][0][0], &next.data[0], out.stride, sums.stride, next.stride, k, width/columns)
+		done = width / columns * columns
+	}
+	if done == width {
+		return
+	}
+	// Blocks that hang over the tile are computed in scratch.
+	edge, rest := matrix{s.edge[:], panels * columns}, width-done
+	copyRows(edge, sums.from(0, done), height, rest)
+	multiply(&edge.data[0], &edge.data[0], &s.a[0], &s.b[done/columns][0][0], &next.data[0], edge.stride, edge.stride, next.stride, k, stream.CeilDiv(rest, columns))
+	copyRows(out.from(0, done), edge, height, rest)
+}
+
+func copyRows(dst, src matrix, height, width int) {
+	for y := range height {
+		copy(dst.from(y, 0).data[:width], src.from(y, 0).data)
+	}
+}
