@@ -9,6 +9,7 @@ import (
 // Lanes is the queue of a Session whose lanes are goroutines. Each takes the
 // oldest batch, urgent ones first.
 type Lanes struct {
+	began          time.Time // times count from it, since one clock is quicker to read than two
 	mu             sync.Mutex
 	wake           sync.Cond
 	urgent, normal queue
@@ -20,7 +21,7 @@ type Lanes struct {
 // StartLanes starts n goroutines that pass batches to run, with Lane and Start
 // set. Unless run sets Busy, it is the time that run took.
 func StartLanes(n int, run func(b *Batch) error) *Lanes {
-	l := &Lanes{run: run}
+	l := &Lanes{began: time.Now(), run: run}
 	l.wake.L = &l.mu
 	for lane := range n {
 		l.running.Go(func() { l.serve(lane) })
@@ -49,7 +50,7 @@ func (l *Lanes) Submit(b *Batch) {
 // RunOn runs a batch now, as the given lane, and does not call Done. It is for a
 // worker process, which has a goroutine for each lane and never uses Submit.
 func (l *Lanes) RunOn(lane int, b *Batch) {
-	b.Lane, b.Start, b.Busy = lane, time.Now(), 0
+	b.Lane, b.Start, b.Busy = lane, l.began.Add(time.Since(l.began)), 0
 	if b.Err = l.run(b); b.Busy == 0 {
 		b.Busy = time.Since(b.Start)
 	}

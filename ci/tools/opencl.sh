@@ -15,8 +15,8 @@ missing=
 # interrupted install is repeated.
 if [ "$(uname -m)" = x86_64 ] && [ ! -e "$prefix/installed" ]; then
 	if ! command -v micromamba >/dev/null; then
-		echo "$0: the tests need Intel's OpenCL runtime from conda-forge; put micromamba on PATH and run this again" >&2
-		exit 1
+		echo "$0: with micromamba on PATH, the kernels are also tested on Intel's OpenCL runtime; CI requires that" >&2
+		exec test -z "${CI:-}"
 	fi
 	echo "installing intel-opencl-rt" >&2
 	rm -rf "$prefix"

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -94,10 +95,10 @@ func (s *session) run(b *drivers.Batch) (err error) {
 }
 
 func (s *session) apply(l *lane, op *drivers.Op) error {
-	v := l.views[:0]
-	for i := range op.Operands {
+	v := slices.Grow(l.views[:0], len(op.Operands))[:len(op.Operands)]
+	for i := range v {
 		o := &op.Operands[i]
-		v = append(v, stream.View{Data: l.memory[o.Memory][o.Offset:], Box: o.Box, Stride: o.Stride})
+		v[i].Data, v[i].Box, v[i].Stride = l.memory[o.Memory][o.Offset:], o.Box, o.Stride
 	}
 	l.views = v
 	switch op.Kind {
@@ -111,8 +112,9 @@ func (s *session) apply(l *lane, op *drivers.Op) error {
 		return stream.Compare(v[0], v[1], op.Elem, op.Tolerance)
 	case drivers.Run:
 		k := &(*s.kernels.Load())[op.Kernel]
-		l.tile = task.Tile{Box: op.Box, In: v[:op.Inputs], Out: v[op.Inputs:], Scratch: l.memory[drivers.Scratch][op.Work:][:k.Scratch]}
-		return k.Run(&l.tile)
+		t := &l.tile
+		t.Box, t.In, t.Out, t.Scratch = op.Box, v[:op.Inputs], v[op.Inputs:], l.memory[drivers.Scratch][op.Work:][:k.Scratch]
+		return k.Run(t)
 	}
 	return nil
 }

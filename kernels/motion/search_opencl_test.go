@@ -40,7 +40,7 @@ func TestOpenCLLargeWindows(t *testing.T) {
 	for i, s := range []openCLCase{{64, 48, 16}, {32, 50, 8}, {8, 128, 8}} {
 		c := s.call(t)
 		variants := opencltest.Tunings(t, c)
-		for _, d := range append(opencltest.GPUs(t), opencltest.PoCL(t), opencltest.Intel(t)) {
+		for _, d := range append(opencltest.Others(t), opencltest.PoCL(t)) {
 			subject := conform.Subject{Device: d, Variant: variants[i%len(variants)]}
 			if err := conform.Check(t.Context(), c, subject, conform.Options{Seed: uint64(i), Trials: 4, Samples: 1 << 17}); err != nil {
 				t.Error(err)

@@ -78,6 +78,7 @@ func Run(ctx context.Context, job Job) (*monitor.Report, error) {
 		return nil, err
 	}
 	e.store.Attach(e.arena)
+	context.AfterFunc(ctx, func() { e.post(nil, func() {}) }) // wakes the engine
 	err = e.run()
 	cancel()
 	if closing := e.close(); err == nil {

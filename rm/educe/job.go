@@ -235,12 +235,8 @@ func (e *engine) receive() bool {
 
 // sleep blocks until something has happened, or the job is cancelled.
 func (e *engine) sleep() error {
-	for !e.receive() {
-		select {
-		case <-e.inbox.bell:
-		case <-e.ctx.Done():
-			return e.ctx.Err()
-		}
+	for !e.receive() && e.ctx.Err() == nil {
+		<-e.inbox.bell
 	}
 	return e.ctx.Err()
 }

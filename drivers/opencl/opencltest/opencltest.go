@@ -4,6 +4,7 @@ package opencltest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,18 +18,15 @@ import (
 	"github.com/accelnode/accelnode/drivers/opencl"
 )
 
-// Each runs a subtest on PoCL. Without -short it also runs one on Intel's CPU
-// runtime, on Oclgrind, and on every GPU.
+// Each runs a subtest on PoCL. Without -short it also runs one on Oclgrind, and
+// on each of Others.
 func Each(t *testing.T, test func(t *testing.T, d drivers.Device)) {
 	t.Run("pocl", func(t *testing.T) { test(t, PoCL(t)) })
 	if testing.Short() {
 		return
 	}
-	if runtime.GOARCH == "amd64" {
-		t.Run("intel", func(t *testing.T) { test(t, Intel(t)) })
-	}
 	t.Run("oclgrind", func(t *testing.T) { test(t, Oclgrind(t)) })
-	for _, d := range GPUs(t) {
+	for _, d := range Others(t) {
 		t.Run(d.Info().Name, func(t *testing.T) { test(t, d) })
 	}
 }
@@ -36,8 +34,16 @@ func Each(t *testing.T, test func(t *testing.T, d drivers.Device)) {
 // PoCL returns the everyday device.
 func PoCL(tb testing.TB) drivers.Device { return must(tb, pocl) }
 
-// Intel returns a CPU device with a different compiler from PoCL's. It exists only for amd64.
-func Intel(tb testing.TB) drivers.Device { return must(tb, intel) }
+// Others returns the full-speed devices whose compiler is not PoCL's: the GPUs,
+// and on amd64 Intel's CPU runtime. That takes micromamba to install, so only
+// CI insists on it.
+func Others(tb testing.TB) []drivers.Device {
+	tb.Helper()
+	if _, err := intel(); runtime.GOARCH != "amd64" || errors.Is(err, os.ErrNotExist) && os.Getenv("CI") == "" {
+		return GPUs(tb)
+	}
+	return append(GPUs(tb), must(tb, intel))
+}
 
 // GPUs returns the machine's GPUs, if it has any.
 func GPUs(tb testing.TB) []drivers.Device {
