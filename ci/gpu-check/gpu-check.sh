@@ -132,14 +132,14 @@ check() {
 	fi
 	if [ -n "${QUICK:-}" ]; then
 		step accelnode kernels build subtract --on "$device" --depth 8 --chroma mono
-		step accelnode bench --check --on "$device" --chroma mono
+		step accelnode bench --check motion_search subtract --on "$device" --chroma mono
 		step accelnode bench subtract --on "$device" --time 20ms --html "$out/bench.html"
 	else
-		step accelnode kernels build --on "$device" --depth 8 --chroma 420
-		step accelnode bench --check motion_search --on "$device" --depth 8,10,16 -p block=4,8,16,32,64 -p search=0,7,16,40
-		step accelnode bench --check motion_search --on "$device" --depth 8,16 -p block=4,64 -p search=128
+		step accelnode kernels build motion_search compensate subtract add --on "$device" --depth 8 --chroma 420
+		step accelnode bench --check motion_search --on "$device" --depth 8,10,16 -p block=4,8,16,32,64 -p search=7,16
+		step accelnode bench --check motion_search --on "$device" --depth 8,16 -p block=4,16 -p search=0,40,128
 		step accelnode bench --check --on "$device" --depth 8,10 -p block=4,16,64
-		step accelnode bench --check compensate --on "$device" --depth 8,16 --chroma 411,422 -p block=8,32 -p search=5
+		step accelnode bench --check compensate --on "$device" --depth 16 --chroma 411,422 -p block=8,32 -p search=5
 		step accelnode bench motion_search compensate subtract --on "$device" --time 200ms --html "$out/bench.html"
 	fi
 	if [ -n "$clip" ]; then

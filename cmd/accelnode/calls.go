@@ -50,7 +50,7 @@ func (f *callFlags) define(cmd *cobra.Command, depths []int, chromas []string) {
 
 // request asks for the calls of the named tasks.
 func (f *callFlags) request(cmd *cobra.Command, names []string) (r bench.Request, err error) {
-	r.Names, r.Params = names, f.params
+	r.Names, r.Params, r.LeftOut = names, f.params, func(why error) { note("left out: %v", why) }
 	for _, depth := range f.depths {
 		for _, text := range f.chromas {
 			chroma := strings.ToLower(strings.TrimSpace(text))

@@ -49,7 +49,7 @@ func build(dir string) error {
 
 // environment keeps a run's caches in dir, and spares it the race detector's pause at exit.
 func environment(dir string) []string {
-	return []string{"XDG_CACHE_HOME=" + dir, "GORACE=atexit_sleep_ms=0"}
+	return []string{"XDG_CACHE_HOME=" + filepath.Join(dir, "cache"), "GORACE=atexit_sleep_ms=0"}
 }
 
 // A folder is an empty place to run commands in.

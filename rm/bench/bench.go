@@ -21,7 +21,10 @@ import (
 )
 
 // DefaultTime is the usual Options.Time.
-const DefaultTime = 500 * time.Millisecond
+const DefaultTime = 250 * time.Millisecond
+
+// mostChecks is how many checks run at once. On a GPU, each takes a context.
+const mostChecks = 8
 
 // Options adjust Run.
 type Options struct {
@@ -34,7 +37,7 @@ type Options struct {
 	// Time is about how long one variant is timed at one size. A sweep
 	// stops before a size at which one sample would take longer.
 	Time time.Duration
-	// HangLimit is how long a launch in a worker process may take.
+	// HangLimit is as for a run.
 	HangLimit time.Duration
 	// Progress is told of each step before it starts, from any goroutine.
 	Progress func(step string)
@@ -45,7 +48,7 @@ type Options struct {
 func Run(ctx context.Context, cases []Case, o Options) (*Report, error) {
 	r := newReport(cases, o)
 	var checks errgroup.Group
-	checks.SetLimit(o.Threads)
+	checks.SetLimit(min(o.Threads, mostChecks))
 	for _, k := range r.Kernels {
 		for _, res := range k.Results {
 			checks.Go(func() error {
@@ -182,7 +185,9 @@ func withLimit(d drivers.Device, limit time.Duration) drivers.Device {
 	if d.Info().Kind == task.CPU {
 		return d
 	}
-	return limited{d, limit}
+	// A run doubles its limit twice before it gives up, which lets a runtime
+	// finish compiling at a first launch.
+	return limited{d, 4 * limit}
 }
 
 func (d limited) Open(ctx context.Context, c drivers.Config) (drivers.Session, error) {

@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +21,8 @@ import (
 
 // maxSettings is the most combinations of parameters that a request may have.
 const maxSettings = 1000
+
+var errNoData = errors.New("there is no suitable data")
 
 // A Case is a call, and a way to get its inputs.
 type Case struct {
@@ -65,6 +69,8 @@ type Request struct {
 	// Every asks for each distinct call that the jobs make of a task, such as
 	// those for chroma. Otherwise the first stands for them all.
 	Every bool
+	// LeftOut is told of each built-in task that was not named and takes none of the data.
+	LeftOut func(why error)
 }
 
 // An Input is the start of a user's file.
@@ -86,13 +92,18 @@ func (r Request) Cases(ctx context.Context) ([]Case, error) {
 	var cases []Case
 	seen := map[string]bool{}
 	for _, setting := range settings {
-		chains, refusal := r.chains(ctx, setting)
-		if refusal != nil && r.Inputs == nil {
-			return nil, refusal
+		chains, err := r.chains(ctx, setting)
+		if err != nil {
+			return nil, err
 		}
 		for _, t := range tasks {
 			found, err := r.casesOf(t, chains, setting)
-			if err != nil {
+			if errors.Is(err, errNoData) && len(r.Names) == 0 && t.Reference != nil {
+				if !seen[t.Name] {
+					r.LeftOut(err)
+				}
+				seen[t.Name] = true
+			} else if err != nil {
 				return nil, err
 			}
 			for _, c := range found {
@@ -163,26 +174,28 @@ func (r Request) settings(tasks []*task.Task) ([]map[string]string, error) {
 }
 
 // chains builds the jobs' graphs over each clip, or over the user's one input.
+// Several inputs get a chain each, with no jobs.
 func (r Request) chains(ctx context.Context, setting map[string]string) (chains []*chain, err error) {
-	add := func(name string, source graph.Reader) error {
-		c, err := newChain(ctx, r.Jobs, name, source, setting)
-		if err == nil {
-			chains = append(chains, c)
-		}
-		return err
+	if len(r.Inputs) > 1 {
+		r.Jobs = nil
 	}
-	if len(r.Inputs) == 1 {
-		err = add(r.Inputs[0].Name, r.Inputs[0].Memory)
+	add := func(name string, source graph.Reader) {
+		c := &chain{name: name, source: source, users: r.Inputs != nil}
+		chains, err = append(chains, c), cmp.Or(err, c.build(ctx, r.Jobs, setting))
+	}
+	for _, in := range r.Inputs {
+		add(in.Name, in.Memory)
 	}
 	for _, clip := range r.Clips {
-		if r.Inputs == nil && err == nil {
-			err = add("a synthesised clip", clip.reader())
+		if r.Inputs == nil {
+			add("a synthesised clip", clip.reader())
 		}
 	}
 	return chains, err
 }
 
-// casesOf gathers the cases of one task, and gives them the setting.
+// casesOf gathers the cases of one task, and gives them the setting. A task that
+// no job calls and no example shows gets the sources as they are.
 func (r Request) casesOf(t *task.Task, chains []*chain, setting map[string]string) (cases []Case, err error) {
 	for _, c := range chains {
 		found := c.cases(t)
@@ -198,33 +211,28 @@ func (r Request) casesOf(t *task.Task, chains []*chain, setting map[string]strin
 			}
 		}
 	}
-	if cases == nil && r.Inputs == nil {
-		return nil, fmt.Errorf("%s has no example; add one to its pack's manifest", t.Name)
+	guessed := cases == nil && r.Inputs == nil
+	if guessed {
+		for _, c := range chains {
+			cases = append(cases, direct(t, c))
+		}
 	} else if cases == nil {
-		cases = []Case{r.direct(t)}
+		cases = []Case{direct(t, chains...)}
 	}
 	for i := range cases {
-		if err := cases[i].bind(t, setting); err != nil {
+		err := cases[i].bind(t, setting)
+		var param *task.ParamError
+		switch {
+		case err == nil:
+		case errors.As(err, &param):
 			return nil, err
+		case guessed:
+			return nil, fmt.Errorf("%w for %s: give bench an --input, or its pack an example (%w)", errNoData, t.Name, err)
+		default:
+			return nil, fmt.Errorf("%w in %s: %w", errNoData, cases[i].Data, err)
 		}
 	}
 	return cases, nil
-}
-
-// direct feeds the first stream of each input to a port, and the last to the
-// ports that are left. Its call is yet to be bound.
-func (r Request) direct(t *task.Task) Case {
-	c := Case{Call: &task.Call{}, Data: r.Inputs[0].Name}
-	var views []stream.View
-	for i := range max(len(t.In), len(r.Inputs)) {
-		in := r.Inputs[min(i, len(r.Inputs)-1)]
-		c.Call.In, views = append(c.Call.In, in.Layout().Members[0].Type), append(views, in.View(0))
-		if i > 0 && i < len(r.Inputs) {
-			c.Data += ", " + in.Name
-		}
-	}
-	c.whole = func(context.Context) ([]stream.View, error) { return views, nil }
-	return c
 }
 
 // bind makes the case a call of t, which has every pack's variants, with the

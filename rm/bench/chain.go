@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/host/media/synth"
 	"github.com/accelnode/accelnode/host/script"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -18,6 +20,8 @@ import (
 type chain struct {
 	name   string
 	source graph.Reader
+	users  bool // the source is a user's file
+	jobs   []*script.Job
 	graphs []*graph.Graph
 }
 
@@ -25,13 +29,13 @@ func hasOption(j *script.Job, name string) bool {
 	return slices.ContainsFunc(j.Options, func(o script.Option) bool { return o.Name == name })
 }
 
-func newChain(ctx context.Context, jobs []*script.Job, name string, source graph.Reader, setting map[string]string) (*chain, error) {
-	c := &chain{name: name, source: source}
-	for i, job := range jobs {
+// build makes the graphs, and leaves out the jobs that do not take the source.
+func (c *chain) build(ctx context.Context, jobs []*script.Job, setting map[string]string) error {
+	for _, job := range jobs {
 		var layouts []stream.Layout
 		for _, in := range job.Inputs {
-			layout := source.Layout()
-			if from, slot := c.maker(i, in.Name); from >= 0 {
+			layout := c.given(job, in.Name).Layout()
+			if from, slot := c.maker(job, len(c.graphs), in.Name); from >= 0 {
 				layout = slot.Layout()
 			}
 			layouts = append(layouts, layout)
@@ -39,16 +43,29 @@ func newChain(ctx context.Context, jobs []*script.Job, name string, source graph
 		options := maps.Clone(setting)
 		maps.DeleteFunc(options, func(name, _ string) bool { return !hasOption(job, name) })
 		g, err := job.Graph(ctx, layouts, options)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			c.jobs, c.graphs = append(c.jobs, job), append(c.graphs, g)
+		} else if _, unfit := job.Graph(ctx, layouts, nil); unfit == nil {
+			return err // the setting is at fault
 		}
-		c.graphs = append(c.graphs, g)
 	}
-	return c, nil
+	return context.Cause(ctx)
+}
+
+// given returns the input of a job that no earlier one makes. The job's own
+// example comes before a clip, but a user's file is always its first input.
+func (c *chain) given(job *script.Job, name string) graph.Reader {
+	if example, ok := job.Examples[name]; ok && (!c.users || name != job.Inputs[0].Name) {
+		return synth.Noise(example)
+	}
+	return c.source
 }
 
 // maker returns the graph before the given one that has the named output, or -1.
-func (c *chain) maker(before int, name string) (int, graph.Slot) {
+func (c *chain) maker(job *script.Job, before int, name string) (int, graph.Slot) {
+	if _, ok := job.Examples[name]; ok {
+		return -1, graph.Slot{}
+	}
 	for i, g := range c.graphs[:before] {
 		for _, slot := range g.Outputs {
 			if slot.Name == name {
@@ -62,15 +79,42 @@ func (c *chain) maker(before int, name string) (int, graph.Slot) {
 // cases returns each call of a task. Its inputs are what the job would give it.
 func (c *chain) cases(t *task.Task) (cases []Case) {
 	for i, g := range c.graphs {
+		data := c.name
+		if c.jobs[i].Examples != nil && !c.users {
+			data = "synthesised noise"
+		}
 		for _, n := range g.Nodes {
 			if n.Call != nil && n.Call.Task == t {
-				cases = append(cases, Case{Call: n.Call, Data: c.name, whole: func(ctx context.Context) ([]stream.View, error) {
+				cases = append(cases, Case{Call: n.Call, Data: data, whole: func(ctx context.Context) ([]stream.View, error) {
 					return c.streams(ctx, i, n.In)
 				}})
 			}
 		}
 	}
 	return cases
+}
+
+// direct gives the first stream of each chain's source to a port of t, and the
+// last to the ports that are left. The case's call is yet to be bound.
+func direct(t *task.Task, chains ...*chain) Case {
+	c := Case{Call: &task.Call{}, Data: chains[0].name}
+	var sources []graph.Reader
+	for i := range max(len(t.In), len(chains)) {
+		from := chains[min(i, len(chains)-1)]
+		sources, c.Call.In = append(sources, from.source), append(c.Call.In, from.source.Layout().Members[0].Type)
+		if i > 0 && i < len(chains) {
+			c.Data += ", " + from.name
+		}
+	}
+	types := c.Call.In
+	c.whole = func(ctx context.Context) (views []stream.View, err error) {
+		for i, of := range types {
+			views = append(views, stream.NewView(of.Elem, of.Box()))
+			err = cmp.Or(err, sources[i].Read(ctx, 0, views[i]))
+		}
+		return views, err
+	}
+	return c
 }
 
 // streams computes the whole of some streams of one graph.
@@ -94,8 +138,8 @@ func (c *chain) compute(ctx context.Context, m *rm.Manager, index int, bundles .
 	g.Outputs = nil
 	job := rm.Job{Graph: &g, Inputs: map[string]graph.Source{}, Outputs: map[string]graph.Writer{}}
 	for _, in := range g.Inputs {
-		job.Inputs[in.Name] = c.source
-		if from, slot := c.maker(index, in.Name); from >= 0 {
+		job.Inputs[in.Name] = c.given(c.jobs[index], in.Name)
+		if from, slot := c.maker(c.jobs[index], index, in.Name); from >= 0 {
 			made, err := c.compute(ctx, m, from, slot.Bundle)
 			if err != nil {
 				return nil, err

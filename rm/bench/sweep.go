@@ -201,7 +201,7 @@ func coreTile(c *task.Call, box stream.Box, threads int) []int {
 func sizeName(c *task.Call, apps stream.Box) string {
 	types, largest := slices.Concat(c.In, c.Out), 0
 	for i, t := range types {
-		if t.Box().Volume() > types[largest].Box().Volume() {
+		if t.Box().Volume() >= types[largest].Box().Volume() {
 			largest = i
 		}
 	}

@@ -54,7 +54,7 @@ func (k *Kernel) Remarks() (lines []string) {
 	for _, res := range k.Results {
 		var says []string
 		if res.Why != "" {
-			says = append(says, fmt.Sprintf("is %s: %s", res.Status, strings.Join(strings.Fields(res.Why), " ")))
+			says = append(says, fmt.Sprintf("[%s] %s", res.Status, strings.Join(strings.Fields(res.Why), " ")))
 		}
 		if p, ok := res.lastCompared(); res.WinsFrom != "" {
 			says = append(says, "wins from "+res.WinsFrom)
