@@ -47,7 +47,7 @@ func groupWishes(block int) []groupWish {
 	case block < 16:
 		return []groupWish{{256, 11, 33}, {256, 33, 33}, {128, 11, 17}, modest}
 	case block == 16:
-		return []groupWish{{256, 33, 33}, {256, 99, 11}, {128, 33, 33}, modest}
+		return []groupWish{{128, 11, 33}, {256, 33, 33}, {256, 99, 11}, modest}
 	default:
 		return []groupWish{{256, 99, 11}, {256, 66, 17}, {256, 256, 5}, modest}
 	}
