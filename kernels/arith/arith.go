@@ -34,7 +34,7 @@ gt, ge, eq, ne and where. The name of a type, such as u8, u10 or f32, casts.`,
 		own.Scratch = make([]byte, m.scratch)
 		return m.run(&own)
 	},
-	Variants: []task.Variant{prepared("portable", plain)},
+	Variants: []task.Variant{prepared("portable", plain), openCL},
 	Version:  "1",
 }
 

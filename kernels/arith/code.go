@@ -38,11 +38,8 @@ const (
 	opOneNaN   opcode = "oneNaN" // gives every NaN the same bits
 )
 
-// The bits of NaN in a result.
-const (
-	nan32 = 0x7fc00000
-	nan64 = 0x7ff8000000000000
-)
+// nanBits is the NaN of a result, as a float64.
+const nanBits = 0x7ff8000000000000
 
 // A form is an operation on given classes.
 type form struct {

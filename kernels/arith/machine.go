@@ -103,7 +103,7 @@ func (m *machine) run(t *task.Tile) error {
 		}
 		return memory(p.register)
 	}
-	w.chunks(m.chunk, func(c chunk) {
+	w.chunks(m.chunk, func(c piece) {
 		n := c.width * c.rows
 		over := -n & (unit - 1)
 		for i := range t.In {

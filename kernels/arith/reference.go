@@ -52,7 +52,7 @@ func binary[From, To number](f func(x, y From) To) routine {
 	}
 }
 
-func choose[T number](first bool, x, y T) T {
+func choose[T any](first bool, x, y T) T {
 	if first {
 		return x
 	}
@@ -130,7 +130,7 @@ func onFloats[T float, B integer](op opcode) routine {
 	case opFloor:
 		return through(math.Floor)
 	case opOneNaN:
-		return unary(func(x T) T { return choose(isNaN(x), T(math.Float64frombits(nan64)), x) })
+		return unary(func(x T) T { return choose(isNaN(x), T(math.Float64frombits(nanBits)), x) })
 	default:
 		return onNumbers[T, B](op)
 	}

@@ -18,8 +18,8 @@ type walk struct {
 	offsets []int64 // of the current sheet, for each port
 }
 
-// A chunk is part of a row, or several whole rows, of the current sheet.
-type chunk struct{ x, y, width, rows int }
+// A piece is a chunk of lanes: part of a row, or several whole rows, of the current sheet.
+type piece struct{ x, y, width, rows int }
 
 func walkBytes(c *task.Call) int { return 8 * (len(c.Space) + 3) * (len(c.In) + 2) }
 
@@ -86,7 +86,7 @@ func (w *walk) size(port int) int {
 func (w *walk) stride(d, port int) int { return int(w.strides[d*w.ports+port]) }
 
 // chunks visits the whole tile, in chunks of at most so many lanes.
-func (w *walk) chunks(most int, visit func(chunk)) {
+func (w *walk) chunks(most int, visit func(piece)) {
 	width, height, sheets, rows := int(w.lengths[0]), int(w.lengths[1]), int64(1), 1
 	if width < 4*unit {
 		rows = most / width
@@ -104,23 +104,23 @@ func (w *walk) chunks(most int, visit func(chunk)) {
 		}
 		for y := 0; y < height; y += rows {
 			for x := 0; x < width; x += most {
-				visit(chunk{x, y, min(most, width-x), min(rows, height-y)})
+				visit(piece{x, y, min(most, width-x), min(rows, height-y)})
 			}
 		}
 	}
 }
 
-func (w *walk) start(port int, c chunk) []byte {
+func (w *walk) start(port int, c piece) []byte {
 	return w.view(port).Data[int(w.offsets[port])+c.x*w.stride(0, port)+c.y*w.stride(1, port):]
 }
 
 // whole returns a chunk of a port, if it lies in one piece.
-func (w *walk) whole(port int, c chunk) ([]byte, bool) {
+func (w *walk) whole(port int, c piece) ([]byte, bool) {
 	size := w.size(port)
 	return w.start(port, c), w.stride(0, port) == size && (c.rows == 1 || w.stride(1, port) == c.width*size)
 }
 
-func (w *walk) gather(to []byte, port int, c chunk) {
+func (w *walk) gather(to []byte, port int, c piece) {
 	size := w.size(port)
 	move.Sheet{
 		To: to, ToRow: c.width * size, From: w.start(port, c), Step: w.stride(0, port), FromRow: w.stride(1, port),
@@ -128,7 +128,7 @@ func (w *walk) gather(to []byte, port int, c chunk) {
 	}.Fast()
 }
 
-func (w *walk) scatter(from []byte, c chunk) {
+func (w *walk) scatter(from []byte, c piece) {
 	port := w.ports - 1
 	size := w.size(port)
 	s := move.Sheet{

@@ -47,6 +47,3 @@ func lanes[T stream.Lane](s *Sheet) {
 		}
 	}
 }
-
-// Fast copies the sheet.
-func (s Sheet) Fast() { s.Plain() }
