@@ -41,6 +41,7 @@ infinity of its sign.`,
 	},
 	Bind:      bind,
 	Reference: reference,
+	Variants:  []task.Variant{openCL, {Name: "sliding", Kind: task.CPU, Prepare: slide}},
 	Version:   "1",
 }
 
@@ -119,41 +120,42 @@ func reference(c *task.Call, t *task.Tile) error {
 	return nil
 }
 
-// A word holds the bits of a lane.
-type word interface {
-	uint8 | uint16 | uint32 | uint64
-}
-
 // flips returns the bits that turn a lane into its unsigned key: those to flip
 // in every lane, and those to flip as well if its top bit is set.
-func flips[T word](kind stream.Kind) (always, negative T) {
-	top := ^(^T(0) >> 1)
-	switch kind {
+func flips(e stream.Elem) (always, negative uint64) {
+	top := uint64(1) << (e.Bits - 1)
+	switch e.Kind {
 	case stream.Signed:
 		return top, 0
 	case stream.Float:
-		return top, ^top
+		return top, top - 1
 	default:
 		return 0, 0
 	}
 }
 
-func sortEach[T word](c *task.Call, t *task.Tile) {
+// depth returns how many bits of a key can be set.
+func depth(e stream.Elem) int {
+	if e.Kind == stream.Unsigned {
+		return max(e.Depth(), 1)
+	}
+	return e.Bits
+}
+
+func sortEach[T uint8 | uint16 | uint32 | uint64](c *task.Call, t *task.Tile) {
 	e := c.In[0].Elem
-	always, negative := flips[T](e.Kind)
+	always, negative := flips(e)
+	flip := func(v T) T { return v ^ v>>(e.Bits-1)*T(negative) }
 	offsets := window(nil, c, t.In[0])
 	keys := make([]T, len(offsets))
-	for row := range t.Box[1:].Volume() {
-		in := stream.Lanes[T](picture.Under(t.In[0], t.Box, 1, row))
-		out := stream.Lanes[T](picture.Nth(t.Out[0], 1, row))[:t.Box[0].Len()*e.Lanes]
+	picture.EachRow(t, nil, func(row, in []byte) {
+		out := stream.Lanes[T](row)
 		for x := range out {
 			for i, offset := range offsets {
-				v := in[x+int(offset)/(e.Bits/8)]
-				keys[i] = v ^ v>>(e.Bits-1)*negative ^ always
+				keys[i] = flip(stream.Lanes[T](in[offset:])[x]) ^ T(always)
 			}
 			slices.Sort(keys)
-			v := keys[len(keys)/2] ^ always
-			out[x] = v ^ v>>(e.Bits-1)*negative
+			out[x] = flip(keys[len(keys)/2] ^ T(always))
 		}
-	}
+	})
 }

@@ -25,6 +25,7 @@ their depth, as in FFmpeg's sobel.`,
 	},
 	Bind:      bind,
 	Reference: reference,
+	Variants:  []task.Variant{openCL},
 	Version:   "1",
 }
 
@@ -66,10 +67,9 @@ func reference(c *task.Call, t *task.Tile) error {
 
 func gradients[T uint8 | uint16 | float32](t *task.Tile, scale float32, store func(float32) T) {
 	pitch := t.In[0].Stride[1]
-	for row := range t.Box[1:].Volume() {
-		in := picture.Under(t.In[0], t.Box, 1, row)
+	picture.EachRow(t, nil, func(row, in []byte) {
 		a, b, c := stream.Lanes[T](in), stream.Lanes[T](in[pitch:]), stream.Lanes[T](in[2*pitch:])
-		out := stream.Lanes[T](picture.Nth(t.Out[0], 1, row))[:t.Box[0].Len()]
+		out := stream.Lanes[T](row)
 		for x := range out {
 			// The kernels share the differences along the two diagonals.
 			falling, rising := float32(c[x+2])-float32(a[x]), float32(a[x+2])-float32(c[x])
@@ -77,5 +77,5 @@ func gradients[T uint8 | uint16 | float32](t *task.Tile, scale float32, store fu
 			gx, gy := (falling+rising)+(across+across), (falling-rising)+(down+down)
 			out[x] = store(scale * float32(math.Sqrt(float64(float32(gx*gx)+float32(gy*gy)))))
 		}
-	}
+	})
 }
