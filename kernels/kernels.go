@@ -7,13 +7,17 @@ import (
 	"github.com/accelnode/accelnode/kernels/arith"
 	"github.com/accelnode/accelnode/kernels/checksum"
 	"github.com/accelnode/accelnode/kernels/compensate"
+	"github.com/accelnode/accelnode/kernels/composite"
 	"github.com/accelnode/accelnode/kernels/convolve"
 	"github.com/accelnode/accelnode/kernels/delay"
 	"github.com/accelnode/accelnode/kernels/flow"
+	"github.com/accelnode/accelnode/kernels/lookup"
 	"github.com/accelnode/accelnode/kernels/matmul"
 	"github.com/accelnode/accelnode/kernels/median"
 	"github.com/accelnode/accelnode/kernels/motion"
+	"github.com/accelnode/accelnode/kernels/pixels"
 	"github.com/accelnode/accelnode/kernels/quantize"
+	"github.com/accelnode/accelnode/kernels/rearrange"
 	"github.com/accelnode/accelnode/kernels/residual"
 	"github.com/accelnode/accelnode/kernels/sobel"
 	"github.com/accelnode/accelnode/kernels/vectors"
@@ -24,10 +28,12 @@ import (
 // the registry, but the tasks are shared: copy one to add a variant to it.
 func Registry() task.Registry {
 	return task.NewRegistry(
-		arith.Task,
+		arith.Task, lookup.Task, lookup.Numbers,
+		rearrange.Crop, rearrange.Flip, rearrange.Transpose, rearrange.Decimate, rearrange.Concatenate,
 		checksum.Task, compensate.Task, delay.Task, flow.Draw, motion.Search,
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
-		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest,
+		convolve.Task, matmul.Task, matmul.Onto, matmul.Last, quantize.Nearest,
+		composite.Blend, composite.Paint, pixels.Task,
 		median.Task, sobel.Task,
 	)
 }

@@ -146,7 +146,7 @@ func isValue(v starlark.Value) bool {
 func compute(name, op string, args ...starlark.Value) (starlark.Value, error) {
 	like, err := model(args)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, named(name, err)
 	}
 	g, evaluate, err := like.find(expr.TaskName)
 	if err != nil {
@@ -157,19 +157,17 @@ func compute(name, op string, args ...starlark.Value) (starlark.Value, error) {
 		operands := make([]expr.Operand, len(args))
 		for j, arg := range args {
 			if operands[j], err = operand(arg, i); err != nil {
-				return nil, fmt.Errorf("%s: %w", name, err)
+				return nil, named(name, err)
 			}
 		}
 		if planes[i], err = expr.Apply(g, evaluate, op, operands...); err != nil {
-			// Speak of what the script wrote, not of the task behind it.
-			why := strings.TrimPrefix(err.Error(), fmt.Sprintf("%s: task %q: ", g.At, expr.TaskName))
-			return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(why, op+": "))
+			return nil, fmt.Errorf("%s: %s", name, strings.TrimPrefix(bare(err, g, expr.TaskName).Error(), op+": "))
 		}
 		if err := checkScales(planes[i].Type(), plane, operands, len(planes) > 1); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, named(name, err)
 		}
 	}
-	return like.withPlanes(planes).paced(), nil
+	return like.computed(planes), nil
 }
 
 // model returns the operand whose planes and tags the result takes: the first
@@ -207,12 +205,15 @@ func bit(set bool) int {
 	return 0
 }
 
-// paced drops the frame parameters of a still that has been spread over many frames.
-func (v value) paced() value {
-	if params, ok := v.Member(stream.Params); ok && params.Type().Outer().Size == 1 && v.Streams[0].Type().Outer().Size != 1 {
-		v.Bundle = graph.Bundle{Names: v.planes().Names, Streams: v.planes().Streams, Tags: v.Tags}
+// computed returns a value like v whose samples are new. A still that has been
+// spread over many frames loses its frame parameters.
+func (v value) computed(planes []graph.Stream) value {
+	out := v.withPlanes(planes)
+	out.Tags = withoutTags(v.Tags, stream.ValidBitsTag)
+	if params, ok := v.Member(stream.Params); ok && params.Type().Outer().Size == 1 && planes[0].Type().Outer().Size != 1 {
+		return out.withoutParams()
 	}
-	return v
+	return out
 }
 
 // operand returns what an argument gives to a plane. One plane goes to all.

@@ -1,7 +1,9 @@
 package script
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	"go.starlark.net/starlark"
 
@@ -29,4 +31,18 @@ func (v value) find(name string) (*graph.Graph, *task.Task, error) {
 	}
 	g.At = g.Author.At()
 	return g, t, nil
+}
+
+// bare removes the place and the task from an error of the graph, so that it can
+// speak of what the script wrote.
+func bare(err error, g *graph.Graph, task string) error {
+	return errors.New(strings.TrimPrefix(err.Error(), fmt.Sprintf("%s: task %q: ", g.At, task)))
+}
+
+// named puts the name of a function before its error, if there is one.
+func named(function string, err error) error {
+	if err == nil || strings.HasPrefix(err.Error(), function+": ") {
+		return err
+	}
+	return fmt.Errorf("%s: %w", function, err)
 }

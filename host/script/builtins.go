@@ -20,6 +20,10 @@ func builtins(tasks task.Registry) starlark.StringDict {
 		all[name] = starlark.NewBuiltin(name, taskFunction{t}.call)
 	}
 	addArithmetic(all)
+	addRearranging(all)
+	all["lookup"] = starlark.NewBuiltin("lookup", lookup)
+	all["after"] = starlark.NewBuiltin("after", after)
+	addScenes(all)
 	return all
 }
 

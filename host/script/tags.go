@@ -1,0 +1,104 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accelnode/accelnode/host/stream"
+)
+
+// The starts of the Y4M tags that functions keep true.
+const (
+	frameRateTag = "F"
+	aspectTag    = "A" // of a pixel
+	fullRangeTag = "XCOLORRANGE=FULL"
+)
+
+var errInterlaced = errors.New(`the video is interlaced, and this would mix its fields; deinterlace it, or leave the "I" tag out of with_tags`)
+
+func (v value) interlaced() bool {
+	order, _ := v.Layout().Tag("I")
+	return order == "t" || order == "b" || order == "m"
+}
+
+func withoutTags(tags []string, prefixes ...string) []string {
+	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(tag, prefix) })
+	})
+}
+
+func otherFieldFirst(tags []string) []string {
+	tags = slices.Clone(tags)
+	for i, tag := range tags {
+		if other, ok := map[string]string{"It": "Ib", "Ib": "It"}[tag]; ok {
+			tags[i] = other
+		}
+	}
+	return tags
+}
+
+// ratio reads a tag such as F25:1. A ratio with a 0 is unknown.
+func ratio(tag, prefix string) (num, den int, ok bool) {
+	_, err := fmt.Sscanf(tag, prefix+"%d:%d", &num, &den)
+	return num, den, err == nil && min(num, den) > 0 && max(num, den) < 1<<31
+}
+
+func changeRatio(tags []string, prefix string, change func(num, den int) (int, int)) []string {
+	tags = slices.Clone(tags)
+	for i, tag := range tags {
+		if num, den, ok := ratio(tag, prefix); ok {
+			num, den = change(num, den)
+			lowest := big.NewRat(int64(num), int64(den))
+			tags[i] = fmt.Sprintf("%s%v:%v", prefix, lowest.Num(), lowest.Denom())
+		}
+	}
+	return tags
+}
+
+func decimatedTags(tags []string, dim string, by int) ([]string, error) {
+	smaller := func(num, den int) (int, int) { return num, den * by }
+	if text, sound := (stream.Layout{Tags: tags}).Tag(stream.RateTag); sound && dim == "t" {
+		rate, _ := strconv.Atoi(text)
+		if rate%by != 0 {
+			return nil, fmt.Errorf("a rate of %d does not divide by %d; resample the sound instead", rate, by)
+		}
+		return append(withoutTags(tags, stream.RateTag), stream.RateTag+strconv.Itoa(rate/by)), nil
+	}
+	switch dim {
+	case "x":
+		return changeRatio(tags, aspectTag, func(num, den int) (int, int) { return num * by, den }), nil
+	case "y":
+		return changeRatio(tags, aspectTag, smaller), nil
+	case "t":
+		return changeRatio(tags, frameRateTag, smaller), nil
+	}
+	return tags, nil
+}
+
+// checkAlike refuses a part that the first part's planes and tags would misdescribe.
+func checkAlike(first, part value) error {
+	if a, b := first.planes().Names, part.planes().Names; !slices.Equal(a, b) {
+		return fmt.Errorf("it has planes %v, but the first has %v; convert one", b, a)
+	}
+	for _, prefix := range []string{frameRateTag, stream.RateTag} {
+		lowest := func(v value) (string, bool) {
+			return stream.Layout{Tags: changeRatio(v.Tags, prefix, func(num, den int) (int, int) { return num, den })}.Tag(prefix)
+		}
+		a, inFirst := lowest(first)
+		if b, inPart := lowest(part); inFirst && inPart && a != b {
+			return fmt.Errorf("its rate is %s, but that of the first is %s; to play it at that rate, pass part.with_tags(first.tags)", b, a)
+		}
+	}
+	if len(first.planes().Names) > 2 && first.isYUV() && first.fullRange() != part.fullRange() {
+		return errors.New("only one of it and the first has the full range; convert one with to_yuv")
+	}
+	return nil
+}
+
+func (v value) isYUV() bool { return v.planes().Names[0] == stream.YUVPlanes[0] }
+
+func (v value) fullRange() bool { return slices.Contains(v.Tags, fullRangeTag) }
