@@ -36,7 +36,7 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&o.outputs, "output", "o", nil, "write an output, by default the first, to `[NAME=]PATH`; - is standard output")
 	o.part.define(flags)
 	flags.StringVar(&o.files.Raw, "raw", "", "the `WxH:FORMAT` of raw video input, such as 1920x1080:yuv420p")
-	flags.BoolVar(&o.files.Salvage, "salvage", false, "keep the whole frames of a damaged video")
+	flags.BoolVar(&o.files.Salvage, "salvage", false, "keep the whole frames of a damaged video or sound")
 	flags.Func("on", "use these `DEVICES`: auto, cpu, gpu, opencl or names, with commas (default auto)", func(text string) error {
 		for name := range strings.SplitSeq(text, ",") {
 			o.config.On = append(o.config.On, strings.ToLower(strings.TrimSpace(name)))

@@ -95,7 +95,14 @@ func (p *partFlags) selection(outputs []graph.Slot) (graph.Selection, error) {
 			return nil, usagef("--slice needs outputs of one shape, but %s and %s differ; use --frames and --region, or run twice", outputs[0].Name, out.Name)
 		}
 	}
-	selection, err := sliceOf(first, p.slice)
+	slice := p.slice
+	if first.Outer().Size == 1 && slices.Contains(outputs[0].Tags, stream.SingleTag) { // a picture has no axis of frames
+		slice = slices.Concat([]stream.Span{{Hi: stream.Open}}, slice)
+	}
+	if _, rgb := outputs[0].Member(stream.RGBPlanes[0]); rgb && len(slice) == len(first.Dims)+1 && slice[len(first.Dims)] == (stream.Span{Hi: stream.Open}) {
+		slice = slice[:len(first.Dims)] // all the colours
+	}
+	selection, err := sliceOf(first, slice)
 	if err != nil {
 		return nil, usagef("--slice of output %s, which is %v: %w", outputs[0].Name, first, err)
 	}

@@ -259,9 +259,12 @@ func checkRegions(t *testing.T, src graph.Source, whole *media.Memory) {
 	}
 }
 
+// sharedFolder is found before any test changes the working folder.
+var sharedFolder, _ = filepath.Abs("../../../shared/media")
+
 // sharedMedia lists files of the optional folder of test media.
 func sharedMedia(t *testing.T, pattern string) []string {
-	paths, err := filepath.Glob("../../../shared/media/" + pattern)
+	paths, err := filepath.Glob(filepath.Join(sharedFolder, pattern))
 	must(t, err)
 	return paths
 }

@@ -148,3 +148,42 @@ func TestNpyOfUnknownLength(t *testing.T) {
 	wantBytes(t, get(t, "a.npy"), want)
 	wantBytes(t, fromPipe, want)
 }
+
+func TestEveryNumericTypeSurvives(t *testing.T) {
+	t.Chdir(t.TempDir())
+	python(t, `rng = np.random.default_rng(1)
+for code in "?" + np.typecodes["AllInteger"] + np.typecodes["AllFloat"]:
+    a = (rng.random((3, 4, 5)) * 200 - 100).astype(code) * (1 - 2j if code in "FDG" else True)
+    for version, (name, b) in enumerate([("c", a), ("f", np.asfortranarray(a.astype(a.dtype.newbyteorder()))), ("s", a[1, 2, 3])]):
+        np.lib.format.write_array(open(f"{ord(code)}{name}.npy", "wb"), np.asanyarray(b), (version + 1, 0))
+np.save("halves.npy", np.arange(65536, dtype="u2").view("f2"))`)
+	names, err := filepath.Glob("*.npy")
+	must(t, err)
+	for _, name := range names {
+		must(t, convert(t.Context(), media.Options{}, name, "out-"+name))
+		wantBytes(t, mustLoad(t, piped(t, get(t, name))).View(0).Data, mustLoad(t, name).View(0).Data)
+	}
+	put(t, "floats", mustLoad(t, "halves.npy").View(0).Data)
+	for i, path := range sharedMedia(t, "npy/*.npy") {
+		names = append(names, put(t, fmt.Sprint("shared", i, ".npy"), get(t, path)))
+		must(t, convert(t.Context(), media.Options{}, path, "out-"+names[len(names)-1]))
+	}
+	python(t, `assert len(sys.argv) > 50
+for name in sys.argv[1:]:
+    got, want = np.load("out-" + name), np.load(name)
+    assert got.shape == want.shape and got.dtype == want.dtype.newbyteorder("<") and np.array_equal(got, want, equal_nan=True), name
+assert np.load("out-halves.npy").tobytes() == np.load("halves.npy").tobytes()
+assert np.array_equal(np.fromfile("floats", "f4"), np.load("halves.npy").astype("f4"), equal_nan=True)`, names...)
+}
+
+// Each frame is spread over the whole file, so most come from a copy.
+func TestFortranVideoFrameByFrame(t *testing.T) {
+	t.Chdir(t.TempDir())
+	python(t, `a = np.random.default_rng(1).integers(0, 65536, (40, 250, 333), "u2")
+np.save("c.npy", a)
+np.save("f.npy", np.asfortranarray(a.astype(">u2")))`)
+	wantError(t, convert(t.Context(), media.Options{Scratch: "absent"}, "f.npy", "out.npy"), "--scratch")
+	must(t, convert(t.Context(), media.Options{Scratch: "."}, "f.npy", "out.npy"))
+	wantBytes(t, get(t, "out.npy"), get(t, "c.npy"))
+	wantFiles(t, "c.npy", "f.npy", "out.npy")
+}

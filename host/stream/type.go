@@ -141,6 +141,9 @@ const (
 	DtypeTag = "dtype="
 )
 
+// StillTags returns the tags of one picture.
+func StillTags() []string { return []string{"F25:1", "Ip", "A1:1", "XCOLORRANGE=FULL", SingleTag} }
+
 // Channels names the dimension of an array that holds the colours of each pixel.
 const Channels = "c"
 

@@ -52,13 +52,8 @@ func Open(ctx context.Context, disk *file.Disk) (*Reader, error) {
 		}
 		return f, err
 	}
-	if err := r.start(ctx, len(pages)); err != nil {
-		return nil, err
-	}
-	if len(pages) == 1 {
-		r.layout.Tags = append(r.layout.Tags, stream.SingleTag)
-	}
-	return r, nil
+	err = r.start(ctx, len(pages), len(pages) == 1)
+	return r, err
 }
 
 // OpenSequence returns a frame for each of n files. visit calls use with file t open.
@@ -77,18 +72,19 @@ func OpenSequence(ctx context.Context, n int, visit func(ctx context.Context, t 
 		})
 		return f, err
 	}
-	return r, r.start(ctx, n)
+	return r, r.start(ctx, n, false)
 }
 
 // start takes the format from the first frame.
-func (r *Reader) start(ctx context.Context, frames int) error {
+func (r *Reader) start(ctx context.Context, frames int, single bool) error {
 	first, err := r.frame(ctx, 0)
 	if err != nil {
 		return err
 	}
 	r.format, r.limit = first.Format, keptBytes/len(first.pix)
 	r.layout = r.format.Layout(frames, false)
-	r.layout.Members, r.layout.Tags = r.layout.Members[:first.Planes], []string{"F25:1", "Ip", "A1:1", video.RangeTag + "FULL"}
+	r.layout.Members, r.layout.Tags = r.layout.Members[:first.Planes], stream.StillTags()
+	r.layout.Tags = slices.DeleteFunc(r.layout.Tags, func(tag string) bool { return tag == stream.SingleTag && !single })
 	return nil
 }
 
