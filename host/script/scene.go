@@ -1,0 +1,200 @@
+package script
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"github.com/accelnode/accelnode/host/expr"
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/scene"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+// addScenes adds the functions of object-based video.
+func addScenes(all starlark.StringDict) {
+	all["place"] = starlark.NewBuiltin("place", place)
+	all["shape"] = starlark.NewBuiltin("shape", shape)
+	all["over"] = starlark.NewBuiltin("over", func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+		video, err := over(thread, all, args, kwargs)
+		if err != nil {
+			return nil, fmt.Errorf("over: %w", err)
+		}
+		return video, nil
+	})
+}
+
+// applyNamed calls a task that a function of this package is built on. Its
+// errors speak of what the script wrote, not of the task.
+func applyNamed(g *graph.Graph, name string, args task.Args, in ...graph.Stream) ([]graph.Stream, error) {
+	t, ok := g.Author.Tasks()[name]
+	if !ok {
+		return nil, fmt.Errorf("this needs the task %q; load the script with the built-in tasks", name)
+	}
+	out, err := g.Apply(t, args, in...)
+	if err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), fmt.Sprintf("%s: task %q: ", g.At, name)))
+	}
+	return out, nil
+}
+
+// shape(size, colour, corner, bottom, depth) returns a picture.
+func shape(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	var (
+		size          starlark.Value
+		top, bottom   string
+		corner, depth = 0, 8
+	)
+	if err := starlark.UnpackArgs(b.Name(), args, kwargs, "size", &size, "colour", &top, "corner?", &corner, "bottom?", &bottom, "depth?", &depth); err != nil {
+		return nil, err
+	}
+	width, height, ok := pair(size)
+	if !ok {
+		return nil, fmt.Errorf("shape: size is %.40s; give (width, height)", size)
+	}
+	g, err := building(thread)
+	if err != nil {
+		return nil, err
+	}
+	planes, err := applyNamed(g, scene.PaintTask, task.Args{
+		"width": task.Int(width), "height": task.Int(height), "corner": task.Int(corner), "depth": task.Int(depth),
+		"top": task.Text(top), "bottom": task.Text(cmp.Or(bottom, top)),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("shape: %w", err)
+	}
+	if corner == 0 && max(len(top), len(bottom)) == len("#RRGGBB") {
+		planes = planes[:3]
+	}
+	return value{graph.Bundle{Names: stream.RGBPlanes[:len(planes)], Streams: planes, Tags: stream.StillTags()}}, nil
+}
+
+// over(layers..., size, frames) renders layers from the back to the front.
+func over(thread *starlark.Thread, all starlark.StringDict, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	layers, err := gatherLayers(args)
+	if err != nil {
+		return nil, err
+	}
+	back := layers[0].sprite
+	s, size := scene.Scene{Width: back.Streams[0].Type().Dims[0].Size, Height: back.Streams[0].Type().Dims[1].Size}, starlark.Value(nil)
+	for _, l := range layers {
+		s.Frames = max(s.Frames, l.end())
+	}
+	if back.Streams[0].Type().Outer().Size > 1 && layers[0].Stop != stream.Open {
+		s.Frames = layers[0].Stop
+	}
+	if err := starlark.UnpackArgs("its options", nil, kwargs, "size??", &size, "frames??", &s.Frames); err != nil {
+		return nil, err
+	}
+	if ok := size == nil; !ok {
+		if s.Width, s.Height, ok = pair(size); !ok {
+			return nil, fmt.Errorf("size is %.40s; give (width, height)", size)
+		}
+	}
+	if err := matchSprites(thread, all, layers); err != nil {
+		return nil, err
+	}
+	g, err := building(thread)
+	if err != nil {
+		return nil, err
+	}
+	canvas := graph.Bundle{Tags: layers[0].sprite.Tags, Names: slices.Clone(layers[0].sprite.planes().Names)}
+	canvas.Names = slices.DeleteFunc(canvas.Names, func(name string) bool { return name == "a" })
+	opaque := slices.ContainsFunc(layers, func(l layer) bool { return l.hides(s) })
+	if !opaque {
+		canvas.Names = append(canvas.Names, "a")
+	}
+	for _, name := range canvas.Names {
+		plane, err := blendPlane(g, s, layers, name)
+		if err != nil {
+			return nil, err
+		}
+		canvas.Streams = append(canvas.Streams, plane)
+	}
+	if !opaque {
+		err = straighten(canvas.Streams)
+	}
+	return value{canvas}, err
+}
+
+// straighten divides colour planes that were drawn on nothing by the last plane, their alpha.
+func straighten(planes []graph.Stream) error {
+	alpha := planes[len(planes)-1]
+	e := alpha.Type().Elem
+	for i, colour := range planes[:len(planes)-1] {
+		program := fmt.Sprintf("u32 $0; mul #0 %d; shr $1 1; add #1 #2; max $1 1; floordiv #3 #4; %s #5", e.Max, expr.TypeName(e))
+		out, err := applyNamed(alpha.Graph(), expr.TaskName, task.Args{expr.Param: task.Text(program)}, colour, alpha)
+		if err != nil {
+			return err
+		}
+		planes[i] = out[0]
+	}
+	return nil
+}
+
+// gatherLayers spreads out lists, and sorts the layers by z.
+func gatherLayers(args starlark.Tuple) (layers []layer, err error) {
+	for _, arg := range args {
+		items := starlark.Tuple{arg}
+		if list, ok := arg.(starlark.Sequence); ok {
+			items = slices.Collect(starlark.Elements(list))
+		}
+		for _, item := range items {
+			l, ok := item.(*layer)
+			if !ok {
+				if l, err = newLayer(item, 0); err != nil {
+					return nil, err
+				}
+			}
+			layers = append(layers, *l)
+		}
+	}
+	if len(layers) == 0 || len(layers) > scene.MaxLayers {
+		return nil, fmt.Errorf("it takes 1 to %d layers, not %d", scene.MaxLayers, len(layers))
+	}
+	slices.SortStableFunc(layers, func(a, b layer) int { return cmp.Compare(a.z, b.z) })
+	return layers, nil
+}
+
+// blendPlane adds the call that renders one plane. A stream that several layers
+// use is one input.
+func blendPlane(g *graph.Graph, s scene.Scene, layers []layer, name string) (graph.Stream, error) {
+	type use struct {
+		graph.Stream
+		start int
+	}
+	var inputs []graph.Stream
+	numbers := map[use]int{{}: scene.None}
+	number := func(in graph.Stream, start int) int {
+		u := use{Stream: in}
+		if in.Node != nil && in.Type().Outer().Size > 1 {
+			u.start = start
+		}
+		if _, ok := numbers[u]; !ok {
+			numbers[u], inputs = len(inputs), append(inputs, in)
+		}
+		return numbers[u]
+	}
+	s.Coverage = name == "a"
+	for _, l := range layers {
+		samples, ok := l.sprite.Member(name)
+		if !ok {
+			samples = l.sprite.Streams[0] // it gives the size
+		}
+		alpha, _ := l.sprite.Member("a")
+		l.Samples, l.Alpha, l.Moves = number(samples, l.Start), number(alpha, l.Start), number(l.moves, l.Start)
+		s.Layers = append(s.Layers, l.Layer)
+	}
+	out, err := applyNamed(g, scene.BlendTask, task.Args{scene.Param: task.Text(s.String())}, inputs...)
+	if err != nil {
+		return graph.Stream{}, err
+	}
+	return out[0], nil
+}
+
+func matchSprites(thread *starlark.Thread, all starlark.StringDict, layers []layer) error { return nil }
