@@ -12,9 +12,9 @@ import (
 // These thresholds affect only speed.
 const (
 	// dense is how many candidates of a tile cost as much as the whole of it.
-	dense = 10
+	dense = 12
 	// seedAbove is the most admitted tiles that do not repay evaluating the best first.
-	seedAbove = 5
+	seedAbove = 6
 	// maxRest is the most blocks of a column that do without bounds in one go.
 	maxRest = 15
 )
@@ -31,7 +31,7 @@ type batch struct {
 	// Where the data of the row's first block starts.
 	new, old               *byte // woven
 	fineCells, coarseCells *byte
-	fineSums, coarseSums   *byte
+	sums, halves           *byte // fine, and of the block's upper half
 	ranges                 *byte
 
 	n      int
@@ -131,7 +131,7 @@ func (r *region) prune() {
 	for i := range blocks {
 		switch b, c := &blocks[i], &r.columns[1+blocks[i].col]; {
 		case b.listed == 0:
-		case dense*b.whole+b.single+2*b.listed+b.admitted > all:
+		case dense*b.whole+b.single+b.listed > all:
 			c.period = min(4*c.period+3, maxRest)
 			c.rest = c.period
 		default:

@@ -11,7 +11,8 @@ import (
 type level struct {
 	side  int // of a square, in samples
 	shift int // low bits dropped after adding four squares of the level before
-	// Offsets in scratch of the sums of old and the cells of new.
+	// Offsets in scratch of the sums of old and the cells of new. The last of
+	// several levels keeps its sums added in pairs, side by side.
 	sums, cells int
 }
 
@@ -49,8 +50,8 @@ type plan struct {
 
 	cols, rows, batch int // blocks across and down a region, and in a batch
 	// Offsets in scratch of the woven rows, the ranges and the first block's lists.
-	old, new, ranges, lists int
-	scratch                 int
+	old, new, rangesAt, lists int
+	scratch                   int
 }
 
 const (
@@ -149,13 +150,13 @@ func (p *plan) layOut() {
 		return at
 	}
 	p.cols = min(regionCols, span-2*p.search) / p.block
-	p.rows = stream.CeilDiv(max(regionRows, 2*p.search), p.block)
+	p.rows = regionRows / p.block
 	height := p.rows*p.block + 4*p.side
 	p.old, p.new = take(height*p.pitch), take(p.height*p.pitch)
 	for i := range p.levels {
 		p.levels[i].sums, p.levels[i].cells = take(height/4*sumsPitch), take(p.block/4*cellPitch)
 	}
-	p.ranges = take(height / 4 * rangePitch)
+	p.rangesAt = take(height / 4 * rangePitch)
 	p.batch = min(max(batchBytes/p.listBytes(), 1), maxBatch)
 	p.lists = take(p.batch * p.listBytes())
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 )
 
-// A region is a part of a sheet that is small enough for the cache, while it is
+// A region is a part of a sheet that fits the scratch memory, while it is
 // searched. Its woven rows and sums are made just before they are needed.
 type region struct {
 	*plan
@@ -96,35 +96,38 @@ func (r *region) flat() bool {
 	return bytes.Equal(old.data[:n-r.size], old.data[r.size:n])
 }
 
-// sum makes the sums and cells that the bounds of the row of blocks need.
+// sum makes the sums, ranges and cells that the bounds of the row of blocks need.
 func (r *region) sum() {
-	s, top := &r.sheet, r.row*r.block/4
-	for i, l := range r.levels {
+	s, top, last := &r.sheet, r.row*r.block/4, len(r.levels)-1
+	fine, coarse := &r.levels[max(last-1, 0)], &r.levels[last]
+	sums := func(l *level, row int) *byte { return &r.mem[l.sums+row*sumsPitch] }
+	for i := range r.levels {
 		// Squares start at every tile of the window, and up to the end of the block.
-		reach := r.side + (r.block-l.side)/4
-		from := max(top, r.summed[i])
+		l := &r.levels[i]
+		reach, from := r.side+(r.block-l.side)/4, max(top, r.summed[i])
 		cols, rows := (s.cols-1)*r.block/4+reach, top+reach-from
 		r.summed[i] = top + reach
-		sums, cells, n := &r.mem[l.sums+from*sumsPitch], &r.mem[l.cells], r.block/l.side
+		cells, n := &r.mem[l.cells], r.block/l.side
 		switch {
 		case i > 0:
 			below := &r.levels[i-1]
-			foldSums(sums, &r.mem[below.sums+from*sumsPitch], below.side/4, cols, rows, l.shift)
+			if l != coarse {
+				foldSums(sums(l, from), sums(below, from), below.side/4, cols, rows, l.shift)
+			}
 			foldCells(cells, &r.mem[below.cells], s.cols*n, n, l.shift)
 		case r.size == 1:
-			sums8(sums, s.old.row(4*from), s.old.stride, r.extent(s.rows)-4*from, cols, rows, r.first, r.last)
+			sums8(sums(l, from), s.old.row(4*from), s.old.stride, r.extent(s.rows)-4*from, cols, rows, r.first, r.last)
 			cells8(cells, s.new.row(4*top), s.new.stride, s.cols*n, n, r.first, r.last)
 		default:
-			sums16(sums, s.old.row(4*from), s.old.stride, r.extent(s.rows)-4*from, cols, rows, r.first, r.last)
+			sums16(sums(l, from), s.old.row(4*from), s.old.stride, r.extent(s.rows)-4*from, cols, rows, r.first, r.last)
 			cells16(cells, s.new.row(4*top), s.new.stride, s.cols*n, n, r.first, r.last)
 		}
-		r.work.fineCells, r.work.coarseCells = r.work.coarseCells, cells
-		r.work.fineSums, r.work.coarseSums = r.work.coarseSums, &r.mem[l.sums+top*sumsPitch]
-		if i == len(r.levels)-1 {
-			ranges(&r.mem[r.ranges+from*rangePitch], sums, cols, rows)
-			r.work.ranges = &r.mem[r.ranges+top*rangePitch]
+		if l == coarse {
+			r.ranges(&r.mem[r.rangesAt+from*rangePitch], sums(l, from), sums(fine, from), cols, rows)
 		}
 	}
+	r.work.fineCells, r.work.coarseCells = &r.mem[fine.cells], &r.mem[coarse.cells]
+	r.work.sums, r.work.halves, r.work.ranges = sums(fine, top), sums(coarse, top), &r.mem[r.rangesAt+top*rangePitch]
 }
 
 // fetch asks the cache for a quarter of what the next row of blocks reads. It is

@@ -10,33 +10,33 @@ const (
 )
 
 var shapes = [...]shape{
-	{id: 0, isa: "AVX2", block: 4, depth: 8, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth8},
-	{id: 1, isa: "AVX2", block: 4, depth: 12, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth12},
-	{id: 2, isa: "AVX2", block: 4, depth: 16, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth16},
-	{id: 3, isa: "AVX2", block: 8, depth: 8, height: 2, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth8},
-	{id: 4, isa: "AVX2", block: 8, depth: 12, height: 4, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth12},
-	{id: 5, isa: "AVX2", block: 8, depth: 16, height: 4, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth16},
-	{id: 6, isa: "AVX2", block: 16, depth: 8, height: 8, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth8},
-	{id: 7, isa: "AVX2", block: 16, depth: 12, height: 16, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth12},
-	{id: 8, isa: "AVX2", block: 16, depth: 16, height: 16, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth16},
-	{id: 9, isa: "AVX2", block: 32, depth: 8, height: 32, unit: 1, pitch: 448, weave: weaveAVX2Block32Depth8},
-	{id: 10, isa: "AVX2", block: 32, depth: 12, height: 32, unit: 2, pitch: 832, weave: weaveAVX2Block32Depth12},
-	{id: 11, isa: "AVX2", block: 32, depth: 16, height: 32, unit: 2, pitch: 832, weave: weaveAVX2Block32Depth16},
-	{id: 12, isa: "AVX2", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8},
-	{id: 13, isa: "AVX2", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX2Block64Depth12},
-	{id: 14, isa: "AVX2", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX2Block64Depth16},
-	{id: 15, isa: "Zen", block: 16, depth: 8, height: 8, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth8},
-	{id: 16, isa: "Zen", block: 32, depth: 8, height: 32, unit: 1, pitch: 448, weave: weaveAVX2Block32Depth8},
-	{id: 17, isa: "Zen", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8},
-	{id: 18, isa: "AVX512", block: 16, depth: 8, height: 4, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth8},
-	{id: 19, isa: "AVX512", block: 16, depth: 12, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth12},
-	{id: 20, isa: "AVX512", block: 16, depth: 16, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth16},
-	{id: 21, isa: "AVX512", block: 32, depth: 8, height: 16, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth8},
-	{id: 22, isa: "AVX512", block: 32, depth: 12, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth12},
-	{id: 23, isa: "AVX512", block: 32, depth: 16, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth16},
-	{id: 24, isa: "AVX512", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX512Block64Depth8},
-	{id: 25, isa: "AVX512", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth12},
-	{id: 26, isa: "AVX512", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth16},
+	{id: 0, isa: "AVX2", block: 4, depth: 8, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth8, ranges: ranges4},
+	{id: 1, isa: "AVX2", block: 4, depth: 12, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth12, ranges: ranges4},
+	{id: 2, isa: "AVX2", block: 4, depth: 16, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth16, ranges: ranges4},
+	{id: 3, isa: "AVX2", block: 8, depth: 8, height: 2, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth8, ranges: ranges8},
+	{id: 4, isa: "AVX2", block: 8, depth: 12, height: 4, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth12, ranges: ranges8},
+	{id: 5, isa: "AVX2", block: 8, depth: 16, height: 4, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth16, ranges: ranges8},
+	{id: 6, isa: "AVX2", block: 16, depth: 8, height: 8, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth8, ranges: ranges16},
+	{id: 7, isa: "AVX2", block: 16, depth: 12, height: 16, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth12, ranges: ranges16},
+	{id: 8, isa: "AVX2", block: 16, depth: 16, height: 16, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth16, ranges: ranges16},
+	{id: 9, isa: "AVX2", block: 32, depth: 8, height: 32, unit: 1, pitch: 448, weave: weaveAVX2Block32Depth8, ranges: ranges32},
+	{id: 10, isa: "AVX2", block: 32, depth: 12, height: 32, unit: 2, pitch: 832, weave: weaveAVX2Block32Depth12, ranges: ranges32},
+	{id: 11, isa: "AVX2", block: 32, depth: 16, height: 32, unit: 2, pitch: 832, weave: weaveAVX2Block32Depth16, ranges: ranges32},
+	{id: 12, isa: "AVX2", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8, ranges: ranges64},
+	{id: 13, isa: "AVX2", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX2Block64Depth12, ranges: ranges64},
+	{id: 14, isa: "AVX2", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX2Block64Depth16, ranges: ranges64},
+	{id: 15, isa: "Zen", block: 16, depth: 8, height: 8, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth8, ranges: ranges16},
+	{id: 16, isa: "Zen", block: 32, depth: 8, height: 32, unit: 1, pitch: 448, weave: weaveAVX2Block32Depth8, ranges: ranges32},
+	{id: 17, isa: "Zen", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8, ranges: ranges64},
+	{id: 18, isa: "AVX512", block: 16, depth: 8, height: 4, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth8, ranges: ranges16},
+	{id: 19, isa: "AVX512", block: 16, depth: 12, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth12, ranges: ranges16},
+	{id: 20, isa: "AVX512", block: 16, depth: 16, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth16, ranges: ranges16},
+	{id: 21, isa: "AVX512", block: 32, depth: 8, height: 16, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth8, ranges: ranges32},
+	{id: 22, isa: "AVX512", block: 32, depth: 12, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth12, ranges: ranges32},
+	{id: 23, isa: "AVX512", block: 32, depth: 16, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth16, ranges: ranges32},
+	{id: 24, isa: "AVX512", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX512Block64Depth8, ranges: ranges64},
+	{id: 25, isa: "AVX512", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth12, ranges: ranges64},
+	{id: 26, isa: "AVX512", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth16, ranges: ranges64},
 }
 
 func (s *shape) tiles(b *batch) {
@@ -590,10 +590,20 @@ func foldSums(dst, src *byte, apart, cols, rows, shift int)
 //go:noescape
 func foldCells(dst, src *byte, cols, rows, shift int)
 
+// ranges4 writes the ranges of cols×rows tiles.
+//
+//go:noescape
+func ranges4(dst, halves, src *byte, cols, rows int)
+
 // coarse4 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
 //go:noescape
 func coarse4(b *batch)
+
+// ranges8 writes the ranges of cols×rows tiles.
+//
+//go:noescape
+func ranges8(dst, halves, src *byte, cols, rows int)
 
 // coarse8 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
@@ -605,6 +615,11 @@ func coarse8(b *batch)
 //go:noescape
 func refine8(b *batch)
 
+// ranges16 writes the ranges of cols×rows tiles.
+//
+//go:noescape
+func ranges16(dst, halves, src *byte, cols, rows int)
+
 // coarse16 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
 //go:noescape
@@ -614,6 +629,11 @@ func coarse16(b *batch)
 //
 //go:noescape
 func refine16(b *batch)
+
+// ranges32 writes the ranges of cols×rows tiles.
+//
+//go:noescape
+func ranges32(dst, halves, src *byte, cols, rows int)
 
 // coarse32 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
@@ -625,6 +645,11 @@ func coarse32(b *batch)
 //go:noescape
 func refine32(b *batch)
 
+// ranges64 writes the ranges of cols×rows tiles.
+//
+//go:noescape
+func ranges64(dst, halves, src *byte, cols, rows int)
+
 // coarse64 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
 //go:noescape
@@ -634,11 +659,6 @@ func coarse64(b *batch)
 //
 //go:noescape
 func refine64(b *batch)
-
-// ranges writes the ranges of cols×rows tiles of sums.
-//
-//go:noescape
-func ranges(dst, src *byte, cols, rows int)
 
 // prefetch asks the cache for rows of width bytes, for rows > 0.
 //

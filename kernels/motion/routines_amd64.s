@@ -23555,6 +23555,82 @@ cell:
 	VZEROUPPER
 	RET
 
+// func ranges4(dst *byte, halves *byte, src *byte, cols int, rows int)
+// Requires: AVX, AVX2
+TEXT ·ranges4(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ halves+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ cols+24(FP), BX
+	MOVQ rows+32(FP), SI
+
+row:
+	MOVQ DX, DI
+	MOVQ CX, R8
+	XORL R9, R9
+
+eight:
+	VMOVDQA      (DI), Y0
+	VMOVDQA      32(DI), Y1
+	VPUNPCKLWD   Y1, Y0, Y2
+	VPUNPCKHWD   Y1, Y0, Y0
+	VPMINUW      Y2, Y0, Y1
+	VPMAXUW      Y2, Y0, Y0
+	VMOVDQA      64(DI), Y2
+	VMOVDQA      96(DI), Y3
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VPUNPCKLDQ   Y3, Y1, Y4
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLDQ   Y2, Y0, Y3
+	VPUNPCKHDQ   Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VMOVDQA      128(DI), Y2
+	VMOVDQA      160(DI), Y3
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VMOVDQA      192(DI), Y4
+	VMOVDQA      224(DI), Y5
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y5
+	VPMAXUW      Y6, Y4, Y4
+	VPUNPCKLDQ   Y5, Y3, Y6
+	VPUNPCKHDQ   Y5, Y3, Y3
+	VPMINUW      Y6, Y3, Y3
+	VPUNPCKLDQ   Y4, Y2, Y5
+	VPUNPCKHDQ   Y4, Y2, Y2
+	VPMAXUW      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y3, Y1, Y4
+	VPUNPCKHQDQ  Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLQDQ  Y2, Y0, Y3
+	VPUNPCKHQDQ  Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUW      X1, X2, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUW      X0, X1, X1
+	VMOVDQA      X2, (AX)(R9*2)
+	VMOVDQA      X1, 256(AX)(R9*2)
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x00000008, R9
+	CMPQ         R9, BX
+	JLT          eight
+	ADDQ         $0x00000d40, DX
+	ADDQ         $0x00000d40, CX
+	ADDQ         $0x00000240, AX
+	DECQ         SI
+	JNZ          row
+	VZEROUPPER
+	RET
+
 // func coarse4(b *byte)
 // Requires: AVX, AVX2, BMI2, CMOV
 TEXT ·coarse4(SB), NOSPLIT, $8-8
@@ -23619,6 +23695,82 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
+	VZEROUPPER
+	RET
+
+// func ranges8(dst *byte, halves *byte, src *byte, cols int, rows int)
+// Requires: AVX, AVX2
+TEXT ·ranges8(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ halves+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ cols+24(FP), BX
+	MOVQ rows+32(FP), SI
+
+row:
+	MOVQ DX, DI
+	MOVQ CX, R8
+	XORL R9, R9
+
+eight:
+	VMOVDQA      (DI), Y0
+	VMOVDQA      32(DI), Y1
+	VPUNPCKLWD   Y1, Y0, Y2
+	VPUNPCKHWD   Y1, Y0, Y0
+	VPMINUW      Y2, Y0, Y1
+	VPMAXUW      Y2, Y0, Y0
+	VMOVDQA      64(DI), Y2
+	VMOVDQA      96(DI), Y3
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VPUNPCKLDQ   Y3, Y1, Y4
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLDQ   Y2, Y0, Y3
+	VPUNPCKHDQ   Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VMOVDQA      128(DI), Y2
+	VMOVDQA      160(DI), Y3
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VMOVDQA      192(DI), Y4
+	VMOVDQA      224(DI), Y5
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y5
+	VPMAXUW      Y6, Y4, Y4
+	VPUNPCKLDQ   Y5, Y3, Y6
+	VPUNPCKHDQ   Y5, Y3, Y3
+	VPMINUW      Y6, Y3, Y3
+	VPUNPCKLDQ   Y4, Y2, Y5
+	VPUNPCKHDQ   Y4, Y2, Y2
+	VPMAXUW      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y3, Y1, Y4
+	VPUNPCKHQDQ  Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLQDQ  Y2, Y0, Y3
+	VPUNPCKHQDQ  Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUW      X1, X2, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUW      X0, X1, X1
+	VMOVDQA      X2, (AX)(R9*2)
+	VMOVDQA      X1, 256(AX)(R9*2)
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x00000008, R9
+	CMPQ         R9, BX
+	JLT          eight
+	ADDQ         $0x00000d40, DX
+	ADDQ         $0x00000d40, CX
+	ADDQ         $0x00000240, AX
+	DECQ         SI
+	JNZ          row
 	VZEROUPPER
 	RET
 
@@ -23722,7 +23874,7 @@ block:
 	VPBROADCASTD 448(DX), Y2
 	VPBROADCASTD 452(DX), Y3
 	IMUL3Q       $0x00000040, block_col+0(CX), DX
-	ADDQ         batch_coarseSums+0(AX), DX
+	ADDQ         batch_sums+0(AX), DX
 	MOVQ         block_bounds+0(CX), BX
 	MOVQ         block_list+0(CX), SI
 	MOVWLZX      (SI), DI
@@ -23759,6 +23911,122 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
+	VZEROUPPER
+	RET
+
+// func ranges16(dst *byte, halves *byte, src *byte, cols int, rows int)
+// Requires: AVX, AVX2
+TEXT ·ranges16(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ halves+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ cols+24(FP), BX
+	MOVQ rows+32(FP), SI
+
+row:
+	MOVQ DX, DI
+	MOVQ CX, R8
+	XORL R9, R9
+
+eight:
+	VMOVDQA      (DI), Y0
+	VPADDW       3392(DI), Y0, Y0
+	VMOVDQA      32(DI), Y1
+	VPADDW       3424(DI), Y1, Y1
+	VPADDW       Y0, Y1, Y0
+	VMOVDQA      64(DI), Y2
+	VPADDW       3456(DI), Y2, Y2
+	VMOVDQA      96(DI), Y3
+	VPADDW       3488(DI), Y3, Y3
+	VPADDW       Y2, Y3, Y4
+	VPADDW       Y0, Y4, Y5
+	VMOVDQA      Y5, (R8)
+	VPADDW       Y1, Y2, Y1
+	VMOVDQA      128(DI), Y2
+	VPADDW       3520(DI), Y2, Y2
+	VPADDW       Y3, Y2, Y3
+	VPADDW       Y1, Y3, Y5
+	VMOVDQA      Y5, 32(R8)
+	VPUNPCKLWD   Y1, Y0, Y5
+	VPUNPCKHWD   Y1, Y0, Y0
+	VPMINUW      Y5, Y0, Y1
+	VPMAXUW      Y5, Y0, Y0
+	VMOVDQA      160(DI), Y5
+	VPADDW       3552(DI), Y5, Y5
+	VPADDW       Y2, Y5, Y2
+	VPADDW       Y4, Y2, Y6
+	VMOVDQA      Y6, 64(R8)
+	VMOVDQA      192(DI), Y6
+	VPADDW       3584(DI), Y6, Y6
+	VPADDW       Y5, Y6, Y5
+	VPADDW       Y3, Y5, Y7
+	VMOVDQA      Y7, 96(R8)
+	VPUNPCKLWD   Y3, Y4, Y7
+	VPUNPCKHWD   Y3, Y4, Y3
+	VPMINUW      Y7, Y3, Y4
+	VPMAXUW      Y7, Y3, Y3
+	VPUNPCKLDQ   Y4, Y1, Y7
+	VPUNPCKHDQ   Y4, Y1, Y1
+	VPMINUW      Y7, Y1, Y1
+	VPUNPCKLDQ   Y3, Y0, Y4
+	VPUNPCKHDQ   Y3, Y0, Y0
+	VPMAXUW      Y4, Y0, Y0
+	VMOVDQA      224(DI), Y3
+	VPADDW       3616(DI), Y3, Y3
+	VPADDW       Y6, Y3, Y4
+	VPADDW       Y2, Y4, Y6
+	VMOVDQA      Y6, 128(R8)
+	VMOVDQA      256(DI), Y6
+	VPADDW       3648(DI), Y6, Y6
+	VPADDW       Y3, Y6, Y3
+	VPADDW       Y5, Y3, Y7
+	VMOVDQA      Y7, 160(R8)
+	VPUNPCKLWD   Y5, Y2, Y7
+	VPUNPCKHWD   Y5, Y2, Y2
+	VPMINUW      Y7, Y2, Y5
+	VPMAXUW      Y7, Y2, Y2
+	VMOVDQA      288(DI), Y7
+	VPADDW       3680(DI), Y7, Y7
+	VPADDW       Y6, Y7, Y6
+	VPADDW       Y4, Y6, Y6
+	VMOVDQA      Y6, 192(R8)
+	VMOVDQA      320(DI), Y6
+	VPADDW       3712(DI), Y6, Y6
+	VPADDW       Y7, Y6, Y6
+	VPADDW       Y3, Y6, Y6
+	VMOVDQA      Y6, 224(R8)
+	VPUNPCKLWD   Y3, Y4, Y6
+	VPUNPCKHWD   Y3, Y4, Y3
+	VPMINUW      Y6, Y3, Y4
+	VPMAXUW      Y6, Y3, Y3
+	VPUNPCKLDQ   Y4, Y5, Y6
+	VPUNPCKHDQ   Y4, Y5, Y4
+	VPMINUW      Y6, Y4, Y4
+	VPUNPCKLDQ   Y3, Y2, Y5
+	VPUNPCKHDQ   Y3, Y2, Y2
+	VPMAXUW      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y4, Y1, Y3
+	VPUNPCKHQDQ  Y4, Y1, Y1
+	VPMINUW      Y3, Y1, Y1
+	VPUNPCKLQDQ  Y2, Y0, Y3
+	VPUNPCKHQDQ  Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUW      X1, X2, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUW      X0, X1, X1
+	VMOVDQA      X2, (AX)(R9*2)
+	VMOVDQA      X1, 256(AX)(R9*2)
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x00000008, R9
+	CMPQ         R9, BX
+	JLT          eight
+	ADDQ         $0x00000d40, DX
+	ADDQ         $0x00000d40, CX
+	ADDQ         $0x00000240, AX
+	DECQ         SI
+	JNZ          row
 	VZEROUPPER
 	RET
 
@@ -23879,9 +24147,9 @@ block:
 	VPBROADCASTD 904(DX), Y11
 	VPBROADCASTD 908(DX), Y12
 	IMUL3Q       $0x00000080, block_col+0(CX), BX
-	ADDQ         batch_fineSums+0(AX), BX
+	ADDQ         batch_sums+0(AX), BX
 	IMUL3Q       $0x00000080, block_col+0(CX), SI
-	ADDQ         batch_coarseSums+0(AX), SI
+	ADDQ         batch_halves+0(AX), SI
 	MOVQ         block_bounds+0(CX), DI
 	MOVQ         block_list+0(CX), R8
 	MOVWLZX      (R8), R9
@@ -23934,9 +24202,7 @@ tile:
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
 	VPADDW       (R10), Y0, Y14
-	VPADDW       64(R10), Y14, Y14
 	VPADDW       6784(R10), Y14, Y14
-	VPADDW       6848(R10), Y14, Y14
 	VPADDW       Y13, Y13, Y13
 	VPSUBW       Y13, Y14, Y14
 	MOVL         tile_sums+0(R9), R10
@@ -23950,6 +24216,170 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
+	VZEROUPPER
+	RET
+
+// func ranges32(dst *byte, halves *byte, src *byte, cols int, rows int)
+// Requires: AVX, AVX2
+TEXT ·ranges32(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ halves+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ cols+24(FP), BX
+	MOVQ rows+32(FP), SI
+
+row:
+	MOVQ DX, DI
+	MOVQ CX, R8
+	XORL R9, R9
+
+eight:
+	VMOVDQA      (DI), Y0
+	VPADDW       6784(DI), Y0, Y0
+	VMOVDQA      64(DI), Y1
+	VPADDW       6848(DI), Y1, Y1
+	VPADDW       Y0, Y1, Y0
+	VMOVDQA      128(DI), Y1
+	VPADDW       6912(DI), Y1, Y1
+	VMOVDQA      192(DI), Y2
+	VPADDW       6976(DI), Y2, Y2
+	VPADDW       Y1, Y2, Y1
+	VPADDW       Y0, Y1, Y1
+	VMOVDQA      Y1, (R8)
+	VMOVDQA      32(DI), Y1
+	VPADDW       6816(DI), Y1, Y1
+	VMOVDQA      96(DI), Y2
+	VPADDW       6880(DI), Y2, Y2
+	VPADDW       Y1, Y2, Y1
+	VMOVDQA      160(DI), Y2
+	VPADDW       6944(DI), Y2, Y2
+	VMOVDQA      224(DI), Y3
+	VPADDW       7008(DI), Y3, Y3
+	VPADDW       Y2, Y3, Y2
+	VPADDW       Y1, Y2, Y2
+	VMOVDQA      Y2, 32(R8)
+	VPUNPCKLWD   Y1, Y0, Y2
+	VPUNPCKHWD   Y1, Y0, Y0
+	VPMINUW      Y2, Y0, Y1
+	VPMAXUW      Y2, Y0, Y0
+	VMOVDQA      64(DI), Y2
+	VPADDW       6848(DI), Y2, Y2
+	VMOVDQA      128(DI), Y3
+	VPADDW       6912(DI), Y3, Y3
+	VPADDW       Y2, Y3, Y2
+	VMOVDQA      192(DI), Y3
+	VPADDW       6976(DI), Y3, Y3
+	VMOVDQA      256(DI), Y4
+	VPADDW       7040(DI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VPADDW       Y2, Y3, Y3
+	VMOVDQA      Y3, 64(R8)
+	VMOVDQA      96(DI), Y3
+	VPADDW       6880(DI), Y3, Y3
+	VMOVDQA      160(DI), Y4
+	VPADDW       6944(DI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VMOVDQA      224(DI), Y4
+	VPADDW       7008(DI), Y4, Y4
+	VMOVDQA      288(DI), Y5
+	VPADDW       7072(DI), Y5, Y5
+	VPADDW       Y4, Y5, Y4
+	VPADDW       Y3, Y4, Y4
+	VMOVDQA      Y4, 96(R8)
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VPUNPCKLDQ   Y3, Y1, Y4
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLDQ   Y2, Y0, Y3
+	VPUNPCKHDQ   Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VMOVDQA      128(DI), Y2
+	VPADDW       6912(DI), Y2, Y2
+	VMOVDQA      192(DI), Y3
+	VPADDW       6976(DI), Y3, Y3
+	VPADDW       Y2, Y3, Y2
+	VMOVDQA      256(DI), Y3
+	VPADDW       7040(DI), Y3, Y3
+	VMOVDQA      320(DI), Y4
+	VPADDW       7104(DI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VPADDW       Y2, Y3, Y3
+	VMOVDQA      Y3, 128(R8)
+	VMOVDQA      160(DI), Y3
+	VPADDW       6944(DI), Y3, Y3
+	VMOVDQA      224(DI), Y4
+	VPADDW       7008(DI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VMOVDQA      288(DI), Y4
+	VPADDW       7072(DI), Y4, Y4
+	VMOVDQA      352(DI), Y5
+	VPADDW       7136(DI), Y5, Y5
+	VPADDW       Y4, Y5, Y4
+	VPADDW       Y3, Y4, Y4
+	VMOVDQA      Y4, 160(R8)
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VMOVDQA      192(DI), Y4
+	VPADDW       6976(DI), Y4, Y4
+	VMOVDQA      256(DI), Y5
+	VPADDW       7040(DI), Y5, Y5
+	VPADDW       Y4, Y5, Y4
+	VMOVDQA      320(DI), Y5
+	VPADDW       7104(DI), Y5, Y5
+	VMOVDQA      384(DI), Y6
+	VPADDW       7168(DI), Y6, Y6
+	VPADDW       Y5, Y6, Y5
+	VPADDW       Y4, Y5, Y5
+	VMOVDQA      Y5, 192(R8)
+	VMOVDQA      224(DI), Y5
+	VPADDW       7008(DI), Y5, Y5
+	VMOVDQA      288(DI), Y6
+	VPADDW       7072(DI), Y6, Y6
+	VPADDW       Y5, Y6, Y5
+	VMOVDQA      352(DI), Y6
+	VPADDW       7136(DI), Y6, Y6
+	VMOVDQA      416(DI), Y7
+	VPADDW       7200(DI), Y7, Y7
+	VPADDW       Y6, Y7, Y6
+	VPADDW       Y5, Y6, Y6
+	VMOVDQA      Y6, 224(R8)
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y5
+	VPMAXUW      Y6, Y4, Y4
+	VPUNPCKLDQ   Y5, Y3, Y6
+	VPUNPCKHDQ   Y5, Y3, Y3
+	VPMINUW      Y6, Y3, Y3
+	VPUNPCKLDQ   Y4, Y2, Y5
+	VPUNPCKHDQ   Y4, Y2, Y2
+	VPMAXUW      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y3, Y1, Y4
+	VPUNPCKHQDQ  Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLQDQ  Y2, Y0, Y3
+	VPUNPCKHQDQ  Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUW      X1, X2, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUW      X0, X1, X1
+	VMOVDQA      X2, (AX)(R9*2)
+	VMOVDQA      X1, 256(AX)(R9*2)
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x00000008, R9
+	CMPQ         R9, BX
+	JLT          eight
+	ADDQ         $0x00000d40, DX
+	ADDQ         $0x00000d40, CX
+	ADDQ         $0x00000240, AX
+	DECQ         SI
+	JNZ          row
 	VZEROUPPER
 	RET
 
@@ -24070,9 +24500,9 @@ block:
 	VPBROADCASTD 904(DX), Y11
 	VPBROADCASTD 908(DX), Y12
 	IMUL3Q       $0x00000100, block_col+0(CX), BX
-	ADDQ         batch_fineSums+0(AX), BX
+	ADDQ         batch_sums+0(AX), BX
 	IMUL3Q       $0x00000100, block_col+0(CX), SI
-	ADDQ         batch_coarseSums+0(AX), SI
+	ADDQ         batch_halves+0(AX), SI
 	MOVQ         block_bounds+0(CX), DI
 	MOVQ         block_list+0(CX), R8
 	MOVWLZX      (R8), R9
@@ -24125,9 +24555,7 @@ tile:
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
 	VPADDW       (R10), Y0, Y14
-	VPADDW       128(R10), Y14, Y14
 	VPADDW       13568(R10), Y14, Y14
-	VPADDW       13696(R10), Y14, Y14
 	VPADDW       Y13, Y13, Y13
 	VPSUBW       Y13, Y14, Y14
 	MOVL         tile_sums+0(R9), R10
@@ -24141,6 +24569,170 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
+	VZEROUPPER
+	RET
+
+// func ranges64(dst *byte, halves *byte, src *byte, cols int, rows int)
+// Requires: AVX, AVX2
+TEXT ·ranges64(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ halves+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ cols+24(FP), BX
+	MOVQ rows+32(FP), SI
+
+row:
+	MOVQ DX, DI
+	MOVQ CX, R8
+	XORL R9, R9
+
+eight:
+	VMOVDQA      (DI), Y0
+	VPADDW       13568(DI), Y0, Y0
+	VMOVDQA      128(DI), Y1
+	VPADDW       13696(DI), Y1, Y1
+	VPADDW       Y0, Y1, Y0
+	VMOVDQA      256(DI), Y1
+	VPADDW       13824(DI), Y1, Y1
+	VMOVDQA      384(DI), Y2
+	VPADDW       13952(DI), Y2, Y2
+	VPADDW       Y1, Y2, Y1
+	VPADDW       Y0, Y1, Y1
+	VMOVDQA      Y1, (R8)
+	VMOVDQA      32(DI), Y1
+	VPADDW       13600(DI), Y1, Y1
+	VMOVDQA      160(DI), Y2
+	VPADDW       13728(DI), Y2, Y2
+	VPADDW       Y1, Y2, Y1
+	VMOVDQA      288(DI), Y2
+	VPADDW       13856(DI), Y2, Y2
+	VMOVDQA      416(DI), Y3
+	VPADDW       13984(DI), Y3, Y3
+	VPADDW       Y2, Y3, Y2
+	VPADDW       Y1, Y2, Y2
+	VMOVDQA      Y2, 32(R8)
+	VPUNPCKLWD   Y1, Y0, Y2
+	VPUNPCKHWD   Y1, Y0, Y0
+	VPMINUW      Y2, Y0, Y1
+	VPMAXUW      Y2, Y0, Y0
+	VMOVDQA      64(DI), Y2
+	VPADDW       13632(DI), Y2, Y2
+	VMOVDQA      192(DI), Y3
+	VPADDW       13760(DI), Y3, Y3
+	VPADDW       Y2, Y3, Y2
+	VMOVDQA      320(DI), Y3
+	VPADDW       13888(DI), Y3, Y3
+	VMOVDQA      448(DI), Y4
+	VPADDW       14016(DI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VPADDW       Y2, Y3, Y3
+	VMOVDQA      Y3, 64(R8)
+	VMOVDQA      96(DI), Y3
+	VPADDW       13664(DI), Y3, Y3
+	VMOVDQA      224(DI), Y4
+	VPADDW       13792(DI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VMOVDQA      352(DI), Y4
+	VPADDW       13920(DI), Y4, Y4
+	VMOVDQA      480(DI), Y5
+	VPADDW       14048(DI), Y5, Y5
+	VPADDW       Y4, Y5, Y4
+	VPADDW       Y3, Y4, Y4
+	VMOVDQA      Y4, 96(R8)
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VPUNPCKLDQ   Y3, Y1, Y4
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLDQ   Y2, Y0, Y3
+	VPUNPCKHDQ   Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VMOVDQA      128(DI), Y2
+	VPADDW       13696(DI), Y2, Y2
+	VMOVDQA      256(DI), Y3
+	VPADDW       13824(DI), Y3, Y3
+	VPADDW       Y2, Y3, Y2
+	VMOVDQA      384(DI), Y3
+	VPADDW       13952(DI), Y3, Y3
+	VMOVDQA      512(DI), Y4
+	VPADDW       14080(DI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VPADDW       Y2, Y3, Y3
+	VMOVDQA      Y3, 128(R8)
+	VMOVDQA      160(DI), Y3
+	VPADDW       13728(DI), Y3, Y3
+	VMOVDQA      288(DI), Y4
+	VPADDW       13856(DI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VMOVDQA      416(DI), Y4
+	VPADDW       13984(DI), Y4, Y4
+	VMOVDQA      544(DI), Y5
+	VPADDW       14112(DI), Y5, Y5
+	VPADDW       Y4, Y5, Y4
+	VPADDW       Y3, Y4, Y4
+	VMOVDQA      Y4, 160(R8)
+	VPUNPCKLWD   Y3, Y2, Y4
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y4, Y2, Y3
+	VPMAXUW      Y4, Y2, Y2
+	VMOVDQA      192(DI), Y4
+	VPADDW       13760(DI), Y4, Y4
+	VMOVDQA      320(DI), Y5
+	VPADDW       13888(DI), Y5, Y5
+	VPADDW       Y4, Y5, Y4
+	VMOVDQA      448(DI), Y5
+	VPADDW       14016(DI), Y5, Y5
+	VMOVDQA      576(DI), Y6
+	VPADDW       14144(DI), Y6, Y6
+	VPADDW       Y5, Y6, Y5
+	VPADDW       Y4, Y5, Y5
+	VMOVDQA      Y5, 192(R8)
+	VMOVDQA      224(DI), Y5
+	VPADDW       13792(DI), Y5, Y5
+	VMOVDQA      352(DI), Y6
+	VPADDW       13920(DI), Y6, Y6
+	VPADDW       Y5, Y6, Y5
+	VMOVDQA      480(DI), Y6
+	VPADDW       14048(DI), Y6, Y6
+	VMOVDQA      608(DI), Y7
+	VPADDW       14176(DI), Y7, Y7
+	VPADDW       Y6, Y7, Y6
+	VPADDW       Y5, Y6, Y6
+	VMOVDQA      Y6, 224(R8)
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y5
+	VPMAXUW      Y6, Y4, Y4
+	VPUNPCKLDQ   Y5, Y3, Y6
+	VPUNPCKHDQ   Y5, Y3, Y3
+	VPMINUW      Y6, Y3, Y3
+	VPUNPCKLDQ   Y4, Y2, Y5
+	VPUNPCKHDQ   Y4, Y2, Y2
+	VPMAXUW      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y3, Y1, Y4
+	VPUNPCKHQDQ  Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
+	VPUNPCKLQDQ  Y2, Y0, Y3
+	VPUNPCKHQDQ  Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUW      X1, X2, X2
+	VEXTRACTI128 $0x01, Y0, X1
+	VPMAXUW      X0, X1, X1
+	VMOVDQA      X2, (AX)(R9*2)
+	VMOVDQA      X1, 256(AX)(R9*2)
+	ADDQ         $0x00000100, DI
+	ADDQ         $0x00000100, R8
+	ADDQ         $0x00000008, R9
+	CMPQ         R9, BX
+	JLT          eight
+	ADDQ         $0x00000d40, DX
+	ADDQ         $0x00000d40, CX
+	ADDQ         $0x00000240, AX
+	DECQ         SI
+	JNZ          row
 	VZEROUPPER
 	RET
 
@@ -24261,9 +24853,9 @@ block:
 	VPBROADCASTD 904(DX), Y11
 	VPBROADCASTD 908(DX), Y12
 	IMUL3Q       $0x00000200, block_col+0(CX), BX
-	ADDQ         batch_fineSums+0(AX), BX
+	ADDQ         batch_sums+0(AX), BX
 	IMUL3Q       $0x00000200, block_col+0(CX), SI
-	ADDQ         batch_coarseSums+0(AX), SI
+	ADDQ         batch_halves+0(AX), SI
 	MOVQ         block_bounds+0(CX), DI
 	MOVQ         block_list+0(CX), R8
 	MOVWLZX      (R8), R9
@@ -24316,9 +24908,7 @@ tile:
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
 	VPADDW       (R10), Y0, Y14
-	VPADDW       256(R10), Y14, Y14
 	VPADDW       27136(R10), Y14, Y14
-	VPADDW       27392(R10), Y14, Y14
 	VPADDW       Y13, Y13, Y13
 	VPSUBW       Y13, Y14, Y14
 	MOVL         tile_sums+0(R9), R10
@@ -24332,78 +24922,6 @@ next:
 	LEAQ block__size+0(CX), CX
 	DECQ (SP)
 	JNZ  block
-	VZEROUPPER
-	RET
-
-// func ranges(dst *byte, src *byte, cols int, rows int)
-// Requires: AVX, AVX2
-TEXT ·ranges(SB), NOSPLIT, $0-32
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ cols+16(FP), DX
-	MOVQ rows+24(FP), BX
-
-row:
-	MOVQ CX, SI
-	XORL DI, DI
-
-eight:
-	VMOVDQA      (SI), Y0
-	VMOVDQA      32(SI), Y1
-	VPUNPCKLWD   Y1, Y0, Y2
-	VPUNPCKHWD   Y1, Y0, Y0
-	VPMINUW      Y2, Y0, Y1
-	VPMAXUW      Y2, Y0, Y0
-	VMOVDQA      64(SI), Y2
-	VMOVDQA      96(SI), Y3
-	VPUNPCKLWD   Y3, Y2, Y4
-	VPUNPCKHWD   Y3, Y2, Y2
-	VPMINUW      Y4, Y2, Y3
-	VPMAXUW      Y4, Y2, Y2
-	VPUNPCKLDQ   Y3, Y1, Y4
-	VPUNPCKHDQ   Y3, Y1, Y1
-	VPMINUW      Y4, Y1, Y1
-	VPUNPCKLDQ   Y2, Y0, Y3
-	VPUNPCKHDQ   Y2, Y0, Y0
-	VPMAXUW      Y3, Y0, Y0
-	VMOVDQA      128(SI), Y2
-	VMOVDQA      160(SI), Y3
-	VPUNPCKLWD   Y3, Y2, Y4
-	VPUNPCKHWD   Y3, Y2, Y2
-	VPMINUW      Y4, Y2, Y3
-	VPMAXUW      Y4, Y2, Y2
-	VMOVDQA      192(SI), Y4
-	VMOVDQA      224(SI), Y5
-	VPUNPCKLWD   Y5, Y4, Y6
-	VPUNPCKHWD   Y5, Y4, Y4
-	VPMINUW      Y6, Y4, Y5
-	VPMAXUW      Y6, Y4, Y4
-	VPUNPCKLDQ   Y5, Y3, Y6
-	VPUNPCKHDQ   Y5, Y3, Y3
-	VPMINUW      Y6, Y3, Y3
-	VPUNPCKLDQ   Y4, Y2, Y5
-	VPUNPCKHDQ   Y4, Y2, Y2
-	VPMAXUW      Y5, Y2, Y2
-	VPUNPCKLQDQ  Y3, Y1, Y4
-	VPUNPCKHQDQ  Y3, Y1, Y1
-	VPMINUW      Y4, Y1, Y1
-	VPUNPCKLQDQ  Y2, Y0, Y3
-	VPUNPCKHQDQ  Y2, Y0, Y0
-	VPMAXUW      Y3, Y0, Y0
-	VEXTRACTI128 $0x01, Y1, X2
-	VPMINUW      X1, X2, X2
-	VEXTRACTI128 $0x01, Y0, X1
-	VPMAXUW      X0, X1, X1
-	VMOVDQA      X2, (AX)(DI*2)
-	VMOVDQA      X1, 256(AX)(DI*2)
-	ADDQ         $0x00000100, SI
-	ADDQ         $0x00000008, DI
-	CMPQ         DI, DX
-	JLT          eight
-	ADDQ         $0x00000d40, CX
-	ADDQ         $0x00000240, AX
-	DECQ         BX
-	JNZ          row
 	VZEROUPPER
 	RET
 

@@ -33,7 +33,8 @@ type shape struct {
 	height       int // woven rows in a block
 	unit, pitch  int // bytes between woven positions, across and down
 
-	weave func(dst, src *byte, stride, width, rows int)
+	weave  func(dst, src *byte, stride, width, rows int)
+	ranges func(dst, halves, src *byte, cols, rows int)
 }
 
 // variant uses the routines of an instruction set where it has them, and those

@@ -109,7 +109,7 @@ func refine(block int) {
 // at an offset by 2×2 cells.
 func byQuarters(s state, block int) func(offset reg.Register) vec {
 	g := coarseGrid(block)
-	want, sums := g.wants(g.cells(s, "coarseCells"), g.len()), s.locate("coarseSums", 8*block)
+	want, sums := g.wants(g.cells(s, "coarseCells"), g.len()), s.locate("sums", 8*block)
 	return func(offset reg.Register) vec {
 		var terms []vec
 		for i, w := range want {
@@ -123,14 +123,14 @@ func byQuarters(s state, block int) func(offset reg.Register) vec {
 }
 
 // bySixteenths is like byQuarters for 4×4 cells. It computes Σa + Σb − 2 Σ min(a, b),
-// which takes two instructions a cell, since the coarse sums give Σa and Σb.
+// which takes two instructions a cell, since coarser sums give Σa and Σb.
 func bySixteenths(s state, block int) func(offset reg.Register) vec {
 	const held = 12 // cells that stay in registers
 	fine, quarters := grid{block, 4}, coarseGrid(block)
 	total, cells := addAll(quarters.wants(quarters.cells(s, "coarseCells"), 4)), fine.cells(s, "fineCells")
-	want, fineBase, coarseBase := fine.wants(cells, held), s.locate("fineSums", 8*block), s.locate("coarseSums", 8*block)
+	want, sumBase, halfBase := fine.wants(cells, held), s.locate("sums", 8*block), s.locate("halves", 8*block)
 	return func(offset reg.Register) vec {
-		sums, coarseSums := address(indexed(fineBase, offset, 1)), address(indexed(coarseBase, offset, 1))
+		sums, halves := address(indexed(sumBase, offset, 1)), address(indexed(halfBase, offset, 1))
 		var shared [2]vec
 		for i := range fine.len() {
 			v := YMM()
@@ -145,10 +145,8 @@ func bySixteenths(s state, block int) func(offset reg.Register) vec {
 			shared[i%2] = v
 		}
 		half, bound := addWords(shared[0], shared[1]), YMM()
-		VPADDW(quarters.have(at(coarseSums, 0), 0), total, bound)
-		for i := 1; i < quarters.len(); i++ {
-			VPADDW(quarters.have(at(coarseSums, 0), i), bound, bound)
-		}
+		VPADDW(at(halves, 0), total, bound)
+		VPADDW(quarters.have(at(halves, 0), 2), bound, bound)
 		VPSUBW(addWords(half, half), bound, bound)
 		return bound
 	}

@@ -45,7 +45,7 @@ func writeGlue(path string, all []shape) error {
 
 	text := fmt.Appendf(nil, header+"var shapes = [...]shape{\n", span, sumsPitch, cellPitch, rangePitch)
 	for i, s := range all {
-		text = fmt.Appendf(text, "{id: %d, isa: %q, block: %d, depth: %d, height: %d, unit: %d, pitch: %d, weave: %s},\n",
+		text = fmt.Appendf(text, "{id: %d, isa: %q, block: %d, depth: %d, height: %d, unit: %d, pitch: %d, weave: %s, ranges: ranges%[3]d},\n",
 			i, s.isa, s.block, s.depth, s.height(), s.unit(), s.pitch(), s.name("weave"))
 	}
 	text = append(text, "}\n\n"...)

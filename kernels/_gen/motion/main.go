@@ -32,12 +32,12 @@ func main() {
 	foldSums()
 	foldCells()
 	for _, block := range blocks {
+		ranges(block)
 		coarse(block)
 		if block > 4 {
 			refine(block)
 		}
 	}
-	ranges()
 	prefetch()
 	list()
 	survey()

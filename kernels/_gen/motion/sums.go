@@ -129,22 +129,56 @@ func foldSums() {
 	end()
 }
 
-// ranges emits the routine that finds the least and greatest sum of each tile.
-func ranges() {
-	begin("ranges", "func(dst, src *byte, cols, rows int)", "writes the ranges of cols×rows tiles of sums.")
-	dst, src, cols := arg("dst"), arg("src"), arg("cols")
+// ranges emits the routine that finds the least and greatest coarse sum of each
+// tile. If the block has fine sums, it makes the coarse ones from them, and
+// stores those of two quarters side by side, which is what refine needs.
+func ranges(block int) {
+	tiles := func(from, _ reg.Register) func(i int) vec { return loadEight(from) }
+	if block >= 16 {
+		tiles = grid{block, 4}.quarters
+	}
+	begin(fmt.Sprint("ranges", block), "func(dst, halves, src *byte, cols, rows int)", "writes the ranges of cols×rows tiles.")
+	dst, halves, src, cols := arg("dst"), arg("halves"), arg("src"), arg("cols")
 	repeat("row", arg("rows"), func() {
-		from := clone(src)
+		from, to := clone(src), clone(halves)
 		stride("eight", cols, 8, func(col reg.GPVirtual) {
-			for i, v := range extremes(loadEight(from), VPMINUW, VPMAXUW) {
+			for i, v := range extremes(tiles(from, to), VPMINUW, VPMAXUW) {
 				VMOVDQA(v, indexed(dst, col, 2).Offset(i*rangeHighs))
 			}
 			ADDQ(U32(8*32), from)
+			ADDQ(U32(8*32), to)
 		})
 		ADDQ(U32(sumsPitch), src)
+		ADDQ(U32(sumsPitch), halves)
 		ADDQ(U32(rangePitch), dst)
 	})
 	end()
+}
+
+// quarters returns a function that gives the sums of 2×2 cells for tile i, and
+// stores those of 4×2 cells.
+func (g grid) quarters(from, to reg.Register) func(i int) vec {
+	// Cells that are neighbouring tiles share their terms. Others would need too many registers.
+	share := func(f func(i int) vec) func(i int) vec {
+		known := map[int]vec{}
+		return func(i int) vec {
+			if known[i] == nil || g.apart() > 1 {
+				known[i] = f(i)
+			}
+			return known[i]
+		}
+	}
+	pair := share(func(i int) vec {
+		v := loadEight(from)(i)
+		VPADDW(g.have(at(from, 32*i), g.n), v, v)
+		return v
+	})
+	quarter := share(func(i int) vec { return addWords(pair(i), pair(i+g.apart())) })
+	return func(i int) vec {
+		v := quarter(i)
+		VMOVDQA(addWords(v, quarter(i+2*g.apart())), at(to, 32*i))
+		return v
+	}
 }
 
 // loadEight returns a function that loads vector i of an array.
