@@ -19,6 +19,7 @@ import (
 	"github.com/accelnode/accelnode/kernels/quantize"
 	"github.com/accelnode/accelnode/kernels/rearrange"
 	"github.com/accelnode/accelnode/kernels/residual"
+	"github.com/accelnode/accelnode/kernels/separable"
 	"github.com/accelnode/accelnode/kernels/sobel"
 	"github.com/accelnode/accelnode/kernels/vectors"
 	"github.com/accelnode/accelnode/kernels/verify"
@@ -34,6 +35,7 @@ func Registry() task.Registry {
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
 		convolve.Task, matmul.Task, matmul.Onto, matmul.Last, quantize.Nearest,
 		composite.Blend, composite.Paint, pixels.Task,
+		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma,
 		median.Task, sobel.Task,
 	)
 }

@@ -21,15 +21,18 @@ func usual(t *testing.T) (calls []*task.Call) {
 	inputs := map[string][]stream.Type{
 		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_last": {plane.WithElem(stream.F32)}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
 		"crop": {plane}, "flip": {plane}, "transpose": {plane}, "decimate": {plane}, "concatenate": {plane, plane},
-		"lookup":   {plane, stream.Array(stream.U8, 256)},
-		"evaluate": {plane},
-		"add":      {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
+		"lookup":          {plane, stream.Array(stream.U8, 256)},
+		"resample_chroma": {plane},
+		"evaluate":        {plane},
+		"add":             {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
 		"delay": {plane}, "compensate": {plane, field}, "draw_flow": {plane, field}, "as_vectors": {field}, "verify": {sums, sums, sums},
 		"blend": {plane}, "as_pixels": {plane},
+		"blur": {plane}, "sharpen": {plane}, "scale": {plane}, "fir": {square, stream.Array(stream.F32, 5)}, "resample": {square},
 		"median": {plane}, "sobel": {plane},
 	}
+	args := map[string]task.Args{"resample": {"source": task.Int(44100)}}
 	for _, of := range kernels.Registry().Sorted() {
-		calls = append(calls, conformtest.Call(t, of, nil, inputs[of.Name]...))
+		calls = append(calls, conformtest.Call(t, of, args[of.Name], inputs[of.Name]...))
 	}
 	return calls
 }

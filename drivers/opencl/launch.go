@@ -43,7 +43,20 @@ func (s *session) newKernel(p *task.Program, extraLongs int) (*kernel, error) {
 			return nil, fmt.Errorf("load %s: %w", p.File, err)
 		}
 	}
+	if len(p.Table) > 0 {
+		if err := s.setTable(k, p.Table); err != nil {
+			return nil, fmt.Errorf("load the table of %s: %w", p.File, err)
+		}
+	}
 	return k, nil
+}
+
+func (s *session) setTable(k *kernel, data []byte) error {
+	table, err := s.context.NewConstant(data)
+	for i := 0; err == nil && i < len(k.instances); i++ {
+		err = k.instances[i].kernel.SetBuffer(2, table)
+	}
+	return err
 }
 
 func (s *session) newInstance(b built, entry string, longs int) (in instance, err error) {

@@ -34,14 +34,21 @@ typedef struct {
 #endif
 } tile_;
 
+#ifdef HAVE_TABLE_
+#define TABLE_PARAMETER_ , global const uchar *TABLE
+#define PASS_TILE memory_, args_, TABLE
+#else
+#define TABLE_PARAMETER_
+#define PASS_TILE memory_, args_
+#endif
+
 #ifdef TILE_IN_MEMORY_ // it is too large for a parameter
-#define TILE global uchar *memory_, global const tile_ *args_
+#define TILE global uchar *memory_, global const tile_ *args_ TABLE_PARAMETER_
 #define ARGS_ (*args_)
 #else
-#define TILE global uchar *memory_, const tile_ args_
+#define TILE global uchar *memory_, const tile_ args_ TABLE_PARAMETER_
 #define ARGS_ args_
 #endif
-#define PASS_TILE memory_, args_
 
 #define KERNEL(name) kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void name(TILE)
 

@@ -39,6 +39,9 @@ func fullSource(p *task.Program, t task.Tuning, settings task.Defines) string {
 	before.SetInt("DIMS", dims(p))
 	before.SetInt("INPUTS", len(p.In))
 	before.SetInt("OUTPUTS", len(p.Out))
+	if len(p.Table) > 0 {
+		before["HAVE_TABLE_"] = "1"
+	}
 	for d, axis := range []string{"X", "Y"} {
 		before.SetInt("GROUP_"+axis, t.Group[d])
 		before.SetInt("ITEM_APPS_"+axis, max(t.PerItem[d], 1))

@@ -47,6 +47,9 @@ func (f taskFunction) apply(g *graph.Graph, in []value, params task.Args) (starl
 				f.Name, f.Input(i).Name, got, want)
 		}
 	}
+	if f.Adapt != nil {
+		like.Tags = f.Adapt(params, in[0].Layout())
+	}
 	planes := make([][]graph.Stream, len(f.Out))
 	for plane := range calls {
 		streams := make([]graph.Stream, len(in))

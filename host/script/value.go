@@ -48,7 +48,9 @@ func (v value) planes() (p graph.Bundle) {
 // frame parameters, but not the checksums, which describe the old picture.
 func (v value) withPlanes(planes []graph.Stream) value {
 	if !v.isVideo() {
-		return single(planes[0])
+		lone := single(planes[0])
+		lone.Tags = v.Tags
+		return lone
 	}
 	b := graph.Bundle{Names: v.planes().Names, Streams: slices.Clone(planes), Tags: v.Tags}
 	if params, ok := v.Member(stream.Params); ok {

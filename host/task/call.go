@@ -24,6 +24,8 @@ type Call struct {
 	// Grain, if Bind sets it, is how many applications a tile needs along its
 	// first dimensions to run at full speed. It is a hint, which a tight budget overrides.
 	Grain []int
+	// Derived is what Bind worked out for the task's own kernels, such as weights.
+	Derived any
 	// Rates holds the bounds of each variable-rate output, by its number.
 	Rates map[int]Rate
 	// Present, if Bind sets it, makes the outputs sparse. It returns false for

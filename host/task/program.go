@@ -25,6 +25,8 @@ type Program struct {
 	In, Out []Access
 	// Defines are macros that the source sees.
 	Defines Defines
+	// Table is constant data, which OpenCL source reads at TABLE.
+	Table []byte `json:",omitempty"`
 	// Args are the parameters for Native, whose code reads them as it runs.
 	Args Args `json:",omitempty"`
 	// Tunings are the ways to launch the program, which all give the same

@@ -9,6 +9,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+
+	"github.com/accelnode/accelnode/host/stream"
 )
 
 // A Port is a stream that a task reads or writes.
@@ -30,6 +32,9 @@ type Task struct {
 	// Bind checks the input types of a call, then calls Read for each input
 	// and Write for each output, in order.
 	Bind func(c *Call) error
+	// Adapt, if set, lets a script's call depend on the whole video or sound that
+	// is its first argument. It adds arguments, and returns the result's tags.
+	Adapt func(args Args, whole stream.Layout) (tags []string)
 	// Reference computes a tile in plain Go, and so defines the result. Only a
 	// task from a kernel pack lacks one.
 	Reference func(c *Call, t *Tile) error

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -147,6 +149,13 @@ func (c Context) newBuffer(flags uintptr, size int) (Buffer, error) {
 	return Buffer(b), err
 }
 
+// NewConstant returns device memory that holds a copy of data, which is not empty.
+func (c Context) NewConstant(data []byte) (Buffer, error) {
+	const readOnly, copyHostPtr = 1 << 2, 1 << 5
+	b, err := createBuffer.create(c.id, c.id, readOnly|copyHostPtr, uintptr(len(data)), uintptr(unsafe.Pointer(&data[0])))
+	return Buffer(b), err
+}
+
 // NewPinned returns host memory that the device reaches by DMA.
 func (c Context) NewPinned(q Queue, size int) ([]byte, error) {
 	const allocHostPtr, blocking, readAndWrite = 1 << 4, 1, 3
@@ -159,4 +168,25 @@ func (c Context) NewPinned(q Queue, size int) ([]byte, error) {
 		return nil, err
 	}
 	return unsafe.Slice((*byte)(pointer(address)), size), nil
+}
+
+// Pinner returns a function that pins the caller's own memory until the process
+// ends, without reading or writing it. It is nil unless the device has the
+// cl_nv_create_buffer extension.
+func (c Context) Pinner() func(memory []byte) error {
+	const readWrite, useHostPtr, pinnedNV = 1 << 0, 1 << 3, 1 << 1
+	if !slices.Contains(strings.Fields(c.device.Text(Extensions)), "cl_nv_create_buffer") {
+		return nil
+	}
+	p, create := uintptr(c.device.Int(platform)), function{name: "clCreateBufferNV"}
+	entry, _, _ := purego.SyscallN(getExtensionFunction.of(p), p, uintptr(unsafe.Pointer(cString(create.name))))
+	if entry == 0 {
+		return nil
+	}
+	return func(memory []byte) error {
+		status := new(statusError)
+		args := []uintptr{c.id, readWrite | useHostPtr, pinnedNV, uintptr(len(memory)), uintptr(unsafe.Pointer(&memory[0]))}
+		withStatus(entry, args, uintptr(unsafe.Pointer(status)))
+		return create.check(*status)
+	}
 }

@@ -1,0 +1,172 @@
+package separable
+
+import (
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/move"
+)
+
+func vectorVariants() []task.Variant {
+	if !cpu.X86.HasAVX2 {
+		return nil
+	}
+	return []task.Variant{{Name: "avx2", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+		k := &kernel{layout: newLayout(c), call: c}
+		k.combiner = [...]combiner{combineFixed, combineSingle, combineDouble}[k.precision]
+		k.widener, k.narrower = k.conversions(k.tables)
+		return task.Kernel{Run: k.run, Scratch: 2*k.buffer + 2*k.turned + k.spare}, nil
+	}}}
+}
+
+// A kernel computes a call with one operation: a weighted sum of rows. A pass
+// that steps by 1 sums the buffer shifted by each tap. Any other sums a new set of
+// rows for each result, and if those are narrow it transposes them first.
+type kernel struct {
+	layout
+	call              *task.Call
+	combiner          combiner
+	widener, narrower conversion
+}
+
+// A run is the work on one tile.
+type run struct {
+	*kernel
+	tile    *task.Tile
+	weights [maxRank]table
+	// results and window are those of the block in hand.
+	results, window [maxRank]stream.Span
+	// from holds the block so far, with sizes and no gaps.
+	sizes                      [maxRank]int
+	from, to, turnFrom, turnTo []byte
+}
+
+func (k *kernel) run(tile *task.Tile) error {
+	r, rest := run{kernel: k, tile: tile}, tile.Scratch
+	take := func(n int) (b []byte) {
+		b, rest = rest[:n:n], rest[n:]
+		return b
+	}
+	r.from, r.to, r.turnFrom, r.turnTo = take(k.buffer), take(k.buffer), take(k.turned), take(k.turned)
+	for d, p := range k.passes {
+		if p.taps > 0 {
+			r.weights[d] = k.table(k.call, tile, d, rest)
+		}
+	}
+	r.blocks(len(tile.Box) - 1)
+	return nil
+}
+
+// blocks computes the blocks along dimension d and those within it.
+func (r *run) blocks(d int) {
+	if d < 0 {
+		r.compute()
+		return
+	}
+	for all, lo := r.tile.Box[d], r.tile.Box[d].Lo; lo < all.Hi; lo += r.block[d] {
+		r.results[d] = stream.Span{Lo: lo, Hi: min(lo+r.block[d], all.Hi)}
+		r.window[d] = r.passes[d].window(r.results[d])
+		r.blocks(d - 1)
+	}
+}
+
+func (r *run) compute() {
+	rank := len(r.tile.Box)
+	results, window := stream.Box(r.results[:rank]), stream.Box(r.window[:rank])
+	for d, s := range window {
+		r.sizes[d] = s.Len()
+	}
+	r.sizes[0] = r.pitch(r.sizes[0])
+	r.transfer(r.from, &r.tile.In[0], window, true)
+	for d := range slices.Backward(results) {
+		if r.weights[d] != nil {
+			r.pass(d)
+			r.from, r.to = r.to, r.from
+		}
+	}
+	if r.blend != nil {
+		r.transfer(r.to, &r.tile.In[0], results, true)
+		apart := int(uintptr(unsafe.Pointer(&r.from[0])) - uintptr(unsafe.Pointer(&r.to[0])))
+		r.combiner(&r.from[0], &r.to[0], &r.blend[0], &r.blend[0], len(r.blend), len(r.blend), 0, 0, apart, product(r.sizes[:rank])*r.size(), 1)
+	}
+	r.transfer(r.from, &r.tile.Out[0], results, false)
+}
+
+// transfer widens a box of a view into a buffer, or narrows the buffer into it.
+func (r *run) transfer(buffer []byte, v *stream.View, box stream.Box, widening bool) {
+	width, rows, stride, pitch, start := box[0].Len(), 1, 0, r.sizes[0]*r.size(), 0
+	if len(box) > 1 {
+		rows, stride = box[1].Len(), v.Stride[1]
+	}
+	if width == r.sizes[0] && stride == width*v.Stride[0] {
+		// The rows have no gaps, as with the channels of sound.
+		width, pitch, rows = width*rows, pitch*rows, 1
+	}
+	for d, s := range box {
+		start += (s.Lo - v.Box[d].Lo) * v.Stride[d]
+	}
+	for sheet := range box[min(2, len(box)):].Volume() {
+		at := start
+		for d, i := 2, sheet; i > 0; d, i = d+1, i/box[d].Len() {
+			at += i % box[d].Len() * v.Stride[d]
+		}
+		if values := buffer[sheet*rows*pitch:][:rows*pitch]; widening {
+			r.widener.rows(values, v.Data[at:], pitch, stride, width, rows)
+		} else {
+			r.narrower.rows(v.Data[at:], values, stride, pitch, width, rows)
+		}
+	}
+}
+
+// pass filters the block along one dimension, from r.from to r.to.
+func (r *run) pass(d int) {
+	p, n := &r.passes[d], r.results[d].Len()
+	inner, outer := product(r.sizes[:d])*r.size(), product(r.sizes[d+1:len(r.tile.Box)])
+	fromRow := r.sizes[d] * inner
+	if r.sizes[d] = n; d == 0 {
+		r.sizes[d] = r.pitch(n)
+	}
+	switch toRow := r.sizes[d] * inner; {
+	case p.step == stream.Whole(1):
+		r.combine(d, r.to, r.from, toRow, fromRow, inner, n*inner, outer)
+	case inner >= wide:
+		for o := range outer {
+			r.combine(d, r.to[o*toRow:], r.from[o*fromRow:], inner, inner, inner, inner, n)
+		}
+	case outer > 1:
+		r.across(d, toRow, fromRow, inner, n, outer)
+	default:
+		length := r.segment(p, n, inner/r.size())
+		r.across(d, length*inner, p.step.Times(length)*inner, inner, length, stream.CeilDiv(n, length))
+	}
+}
+
+// across makes the first n results of several rows, a few transposed rows at a time.
+func (r *run) across(d, toRow, fromRow, inner, n, rows int) {
+	size, lo := r.size(), r.results[d].Lo
+	values, samples := inner/size, r.passes[d].window(stream.Span{Lo: lo, Hi: lo + n}).Len()
+	for y, most := 0, r.together(values); y < rows; y += most {
+		count := roundUp(min(most, rows-y), r.lanes())
+		move.Sheet{
+			To: r.turnFrom, ToRow: count * size, From: r.from[y*fromRow:], Step: fromRow, FromRow: size,
+			Size: size, Width: count, Height: samples * values,
+		}.Fast()
+		r.combine(d, r.turnTo, r.turnFrom, count*inner, count*inner, count*inner, count*inner, n)
+		move.Sheet{
+			To: r.to[y*toRow:], ToRow: toRow, From: r.turnTo, Step: count * size, FromRow: size,
+			Size: size, Width: n * values, Height: count,
+		}.Fast()
+	}
+}
+
+// combine runs the combiner from the block's first phase along a dimension.
+func (r *run) combine(d int, to, from []byte, toRow, fromRow, step, width, rows int) {
+	p, records := &r.passes[d], r.weights[d]
+	size := r.recordSize(p.taps)
+	_ = to[(rows-1)*toRow+roundUp(width, vector)-1]
+	r.combiner(&to[0], &from[0], &records[r.results[d].Lo%p.step.Den*size], &records[0], len(records), size, toRow, fromRow, step, width, rows)
+}

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package separable
+
+import "github.com/accelnode/accelnode/host/task"
+
+func vectorVariants() []task.Variant { return nil }

@@ -1,0 +1,116 @@
+package separable
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/picture"
+)
+
+const (
+	maxTaps     = 1 << 20
+	maxRate     = 10_000_000
+	defaultRate = 48000
+)
+
+// The low-pass filter of resample is a windowed sinc. In samples of the lower
+// rate, it has this radius, and its cutoff is this share of the Nyquist frequency.
+const (
+	soundRadius = 64
+	soundCutoff = 0.95
+	windowShape = 10
+)
+
+var soundIn = task.Port{Name: "in", Doc: "Numbers of any type, with time outermost. Unsigned ones are silent at the middle of their range."}
+
+// FIR is fir.
+var FIR = declare(task.Task{
+	Name: "fir",
+	Doc: `Filter sound with a finite impulse response.
+
+out[t] = Σ taps[k] × in[t - k] for each channel, with silence before the start,
+as in SciPy's lfilter(taps, 1, in).`,
+	In:    []task.Port{soundIn, {Name: "taps", Doc: "Up to 1048576 numbers, over one dimension."}},
+	Out:   sameShape,
+	Bind:  bindFIR,
+	Adapt: func(_ task.Args, sound stream.Layout) []string { return soundTags(sound) },
+})
+
+// Resample is resample.
+var Resample = declare(task.Task{
+	Name: "resample",
+	Doc: `Convert sound to another sample rate.
+
+n samples become ⌈n × rate / source⌉, with no delay, and with silence beyond both
+ends. Up to 90% of the lower Nyquist frequency the gain is 1 within 0.001 dB, and
+from 100% it is below -95 dB. Equal rates leave the samples alone.`,
+	In:  []task.Port{soundIn},
+	Out: []task.Port{{Name: "out", Doc: "A stream of the same channels, at the new rate."}},
+	Params: []task.Param{
+		{Name: "rate", Default: task.Int(defaultRate), Min: 1, Max: maxRate, Doc: "The new rate, in samples a second."},
+		{Name: "source", Default: task.Int(0), Max: maxRate, Doc: "The old rate. A script that passes a sound need not give it."},
+	},
+	Bind: bindResample,
+	Adapt: func(args task.Args, sound stream.Layout) []string {
+		tag, _ := sound.Tag(stream.RateTag)
+		if rate, err := strconv.Atoi(tag); err == nil {
+			supply(args, "source", task.Int(rate))
+		}
+		supply(args, "rate", task.Int(defaultRate))
+		sound.Tags = soundTags(sound)
+		return withTag(sound, stream.RateTag, args["rate"].String())
+	},
+})
+
+// soundTags returns the tags of filtered sound, in which every bit counts.
+func soundTags(sound stream.Layout) []string {
+	return slices.DeleteFunc(slices.Clone(sound.Tags), func(tag string) bool { return strings.HasPrefix(tag, stream.ValidBitsTag) })
+}
+
+// bindSound binds a pass along the outermost dimension.
+func bindSound(c *task.Call, p pass) error {
+	f, err := newFilter(c)
+	if err != nil {
+		return err
+	}
+	silence, out, time := picture.Grey(f.in), c.In[0].WithElem(f.out), len(f.passes)-1
+	f.passes[time], f.zero = p, float64(silence)
+	if size := &out.Dims[time].Size; p.taps > 0 {
+		*size = stream.Axis{Block: p.step}.Count(*size)
+	}
+	return f.bind(c, out, stream.Edge{Rule: stream.Constant, Value: silence})
+}
+
+func bindFIR(c *task.Call) error {
+	taps := c.In[1]
+	n := taps.Dims[0].Size
+	if taps.Elem.Lanes != 1 || len(taps.Dims) != 1 || n > maxTaps {
+		return c.Refuse(1, fmt.Sprintf("up to %d numbers over one dimension", maxTaps), "pass an array of shape (n,)")
+	}
+	if err := bindSound(c, pass{step: stream.Whole(1), radius: float64(n), taps: n}); err != nil {
+		return err
+	}
+	c.Read(stream.Pattern{Axes: []stream.Axis{stream.Fixed(stream.Span{Hi: n})}})
+	return nil
+}
+
+func bindResample(c *task.Call) error {
+	from, to := c.Int("source"), c.Int("rate")
+	switch {
+	case from == 0:
+		return badParam(c, "source", "the rate of the input, since that has none of its own")
+	case from == to:
+		return bindSound(c, pass{})
+	}
+	stretch := max(float64(from)/float64(to), 1)
+	radius := soundRadius * stretch
+	return bindSound(c, newPass(from, to, 0, radius, func(x float64) float64 {
+		// The exponential of a semicircle is close to Kaiser's window.
+		return sinc(soundCutoff*x/stretch) * math.Exp(windowShape*math.Sqrt(1-x*x/(radius*radius)))
+	}))
+}

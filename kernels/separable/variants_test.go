@@ -1,0 +1,108 @@
+package separable_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/accelnode/accelnode/drivers/conform"
+	"github.com/accelnode/accelnode/drivers/conform/conformtest"
+	"github.com/accelnode/accelnode/drivers/cpu"
+	"github.com/accelnode/accelnode/drivers/opencl/opencltest"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/separable"
+)
+
+// args takes names and values in turn.
+func args(words ...string) task.Args {
+	all := task.Args{}
+	for i := 0; i < len(words); i += 2 {
+		all[words[i]] = task.Text(words[i+1])
+	}
+	return all
+}
+
+func rates(source, rate int) task.Args {
+	return task.Args{"source": task.Int(source), "rate": task.Int(rate)}
+}
+
+func TestVariants(t *testing.T) {
+	var calls []*task.Call
+	add := func(of *task.Task, a task.Args, in ...stream.Type) {
+		calls = append(calls, conformtest.Call(t, of, a, in...))
+	}
+	for _, e := range []stream.Elem{stream.U8, stream.Sample(10), stream.I16, stream.F32, stream.I32.WithMax(1 << 23), stream.F64} {
+		picture := stream.Array(e, 700, 200, 3)
+		add(separable.Blur, args("sigma", "1.5"), picture)
+		add(separable.Blur, args("sigma", "0.5,1,0"), stream.Array(e, 3, 90, 40))
+		add(separable.Sharpen, task.Args{"amount": task.Float(1.7)}, picture)
+		add(separable.Scale, args("size", "467x133"), picture)
+		add(separable.Scale, args("size", "5,301,700", "method", "bicubic"), picture)
+		add(separable.Scale, args("size", "90,70,3", "method", "area"), stream.Array(e, 3, 200, 40))
+		add(separable.Resample, rates(3, 2), stream.Array(e, 2, stream.Open))
+		add(separable.FIR, nil, stream.Array(e, 2, stream.Open), stream.Array(stream.F64, 9))
+	}
+	for _, e := range []stream.Elem{stream.I8, stream.U32, stream.I64, stream.U64} {
+		add(separable.Sharpen, nil, stream.Array(e, 300))
+		add(separable.Blur, args("dtype", "f32"), stream.Array(e, 70, 9))
+	}
+	add(separable.Blur, args("sigma", "12"), stream.Array(stream.U8, 300, 100))
+	add(separable.Blur, args("sigma", "0", "dtype", "u8"), stream.Array(stream.F32, 300, 100))
+	add(separable.Scale, args("size", "5000", "method", "bilinear"), stream.Array(stream.U8, 3000))
+	add(separable.Resample, rates(44100, 48000), stream.Array(stream.I16, 1, stream.Open))
+	add(separable.Resample, rates(8000, 44100), stream.Array(stream.F32, 6, stream.Open))
+	conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 12, Samples: 1 << 19}, calls...)
+}
+
+// Whole streams span several blocks, and end with short ones.
+func TestLargeTiles(t *testing.T) {
+	for _, c := range []*task.Call{
+		conformtest.Call(t, separable.Sharpen, nil, stream.Array(stream.U8, 1030, 140)),
+		conformtest.Call(t, separable.Scale, args("size", "1027x130"), stream.Array(stream.U8, 1500, 200)),
+		conformtest.Call(t, separable.Scale, args("size", "1030x300", "method", "bilinear"), stream.Array(stream.F32, 100, 30)),
+		conformtest.Call(t, separable.Scale, args("size", "3x2", "method", "area"), stream.Array(stream.U16, 900, 300)),
+		conformtest.Call(t, separable.Blur, args("sigma", "1,1,1"), stream.Array(stream.F32, 70, 50, 40)),
+		conformtest.Call(t, separable.Resample, rates(44100, 48000), stream.Array(stream.I16, 2, 20000)),
+		conformtest.Call(t, separable.Resample, rates(1000, 1001), stream.Array(stream.F64, 3, 5000)),
+		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.F32, 1, 70000), stream.Array(stream.F32, 20)),
+	} {
+		v, _, err := c.Best(task.CPU)
+		if err != nil {
+			t.Fatal(err)
+		}
+		timer, err := conform.NewTimer(t.Context(), c, conform.Subject{Device: cpu.Device(1), Variant: v},
+			conform.Workload{Box: stream.BoxOf(c.Space...), Content: conform.Random})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := errors.Join(timer.Verify(t.Context()), timer.Close()); err != nil {
+			t.Errorf("%v: %v", c, err)
+		}
+	}
+}
+
+func TestOpenCL(t *testing.T) {
+	opencltest.Conform(t, 1<<18,
+		conformtest.Call(t, separable.Scale, args("size", "467x133"), stream.Array(stream.U8, 700, 200, 3)),
+		conformtest.Call(t, separable.Sharpen, args("sigma", "0.3,0.5,1"), stream.Array(stream.F32, 300, 40, 9)),
+		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.I32, 2, stream.Open), stream.Array(stream.F32, 9)),
+	)
+}
+
+func BenchmarkTasks(b *testing.B) {
+	plane, stereo := stream.Array(stream.U8, 1920, 1080), stream.Array(stream.I16, 2, 1<<18)
+	for name, c := range map[string]*task.Call{
+		"blur":     conformtest.Call(b, separable.Blur, args("sigma", "2"), plane),
+		"blur10":   conformtest.Call(b, separable.Blur, args("sigma", "2"), plane.WithElem(stream.Sample(10))),
+		"sharpen":  conformtest.Call(b, separable.Sharpen, nil, plane),
+		"lanczos":  conformtest.Call(b, separable.Scale, nil, plane),
+		"bicubic":  conformtest.Call(b, separable.Scale, args("method", "bicubic"), plane),
+		"volume":   conformtest.Call(b, separable.Blur, args("sigma", "1,3,3"), stream.Array(stream.F32, 256, 256, 32)),
+		"resample": conformtest.Call(b, separable.Resample, rates(44100, 48000), stereo),
+		"fir":      conformtest.Call(b, separable.FIR, nil, stereo, stream.Array(stream.F64, 255)),
+	} {
+		b.Run(name, func(b *testing.B) {
+			conformtest.Bench(b, cpu.Device(1), c, conform.Workload{Box: stream.BoxOf(c.Space...), Content: conform.Random})
+		})
+	}
+}
