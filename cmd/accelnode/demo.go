@@ -117,18 +117,25 @@ func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report) {
 	if n := len(line.job.Examples); n > 0 && n == len(line.job.Inputs) {
 		rows, speed = nil, fmt.Sprintf("%.3f s", r.Seconds)
 	}
+	next := "To run it on your own files"
+	if len(line.job.Inputs) == 0 {
+		rows, next = nil, "To keep the result, add -o PATH; for more"
+	}
 	for _, in := range line.job.Inputs {
 		if example, ok := line.job.Examples[in.Name]; ok {
 			rows = append(rows, []string{in.Name, fmt.Sprint("synthesised noise, ", example.Members[0].Type)})
 		}
 	}
+	if devices != nil {
+		speed += ", on " + strings.Join(devices, " and ")
+	}
 	rows = append(rows,
-		[]string{"speed", speed + ", on " + strings.Join(devices, " and ")},
+		[]string{"speed", speed},
 		[]string{"memory", humanize.IBytes(uint64(r.PeakBytes)) + " of stream buffers at most"},
 	)
 	if known, found := d.known.Load(), d.found.Load(); known > 0 {
 		rows = append(rows, []string{"motion", fmt.Sprintf("%s of %s known vectors recovered (%.1f%%)",
 			humanize.Comma(found), humanize.Comma(known), float64(1000*found/known)/10)})
 	}
-	fmt.Fprintf(w, "%s\n%sTo run it on your own files, see: accelnode run %s --help\n", line.job.Name, table("  ", rows), line.name)
+	fmt.Fprintf(w, "%s\n%s%s, see: accelnode run %s --help\n", line.job.Name, table("  ", rows), next, line.name)
 }

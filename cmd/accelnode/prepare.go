@@ -39,7 +39,7 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 			p.close()
 		}
 	}()
-	if len(line.inputs) < len(line.job.Inputs) {
+	if len(line.inputs) < len(line.job.Inputs) || len(line.inputs)+len(o.outputs) == 0 {
 		p.demo = newDemo()
 	}
 	layouts := make([]stream.Layout, len(line.job.Inputs))

@@ -204,11 +204,11 @@ func (g *Graph) Output(name string, b Bundle) error {
 	if err := checkSlot(g.Outputs, name, b.Layout()); err != nil {
 		return fmt.Errorf("%s: output %q: %w", at, name, err)
 	}
-	if b.Streams[0].Node.Slot == "" { // how an input stored its samples says nothing of new ones
-		b.Tags = slices.DeleteFunc(slices.Clone(b.Tags), func(tag string) bool {
-			return strings.HasPrefix(tag, stream.DtypeTag) || strings.HasPrefix(tag, stream.ValidBitsTag)
-		})
-	}
+	// How an input stored its samples says nothing of new ones, nor a still of a video.
+	fresh, long := b.Streams[0].Node.Slot == "", b.Streams[0].Type().Outer().Size > 1
+	b.Tags = slices.DeleteFunc(slices.Clone(b.Tags), func(tag string) bool {
+		return fresh && (strings.HasPrefix(tag, stream.DtypeTag) || strings.HasPrefix(tag, stream.ValidBitsTag)) || long && tag == stream.SingleTag
+	})
 	g.Outputs = append(g.Outputs, Slot{name, b})
 	return nil
 }

@@ -39,6 +39,8 @@ type Scene struct {
 	Layers []Layer `json:"layers"`
 	// Coverage takes every sample as full scale, which renders the alpha plane.
 	Coverage bool `json:"coverage,omitempty"`
+	// Straighten divides the result by the last input, which is that plane.
+	Straighten bool `json:"straighten,omitempty"`
 }
 
 // A Layer is a sprite and where it goes.

@@ -2,14 +2,11 @@ package script
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"go.starlark.net/starlark"
 
-	"github.com/accelnode/accelnode/host/expr"
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/scene"
 	"github.com/accelnode/accelnode/host/stream"
@@ -21,11 +18,8 @@ func addScenes(all starlark.StringDict) {
 	all["place"] = starlark.NewBuiltin("place", place)
 	all["shape"] = starlark.NewBuiltin("shape", shape)
 	all["over"] = starlark.NewBuiltin("over", func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-		video, err := over(thread, all, args, kwargs)
-		if err != nil {
-			return nil, fmt.Errorf("over: %w", err)
-		}
-		return video, nil
+		video, err := over(thread, args, kwargs)
+		return video, named("over", err)
 	})
 }
 
@@ -38,7 +32,7 @@ func applyNamed(g *graph.Graph, name string, args task.Args, in ...graph.Stream)
 	}
 	out, err := g.Apply(t, args, in...)
 	if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), fmt.Sprintf("%s: task %q: ", g.At, name)))
+		return nil, bare(err, g, name)
 	}
 	return out, nil
 }
@@ -75,7 +69,7 @@ func shape(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kw
 }
 
 // over(layers..., size, frames) renders layers from the back to the front.
-func over(thread *starlark.Thread, all starlark.StringDict, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func over(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	layers, err := gatherLayers(args)
 	if err != nil {
 		return nil, err
@@ -88,7 +82,7 @@ func over(thread *starlark.Thread, all starlark.StringDict, args starlark.Tuple,
 	if back.Streams[0].Type().Outer().Size > 1 && layers[0].Stop != stream.Open {
 		s.Frames = layers[0].Stop
 	}
-	if err := starlark.UnpackArgs("its options", nil, kwargs, "size??", &size, "frames??", &s.Frames); err != nil {
+	if err := starlark.UnpackArgs("over", nil, kwargs, "size??", &size, "frames??", &s.Frames); err != nil {
 		return nil, err
 	}
 	if ok := size == nil; !ok {
@@ -96,7 +90,7 @@ func over(thread *starlark.Thread, all starlark.StringDict, args starlark.Tuple,
 			return nil, fmt.Errorf("size is %.40s; give (width, height)", size)
 		}
 	}
-	if err := matchSprites(thread, all, layers); err != nil {
+	if err := matchSprites(layers); err != nil {
 		return nil, err
 	}
 	g, err := building(thread)
@@ -105,36 +99,23 @@ func over(thread *starlark.Thread, all starlark.StringDict, args starlark.Tuple,
 	}
 	canvas := graph.Bundle{Tags: layers[0].sprite.Tags, Names: slices.Clone(layers[0].sprite.planes().Names)}
 	canvas.Names = slices.DeleteFunc(canvas.Names, func(name string) bool { return name == "a" })
-	opaque := slices.ContainsFunc(layers, func(l layer) bool { return l.hides(s) })
-	if !opaque {
-		canvas.Names = append(canvas.Names, "a")
+	var alpha graph.Stream
+	if !slices.ContainsFunc(layers, func(l layer) bool { return l.hides(s) }) {
+		if alpha, err = blendPlane(g, s, layers, "a", alpha); err != nil {
+			return nil, err
+		}
 	}
 	for _, name := range canvas.Names {
-		plane, err := blendPlane(g, s, layers, name)
+		plane, err := blendPlane(g, s, layers, name, alpha)
 		if err != nil {
 			return nil, err
 		}
 		canvas.Streams = append(canvas.Streams, plane)
 	}
-	if !opaque {
-		err = straighten(canvas.Streams)
+	if alpha.Node != nil {
+		canvas.Names, canvas.Streams = append(canvas.Names, "a"), append(canvas.Streams, alpha)
 	}
-	return value{canvas}, err
-}
-
-// straighten divides colour planes that were drawn on nothing by the last plane, their alpha.
-func straighten(planes []graph.Stream) error {
-	alpha := planes[len(planes)-1]
-	e := alpha.Type().Elem
-	for i, colour := range planes[:len(planes)-1] {
-		program := fmt.Sprintf("u32 $0; mul #0 %d; shr $1 1; add #1 #2; max $1 1; floordiv #3 #4; %s #5", e.Max, expr.TypeName(e))
-		out, err := applyNamed(alpha.Graph(), expr.TaskName, task.Args{expr.Param: task.Text(program)}, colour, alpha)
-		if err != nil {
-			return err
-		}
-		planes[i] = out[0]
-	}
-	return nil
+	return value{canvas}, nil
 }
 
 // gatherLayers spreads out lists, and sorts the layers by z.
@@ -161,9 +142,9 @@ func gatherLayers(args starlark.Tuple) (layers []layer, err error) {
 	return layers, nil
 }
 
-// blendPlane adds the call that renders one plane. A stream that several layers
-// use is one input.
-func blendPlane(g *graph.Graph, s scene.Scene, layers []layer, name string) (graph.Stream, error) {
+// blendPlane adds the call that renders one plane, given the canvas's alpha if it
+// has any. A stream that several layers use is one input.
+func blendPlane(g *graph.Graph, s scene.Scene, layers []layer, name string, coverage graph.Stream) (graph.Stream, error) {
 	type use struct {
 		graph.Stream
 		start int
@@ -190,6 +171,9 @@ func blendPlane(g *graph.Graph, s scene.Scene, layers []layer, name string) (gra
 		l.Samples, l.Alpha, l.Moves = number(samples, l.Start), number(alpha, l.Start), number(l.moves, l.Start)
 		s.Layers = append(s.Layers, l.Layer)
 	}
+	if s.Straighten = coverage.Node != nil; s.Straighten {
+		inputs = append(inputs, coverage)
+	}
 	out, err := applyNamed(g, scene.BlendTask, task.Args{scene.Param: task.Text(s.String())}, inputs...)
 	if err != nil {
 		return graph.Stream{}, err
@@ -197,4 +181,35 @@ func blendPlane(g *graph.Graph, s scene.Scene, layers []layer, name string) (gra
 	return out[0], nil
 }
 
-func matchSprites(thread *starlark.Thread, all starlark.StringDict, layers []layer) error { return nil }
+// matchSprites gives every sprite the depth and the kind of planes that the
+// backmost has, with full-size chroma. Grey becomes RGB unless all are grey.
+func matchSprites(layers []layer) error {
+	back := layers[0].sprite
+	depth := func(v value) int { return v.Streams[0].Type().Elem.Depth() }
+	colours := func(v value) int { return len(v.planes().Names) }
+	if !slices.ContainsFunc(layers, func(l layer) bool { return colours(l.sprite) > 2 || depth(l.sprite) != depth(back) }) {
+		return nil
+	}
+	model := conversion{toYUV: back.isYUV() && colours(back) > 2, depth: depth(back)}
+	if model.toYUV {
+		model.chroma, model.scope = "444", map[bool]string{false: "limited", true: "full"}[back.fullRange()]
+	}
+	done := map[string]value{} // many layers may share a sprite
+	for i, l := range layers {
+		key := fmt.Sprint(l.sprite.Streams, l.sprite.Tags)
+		if _, ok := done[key]; !ok {
+			c := model
+			if _, tagged := l.sprite.Layout().Tag(rangeTag); colours(l.sprite) < 3 && !tagged {
+				l.sprite.Tags = append(slices.Clone(l.sprite.Tags), ranges["full"]) // as a picture of it would be
+			}
+			if err := c.check(l.sprite); err != nil {
+				return err
+			}
+			if done[key] = c.convert(); c.err != nil {
+				return c.err
+			}
+		}
+		layers[i].sprite = done[key]
+	}
+	return nil
+}

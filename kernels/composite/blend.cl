@@ -1,5 +1,5 @@
-// The host defines layers, keys, LAYERS and COVERAGE before this. A work-item holds a
-// strip of one row, and takes the layers that meet it in turn.
+// The host defines layers, keys, LAYERS, COVERAGE and STRAIGHTEN before this.
+// A work-item holds a strip of one row, and takes the layers that meet it in turn.
 
 #define STRIP ITEM_APPS_X
 
@@ -31,6 +31,7 @@ KERNEL(blend) {
     if (!INSIDE(p))
         return;
     long x = p.at[0], y = p.at[1], t = p.at[2], end = min(x + STRIP, BOX_HI(0));
+    const uint full = OUT0_MAX;
     uint canvas[STRIP] = {0};
     for (int i = 0; i < LAYERS; i++) {
         layer l = layers[i];
@@ -48,13 +49,15 @@ KERNEL(blend) {
         for (int k = 0; k < STRIP; k++) {
             if (x + k < lo || x + k >= hi)
                 continue;
-            const uint full = OUT0_MAX;
             uint s = COVERAGE ? full : samples[x + k - lo], a = l.alpha >= 0 ? alpha[x + k - lo] : full;
             canvas[k] = (s * a + canvas[k] * (full - a) + full / 2) / full;
         }
     }
     global out0_t *out = OUT(0, p);
-    for (int k = 0; k < STRIP; k++)
-        if (x + k < end)
-            out[k] = canvas[k];
+    for (int k = 0; k < STRIP; k++) {
+        if (x + k >= end)
+            continue;
+        uint a = STRAIGHTEN ? AT(out0_t, INPUT(INPUTS - 1), p)[k] : 0;
+        out[k] = a > 0 ? min((canvas[k] * full + a / 2) / a, full) : canvas[k];
+    }
 }

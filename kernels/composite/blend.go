@@ -20,8 +20,9 @@ var Blend = &task.Task{
 
 The canvas starts at 0. Each layer in turn makes the samples under it
 (sprite × alpha + canvas × (M - alpha)) / M, to the nearest whole number, where M
-is 2^depth - 1. The result is absent wherever no layer goes. Scripts call
-over(), which writes the scene.`,
+is 2^depth - 1. A canvas with an alpha above 0 is then multiplied by M / alpha.
+The result is absent wherever no layer goes. Scripts call over(), which writes
+the scene.`,
 	In:  []task.Port{{Name: "inputs", Doc: "Planes of one depth, and any i32 offsets [frames, 2].", Many: true}},
 	Out: []task.Port{{Name: "out", Doc: "A plane of the canvas."}},
 	Params: []task.Param{{
@@ -71,6 +72,12 @@ func bind(c *task.Call) error {
 			}
 			c.Reads[i] = p
 		}
+	}
+	if last := len(c.In) - 1; s.Straighten {
+		if in := c.In[last]; c.Reads[last].Axes != nil || in.Elem != out.Elem || !in.SameShape(out) {
+			return c.Refuse(last, out.String(), "pass the alpha of the canvas last")
+		}
+		c.Reads[last] = stream.Pointwise(len(out.Dims))
 	}
 	if i := slices.IndexFunc(c.Reads, func(p stream.Pattern) bool { return p.Axes == nil }); i >= 0 {
 		return fmt.Errorf("no layer uses input %d", i)

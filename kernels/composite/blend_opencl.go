@@ -3,6 +3,7 @@ package composite
 import (
 	_ "embed"
 	"fmt"
+	"strconv"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -44,10 +45,8 @@ var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *ta
 	}
 	p := c.Program("blend.cl", fmt.Sprintf(tables, layers, keys)+chunk.Named("blend.cl", source), "blend",
 		task.Tuning{Group: [2]int{16, 8}, PerItem: [2]int{16, 1}}, task.Tuning{Group: [2]int{32, 4}, PerItem: [2]int{8, 1}})
-	p.Defines = task.Defines{} // the tables stand for the parameter
-	p.Defines.SetInt("LAYERS", len(s.Layers))
-	if p.Defines.SetInt("COVERAGE", 0); s.Coverage {
-		p.Defines.SetInt("COVERAGE", 1)
-	}
+	bit := map[bool]string{false: "0", true: "1"}
+	// These and the tables stand for the parameter.
+	p.Defines = task.Defines{"LAYERS": strconv.Itoa(len(s.Layers)), "COVERAGE": bit[s.Coverage], "STRAIGHTEN": bit[s.Straighten]}
 	return task.Kernel{Program: p}, nil
 }}

@@ -34,6 +34,29 @@ func blendRows[T uint8 | uint16](p patch, full uint32) {
 	}
 }
 
+// straighten divides by alpha. That changes nothing where the canvas is clear or
+// opaque, which is nearly everywhere, so it passes over such runs whole.
+func straighten[T uint8 | uint16](p patch, full uint32) {
+	var empty, opaque [64]T
+	for i := range opaque {
+		opaque[i] = T(full)
+	}
+	for y := range p.height {
+		out, alpha := stream.Lanes[T](p.out[y*p.outStride:][:p.width]), stream.Lanes[T](p.alpha[y*p.alphaStride:][:p.width])
+		for x := 0; x < len(out); x += len(empty) {
+			run := alpha[x:min(x+len(empty), len(out))]
+			if len(run) == len(empty) && (*(*[64]T)(run) == empty || *(*[64]T)(run) == opaque) {
+				continue
+			}
+			for i, a := range run {
+				if a > 0 {
+					out[x+i] = T(min((uint32(out[x+i])*full+uint32(a)/2)/uint32(a), full))
+				}
+			}
+		}
+	}
+}
+
 // onCPU returns a variant that reads the scene once, not for each tile.
 func onCPU(name string, blend func(stream.Elem) func(patch)) task.Variant {
 	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
@@ -51,6 +74,8 @@ type renderer struct {
 	in     []stream.Type
 	full   []byte // a row of the greatest sample, if that stands for all
 	blend  func(patch)
+	// straighten is nil for a canvas with no alpha.
+	straighten func(p patch, full uint32)
 }
 
 func newRenderer(c *task.Call, blend func(patch)) *renderer {
@@ -58,6 +83,11 @@ func newRenderer(c *task.Call, blend func(patch)) *renderer {
 	r := &renderer{layers: s.Layers, in: c.In, blend: blend}
 	if s.Coverage {
 		r.full = bytes.Repeat([]byte{byte(e.Max), byte(e.Max >> 8)}[:e.Size()], s.Width)
+	}
+	if s.Straighten {
+		if r.straighten = straighten[uint8]; e.Bits == 16 {
+			r.straighten = straighten[uint16]
+		}
 	}
 	return r
 }
@@ -87,6 +117,9 @@ func (r *renderer) render(tile *task.Tile) {
 		}
 		if blank {
 			canvas.clear()
+		} else if alpha := tile.In[len(tile.In)-1]; r.straighten != nil {
+			canvas.alpha, canvas.alphaStride = alpha.Data[(t-alpha.Box[2].Lo)*alpha.Stride[2]:], alpha.Stride[1]
+			r.straighten(canvas, uint32(r.in[len(r.in)-1].Elem.Max))
 		}
 	}
 }
