@@ -15,6 +15,8 @@ INLINE out0_t result(sum_t sum) {
 #elif OUT0_FLOAT
     return canonical64(sum);
 #else
+    if (OUT0_BITS <= 16)
+        return fabs(sum) < 0x1p31 ? (int)sum : 0;
     if (sum >= -0x1p63 && sum < 0x1p63)
         return (long)sum;
     return sum > 0 && sum < 0x1p64 ? (ulong)sum : 0;

@@ -88,11 +88,7 @@ func result(c *task.Call) (stream.Elem, error) {
 		e, ok = c.In[0].Elem, true
 	}
 	if !ok {
-		p := c.Task.Params[0]
-		for _, name := range []string{"same", "u8", "u16", "u32", "u64", "i8", "i16", "i32", "i64", "f32", "f64"} {
-			p.Choices = append(p.Choices, task.Text(name))
-		}
-		return e, &task.ParamError{Param: p, Value: c.Args["dtype"]}
+		return e, &task.ParamError{Param: c.Task.Params[0], Value: c.Args["dtype"], Want: "same, or a type such as u8, i16, f32 or f64"}
 	}
 	e, _ = expr.ParseType(fmt.Sprint(e.Kind, e.Bits))
 	return e, nil
@@ -161,10 +157,14 @@ func round[T, F floats.Float](dst []T, sums []F) {
 	}
 }
 
-// cut keeps the low bits of each sum's whole part. A sum that no 64-bit integer holds gives 0.
+// cut keeps the low bits of each sum's whole part. A sum gives 0 if it is far
+// out of range: past 2^31 for up to 16 bits, and otherwise past any 64-bit integer.
 func cut[T uint8 | uint16 | uint32 | uint64, F floats.Float](dst []T, sums []F) {
+	small := uint64(^T(0)) <= math.MaxUint16
 	for i, sum := range sums {
 		switch {
+		case small && math.Abs(float64(sum)) >= 0x1p31:
+			dst[i] = 0
 		case sum >= -0x1p63 && sum < 0x1p63:
 			dst[i] = T(int64(sum))
 		case sum > 0 && sum < 0x1p64:

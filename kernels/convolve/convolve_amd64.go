@@ -47,19 +47,46 @@ func widenI8(dst *float64, src *byte, n int)
 func widenU16(dst *float64, src *byte, n int)
 func widenI16(dst *float64, src *byte, n int)
 
-var wideners = map[stream.Elem]func(*float64, *byte, int){stream.U8: widenU8, stream.I8: widenI8, stream.U16: widenU16, stream.I16: widenI16}
+// These do what cut does.
+func narrow8(dst *byte, src *float64, eights int)
+func narrow16(dst *byte, src *float64, eights int)
+
+// converters returns the routines for two elements, or nil for one that has none.
+func converters(in, out stream.Elem) (func(*float64, *byte, int), func(*byte, *float64, int)) {
+	widen := map[int]func(*float64, *byte, int){8: widenU8, 16: widenU16}
+	if in.Kind == stream.Signed {
+		widen[8], widen[16] = widenI8, widenI16
+	}
+	return widen[in.Bits], map[int]func(*byte, *float64, int){8: narrow8, 16: narrow16}[out.Bits]
+}
+
+// is reports whether e is an F.
+func is[F floats.Float](e stream.Elem) bool {
+	return e.Kind == stream.Float && e.Size() == floats.Size[F]()
+}
+
+// pitch returns the bytes between rows of n samples in a window. Long rows start aligned.
+func pitch[F floats.Float](n int) int {
+	if n *= floats.Size[F](); n < chunkBytes {
+		return n
+	}
+	return stream.CeilDiv(n, 64) * 64
+}
 
 // A blocked call takes a tile in blocks. It converts each block's window to packed
 // floats in scratch, where a tap is one offset, whatever the rank.
 type blocked[F floats.Float] struct {
 	*task.Call
 	weigh            func(sums *F, window, taps *byte, count, chunks int)
+	widen            func(dst *float64, src *byte, n int)
+	narrow           func(dst *byte, src *float64, eights int)
 	block, kernel    []int
 	sumsAt, windowAt int
 }
 
 func avx2[F floats.Float](c *task.Call, weigh func(*F, *byte, *byte, int, int)) task.Kernel {
 	b := &blocked[F]{Call: c, weigh: weigh, kernel: c.In[1].Sizes(), block: slices.Repeat([]int{1}, len(c.Space))}
+	b.widen, b.narrow = converters(c.In[0].Elem, c.Out[0].Elem)
 	b.block[0] = min(c.Space[0], rowBytes/floats.Size[F]())
 	for b.bytes(len(b.block)) <= windowBytes/2 && b.grow() {
 	}
@@ -71,9 +98,9 @@ func avx2[F floats.Float](c *task.Call, weigh func(*F, *byte, *byte, int, int)) 
 
 // bytes returns the size of the first dimensions of a block's window.
 func (b *blocked[F]) bytes(rank int) int {
-	n := floats.Size[F]()
-	for d, size := range b.block[:rank] {
-		n *= size + b.kernel[d] - 1
+	n := pitch[F](b.block[0] + b.kernel[0] - 1)
+	for d := 1; d < rank; d++ {
+		n *= b.block[d] + b.kernel[d] - 1
 	}
 	return n
 }
@@ -105,7 +132,13 @@ func (b *blocked[F]) run(t *task.Tile) error {
 		size[d] = min(s.Len(), b.block[d])
 		grid[d].Hi, reach[d].Hi = stream.CeilDiv(s.Len(), size[d]), size[d]+b.kernel[d]-1
 	}
-	stream.Pack(window.Stride, reach, floats.Size[F]())
+	window.Stride[0] = floats.Size[F]()
+	stream.Pack(window.Stride[1:], reach[1:], pitch[F](reach[0].Hi))
+	// Floats in whole chunks need no copy.
+	inPlace := is[F](b.In[0].Elem) && t.Box[0].Len()*floats.Size[F]()%chunkBytes == 0 && size[0]*floats.Size[F]()%chunkBytes == 0
+	if inPlace {
+		window.Data, window.Stride = t.In[0].Data, t.In[0].Stride
+	}
 	taps := unsafe.Slice((*tap[F])(unsafe.Pointer(&t.Scratch[0])), b.sumsAt/tapBytes)[:0]
 	eachTap(t.In[1], b.In[1].Elem, window, func(weight F, samples []byte) {
 		taps = append(taps, tap[F]{len(window.Data) - len(samples), weight})
@@ -116,8 +149,11 @@ func (b *blocked[F]) run(t *task.Tile) error {
 			lo := s.Lo + at[d]*size[d]
 			apps[d] = stream.Span{Lo: lo, Hi: min(lo+size[d], s.Hi)}
 		}
-		b.Reads[0].Map(reach, apps)
-		b.load(window, t.In[0].Sub(reach))
+		if in := t.In[0].Sub(b.Reads[0].Map(reach, apps)); inPlace {
+			window.Data = in.Data
+		} else {
+			b.load(window, in)
+		}
 		b.sum(t.Out[0].Sub(apps), stream.View{Data: window.Data, Box: apps, Stride: window.Stride}, taps, t.Scratch[b.sumsAt:b.windowAt])
 	}
 	return nil
@@ -134,17 +170,16 @@ func rowsOf(v stream.View) (rows, stride, sheets int) {
 // load converts a box of the input into a window.
 func (b *blocked[F]) load(window, in stream.View) {
 	e, width := b.In[0].Elem, in.Box[0].Len()
-	widen := wideners[e]
 	rows, stride, sheets := rowsOf(in)
-	_, pitch, _ := rowsOf(window)
+	_, step, _ := rowsOf(window)
 	for i := range sheets {
 		to, from := picture.Nth(window, 2, i), picture.Nth(in, 2, i)
 		for y := range rows {
-			switch dst, src := to[y*pitch:], from[y*stride:]; {
-			case e.Kind == stream.Float && e.Size() == floats.Size[F]():
+			switch dst, src := to[y*step:], from[y*stride:]; {
+			case is[F](e):
 				copy(dst, src[:width*e.Size()])
-			case widen != nil:
-				widen(&stream.Lanes[float64](dst)[0], &src[0], width)
+			case b.widen != nil:
+				b.widen(&stream.Lanes[float64](dst)[0], &src[0], width)
 			default:
 				floats.Convert(stream.Lanes[F](dst), 1, src, e, width)
 			}
@@ -154,27 +189,44 @@ func (b *blocked[F]) load(window, in stream.View) {
 
 // sum computes a box of the result. corners gives the first sample of each sum.
 func (b *blocked[F]) sum(out, corners stream.View, taps []tap[F], room []byte) {
-	e, width := b.Out[0].Elem, out.Box[0].Len()*floats.Size[F]()
+	width := out.Box[0].Len() * floats.Size[F]()
 	rows, stride, sheets := rowsOf(out)
-	_, pitch, _ := rowsOf(corners)
+	_, step, _ := rowsOf(corners)
 	// Where a row would leave much of a chunk unused, the sums run on through the
 	// window's margin into the next row.
 	together := 1
-	if stream.CeilDiv(width, chunkBytes)*chunkBytes > pitch {
+	if width%chunkBytes != 0 && stream.CeilDiv(width, chunkBytes)*chunkBytes > step {
 		together = rows
 	}
-	chunks := stream.CeilDiv((together-1)*pitch+width, chunkBytes)
+	weigh := func(sums, window []byte) {
+		b.weigh(&stream.Lanes[F](sums)[0], &window[0], (*byte)(unsafe.Pointer(unsafe.SliceData(taps))), len(taps), stream.CeilDiv((together-1)*step+width, chunkBytes))
+	}
+	direct := is[F](b.Out[0].Elem) && width%chunkBytes == 0
 	for i := range sheets {
 		to, from := picture.Nth(out, 2, i), picture.Nth(corners, 2, i)
 		for y := range rows {
-			if y%together == 0 {
-				b.weigh(&stream.Lanes[F](room)[0], &from[y*pitch], (*byte)(unsafe.Pointer(unsafe.SliceData(taps))), len(taps), chunks)
-			}
-			if sums := room[y%together*pitch:][:width]; e.Kind == stream.Float && e.Size() == floats.Size[F]() {
-				copy(to[y*stride:], sums)
-			} else {
-				store(to[y*stride:], e, stream.Lanes[F](sums))
+			switch {
+			case direct:
+				weigh(to[y*stride:], from[y*step:])
+			case together > 1 && y > 0:
+				b.store(to[y*stride:], room[y*step:][:width])
+			default:
+				weigh(room, from[y*step:])
+				b.store(to[y*stride:], room[:width])
 			}
 		}
 	}
+}
+
+func (b *blocked[F]) store(dst, sums []byte) {
+	e, done := b.Out[0].Elem, 0
+	if is[F](e) {
+		copy(dst, sums)
+		return
+	}
+	if wide := stream.Lanes[float64](sums); b.narrow != nil && len(wide) >= 8 {
+		b.narrow(&dst[0], &wide[0], len(wide)/8)
+		done = len(wide) / 8 * 8
+	}
+	store(dst[done*e.Size():], e, stream.Lanes[F](sums)[done:])
 }

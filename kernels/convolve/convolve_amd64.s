@@ -237,3 +237,52 @@ eight:
 	JG        eight
 	VZEROUPPER
 	RET
+
+// func narrow8(dst *byte, src *float64, eights int)
+// Requires: AVX, AVX2
+TEXT ·narrow8(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         $0x000000ff000000ff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         eights+16(FP), DX
+
+eight:
+	VCVTTPD2DQY (CX), X1
+	VPAND       X0, X1, X1
+	VCVTTPD2DQY 32(CX), X2
+	VPAND       X0, X2, X2
+	VPACKUSDW   X2, X1, X1
+	VPACKUSWB   X1, X1, X1
+	VMOVQ       X1, (AX)
+	ADDQ        $0x40, CX
+	ADDQ        $0x08, AX
+	DECQ        DX
+	JNZ         eight
+	VZEROUPPER
+	RET
+
+// func narrow16(dst *byte, src *float64, eights int)
+// Requires: AVX, AVX2
+TEXT ·narrow16(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         $0x0000ffff0000ffff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         eights+16(FP), DX
+
+eight:
+	VCVTTPD2DQY (CX), X1
+	VPAND       X0, X1, X1
+	VCVTTPD2DQY 32(CX), X2
+	VPAND       X0, X2, X2
+	VPACKUSDW   X2, X1, X1
+	VMOVDQU     X1, (AX)
+	ADDQ        $0x40, CX
+	ADDQ        $0x10, AX
+	DECQ        DX
+	JNZ         eight
+	VZEROUPPER
+	RET

@@ -39,6 +39,11 @@ type packed struct {
 //go:noescape
 func multiply(out, sums, a, b, next *float32, outStride, sumsStride, nextStride, k, count int)
 
+// pack copies k rows of b into count panels. The last may reach into the slack.
+//
+//go:noescape
+func pack(panels, b *float32, stride, k, count int)
+
 var avx2 = task.Variant{Name: "avx2", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
 	return task.Kernel{Scratch: int(unsafe.Sizeof(packed{})), Run: func(t *task.Tile) error {
 		s := (*packed)(unsafe.Pointer(&t.Scratch[0]))
@@ -58,26 +63,10 @@ func (s *packed) product(p product) {
 		}
 		for first := 0; first < p.k; first, sums = first+run, out {
 			k := min(run, p.k-first)
-			s.pack(p.b.from(first, x), k, width)
+			pack(&s.b[0][0][0], &p.b.from(first, x).data[0], p.b.stride, k, stream.CeilDiv(width, columns))
 			for y := 0; y < p.m; y += rows {
 				s.strip(out.from(y, 0), sums.from(y, 0), p.a.from(y, first), p.a.from(min(y+rows, p.m-1), first), min(rows, p.m-y), width, k)
 			}
-		}
-	}
-}
-
-// pack copies k rows of b into panels.
-func (s *packed) pack(b matrix, k, width int) {
-	whole := width / columns
-	for i := range k {
-		row := b.from(i, 0).data[:width]
-		for p := range whole {
-			line := [columns]float32(row[p*columns:])
-			s.b[p][i] = line
-		}
-		if whole*columns < width {
-			s.b[whole][i] = [columns]float32{}
-			copy(s.b[whole][i][:], row[whole*columns:])
 		}
 	}
 }

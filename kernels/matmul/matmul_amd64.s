@@ -253,3 +253,34 @@ single_done:
 	JNZ          panel
 	VZEROUPPER
 	RET
+
+// func pack(panels *float32, b *float32, stride int, k int, count int)
+// Requires: AVX, MMX+
+TEXT ·pack(SB), NOSPLIT, $0-40
+	MOVQ panels+0(FP), AX
+	MOVQ b+8(FP), CX
+	MOVQ stride+16(FP), DX
+	SHLQ $0x02, DX
+	MOVQ k+24(FP), BX
+
+row:
+	MOVQ AX, SI
+	MOVQ CX, DI
+	MOVQ count+32(FP), R8
+
+panel:
+	PREFETCHT0 (DI)(DX*4)
+	VMOVUPS    (DI), Y0
+	VMOVAPS    Y0, (SI)
+	VMOVUPS    32(DI), Y0
+	VMOVAPS    Y0, 32(SI)
+	ADDQ       $0x40, DI
+	ADDQ       $0x00004040, SI
+	DECQ       R8
+	JNZ        panel
+	ADDQ       $0x40, AX
+	ADDQ       DX, CX
+	DECQ       BX
+	JNZ        row
+	VZEROUPPER
+	RET

@@ -48,3 +48,18 @@ func (s *Stage) follow() {
 	}
 	s.setCell(cell)
 }
+
+// alignedCells returns the most cells of an input that one cell of a stage with a
+// grain reads along a dimension, where their borders coincide. Elsewhere it is open.
+func alignedCells(reader *Step, in *Input, d int) int {
+	from := in.Stream.From
+	if reader.Stage == nil || reader.Call.Grain == nil || from.Role == Feed || in.Stream.Pattern.Axes[d].Extent != 1 {
+		return stream.Open
+	}
+	a := in.Pattern.Axes[d]
+	pitch := reader.Stage.Cell[a.Order]
+	if a != stream.Tiled(a.Order, floorPow2(a.Extent), 0) || pitch > stream.Open/a.Extent || in.Pattern.Edge.Rule != stream.Constant {
+		return stream.Open
+	}
+	return stream.CeilDiv(pitch*a.Extent, from.Stage.Cell[d])
+}

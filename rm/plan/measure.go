@@ -79,7 +79,7 @@ func (f *footprint) input(reader *Step, in *Input, window []int, r *Route) {
 	if stage := from.Stage; stage.grid != nil {
 		bytes := float64(s.cellBytes)
 		for d, n := range apps {
-			bytes *= float64(min(straddle(n, stage.Cell[d], wraps), stage.grid[d].Len()))
+			bytes *= float64(min(straddle(n, stage.Cell[d], wraps), stage.grid[d].Len(), alignedCells(reader, in, d)))
 		}
 		f.cells += bytes
 	}

@@ -2,6 +2,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 
@@ -18,6 +20,8 @@ func main() {
 	widen("I8", 1, VPMOVSXBD)
 	widen("U16", 2, VPMOVZXWD)
 	widen("I16", 2, VPMOVSXWD)
+	narrow(8)
+	narrow(16)
 	Generate()
 }
 
@@ -72,6 +76,30 @@ func widen(name string, size int, extend simd.Instruction) {
 	ADDQ(Imm(2*simd.Vector), dst)
 	SUBQ(Imm(8), n)
 	JG(LabelRef("eight"))
+	VZEROUPPER()
+	RET()
+}
+
+// narrow emits the conversion of float64 to the low bits of int32, eight at a
+// time. A sum outside that range becomes -2^31, whose low bits are 0.
+func narrow(bits int) {
+	TEXT(fmt.Sprint("narrow", bits), NOSPLIT, "func(dst *byte, src *float64, eights int)")
+	dst, src, low := simd.Param("dst"), simd.Param("src"), simd.Repeat((1<<bits-1)*(1<<32+1))
+	simd.Loop("eight", simd.Param("eights"), func() {
+		a, b := XMM(), XMM()
+		for half, v := range []Op{a, b} {
+			VCVTTPD2DQY(Mem{Base: src, Disp: half * simd.Vector}, v)
+			VPAND(low.AsX(), v, v)
+		}
+		if VPACKUSDW(b, a, a); bits == 8 {
+			VPACKUSWB(a, a, a)
+			VMOVQ(a, Mem{Base: dst})
+		} else {
+			VMOVDQU(a, Mem{Base: dst})
+		}
+		ADDQ(Imm(2*simd.Vector), src)
+		ADDQ(Imm(uint64(bits)), dst)
+	})
 	VZEROUPPER()
 	RET()
 }

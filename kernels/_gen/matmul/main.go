@@ -20,6 +20,40 @@ const (
 const unroll = 4
 
 func main() {
+	multiply()
+	pack()
+	Generate()
+}
+
+// pack emits the copying of rows into panels. The rows lie far apart, so the
+// hardware would not prefetch them.
+func pack() {
+	const ahead = 4 // rows
+	TEXT("pack", NOSPLIT, "func(panels, b *float32, stride, k, count int)")
+	first, row, stride := simd.Param("panels"), simd.Param("b"), simd.Param("stride")
+	SHLQ(Imm(2), stride)
+	simd.Loop("row", simd.Param("k"), func() {
+		to, from := GP64(), GP64()
+		MOVQ(first, to)
+		MOVQ(row, from)
+		simd.Loop("panel", simd.Param("count"), func() {
+			PREFETCHT0(Mem{Base: from, Index: stride, Scale: ahead})
+			for h := range halves {
+				v := YMM()
+				VMOVUPS(Mem{Base: from, Disp: h * simd.Vector}, v)
+				VMOVAPS(v, Mem{Base: to, Disp: h * simd.Vector})
+			}
+			ADDQ(Imm(line), from)
+			ADDQ(U32(panelBytes), to)
+		})
+		ADDQ(Imm(line), first)
+		ADDQ(stride, row)
+	})
+	VZEROUPPER()
+	RET()
+}
+
+func multiply() {
 	TEXT("multiply", NOSPLIT, "func(out, sums, a, b, next *float32, outStride, sumsStride, nextStride, k, count int)")
 	out, sums, next, panel := simd.Param("out"), simd.Param("sums"), simd.Param("next"), simd.Param("b")
 	simd.Loop("panel", simd.Param("count"), func() {
@@ -47,7 +81,6 @@ func main() {
 	})
 	VZEROUPPER()
 	RET()
-	Generate()
 }
 
 // eachRow visits the rows of a block, whose stride is a parameter.
