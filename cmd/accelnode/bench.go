@@ -113,17 +113,17 @@ func (f *benchFlags) bench(cmd *cobra.Command, names []string) error {
 }
 
 // measure runs the bench, and records which of the packs' variants passed.
-func (f *benchFlags) measure(cmd *cobra.Command, request bench.Request) (*bench.Report, error) {
-	cases, err := request.Cases(cmd.Context())
-	if err != nil {
-		return nil, err
-	}
+func (f *benchFlags) measure(cmd *cobra.Command, request bench.Request) (_ *bench.Report, err error) {
 	manager := openManager(f.run.config)
 	o := bench.Options{Threads: manager.Threads(), CheckOnly: f.check, Time: f.time, HangLimit: rm.DefaultHangLimit, Progress: showStep}
 	if f.run.config.HangLimit > 0 {
 		o.HangLimit = f.run.config.HangLimit
 	}
 	if o.Devices, err = manager.Devices(cmd.Context()); err != nil {
+		return nil, err
+	}
+	cases, err := request.Cases(cmd.Context())
+	if err != nil {
 		return nil, err
 	}
 	report, err := bench.Run(cmd.Context(), cases, o)

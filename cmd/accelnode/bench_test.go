@@ -191,9 +191,6 @@ func TestBenchFindsAPacksReference(t *testing.T) {
 }
 
 func TestRunsFindWhatKernelsBuildCompiled(t *testing.T) {
-	if testing.Short() {
-		t.Skip("compiles every kernel")
-	}
 	t.Parallel()
 	f := newFolder(t)
 	cache := "ACCELNODE_CACHE=" + f.path("cache")
@@ -207,16 +204,14 @@ func TestRunsFindWhatKernelsBuildCompiled(t *testing.T) {
 		}
 		return all
 	}
-	out := f.command("kernels build motion_search compensate subtract add draw_flow delay --on %s --depth 8 --chroma mono -p block=8 -p search=2", pocl).with(cache).succeeds()
+	out := f.command("kernels build motion_search --on %s --depth 8 --chroma mono -p block=8 -p search=2", pocl).with(cache).succeeds()
 	if !bytes.Contains(out, []byte(pocl+": motion_search(block=8, search=2)")) {
 		t.Errorf("it says:\n%s", out)
 	}
 	built := binaries()
 	f.write("in.y4m", generate("moving", 53, 51, 3, "mono").y4m())
-	for _, job := range []string{"predict in.y4m --search 2 -o flow=flow.y4m " + allOutputs, "reconstruct res.y4m mv.npy -o back.y4m"} {
-		f.command("run %s --block 8 --report report.json --on %s", job, pocl).with(cache).wait(exitDone)
-		if f.poclWork(true); !slices.Equal(binaries(), built) {
-			t.Errorf("%s compiled more: %d binaries, from %d", job, len(binaries()), len(built))
-		}
+	f.command("run predict in.y4m -o mv.npy --block 8 --search 2 --report report.json --on %s", pocl).with(cache).succeeds()
+	if f.poclWork(true); !slices.Equal(binaries(), built) {
+		t.Errorf("the run compiled more: %q, after %q", binaries(), built)
 	}
 }

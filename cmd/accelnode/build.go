@@ -33,11 +33,6 @@ else all.`,
 		if err != nil {
 			return err
 		}
-		request.Every = true
-		cases, err := request.Cases(cmd.Context())
-		if err != nil {
-			return err
-		}
 		devices, err := rm.Open(o.config).Devices(cmd.Context())
 		if err != nil {
 			return err
@@ -45,6 +40,11 @@ else all.`,
 		devices = slices.DeleteFunc(devices, func(d drivers.Device) bool { return d.Info().Kind != task.OpenCL })
 		if len(devices) == 0 {
 			return errors.New("there is no OpenCL device to build for; see accelnode devices and accelnode doctor")
+		}
+		request.Every = true
+		cases, err := request.Cases(cmd.Context())
+		if err != nil {
+			return err
 		}
 		failed := 0
 		for _, d := range devices {

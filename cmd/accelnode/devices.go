@@ -50,7 +50,7 @@ func deviceNotes(d doctor.Device) string {
 		return "runs the C kernels of packs"
 	}
 	when := func(is bool, text string) string { return map[bool]string{true: text}[is] }
-	notes := append(d.Features, when(d.GPU, "GPU"), when(d.SharesCores && d.Kind != task.CPU, "shares the CPU's cores"),
+	notes := append(slices.Clone(d.Features), when(d.GPU, "GPU"), when(d.SharesCores && d.Kind != task.CPU, "shares the CPU's cores"),
 		when(d.Unified, "shares host memory"), when(d.Display, "drives a display"), d.Version)
 	return strings.Join(slices.DeleteFunc(notes, func(text string) bool { return text == "" }), ", ")
 }

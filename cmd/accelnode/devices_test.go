@@ -55,7 +55,7 @@ func TestDoctor(t *testing.T) {
 
 func TestGPUCheck(t *testing.T) {
 	if testing.Short() {
-		t.Skip("compiles every kernel")
+		t.Skip("compiles many kernels")
 	}
 	t.Parallel()
 	f := newFolder(t)

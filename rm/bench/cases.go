@@ -119,14 +119,14 @@ func (r Request) Cases(ctx context.Context) ([]Case, error) {
 
 // key is the same for cases that exercise the same code on the same data.
 func (c Case) key() string {
-	key := fmt.Sprint(c.Call, c.Call.Reads, c.Call.Writes)
+	key := fmt.Append(nil, c.Call, c.Call.Reads, c.Call.Writes)
 	for _, t := range c.Call.In {
-		key += t.Elem.String()
+		key = fmt.Append(key, t.Elem)
 	}
 	if c.fill != nil {
-		key += c.Data
+		key = append(key, c.Data...)
 	}
-	return key
+	return string(key)
 }
 
 func (r Request) chosen() (tasks []*task.Task, err error) {

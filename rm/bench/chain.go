@@ -99,7 +99,11 @@ func (c *chain) cases(t *task.Task) (cases []Case) {
 func direct(t *task.Task, chains ...*chain) Case {
 	c := Case{Call: &task.Call{}, Data: chains[0].name}
 	var sources []graph.Reader
-	for i := range max(len(t.In), len(chains)) {
+	ports := max(len(t.In), len(chains))
+	if len(t.In) == 0 {
+		ports, c.Data = 0, "none"
+	}
+	for i := range ports {
 		from := chains[min(i, len(chains)-1)]
 		sources, c.Call.In = append(sources, from.source), append(c.Call.In, from.source.Layout().Members[0].Type)
 		if i > 0 && i < len(chains) {

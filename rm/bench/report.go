@@ -108,7 +108,9 @@ func (res *Result) onCPU() bool {
 }
 
 // Title gives the call and its inputs.
-func (k *Kernel) Title() string { return k.Call + " over " + strings.Join(k.Inputs, ", ") }
+func (k *Kernel) Title() string {
+	return strings.TrimSuffix(k.Call+" over "+strings.Join(k.Inputs, ", "), " over ")
+}
 
 // Bad returns how many variants are wrong or failed on some device.
 func (r *Report) Bad() (n int) {

@@ -108,10 +108,11 @@ func (res *Result) sample(ctx context.Context, timer *conform.Timer, p *Point, r
 		return whole == nil || len(whole) < fewestSamples && spent < patience*limit || len(whole) < mostSamples && spent < limit
 	}
 	for more() {
-		wall, busy := seconds(timer.Stream(ctx, rounds))
+		wall, _ := seconds(timer.Stream(ctx, rounds))
 		wall /= float64(rounds)
 		whole = append(whole, wall)
 		if separate && err == nil {
+			var busy float64
 			if wall, busy = seconds(timer.Compute(ctx, 1)); !res.onCPU() {
 				wall = busy
 			}
@@ -133,11 +134,18 @@ func (res *Result) sample(ctx context.Context, timer *conform.Timer, p *Point, r
 // sweep returns boxes about the middle of a call's applications, smallest first.
 // From all of them, it takes fewer frames, and then a quarter of the area each time.
 func sweep(c *task.Call) (boxes []stream.Box) {
-	sizes := slices.Clone(c.Space)
+	const ofOpen = 1024 // applications along a dimension that has no end
+	space := slices.Clone(c.Space)
+	for d, n := range space {
+		if n > stream.MaxElems {
+			space[d] = ofOpen
+		}
+	}
+	sizes := slices.Clone(space)
 	for len(boxes) < maxSizes {
 		box := make(stream.Box, len(sizes))
 		for d, n := range sizes {
-			lo := (c.Space[d] - n + 1) / 2
+			lo := (space[d] - n + 1) / 2
 			box[d] = stream.Span{Lo: lo, Hi: lo + n}
 		}
 		if footprint(c, box) <= mostBytes || box.Volume() == 1 {
