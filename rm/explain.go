@@ -25,7 +25,7 @@ func (m *Manager) Plan(ctx context.Context, job Job) (*monitor.Plan, error) {
 		stage := monitor.PlanStage{Name: s.Name(), Demand: s.Root.Demand.String(), Cell: s.Largest(), Loop: s.Loop()}
 		for _, step := range s.Steps {
 			if step.Role == plan.Compute {
-				stage.Tasks = append(stage.Tasks, fmt.Sprintf("%v at %s", step.Call, step.At))
+				stage.Tasks = append(stage.Tasks, fmt.Sprintf("%s at %s", shorten(step.Call.String()), step.At))
 			}
 		}
 		for _, out := range s.Root.Out {
@@ -44,4 +44,12 @@ func (m *Manager) Plan(ctx context.Context, job Job) (*monitor.Plan, error) {
 		p.Stages = append(p.Stages, stage)
 	}
 	return p, nil
+}
+
+// shorten cuts a call whose arguments are data, such as a scene.
+func shorten(call string) string {
+	if short := fmt.Sprintf("%.300s", call); short != call {
+		return short + "…)"
+	}
+	return call
 }

@@ -64,17 +64,22 @@ type Key [3]int
 // Shows returns the frames in which the layer is seen.
 func (l *Layer) Shows() stream.Span { return stream.Span{Lo: l.Start, Hi: l.Stop} }
 
-// At returns the position in a frame. It moves evenly between keys, to the
-// nearest pixel with halves rounded up, and rests before and after them all.
-func (l *Layer) At(t int) (x, y int) {
-	next := sort.Search(len(l.Path), func(i int) bool { return l.Path[i][0] > t })
-	a, b := l.Path[max(next-1, 0)], l.Path[min(next, len(l.Path)-1)]
-	if a == b {
-		return a[1], a[2]
+// At returns the position along x (0) or y (1) in a frame. It moves evenly between
+// keys, to the nearest pixel with halves rounded up, and rests before and after them all.
+func (l *Layer) At(d, t int) int {
+	next := l.after(t)
+	if next == 0 || next == len(l.Path) {
+		return l.Path[max(next-1, 0)][1+d]
 	}
+	a, b := &l.Path[next-1], &l.Path[next]
 	gone, n := t-a[0], b[0]-a[0]
-	between := func(from, to int) int { return from + stream.Ratio{Num: 2*(to-from)*gone + n, Den: 2 * n}.Times(1) }
-	return between(a[1], b[1]), between(a[2], b[2])
+	// Counted from -MaxReach, the sum is never negative, so the division rounds down.
+	return (2*((a[1+d]+MaxReach)*(n-gone)+(b[1+d]+MaxReach)*gone)+n)/(2*n) - MaxReach
+}
+
+// after returns the number of the first key that is later than a frame.
+func (l *Layer) after(t int) int {
+	return sort.Search(len(l.Path), func(i int) bool { return l.Path[i][0] > t })
 }
 
 // Range returns the least spans that hold its x and y in some frames.
@@ -82,10 +87,9 @@ func (l *Layer) Range(frames stream.Span) (xs, ys stream.Span) {
 	visit := func(x, y int) {
 		xs, ys = xs.Hull(stream.Span{Lo: x, Hi: x + 1}), ys.Hull(stream.Span{Lo: y, Hi: y + 1})
 	}
-	visit(l.At(frames.Lo))
-	visit(l.At(frames.Hi - 1))
-	i := sort.Search(len(l.Path), func(i int) bool { return l.Path[i][0] > frames.Lo })
-	for ; i < len(l.Path) && l.Path[i][0] < frames.Hi; i++ {
+	visit(l.At(0, frames.Lo), l.At(1, frames.Lo))
+	visit(l.At(0, frames.Hi-1), l.At(1, frames.Hi-1))
+	for i := l.after(frames.Lo); i < len(l.Path) && l.Path[i][0] < frames.Hi; i++ {
 		visit(l.Path[i][1], l.Path[i][2])
 	}
 	return xs, ys

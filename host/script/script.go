@@ -147,6 +147,10 @@ func (e *placedError) Unwrap() error { return e.cause }
 // locate gives every kind of Starlark error the form file:line: message.
 func locate(err error) error {
 	if e, ok := errors.AsType[*starlark.EvalError](err); ok {
+		if text, ok := strings.CutPrefix(e.Msg, "fail: --"); ok {
+			flag, problem, _ := strings.Cut(text, " ")
+			return &OptionError{flag, problem}
+		}
 		at, message := innermost(e.CallStack), e.Msg
 		// The graph has already put the place before its own errors.
 		for _, prefix := range []string{at + ": ", "fail: ", "Starlark computation cancelled: "} {

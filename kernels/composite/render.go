@@ -37,7 +37,7 @@ func blendRows[T uint8 | uint16](p patch, full uint32) {
 // straighten divides by alpha. That changes nothing where the canvas is clear or
 // opaque, which is nearly everywhere, so it passes over such runs whole.
 func straighten[T uint8 | uint16](p patch, full uint32) {
-	var empty, opaque [64]T
+	var empty, opaque [32]T
 	for i := range opaque {
 		opaque[i] = T(full)
 	}
@@ -45,11 +45,11 @@ func straighten[T uint8 | uint16](p patch, full uint32) {
 		out, alpha := stream.Lanes[T](p.out[y*p.outStride:][:p.width]), stream.Lanes[T](p.alpha[y*p.alphaStride:][:p.width])
 		for x := 0; x < len(out); x += len(empty) {
 			run := alpha[x:min(x+len(empty), len(out))]
-			if len(run) == len(empty) && (*(*[64]T)(run) == empty || *(*[64]T)(run) == opaque) {
+			if len(run) == len(empty) && (*(*[32]T)(run) == empty || *(*[32]T)(run) == opaque) {
 				continue
 			}
 			for i, a := range run {
-				if a > 0 {
+				if uint32(a)-1 < full-1 { // it is neither
 					out[x+i] = T(min((uint32(out[x+i])*full+uint32(a)/2)/uint32(a), full))
 				}
 			}
@@ -102,10 +102,15 @@ func (r *renderer) render(tile *task.Tile) {
 		blank := true
 		for i := range r.layers {
 			l := &r.layers[i]
-			p, ok := r.meet(l, tile, t)
-			if !ok {
+			y, ys := r.overlap(l, tile, 1, t)
+			if ys.Empty() {
 				continue
 			}
+			x, xs := r.overlap(l, tile, 0, t)
+			if xs.Empty() {
+				continue
+			}
+			p := r.patch(l, tile, xs, ys, xs.Lo-x, ys.Lo-y, t)
 			if blank && (l.Alpha != scene.None || p.width < canvas.width || p.height < canvas.height) {
 				canvas.clear()
 			}
@@ -136,27 +141,27 @@ func (p patch) copy() {
 	}
 }
 
-// meet returns the patch of a layer in frame t of a tile, if it has one.
-func (r *renderer) meet(l *scene.Layer, tile *task.Tile, t int) (p patch, ok bool) {
+// frame returns the position of frame t in one of a layer's inputs, which may be a still.
+func frame(l *scene.Layer, v stream.View, t int) int { return min(t-l.Start, v.Box[len(v.Box)-1].Hi-1) }
+
+// overlap returns where a layer starts along dimension d in frame t, and what it
+// covers of the tile.
+func (r *renderer) overlap(l *scene.Layer, tile *task.Tile, d, t int) (int, stream.Span) {
 	if t < l.Start || t >= l.Stop {
-		return p, false
+		return 0, stream.Span{}
 	}
-	// frame returns the position of t in an input, which may be a still.
-	frame := func(v stream.View) int { return min(t-l.Start, v.Box[len(v.Box)-1].Hi-1) }
-	x, y := l.At(t)
+	at := l.At(d, t)
 	if l.Moves != scene.None {
-		offset := stream.Row[int32](tile.In[l.Moves], 0, frame(tile.In[l.Moves]))
-		x, y = x+int(offset[0]), y+int(offset[1])
+		at += int(stream.Row[int32](tile.In[l.Moves], d, frame(l, tile.In[l.Moves], t))[0])
 	}
-	size := r.in[l.Samples].Dims
-	xs := tile.Box[0].Intersect(stream.Span{Lo: x, Hi: x + size[0].Size})
-	ys := tile.Box[1].Intersect(stream.Span{Lo: y, Hi: y + size[1].Size})
-	if xs.Empty() || ys.Empty() {
-		return p, false
-	}
+	return at, tile.Box[d].Intersect(stream.Span{Lo: at, Hi: at + r.in[l.Samples].Dims[d].Size})
+}
+
+// patch returns the part xs by ys of frame t, whose corner is at x, y in the sprite.
+func (r *renderer) patch(l *scene.Layer, tile *task.Tile, xs, ys stream.Span, x, y, t int) (p patch) {
 	from := func(input int) ([]byte, int) {
 		v := tile.In[input]
-		return v.Data[v.Offset(xs.Lo-x, ys.Lo-y, frame(v)):], v.Stride[1]
+		return v.Data[v.Offset(x, y, frame(l, v, t)):], v.Stride[1]
 	}
 	out := tile.Out[0]
 	p.out, p.outStride, p.width, p.height = out.Data[out.Offset(xs.Lo, ys.Lo, t):], out.Stride[1], xs.Len()*out.Stride[0], ys.Len()
@@ -166,5 +171,5 @@ func (r *renderer) meet(l *scene.Layer, tile *task.Tile, t int) (p patch, ok boo
 	if l.Alpha != scene.None {
 		p.alpha, p.alphaStride = from(l.Alpha)
 	}
-	return p, true
+	return p
 }

@@ -33,7 +33,7 @@ func Of(l stream.Layout) (Picture, error) {
 	luma := l.Members[p.Members[0]].Type
 	e, rank := luma.Elem, len(luma.Dims)
 	if e.Kind != stream.Unsigned || e.Lanes != 1 || e.Bits > 16 || rank != 3 && (rank != 2 || len(l.Members) > 1) {
-		return p, usage.Errorf("%v is not a picture, which has 8 to 16-bit unsigned samples over x, y and t; write a .npy file", luma)
+		return p, usage.Errorf("%v is not a picture, which has 8 to 16-bit unsigned samples over x, y and t; cast it, as in cast(x, \"u8\"), or write a .npy file", luma)
 	}
 	p.Width, p.Height, p.Depth, p.Chroma = luma.Dims[0].Size, luma.Dims[1].Size, 8, Chroma{len(p.Members), 1, 1}
 	if e.Bits == 16 {

@@ -1,6 +1,7 @@
 package wav
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/accelnode/accelnode/host/stream"
@@ -9,7 +10,7 @@ import (
 // verbatim reports whether samples are stored just as a stream holds them.
 func (f format) verbatim() bool { return !f.bigEndian && f.width == f.elem().Size() }
 
-// decode fills run with the samples at the start of stored, which it may change.
+// decode fills run with the samples at the start of stored.
 func (f format) decode(run, stored []byte) {
 	switch {
 	case f.encoding == muLaw:
@@ -17,15 +18,7 @@ func (f format) decode(run, stored []byte) {
 	case f.encoding == aLaw:
 		expand(stream.Lanes[int16](run), stored, fromALaw)
 	case f.width == 3:
-		low, high := 0, 2
-		if f.bigEndian {
-			low, high = 2, 0
-		}
-		samples := stream.Lanes[int32](run)
-		for i := range samples {
-			b := stored[3*i:][:3]
-			samples[i] = int32(int8(b[high]))<<16 | int32(b[1])<<8 | int32(b[low])
-		}
+		from24(stream.Lanes[int32](run), stored, f.bigEndian)
 	default:
 		copy(run, stored)
 		if f.bigEndian {
@@ -67,10 +60,27 @@ func fromALaw(code byte) int16 {
 	return level
 }
 
+// from24 reads samples of three bytes.
+func from24(samples []int32, b []byte, bigEndian bool) {
+	le, low, high := binary.LittleEndian, 0, 2
+	if bigEndian {
+		low, high = 2, 0
+	}
+	for ; !bigEndian && len(samples) >= 4 && len(b) >= 12; samples, b = samples[4:], b[12:] {
+		first, last := le.Uint64(b), le.Uint64(b[4:])
+		samples[0], samples[1], samples[2], samples[3] = int32(first<<8)>>8, int32(first>>16)>>8, int32(last>>8)>>8, int32(last>>32)>>8
+	}
+	for i := range samples {
+		samples[i] = int32(int8(b[3*i+high]))<<16 | int32(b[3*i+1])<<8 | int32(b[3*i+low])
+	}
+}
+
 // append24 appends the low three bytes of each sample of run.
 func append24(b, run []byte) []byte {
-	for ; len(run) >= 4; run = run[4:] {
-		b = append(b, run[0], run[1], run[2])
+	le, start, size := binary.LittleEndian, len(b), len(run)/4*3
+	b = slices.Grow(b, size+1)[:start+size+1] // each sample's fourth byte is written, and then overwritten
+	for to := b[start:]; len(run) >= 4 && len(to) >= 4; run, to = run[4:], to[3:] {
+		le.PutUint32(to, le.Uint32(run))
 	}
-	return b
+	return b[:start+size]
 }
