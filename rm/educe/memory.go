@@ -20,6 +20,10 @@ type want struct {
 // alsoHost, in host memory too. It backs off until they fit: first it frees what
 // is dead, then it waits for what is under way, and only then does it evict.
 func (e *engine) reserve(j *job, alsoHost bool) error {
+	for _, c := range j.inputs {
+		e.store.Touch(&c.Fragment)
+	}
+	e.trim()
 	for swept := false; ; {
 		full, ok := e.tryReserve(j, alsoHost)
 		var err error
@@ -69,7 +73,7 @@ func (e *engine) tryReserve(j *job, alsoHost bool) (full int, ok bool) {
 // evict frees the room of one cell while nothing is under way. A cell that can
 // be read again is dropped; any other is kept, on the host or else on disk.
 func (e *engine) evict(memory int) error {
-	c, ok := e.store.Victim(memory)
+	c, ok := e.store.Victim(memory, func(*cell) bool { return true })
 	switch {
 	case !ok:
 		return errors.New("internal error: one job needs more memory than the plan allowed for")
@@ -91,6 +95,20 @@ func (e *engine) evict(memory int) error {
 	}
 	e.drop(c, memory)
 	return nil
+}
+
+// trim drops idle cells of files once the job holds much, and before a budget
+// is so full that issuing must wait. The system's cache keeps them at no cost to us.
+func (e *engine) trim() {
+	const much = 160 << 20
+	limit := min(much, e.store.Limit(mem.Host)/4*3)
+	for used := e.store.Used(mem.Host); used > limit && used > 2*e.Plan.Need(); used = e.store.Used(mem.Host) {
+		c, ok := e.store.Victim(mem.Host, (*cell).rereadable)
+		if !ok {
+			return
+		}
+		e.drop(c, mem.Host)
+	}
 }
 
 // issueOnHost reserves and attaches the cells of a job that works in host memory.

@@ -73,6 +73,9 @@ func (s *Store[T]) Lend(bytes int) { s.memories[Host].limit -= bytes }
 // Limit returns the most bytes that a memory may hold.
 func (s *Store[T]) Limit(memory int) int { return s.memories[memory].limit }
 
+// Used returns the bytes that a memory holds.
+func (s *Store[T]) Used(memory int) int { return s.memories[memory].used }
+
 // Peak returns the most bytes that a memory has held.
 func (s *Store[T]) Peak(memory int) int { return s.memories[memory].peak }
 
@@ -116,10 +119,11 @@ func (s *Store[T]) Free(f *Fragment) {
 	}
 }
 
-// Victim returns the least recently used fragment in a memory that has no users.
-func (s *Store[T]) Victim(memory int) (victim T, ok bool) {
+// Victim returns the least recently used fragment in a memory that has no users
+// and that may accepts.
+func (s *Store[T]) Victim(memory int, may func(T) bool) (victim T, ok bool) {
 	for _, owner := range s.memories[memory].fragments {
-		if f := owner.fragment(); f.Users == 0 && (!ok || f.stamp < victim.fragment().stamp) {
+		if f := owner.fragment(); f.Users == 0 && (!ok || f.stamp < victim.fragment().stamp) && may(owner) {
 			victim, ok = owner, true
 		}
 	}

@@ -2,7 +2,10 @@ package place
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,18 +14,17 @@ import (
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/task"
-	"github.com/google/renameio/v2"
 )
 
 const (
 	keptSamples = 5
-	keptCosts   = 1000
+	keptCosts   = 400 // every run reads them all
 )
 
 // A Cost is what one unit of some work takes on one device. It is the median of
 // the last few measurements, so one spike does not move it.
 type Cost struct {
-	Samples []float64 `json:"ns"` // oldest first
+	Samples []float32 `json:"ns"` // oldest first
 	Saved   int64     `json:"saved"`
 
 	fresh bool
@@ -33,7 +35,7 @@ func (c *Cost) Observe(took time.Duration, units int) {
 	if len(c.Samples) >= keptSamples {
 		c.Samples = slices.Delete(c.Samples, 0, len(c.Samples)-keptSamples+1)
 	}
-	c.Samples, c.fresh = append(c.Samples, float64(took)/float64(max(units, 1))), true
+	c.Samples, c.fresh = append(c.Samples, float32(took)/float32(max(units, 1))), true
 }
 
 // Known reports whether the cost has been measured.
@@ -44,10 +46,10 @@ func (c *Cost) Predict(units int) time.Duration {
 	if !c.Known() || units == 0 {
 		return 0
 	}
-	var room [keptSamples]float64
+	var room [keptSamples]float32
 	sorted := room[:copy(room[:], c.Samples)]
 	slices.Sort(sorted)
-	return time.Duration(sorted[(len(sorted)-1)/2] * float64(units))
+	return time.Duration(float64(sorted[(len(sorted)-1)/2]) * float64(units))
 }
 
 // A Model is the measurements of this machine, which persist in a directory.
@@ -74,15 +76,21 @@ func LoadModel(dir string) *Model {
 }
 
 func (m *Model) cost(info drivers.Info, work string) *Cost {
-	key := info.Name + " " + info.Version + ": " + work
+	key := keyOf(info, work)
 	if m.Costs[key] == nil {
-		m.Costs[key] = &Cost{Samples: make([]float64, 0, keptSamples)}
+		m.Costs[key] = &Cost{Samples: make([]float32, 0, keptSamples)}
 	}
 	return m.Costs[key]
 }
 
 func passKey(info drivers.Info, t *task.Task, v task.Variant) string {
-	return info.Name + " " + info.Version + ": " + t.Hash() + " " + v.Name + " " + v.Pack
+	return keyOf(info, t.Hash()+" "+v.Name+" "+v.Pack)
+}
+
+// keyOf is short however long the work's description, which can hold a whole program.
+func keyOf(info drivers.Info, work string) string {
+	sum := sha256.Sum256([]byte(info.Name + " " + info.Version + ": " + work))
+	return hex.EncodeToString(sum[:12])
 }
 
 // SetPassed records in dir whether a pack's variant is right on a device. Until
@@ -119,5 +127,17 @@ func (m *Model) write() error {
 	if err := os.MkdirAll(filepath.Dir(m.path), 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(m.path, text, 0o600)
+	// There is no sync, which would hold up the end of a run.
+	f, err := os.CreateTemp(filepath.Dir(m.path), "costs-")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(text)
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), m.path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
 }

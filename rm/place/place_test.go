@@ -142,7 +142,7 @@ func TestMeasurementsPersistAndMerge(t *testing.T) {
 			t.Fatal("cannot save")
 		}
 	}
-	if m := LoadModel(dir); m.cost(info, "a").Predict(2) != 2*time.Second || !m.cost(info, "b").Known() {
+	if m := LoadModel(dir); m.cost(info, "a").Predict(2).Round(time.Millisecond) != 2*time.Second || !m.cost(info, "b").Known() {
 		t.Errorf("the saved costs are %v", m.Costs)
 	}
 }
