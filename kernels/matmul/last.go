@@ -1,9 +1,14 @@
 package matmul
 
 import (
+	_ "embed"
+
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 )
+
+//go:embed last.cl
+var lastSource string
 
 // Last is matmul_last.
 var Last = &task.Task{
@@ -24,5 +29,8 @@ var Last = &task.Task{
 		stream.Copy(t.Out[0], stream.View{Data: t.In[0].Data, Box: t.Box, Stride: t.In[0].Stride[:2]})
 		return nil
 	},
+	Variants: []task.Variant{{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
+		return task.Kernel{Program: c.Program("last.cl", lastSource, "matmul_last")}, nil
+	}}},
 	Version: "1",
 }

@@ -14,16 +14,19 @@ KERNEL(matmul) {
     long a_stride = INPUT(0).stride[1] / 4, b_stride = INPUT(1).stride[1] / 4;
     long length = min((long)IN0_EXTENT0, INNER - p.at[2] * IN0_EXTENT0); // the last step may be short
 
+#if INPUTS > 2
+    global const float *before = IN(2, p);
+    long before_stride = INPUT(2).stride[1] / 4;
+#endif
     float total[DOWN][ACROSS], sums[DOWN][ACROSS];
     EACH_RESULT(i, j) {
         total[j][i] = sums[j][i] = 0;
 #if INPUTS > 2
-        position q = with_xy(p, p.at[0] + x + i * GROUP_X, p.at[1] + y + j * GROUP_Y);
-        if (INSIDE(q))
-            total[j][i] = *IN(2, q);
+        total[j][i] = before[min(y + j * GROUP_Y, height - 1) * before_stride + min(x + i * GROUP_X, width - 1)];
 #endif
     }
-    for (long first = 0; first < length; first += DEPTH) {
+    long first = 0;
+    do {
         // Past the end of k, the product of -0 and 0 leaves every sum as it is.
         for (int n = y * GROUP_X + x; n < DEPTH * GROUP_APPS_Y; n += GROUP_X * GROUP_Y) {
             int row = n / DEPTH, k = n % DEPTH;
@@ -42,10 +45,12 @@ KERNEL(matmul) {
                 sums[j][i] = 0;
             }
         barrier(CLK_LOCAL_MEM_FENCE);
-    }
+        first += DEPTH;
+    } while (first < length);
+    global float *out = OUT(0, p);
+    long out_stride = OUTPUT(0).stride[1] / 4;
     EACH_RESULT(i, j) {
-        position q = with_xy(p, p.at[0] + x + i * GROUP_X, p.at[1] + y + j * GROUP_Y);
-        if (INSIDE(q))
-            *OUT(0, q) = canonical32(total[j][i]);
+        if (x + i * GROUP_X < width && y + j * GROUP_Y < height)
+            out[(y + j * GROUP_Y) * out_stride + x + i * GROUP_X] = canonical32(total[j][i]);
     }
 }

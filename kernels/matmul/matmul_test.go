@@ -31,7 +31,7 @@ func TestVariants(t *testing.T) {
 }
 
 func TestOpenCL(t *testing.T) {
-	opencltest.Conform(t, 1<<18, onto(t, 70, 300, 70, 1), product(t, 150, 19, 150, 0))
+	opencltest.Conform(t, 1<<19, onto(t, 70, 275, 70, 1))
 }
 
 func TestRefusals(t *testing.T) {

@@ -26,6 +26,9 @@ var defaultSizes = Sizes{Slab: 2 << 20, Cell: 16 << 20, Tile: 400 << 10}
 // leastCell is the smallest size that a tight budget brings cells down to.
 const leastCell = 4 << 10
 
+// aheadBytes is about the most that looking ahead takes, however many threads there are.
+const aheadBytes = 128 << 20
+
 // fitBudget shapes the stages with the largest cells that leave room to look
 // ahead, or failing that with about the least memory.
 func (p *Plan) fitBudget(r Request) error {
@@ -58,6 +61,12 @@ func (p *Plan) fitBudget(r Request) error {
 	p.CPU.Lanes = min(r.Threads, 1+surplus/2/max(p.CPU.Scratch, 1))
 	p.Pool = p.Need() + surplus - (p.CPU.Lanes-1)*p.CPU.Scratch
 	p.Ahead = min(max(2+p.CPU.Lanes/2, defaultSizes.Slab*2/max(p.Pace, 1)), 16+p.CPU.Lanes)
+	// Large cells hold enough tiles for many threads. A sink's may span several of its producer's.
+	pace := p.Pace
+	for _, s := range p.Sinks {
+		pace = max(pace, 2*s.Need)
+	}
+	p.Ahead = min(p.Ahead, max(aheadBytes/max(pace, 1), 3))
 	return nil
 }
 
@@ -154,6 +163,9 @@ func (s *Stage) cut(stretch float64, limit int) {
 		d, _ := s.cheapestCut(size, half)
 		s.Cell[d] = half(size[d])
 	}
+	if s.Root.Role == Write && len(s.Root.In) == 1 {
+		s.matchRows(s.Root.In[0].Stream)
+	}
 	// The cells of a sink follow each other in a row-major file, so it is cut
 	// along a dimension only where those outside are down to one application.
 	for d := 1; s.Root.Role >= Write && d < len(s.Cell); d++ {
@@ -162,6 +174,18 @@ func (s *Stage) cut(stretch float64, limit int) {
 		}
 	}
 	s.setCell(s.Cell)
+}
+
+// matchRows gives a sink no more rows than its producer's cells have, if those
+// lie within one frame. It then holds less, and writes whole rows with no copy.
+func (s *Stage) matchRows(in *Stream) {
+	from := in.From.Stage
+	if from == nil || in.From.Role != Compute || len(s.Cell) < 3 || volume(extents(in.Pattern, from.Largest())[2:]) > 1 {
+		return
+	}
+	if rows := in.Pattern.Axes[1].Extent; from.Cell[1] != stream.Open {
+		s.Cell[1] = min(s.Cell[1], floorPow2(from.Cell[1]*rows))
+	}
 }
 
 func (s *Stage) setCell(cell []int) {
