@@ -11,6 +11,8 @@ import (
 	"github.com/accelnode/accelnode/kernels/convolve"
 	"github.com/accelnode/accelnode/kernels/delay"
 	"github.com/accelnode/accelnode/kernels/flow"
+	"github.com/accelnode/accelnode/kernels/fold"
+	"github.com/accelnode/accelnode/kernels/histogram"
 	"github.com/accelnode/accelnode/kernels/lookup"
 	"github.com/accelnode/accelnode/kernels/matmul"
 	"github.com/accelnode/accelnode/kernels/median"
@@ -33,6 +35,7 @@ func Registry() task.Registry {
 		rearrange.Crop, rearrange.Flip, rearrange.Transpose, rearrange.Decimate, rearrange.Concatenate,
 		checksum.Task, compensate.Task, delay.Task, flow.Draw, motion.Search,
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
+		fold.Task, fold.Running, fold.Last, fold.Ones, histogram.Task,
 		convolve.Task, matmul.Task, matmul.Onto, matmul.Last, quantize.Nearest,
 		composite.Blend, composite.Paint, pixels.Task,
 		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma,

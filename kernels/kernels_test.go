@@ -26,6 +26,7 @@ func usual(t *testing.T) (calls []*task.Call) {
 		"evaluate":        {plane},
 		"add":             {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
 		"delay": {plane}, "compensate": {plane, field}, "draw_flow": {plane, field}, "as_vectors": {field}, "verify": {sums, sums, sums},
+		"fold": {plane}, "fold_running": {square.WithElem(stream.F64), square.WithElem(stream.F64)}, "last": {plane}, "ones": {plane}, "count_bins": {plane, {Elem: stream.U8, Dims: plane.Dims[2:]}},
 		"blend": {plane}, "as_pixels": {plane},
 		"blur": {plane}, "sharpen": {plane}, "scale": {plane}, "fir": {square, stream.Array(stream.F32, 5)}, "resample": {square},
 		"median": {plane}, "sobel": {plane},

@@ -46,6 +46,17 @@ func Apply(g *graph.Graph, evaluate *task.Task, op string, operands ...Operand) 
 	return out[0], nil
 }
 
+// Keep returns a result of Apply as one that later expressions read, rather than
+// take in. That suits a costly value which several results use.
+func Keep(s graph.Stream) (graph.Stream, error) {
+	n := s.Node
+	out, err := s.Graph().Apply(n.Call.Task, task.Args{Param: n.Call.Args[Param], KeepParam: task.Int(1)}, n.In...)
+	if err != nil {
+		return graph.Stream{}, err
+	}
+	return out[0], nil
+}
+
 // A merger gathers a program and its inputs. Its methods return operands.
 type merger struct {
 	program Program
@@ -59,7 +70,7 @@ func merge(from *task.Task, op string, operands []Operand) *merger {
 		arg := o.Number
 		switch n := o.Stream.Node; {
 		case arg != "":
-		case n != nil && n.Call != nil && n.Call.Task == from && len(n.After) == 0:
+		case n != nil && n.Call != nil && n.Call.Task == from && len(n.After) == 0 && n.Call.Int(KeepParam) == 0:
 			arg = m.include(n)
 		default:
 			arg = m.input(o.Stream)

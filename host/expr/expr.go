@@ -19,10 +19,11 @@ import (
 	"strings"
 )
 
-// The name of the task, and of its parameter.
+// The names of the task and of its parameters.
 const (
-	TaskName = "evaluate"
-	Param    = "program"
+	TaskName  = "evaluate"
+	Param     = "program"
+	KeepParam = "keep"
 )
 
 // The limits on one program. Apply splits a longer expression among several calls.

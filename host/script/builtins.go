@@ -20,8 +20,11 @@ func builtins(tasks task.Registry) starlark.StringDict {
 		all[name] = starlark.NewBuiltin(name, taskFunction{t}.call)
 	}
 	addArithmetic(all)
+	addReductions(all)
 	addRearranging(all)
 	all["lookup"] = starlark.NewBuiltin("lookup", lookup)
+	all["to_rgb"] = starlark.NewBuiltin("to_rgb", convertColour)
+	all["to_yuv"] = starlark.NewBuiltin("to_yuv", convertColour)
 	all["after"] = starlark.NewBuiltin("after", after)
 	addScenes(all)
 	return all

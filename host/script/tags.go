@@ -15,7 +15,7 @@ import (
 const (
 	frameRateTag = "F"
 	aspectTag    = "A" // of a pixel
-	fullRangeTag = "XCOLORRANGE=FULL"
+	rangeTag     = "XCOLORRANGE="
 )
 
 var errInterlaced = errors.New(`the video is interlaced, and this would mix its fields; deinterlace it, or leave the "I" tag out of with_tags`)
@@ -101,4 +101,10 @@ func checkAlike(first, part value) error {
 
 func (v value) isYUV() bool { return v.planes().Names[0] == stream.YUVPlanes[0] }
 
-func (v value) fullRange() bool { return slices.Contains(v.Tags, fullRangeTag) }
+// fullRange reports whether black is 0. Unless a tag says, it is not in YUV, and is in grey.
+func (v value) fullRange() bool {
+	if name, ok := v.Layout().Tag(rangeTag); ok {
+		return strings.EqualFold(name, "full")
+	}
+	return !slices.Contains(v.Names, "u")
+}

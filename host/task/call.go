@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,9 +77,18 @@ func (c *Call) Refuse(input int, takes, remedy string) error {
 func (c *Call) String() string {
 	args := make([]string, len(c.Task.Params))
 	for i, p := range c.Task.Params {
-		args[i] = fmt.Sprintf("%s=%v", p.Name, c.Args[p.Name])
+		args[i] = p.Name + "=" + brief(c.Args[p.Name].String())
 	}
 	return fmt.Sprintf("%s(%s)", c.Task.Name, strings.Join(args, ", "))
+}
+
+// brief replaces the end of a long argument, such as a table, by a hash of it all.
+func brief(text string) string {
+	if len(text) <= 200 {
+		return text
+	}
+	sum := sha256.Sum256([]byte(text))
+	return fmt.Sprintf(`%.160s…"#%x`, text, sum[:6])
 }
 
 func (c *Call) bind(args Args) (err error) {

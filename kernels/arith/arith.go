@@ -6,6 +6,8 @@
 package arith
 
 import (
+	"slices"
+
 	"github.com/accelnode/accelnode/host/expr"
 	"github.com/accelnode/accelnode/host/task"
 )
@@ -21,38 +23,40 @@ between them. An operand is $N for input N, #N for the result of step N, or a
 number: "mul $0 0.5; add #0 $1; u8 #1". The operations are add, sub, mul, div,
 floordiv, mod, and, or, xor, shl, shr, neg, not, abs, sqrt, min, max, lt, le,
 gt, ge, eq, ne and where. The name of a type, such as u8, u10 or f32, casts.`,
-	In:     []task.Port{{Name: "inputs", Doc: "Streams of numbers, matched by the names of their dimensions.", Many: true}},
-	Out:    []task.Port{{Name: "out", Doc: "The result of the last step."}},
-	Params: []task.Param{{Name: expr.Param, Doc: "The steps.", Default: task.Text("mul $0 0.5; u8 #0")}},
-	Bind:   bind,
+	In:  []task.Port{{Name: "inputs", Doc: "Streams of numbers, matched by the names of their dimensions.", Many: true}},
+	Out: []task.Port{{Name: "out", Doc: "The result of the last step."}},
+	Params: []task.Param{
+		{Name: expr.Param, Doc: "The steps.", Default: task.Text("mul $0 0.5; u8 #0")},
+		{Name: expr.KeepParam, Doc: "1 makes later expressions read the result, rather than repeat its steps.", Default: task.Int(0), Max: 1},
+	},
+	Bind: bind,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		m, err := newMachine(c, plain)
-		if err != nil {
-			return err
-		}
-		own := *t
+		m, own := newMachine(c, plain, compiled(c).list), *t
 		own.Scratch = make([]byte, m.scratch)
 		return m.run(&own)
 	},
-	Variants: []task.Variant{prepared("portable", plain), openCL},
+	Variants: []task.Variant{prepared("portable", func([]instruction) {}, plain), openCL},
 	Version:  "1",
 }
 
-// prepared returns a variant that compiles the program once, for all tiles.
-func prepared(name string, routines func(form) routine) task.Variant {
+// prepared returns a variant that sets up one machine for all tiles. rewrite may
+// change its copy of the instructions.
+func prepared(name string, rewrite func([]instruction), routines func(form) routine) task.Variant {
 	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
-		m, err := newMachine(c, routines)
-		if err != nil {
-			return task.Kernel{}, err
-		}
+		list := slices.Clone(compiled(c).list)
+		rewrite(list)
+		m := newMachine(c, routines, list)
 		return task.Kernel{Run: m.run, Scratch: m.scratch}, nil
 	}}
 }
+
+func compiled(c *task.Call) *code { return c.Derived.(*code) }
 
 func bind(c *task.Call) error {
 	code, err := compile(c)
 	if err != nil {
 		return err
 	}
+	c.Derived = code
 	return broadcast(c, code.elem)
 }

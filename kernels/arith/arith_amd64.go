@@ -6,11 +6,13 @@ import "golang.org/x/sys/cpu"
 
 func init() {
 	if cpu.X86.HasAVX2 {
-		Task.Variants = append(Task.Variants, prepared("avx2", func(f form) routine {
-			if r := vectorRoutine(f); r != nil {
-				return r
-			}
-			return plain(f) // AVX2 has few instructions for 64-bit integers
-		}))
+		Task.Variants = append(Task.Variants, prepared("avx2", fuse, fastest))
 	}
+}
+
+func fastest(f form) routine {
+	if r := vectorRoutine(f); r != nil {
+		return r
+	}
+	return plain(f) // AVX2 has few instructions for 64-bit integers
 }

@@ -14,10 +14,7 @@ import (
 var source string
 
 var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(call *task.Call) (task.Kernel, error) {
-	c, err := compile(call)
-	if err != nil {
-		return task.Kernel{}, err
-	}
+	c := compiled(call)
 	var body strings.Builder
 	for i, in := range c.list {
 		fmt.Fprintf(&body, "%s v%d = %s; ", in.to.inC(), i, in.inC())

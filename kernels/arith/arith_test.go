@@ -173,7 +173,8 @@ func floatAt(v stream.View, e stream.Elem, i int) float64 {
 
 func TestVariantsAgreeOnHardValues(t *testing.T) {
 	r := rand.New(rand.NewPCG(5, 6))
-	programs := []string{"div $0 $1", "neg $0", "abs $0", "sqrt $0", "not $0", "where $0 $1 $0", "where $0 $1 0.5", "lt $0 $1; where #0 $1 7"}
+	programs := []string{"div $0 $1", "neg $0", "abs $0", "sqrt $0", "not $0", "where $0 $1 $0", "where $0 $1 0.5", "lt $0 $1; where #0 $1 7",
+		"mul $0 0.3; add $1 #0", "mul 3 $1; add #0 $0", "mul $0 $1; add #0 #0", "f32 $0; mul #0 #0; add #1 #0", "u8 $0; mul #0 300; add #1 $1"}
 	for _, op := range binaryOps {
 		programs = append(programs, op+" $0 $1")
 	}

@@ -3,6 +3,7 @@ package arith
 import (
 	"bytes"
 	little "encoding/binary"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/expr"
 	"github.com/accelnode/accelnode/host/stream"
@@ -30,9 +31,8 @@ type machine struct {
 }
 
 type step struct {
-	run  routine
-	out  int
-	args [3]place
+	run    routine
+	places [4]place // the result, then the operands
 }
 
 // A place is a constant, if it has one, or else a register.
@@ -41,91 +41,89 @@ type place struct {
 	constant []byte
 }
 
-func newMachine(call *task.Call, routines func(form) routine) (*machine, error) {
-	c, err := compile(call)
-	if err != nil {
-		return nil, err
-	}
-	m := &machine{call: call, chunk: registerBytes / call.Out[0].Elem.WithLanes(1).Size(), registers: len(call.In) + 1}
-	lastUse := make([]int, len(c.list))
-	for i, in := range c.list {
-		m.chunk = min(m.chunk, registerBytes/in.to.size())
-		for _, arg := range in.args[:in.arity] {
-			lastUse[arg] = i
+func newMachine(call *task.Call, routines func(form) routine, list []instruction) *machine {
+	m := &machine{call: call, chunk: registerBytes, registers: len(call.In) + 1}
+	last := len(list) - 1
+	lastUse := make([]int, len(list)) // 0 for one that the result does not need
+	lastUse[last] = last
+	for i, in := range slices.Backward(list) {
+		if lastUse[i] > 0 {
+			m.chunk = min(m.chunk, registerBytes/in.to.size())
+			for _, arg := range in.args[:in.arity] {
+				lastUse[arg] = max(lastUse[arg], i)
+			}
 		}
 	}
 	for _, in := range call.In {
 		m.chunk = min(m.chunk, registerBytes*8/in.Elem.Bits)
 	}
-	places := make([]place, len(c.list))
+	places := make([]place, len(list))
 	var holds []int // the instruction in each of the other registers
-	for i, in := range c.list {
+	for i, in := range list {
 		switch {
+		case lastUse[i] == 0:
+			continue
 		case in.op == opInput:
 			places[i].register = int(in.bits)
 			continue
 		case in.op == opConstant:
 			places[i].constant = bytes.Repeat(little.LittleEndian.AppendUint64(nil, in.bits)[:in.to.size()], m.chunk)
 			continue
-		case i == len(c.list)-1:
+		case i == last:
 			places[i].register = len(call.In)
 		default:
-			free := 0
-			for free < len(holds) && lastUse[holds[free]] >= i {
-				free++
-			}
-			if free == len(holds) {
-				holds = append(holds, i)
+			free := slices.IndexFunc(holds, func(held int) bool { return lastUse[held] < i })
+			if free < 0 {
+				free, holds = len(holds), append(holds, i)
 			}
 			holds[free], places[i].register = i, m.registers+free
 		}
-		m.steps = append(m.steps, step{routines(in.form), places[i].register, [3]place{places[in.args[0]], places[in.args[1]], places[in.args[2]]}})
+		m.steps = append(m.steps, step{routines(in.form), [4]place{places[i], places[in.args[0]], places[in.args[1]], places[in.args[2]]}})
 	}
 	m.registers += len(holds)
 	m.scratch = m.registers*registerPitch + walkBytes(call)
-	return m, nil
+	return m
 }
 
 func (m *machine) run(t *task.Tile) error {
-	w := newWalk(m.call, t, t.Scratch[m.registers*registerPitch:])
-	output := len(t.In)
+	w, output := newWalk(m.call, t, t.Scratch[m.registers*registerPitch:]), len(t.In)
 	var ports [expr.MaxInputs + 1][]byte
-	register := func(r int) []byte { return t.Scratch[r*registerPitch:][:registerPitch] }
-	memory := func(r int) []byte {
-		if r <= output {
-			return ports[r]
-		}
-		return register(r)
-	}
-	operand := func(p *place) []byte {
-		if p.constant != nil {
-			return p.constant
-		}
-		return memory(p.register)
-	}
 	w.chunks(m.chunk, func(c piece) {
 		n := c.width * c.rows
 		over := -n & (unit - 1)
 		for i := range t.In {
-			if data, ok := w.whole(i, c); ok && over*w.size(i) <= stream.Slack {
-				ports[i] = data
-			} else {
-				ports[i] = register(i)
+			var whole bool
+			if ports[i], whole = w.whole(i, c); !whole || over*w.size(i) > stream.Slack {
+				ports[i] = t.Scratch[i*registerPitch:]
 				w.gather(ports[i], i, c)
 			}
 		}
-		data, direct := w.whole(output, c)
-		if direct = direct && over == 0; !direct {
-			data = register(output)
+		var direct bool
+		if ports[output], direct = w.whole(output, c); direct && over == 0 {
+			m.compute(ports[:output+1], t.Scratch, n)
+			return
 		}
-		ports[output] = data
-		for i := range m.steps {
-			s := &m.steps[i]
-			s.run(memory(s.out), operand(&s.args[0]), operand(&s.args[1]), operand(&s.args[2]), n)
-		}
-		if !direct {
-			w.scatter(data, c)
-		}
+		ports[output] = t.Scratch[output*registerPitch:]
+		m.compute(ports[:output+1], t.Scratch, n)
+		w.scatter(ports[output], c)
 	})
 	return nil
+}
+
+func (m *machine) compute(ports [][]byte, scratch []byte, n int) {
+	for i := range m.steps {
+		run, p := m.steps[i].run, &m.steps[i].places
+		run(p[0].in(ports, scratch), p[1].in(ports, scratch), p[2].in(ports, scratch), p[3].in(ports, scratch), n)
+	}
+}
+
+// in returns the memory of a place.
+func (p *place) in(ports [][]byte, scratch []byte) []byte {
+	switch {
+	case p.constant != nil:
+		return p.constant
+	case p.register < len(ports):
+		return ports[p.register]
+	}
+	return scratch[p.register*registerPitch:]
 }

@@ -53,10 +53,10 @@ func minF32(out, a, b, c []byte, n int)
 func maxF32(out, a, b, c []byte, n int)
 func sqrtF32(out, a, b, c []byte, n int)
 func floorF32(out, a, b, c []byte, n int)
-func lessF32(out, a, b, c []byte, n int)
-func atMostF32(out, a, b, c []byte, n int)
-func equalF32(out, a, b, c []byte, n int)
-func unequalF32(out, a, b, c []byte, n int)
+func lessF32ToI32(out, a, b, c []byte, n int)
+func atMostF32ToI32(out, a, b, c []byte, n int)
+func equalF32ToI32(out, a, b, c []byte, n int)
+func unequalF32ToI32(out, a, b, c []byte, n int)
 func selectF32(out, a, b, c []byte, n int)
 func absF32(out, a, b, c []byte, n int)
 func oneNaNF32(out, a, b, c []byte, n int)
@@ -68,10 +68,10 @@ func minF64(out, a, b, c []byte, n int)
 func maxF64(out, a, b, c []byte, n int)
 func sqrtF64(out, a, b, c []byte, n int)
 func floorF64(out, a, b, c []byte, n int)
-func lessF64(out, a, b, c []byte, n int)
-func atMostF64(out, a, b, c []byte, n int)
-func equalF64(out, a, b, c []byte, n int)
-func unequalF64(out, a, b, c []byte, n int)
+func lessF64ToI64(out, a, b, c []byte, n int)
+func atMostF64ToI64(out, a, b, c []byte, n int)
+func equalF64ToI64(out, a, b, c []byte, n int)
+func unequalF64ToI64(out, a, b, c []byte, n int)
 func selectF64(out, a, b, c []byte, n int)
 func absF64(out, a, b, c []byte, n int)
 func oneNaNF64(out, a, b, c []byte, n int)
@@ -133,6 +133,31 @@ func convertF64ToU16(out, a, b, c []byte, n int)
 func convertF64ToI16(out, a, b, c []byte, n int)
 func convertF64ToI32(out, a, b, c []byte, n int)
 func convertF64ToF32(out, a, b, c []byte, n int)
+func mulAddU8ToI16(out, a, b, c []byte, n int)
+func addU8ToI16(out, a, b, c []byte, n int)
+func mulU8ToI16(out, a, b, c []byte, n int)
+func mulAddI16(out, a, b, c []byte, n int)
+func mulAddU8ToI32(out, a, b, c []byte, n int)
+func addU8ToI32(out, a, b, c []byte, n int)
+func mulU8ToI32(out, a, b, c []byte, n int)
+func mulAddU16ToI32(out, a, b, c []byte, n int)
+func addU16ToI32(out, a, b, c []byte, n int)
+func mulU16ToI32(out, a, b, c []byte, n int)
+func mulAddI16ToI32(out, a, b, c []byte, n int)
+func addI16ToI32(out, a, b, c []byte, n int)
+func mulI16ToI32(out, a, b, c []byte, n int)
+func mulAddI32(out, a, b, c []byte, n int)
+func mulAddU8ToF32(out, a, b, c []byte, n int)
+func addU8ToF32(out, a, b, c []byte, n int)
+func mulU8ToF32(out, a, b, c []byte, n int)
+func mulAddU16ToF32(out, a, b, c []byte, n int)
+func addU16ToF32(out, a, b, c []byte, n int)
+func mulU16ToF32(out, a, b, c []byte, n int)
+func mulAddI16ToF32(out, a, b, c []byte, n int)
+func addI16ToF32(out, a, b, c []byte, n int)
+func mulI16ToF32(out, a, b, c []byte, n int)
+func mulAddF32(out, a, b, c []byte, n int)
+func mulAddF64(out, a, b, c []byte, n int)
 
 // vectorRoutine returns the AVX2 routine of a form, or nil.
 func vectorRoutine(f form) routine {
@@ -240,13 +265,13 @@ func vectorRoutine(f form) routine {
 	case form{"floor", f32, f32}:
 		return floorF32
 	case form{"less", f32, i32}:
-		return lessF32
+		return lessF32ToI32
 	case form{"atMost", f32, i32}:
-		return atMostF32
+		return atMostF32ToI32
 	case form{"equal", f32, i32}:
-		return equalF32
+		return equalF32ToI32
 	case form{"unequal", f32, i32}:
-		return unequalF32
+		return unequalF32ToI32
 	case form{"select", f32, f32}:
 		return selectF32
 	case form{"abs", f32, f32}:
@@ -270,13 +295,13 @@ func vectorRoutine(f form) routine {
 	case form{"floor", f64, f64}:
 		return floorF64
 	case form{"less", f64, i64}:
-		return lessF64
+		return lessF64ToI64
 	case form{"atMost", f64, i64}:
-		return atMostF64
+		return atMostF64ToI64
 	case form{"equal", f64, i64}:
-		return equalF64
+		return equalF64ToI64
 	case form{"unequal", f64, i64}:
-		return unequalF64
+		return unequalF64ToI64
 	case form{"select", f64, f64}:
 		return selectF64
 	case form{"abs", f64, f64}:
@@ -399,6 +424,56 @@ func vectorRoutine(f form) routine {
 		return convertF64ToI32
 	case form{"convert", f64, f32}:
 		return convertF64ToF32
+	case form{"mulAdd", u8, i16}:
+		return mulAddU8ToI16
+	case form{"add", u8, i16}:
+		return addU8ToI16
+	case form{"mul", u8, i16}:
+		return mulU8ToI16
+	case form{"mulAdd", i16, i16}:
+		return mulAddI16
+	case form{"mulAdd", u8, i32}:
+		return mulAddU8ToI32
+	case form{"add", u8, i32}:
+		return addU8ToI32
+	case form{"mul", u8, i32}:
+		return mulU8ToI32
+	case form{"mulAdd", u16, i32}:
+		return mulAddU16ToI32
+	case form{"add", u16, i32}:
+		return addU16ToI32
+	case form{"mul", u16, i32}:
+		return mulU16ToI32
+	case form{"mulAdd", i16, i32}:
+		return mulAddI16ToI32
+	case form{"add", i16, i32}:
+		return addI16ToI32
+	case form{"mul", i16, i32}:
+		return mulI16ToI32
+	case form{"mulAdd", i32, i32}:
+		return mulAddI32
+	case form{"mulAdd", u8, f32}:
+		return mulAddU8ToF32
+	case form{"add", u8, f32}:
+		return addU8ToF32
+	case form{"mul", u8, f32}:
+		return mulU8ToF32
+	case form{"mulAdd", u16, f32}:
+		return mulAddU16ToF32
+	case form{"add", u16, f32}:
+		return addU16ToF32
+	case form{"mul", u16, f32}:
+		return mulU16ToF32
+	case form{"mulAdd", i16, f32}:
+		return mulAddI16ToF32
+	case form{"add", i16, f32}:
+		return addI16ToF32
+	case form{"mul", i16, f32}:
+		return mulI16ToF32
+	case form{"mulAdd", f32, f32}:
+		return mulAddF32
+	case form{"mulAdd", f64, f64}:
+		return mulAddF64
 	}
 	return nil
 }

@@ -1721,9 +1721,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func lessF32(out []byte, a []byte, b []byte, c []byte, n int)
+// func lessF32ToI32(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX, AVX2
-TEXT ·lessF32(SB), NOSPLIT, $0-104
+TEXT ·lessF32ToI32(SB), NOSPLIT, $0-104
 	MOVQ         out_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
 	MOVQ         b_base+48(FP), DX
@@ -1757,9 +1757,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func atMostF32(out []byte, a []byte, b []byte, c []byte, n int)
+// func atMostF32ToI32(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX, AVX2
-TEXT ·atMostF32(SB), NOSPLIT, $0-104
+TEXT ·atMostF32ToI32(SB), NOSPLIT, $0-104
 	MOVQ         out_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
 	MOVQ         b_base+48(FP), DX
@@ -1793,9 +1793,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func equalF32(out []byte, a []byte, b []byte, c []byte, n int)
+// func equalF32ToI32(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX, AVX2
-TEXT ·equalF32(SB), NOSPLIT, $0-104
+TEXT ·equalF32ToI32(SB), NOSPLIT, $0-104
 	MOVQ         out_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
 	MOVQ         b_base+48(FP), DX
@@ -1829,9 +1829,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func unequalF32(out []byte, a []byte, b []byte, c []byte, n int)
+// func unequalF32ToI32(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX, AVX2
-TEXT ·unequalF32(SB), NOSPLIT, $0-104
+TEXT ·unequalF32ToI32(SB), NOSPLIT, $0-104
 	MOVQ         out_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
 	MOVQ         b_base+48(FP), DX
@@ -2221,9 +2221,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func lessF64(out []byte, a []byte, b []byte, c []byte, n int)
+// func lessF64ToI64(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX, AVX2
-TEXT ·lessF64(SB), NOSPLIT, $0-104
+TEXT ·lessF64ToI64(SB), NOSPLIT, $0-104
 	MOVQ         out_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
 	MOVQ         b_base+48(FP), DX
@@ -2257,9 +2257,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func atMostF64(out []byte, a []byte, b []byte, c []byte, n int)
+// func atMostF64ToI64(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX, AVX2
-TEXT ·atMostF64(SB), NOSPLIT, $0-104
+TEXT ·atMostF64ToI64(SB), NOSPLIT, $0-104
 	MOVQ         out_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
 	MOVQ         b_base+48(FP), DX
@@ -2293,9 +2293,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func equalF64(out []byte, a []byte, b []byte, c []byte, n int)
+// func equalF64ToI64(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX, AVX2
-TEXT ·equalF64(SB), NOSPLIT, $0-104
+TEXT ·equalF64ToI64(SB), NOSPLIT, $0-104
 	MOVQ         out_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
 	MOVQ         b_base+48(FP), DX
@@ -2329,9 +2329,9 @@ loop:
 	VZEROUPPER
 	RET
 
-// func unequalF64(out []byte, a []byte, b []byte, c []byte, n int)
+// func unequalF64ToI64(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX, AVX2
-TEXT ·unequalF64(SB), NOSPLIT, $0-104
+TEXT ·unequalF64ToI64(SB), NOSPLIT, $0-104
 	MOVQ         out_base+0(FP), AX
 	MOVQ         a_base+24(FP), CX
 	MOVQ         b_base+48(FP), DX
@@ -4803,5 +4803,810 @@ loop:
 	ADDQ       $0x04, BX
 	CMPQ       BX, DX
 	JL         loop
+	VZEROUPPER
+	RET
+
+// func mulAddU8ToI16(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddU8ToI16(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VPMOVZXBW (CX)(DI*1), Y0
+	VPMULLW   (DX)(DI*2), Y0, Y0
+	VPADDW    (BX)(DI*2), Y0, Y0
+	VMOVDQU   Y0, (AX)(DI*2)
+	VPMOVZXBW 16(CX)(DI*1), Y0
+	VPMULLW   32(DX)(DI*2), Y0, Y0
+	VPADDW    32(BX)(DI*2), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(DI*2)
+	VPMOVZXBW 32(CX)(DI*1), Y0
+	VPMULLW   64(DX)(DI*2), Y0, Y0
+	VPADDW    64(BX)(DI*2), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(DI*2)
+	VPMOVZXBW 48(CX)(DI*1), Y0
+	VPMULLW   96(DX)(DI*2), Y0, Y0
+	VPADDW    96(BX)(DI*2), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(DI*2)
+	ADDQ      $0x40, DI
+	CMPQ      DI, SI
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func addU8ToI16(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·addU8ToI16(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXBW (CX)(SI*1), Y0
+	VPADDW    (DX)(SI*2), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*2)
+	VPMOVZXBW 16(CX)(SI*1), Y0
+	VPADDW    32(DX)(SI*2), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*2)
+	VPMOVZXBW 32(CX)(SI*1), Y0
+	VPADDW    64(DX)(SI*2), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*2)
+	VPMOVZXBW 48(CX)(SI*1), Y0
+	VPADDW    96(DX)(SI*2), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*2)
+	ADDQ      $0x40, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulU8ToI16(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulU8ToI16(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXBW (CX)(SI*1), Y0
+	VPMULLW   (DX)(SI*2), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*2)
+	VPMOVZXBW 16(CX)(SI*1), Y0
+	VPMULLW   32(DX)(SI*2), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*2)
+	VPMOVZXBW 32(CX)(SI*1), Y0
+	VPMULLW   64(DX)(SI*2), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*2)
+	VPMOVZXBW 48(CX)(SI*1), Y0
+	VPMULLW   96(DX)(SI*2), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*2)
+	ADDQ      $0x40, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulAddI16(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddI16(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VMOVDQU (CX)(DI*2), Y0
+	VPMULLW (DX)(DI*2), Y0, Y0
+	VPADDW  (BX)(DI*2), Y0, Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	VMOVDQU 32(CX)(DI*2), Y0
+	VPMULLW 32(DX)(DI*2), Y0, Y0
+	VPADDW  32(BX)(DI*2), Y0, Y0
+	VMOVDQU Y0, 32(AX)(DI*2)
+	VMOVDQU 64(CX)(DI*2), Y0
+	VPMULLW 64(DX)(DI*2), Y0, Y0
+	VPADDW  64(BX)(DI*2), Y0, Y0
+	VMOVDQU Y0, 64(AX)(DI*2)
+	VMOVDQU 96(CX)(DI*2), Y0
+	VPMULLW 96(DX)(DI*2), Y0, Y0
+	VPADDW  96(BX)(DI*2), Y0, Y0
+	VMOVDQU Y0, 96(AX)(DI*2)
+	ADDQ    $0x40, DI
+	CMPQ    DI, SI
+	JL      loop
+	VZEROUPPER
+	RET
+
+// func mulAddU8ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddU8ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VPMOVZXBD (CX)(DI*1), Y0
+	VPMULLD   (DX)(DI*4), Y0, Y0
+	VPADDD    (BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(DI*4)
+	VPMOVZXBD 8(CX)(DI*1), Y0
+	VPMULLD   32(DX)(DI*4), Y0, Y0
+	VPADDD    32(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(DI*4)
+	VPMOVZXBD 16(CX)(DI*1), Y0
+	VPMULLD   64(DX)(DI*4), Y0, Y0
+	VPADDD    64(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(DI*4)
+	VPMOVZXBD 24(CX)(DI*1), Y0
+	VPMULLD   96(DX)(DI*4), Y0, Y0
+	VPADDD    96(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, SI
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func addU8ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·addU8ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXBD (CX)(SI*1), Y0
+	VPADDD    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVZXBD 8(CX)(SI*1), Y0
+	VPADDD    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVZXBD 16(CX)(SI*1), Y0
+	VPADDD    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVZXBD 24(CX)(SI*1), Y0
+	VPADDD    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulU8ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulU8ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXBD (CX)(SI*1), Y0
+	VPMULLD   (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVZXBD 8(CX)(SI*1), Y0
+	VPMULLD   32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVZXBD 16(CX)(SI*1), Y0
+	VPMULLD   64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVZXBD 24(CX)(SI*1), Y0
+	VPMULLD   96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulAddU16ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddU16ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VPMOVZXWD (CX)(DI*2), Y0
+	VPMULLD   (DX)(DI*4), Y0, Y0
+	VPADDD    (BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(DI*4)
+	VPMOVZXWD 16(CX)(DI*2), Y0
+	VPMULLD   32(DX)(DI*4), Y0, Y0
+	VPADDD    32(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(DI*4)
+	VPMOVZXWD 32(CX)(DI*2), Y0
+	VPMULLD   64(DX)(DI*4), Y0, Y0
+	VPADDD    64(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(DI*4)
+	VPMOVZXWD 48(CX)(DI*2), Y0
+	VPMULLD   96(DX)(DI*4), Y0, Y0
+	VPADDD    96(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, SI
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func addU16ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·addU16ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXWD (CX)(SI*2), Y0
+	VPADDD    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVZXWD 16(CX)(SI*2), Y0
+	VPADDD    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVZXWD 32(CX)(SI*2), Y0
+	VPADDD    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVZXWD 48(CX)(SI*2), Y0
+	VPADDD    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulU16ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulU16ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXWD (CX)(SI*2), Y0
+	VPMULLD   (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVZXWD 16(CX)(SI*2), Y0
+	VPMULLD   32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVZXWD 32(CX)(SI*2), Y0
+	VPMULLD   64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVZXWD 48(CX)(SI*2), Y0
+	VPMULLD   96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulAddI16ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddI16ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VPMOVSXWD (CX)(DI*2), Y0
+	VPMULLD   (DX)(DI*4), Y0, Y0
+	VPADDD    (BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(DI*4)
+	VPMOVSXWD 16(CX)(DI*2), Y0
+	VPMULLD   32(DX)(DI*4), Y0, Y0
+	VPADDD    32(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(DI*4)
+	VPMOVSXWD 32(CX)(DI*2), Y0
+	VPMULLD   64(DX)(DI*4), Y0, Y0
+	VPADDD    64(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(DI*4)
+	VPMOVSXWD 48(CX)(DI*2), Y0
+	VPMULLD   96(DX)(DI*4), Y0, Y0
+	VPADDD    96(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, SI
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func addI16ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·addI16ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVSXWD (CX)(SI*2), Y0
+	VPADDD    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVSXWD 16(CX)(SI*2), Y0
+	VPADDD    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVSXWD 32(CX)(SI*2), Y0
+	VPADDD    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVSXWD 48(CX)(SI*2), Y0
+	VPADDD    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulI16ToI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulI16ToI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVSXWD (CX)(SI*2), Y0
+	VPMULLD   (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVSXWD 16(CX)(SI*2), Y0
+	VPMULLD   32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVSXWD 32(CX)(SI*2), Y0
+	VPMULLD   64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVSXWD 48(CX)(SI*2), Y0
+	VPMULLD   96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulAddI32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddI32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VMOVDQU (CX)(DI*4), Y0
+	VPMULLD (DX)(DI*4), Y0, Y0
+	VPADDD  (BX)(DI*4), Y0, Y0
+	VMOVDQU Y0, (AX)(DI*4)
+	VMOVDQU 32(CX)(DI*4), Y0
+	VPMULLD 32(DX)(DI*4), Y0, Y0
+	VPADDD  32(BX)(DI*4), Y0, Y0
+	VMOVDQU Y0, 32(AX)(DI*4)
+	VMOVDQU 64(CX)(DI*4), Y0
+	VPMULLD 64(DX)(DI*4), Y0, Y0
+	VPADDD  64(BX)(DI*4), Y0, Y0
+	VMOVDQU Y0, 64(AX)(DI*4)
+	VMOVDQU 96(CX)(DI*4), Y0
+	VPMULLD 96(DX)(DI*4), Y0, Y0
+	VPADDD  96(BX)(DI*4), Y0, Y0
+	VMOVDQU Y0, 96(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, SI
+	JL      loop
+	VZEROUPPER
+	RET
+
+// func mulAddU8ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddU8ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VPMOVZXBD (CX)(DI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    (DX)(DI*4), Y0, Y0
+	VADDPS    (BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(DI*4)
+	VPMOVZXBD 8(CX)(DI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    32(DX)(DI*4), Y0, Y0
+	VADDPS    32(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(DI*4)
+	VPMOVZXBD 16(CX)(DI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    64(DX)(DI*4), Y0, Y0
+	VADDPS    64(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(DI*4)
+	VPMOVZXBD 24(CX)(DI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    96(DX)(DI*4), Y0, Y0
+	VADDPS    96(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, SI
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func addU8ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·addU8ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXBD (CX)(SI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVZXBD 8(CX)(SI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVZXBD 16(CX)(SI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVZXBD 24(CX)(SI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulU8ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulU8ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXBD (CX)(SI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVZXBD 8(CX)(SI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVZXBD 16(CX)(SI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVZXBD 24(CX)(SI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulAddU16ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddU16ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VPMOVZXWD (CX)(DI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    (DX)(DI*4), Y0, Y0
+	VADDPS    (BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(DI*4)
+	VPMOVZXWD 16(CX)(DI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    32(DX)(DI*4), Y0, Y0
+	VADDPS    32(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(DI*4)
+	VPMOVZXWD 32(CX)(DI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    64(DX)(DI*4), Y0, Y0
+	VADDPS    64(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(DI*4)
+	VPMOVZXWD 48(CX)(DI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    96(DX)(DI*4), Y0, Y0
+	VADDPS    96(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, SI
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func addU16ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·addU16ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXWD (CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVZXWD 16(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVZXWD 32(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVZXWD 48(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulU16ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulU16ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVZXWD (CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVZXWD 16(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVZXWD 32(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVZXWD 48(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulAddI16ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulAddI16ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VPMOVSXWD (CX)(DI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    (DX)(DI*4), Y0, Y0
+	VADDPS    (BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(DI*4)
+	VPMOVSXWD 16(CX)(DI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    32(DX)(DI*4), Y0, Y0
+	VADDPS    32(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(DI*4)
+	VPMOVSXWD 32(CX)(DI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    64(DX)(DI*4), Y0, Y0
+	VADDPS    64(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(DI*4)
+	VPMOVSXWD 48(CX)(DI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    96(DX)(DI*4), Y0, Y0
+	VADDPS    96(BX)(DI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(DI*4)
+	ADDQ      $0x20, DI
+	CMPQ      DI, SI
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func addI16ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·addI16ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVSXWD (CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVSXWD 16(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVSXWD 32(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVSXWD 48(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VADDPS    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulI16ToF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulI16ToF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VPMOVSXWD (CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    (DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*4)
+	VPMOVSXWD 16(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    32(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*4)
+	VPMOVSXWD 32(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    64(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*4)
+	VPMOVSXWD 48(CX)(SI*2), Y0
+	VCVTDQ2PS Y0, Y0
+	VMULPS    96(DX)(SI*4), Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*4)
+	ADDQ      $0x20, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulAddF32(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX
+TEXT ·mulAddF32(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VMOVDQU (CX)(DI*4), Y0
+	VMULPS  (DX)(DI*4), Y0, Y0
+	VADDPS  (BX)(DI*4), Y0, Y0
+	VMOVDQU Y0, (AX)(DI*4)
+	VMOVDQU 32(CX)(DI*4), Y0
+	VMULPS  32(DX)(DI*4), Y0, Y0
+	VADDPS  32(BX)(DI*4), Y0, Y0
+	VMOVDQU Y0, 32(AX)(DI*4)
+	VMOVDQU 64(CX)(DI*4), Y0
+	VMULPS  64(DX)(DI*4), Y0, Y0
+	VADDPS  64(BX)(DI*4), Y0, Y0
+	VMOVDQU Y0, 64(AX)(DI*4)
+	VMOVDQU 96(CX)(DI*4), Y0
+	VMULPS  96(DX)(DI*4), Y0, Y0
+	VADDPS  96(BX)(DI*4), Y0, Y0
+	VMOVDQU Y0, 96(AX)(DI*4)
+	ADDQ    $0x20, DI
+	CMPQ    DI, SI
+	JL      loop
+	VZEROUPPER
+	RET
+
+// func mulAddF64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX
+TEXT ·mulAddF64(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), SI
+	XORQ DI, DI
+
+loop:
+	VMOVDQU (CX)(DI*8), Y0
+	VMULPD  (DX)(DI*8), Y0, Y0
+	VADDPD  (BX)(DI*8), Y0, Y0
+	VMOVDQU Y0, (AX)(DI*8)
+	VMOVDQU 32(CX)(DI*8), Y0
+	VMULPD  32(DX)(DI*8), Y0, Y0
+	VADDPD  32(BX)(DI*8), Y0, Y0
+	VMOVDQU Y0, 32(AX)(DI*8)
+	VMOVDQU 64(CX)(DI*8), Y0
+	VMULPD  64(DX)(DI*8), Y0, Y0
+	VADDPD  64(BX)(DI*8), Y0, Y0
+	VMOVDQU Y0, 64(AX)(DI*8)
+	VMOVDQU 96(CX)(DI*8), Y0
+	VMULPD  96(DX)(DI*8), Y0, Y0
+	VADDPD  96(BX)(DI*8), Y0, Y0
+	VMOVDQU Y0, 96(AX)(DI*8)
+	ADDQ    $0x10, DI
+	CMPQ    DI, SI
+	JL      loop
 	VZEROUPPER
 	RET

@@ -111,8 +111,12 @@ func reader(l loop, from, to class) func(lane int) vector {
 			VCVTPD2DQY(v, v.AsX())
 		})
 	}
-	widen := map[class]instruction{"u8": VPMOVZXBD, "i8": VPMOVSXBD, "u16": VPMOVZXWD, "i16": VPMOVSXWD, "i32": func(o ...Op) { VMOVDQU(o[0], o[1]) }}[from]
-	return one(func(m Mem, v vector) { widen(m, v) })
+	return one(func(m Mem, v vector) { toIntegers[from](m, v) })
+}
+
+// toIntegers holds the instructions that load eight lanes as 32-bit integers.
+var toIntegers = map[class]instruction{
+	"u8": VPMOVZXBD, "i8": VPMOVSXBD, "u16": VPMOVZXWD, "i16": VPMOVSXWD, "i32": func(o ...Op) { VMOVDQU(o[0], o[1]) },
 }
 
 // singles returns code that rounds floats. The instruction gives the least
