@@ -141,9 +141,8 @@ func (s shape) points() {
 			whole = s.loadChunk(new)
 		}
 		Label("four")
-		olds := make([]reg.GPVirtual, 4)
+		olds := []reg.GPVirtual{GP64(), GP64(), GP64(), GP64()}
 		for i := range olds {
-			olds[i] = GP64()
 			MOVL(at(ranks, 4*i), olds[i].As32())
 			ADDQ(origin, olds[i])
 		}
