@@ -28,15 +28,6 @@ var shapes = [...]shape{
 	{id: 15, isa: "Zen", block: 16, depth: 8, height: 8, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth8, ranges: ranges16},
 	{id: 16, isa: "Zen", block: 32, depth: 8, height: 32, unit: 1, pitch: 448, weave: weaveAVX2Block32Depth8, ranges: ranges32},
 	{id: 17, isa: "Zen", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8, ranges: ranges64},
-	{id: 18, isa: "AVX512", block: 16, depth: 8, height: 4, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth8, ranges: ranges16},
-	{id: 19, isa: "AVX512", block: 16, depth: 12, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth12, ranges: ranges16},
-	{id: 20, isa: "AVX512", block: 16, depth: 16, height: 8, unit: 4, pitch: 1728, weave: weaveAVX512Block16Depth16, ranges: ranges16},
-	{id: 21, isa: "AVX512", block: 32, depth: 8, height: 16, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth8, ranges: ranges32},
-	{id: 22, isa: "AVX512", block: 32, depth: 12, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth12, ranges: ranges32},
-	{id: 23, isa: "AVX512", block: 32, depth: 16, height: 32, unit: 2, pitch: 832, weave: weaveAVX512Block32Depth16, ranges: ranges32},
-	{id: 24, isa: "AVX512", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX512Block64Depth8, ranges: ranges64},
-	{id: 25, isa: "AVX512", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth12, ranges: ranges64},
-	{id: 26, isa: "AVX512", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX512Block64Depth16, ranges: ranges64},
 }
 
 func (s *shape) tiles(b *batch) {
@@ -77,24 +68,6 @@ func (s *shape) tiles(b *batch) {
 		tilesZenBlock32Depth8(b)
 	case 17:
 		tilesZenBlock64Depth8(b)
-	case 18:
-		tilesAVX512Block16Depth8(b)
-	case 19:
-		tilesAVX512Block16Depth12(b)
-	case 20:
-		tilesAVX512Block16Depth16(b)
-	case 21:
-		tilesAVX512Block32Depth8(b)
-	case 22:
-		tilesAVX512Block32Depth12(b)
-	case 23:
-		tilesAVX512Block32Depth16(b)
-	case 24:
-		tilesAVX512Block64Depth8(b)
-	case 25:
-		tilesAVX512Block64Depth12(b)
-	case 26:
-		tilesAVX512Block64Depth16(b)
 	}
 }
 
@@ -136,24 +109,6 @@ func (s *shape) points(b *batch) {
 		pointsAVX2Block32Depth8(b)
 	case 17:
 		pointsAVX2Block64Depth8(b)
-	case 18:
-		pointsAVX512Block16Depth8(b)
-	case 19:
-		pointsAVX512Block16Depth12(b)
-	case 20:
-		pointsAVX512Block16Depth16(b)
-	case 21:
-		pointsAVX512Block32Depth8(b)
-	case 22:
-		pointsAVX512Block32Depth12(b)
-	case 23:
-		pointsAVX512Block32Depth16(b)
-	case 24:
-		pointsAVX512Block64Depth8(b)
-	case 25:
-		pointsAVX512Block64Depth12(b)
-	case 26:
-		pointsAVX512Block64Depth16(b)
 	}
 }
 
@@ -424,141 +379,6 @@ func tilesZenBlock32Depth8(b *batch)
 //
 //go:noescape
 func tilesZenBlock64Depth8(b *batch)
-
-// tilesAVX512Block16Depth8 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block16Depth8(b *batch)
-
-// weaveAVX512Block16Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block16Depth8(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block16Depth8 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block16Depth8(b *batch)
-
-// tilesAVX512Block16Depth12 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block16Depth12(b *batch)
-
-// weaveAVX512Block16Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block16Depth12(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block16Depth12 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block16Depth12(b *batch)
-
-// tilesAVX512Block16Depth16 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block16Depth16(b *batch)
-
-// weaveAVX512Block16Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block16Depth16(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block16Depth16 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block16Depth16(b *batch)
-
-// tilesAVX512Block32Depth8 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block32Depth8(b *batch)
-
-// weaveAVX512Block32Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block32Depth8(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block32Depth8 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block32Depth8(b *batch)
-
-// tilesAVX512Block32Depth12 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block32Depth12(b *batch)
-
-// weaveAVX512Block32Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block32Depth12(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block32Depth12 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block32Depth12(b *batch)
-
-// tilesAVX512Block32Depth16 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block32Depth16(b *batch)
-
-// weaveAVX512Block32Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block32Depth16(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block32Depth16 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block32Depth16(b *batch)
-
-// tilesAVX512Block64Depth8 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block64Depth8(b *batch)
-
-// weaveAVX512Block64Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block64Depth8(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block64Depth8 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block64Depth8(b *batch)
-
-// tilesAVX512Block64Depth12 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block64Depth12(b *batch)
-
-// weaveAVX512Block64Depth12 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block64Depth12(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block64Depth12 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block64Depth12(b *batch)
-
-// tilesAVX512Block64Depth16 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX512Block64Depth16(b *batch)
-
-// weaveAVX512Block64Depth16 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX512Block64Depth16(dst, src *byte, stride, width, rows int)
-
-// pointsAVX512Block64Depth16 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX512Block64Depth16(b *batch)
 
 // sums8 writes cols×rows tiles of 4×4 sums. It reads only height rows of src.
 //

@@ -12,7 +12,7 @@ import (
 // of up to eight woven rows.
 func (s shape) chunkRows() int { return min(s.height(), 8) }
 
-func (s shape) across() int { return s.block * s.unit() / s.width() }
+func (s shape) across() int { return s.block * s.unit() / vectorBytes }
 
 func (s shape) oneChunk() bool { return s.across() == 1 && s.height() == s.chunkRows() }
 
@@ -22,26 +22,22 @@ var constants = map[uint16]Mem{}
 func constant(n uint16) Mem {
 	if _, ok := constants[n]; !ok {
 		constants[n] = GLOBL(fmt.Sprintf("words%d", n), RODATA|NOPTR)
-		for i := range 8 {
+		for i := range vectorBytes / 8 {
 			DATA(8*i, U64(uint64(n)*0x0001000100010001))
 		}
 	}
 	return constants[n]
 }
 
-func (s shape) load(m Mem) vec {
-	v := s.vector()
-	if s.width() == 64 {
-		VMOVDQU64(m, v)
-	} else {
-		VMOVDQU(m, v)
-	}
+func load(m Mem) vec {
+	v := YMM()
+	VMOVDQU(m, v)
 	return v
 }
 
 func (s shape) loadChunk(from reg.Register) (rows []vec) {
 	for y := range s.chunkRows() {
-		rows = append(rows, s.load(at(from, y*s.pitch())))
+		rows = append(rows, load(at(from, y*s.pitch())))
 	}
 	return rows
 }
@@ -62,9 +58,9 @@ func (s shape) eachChunk(pointers []reg.GPVirtual, body func()) {
 	times("down", s.height()/s.chunkRows(), func() {
 		times("across", s.across(), func() {
 			body()
-			move(s.width())
+			move(vectorBytes)
 		})
-		move(s.chunkRows()*s.pitch() - s.across()*s.width())
+		move(s.chunkRows()*s.pitch() - s.across()*vectorBytes)
 	})
 }
 
@@ -73,7 +69,7 @@ func (s shape) eachChunk(pointers []reg.GPVirtual, body func()) {
 // for 12. For 16 bits they are doublewords, each difference counts 16 times,
 // and its sign bit is flipped to suit a signed multiplication.
 func (s shape) accumulate(total, a vec, b Op) vec {
-	d, add := s.vector(), VPADDD
+	d, add := YMM(), VPADDD
 	switch s.depth {
 	case 8:
 		VPSADBW(b, a, d)
@@ -82,7 +78,7 @@ func (s shape) accumulate(total, a vec, b Op) vec {
 		VPABSW(d, d)
 		add = VPADDW
 	default:
-		low := s.vector()
+		low := YMM()
 		VPMAXUW(b, a, d)
 		VPMINUW(b, a, low)
 		VPSUBW(low, d, d)
@@ -116,7 +112,7 @@ func (s shape) reduce(totals []vec) vec {
 	if s.depth == 8 {
 		v := pack(pack(totals[0], totals[1]), pack(totals[2], totals[3]))
 		VPMADDWD(constant(16), v, v)
-		return narrow(v)
+		return v
 	}
 	if s.depth == 12 {
 		for _, v := range totals {
@@ -128,18 +124,7 @@ func (s shape) reduce(totals []vec) vec {
 		VPADDD(high, low, low)
 		return low
 	}
-	return narrow(merge(merge(totals[0], totals[1], 4), merge(totals[2], totals[3], 4), 8))
-}
-
-// narrow adds the halves of a 64-byte vector.
-func narrow(v vec) vec {
-	if v.Size() == 32 {
-		return v
-	}
-	half := YMM()
-	VEXTRACTI64X4(U8(1), v, half)
-	VPADDD(v.AsY(), half, half)
-	return half
+	return merge(merge(totals[0], totals[1], 4), merge(totals[2], totals[3], 4), 8)
 }
 
 // column compares a chunk with four candidates, each a row below the last, and
@@ -152,7 +137,7 @@ func (s shape) column(chunk []vec, old Mem) vec {
 	for y := range len(chunk) + 3 {
 		var row Op = old.Offset(y * s.pitch())
 		if s.depth == 16 || y > 0 && y < len(chunk)+2 {
-			row = s.load(row.(Mem))
+			row = load(row.(Mem))
 		}
 		for dy := range totals {
 			if i := y - dy; i >= 0 && i < len(chunk) {
@@ -173,7 +158,7 @@ func (s shape) packedColumn(chunk []vec, old Mem) (total vec) {
 		var rows [2]Op
 		for i, uses := range [2]int{y + 1, 3 - y} {
 			if rows[i] = old.Offset((y + i*n) * s.pitch()); uses > 1 {
-				rows[i] = s.load(rows[i].(Mem))
+				rows[i] = load(rows[i].(Mem))
 			}
 		}
 		sad := func(dy int) vec {

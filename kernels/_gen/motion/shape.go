@@ -1,10 +1,8 @@
 package main
 
-import (
-	"fmt"
+import "fmt"
 
-	. "github.com/mmcloughlin/avo/build"
-)
+const vectorBytes = 32
 
 var blocks = []int{4, 8, 16, 32, 64}
 
@@ -28,13 +26,13 @@ type shape struct {
 	depth int // the greatest that it takes: 8, 12 or 16
 }
 
-// shapes lists AVX2 first. Zen is AVX2 with its tiles tuned for AMD cores. It
-// and AVX512 have only the shapes in which they gain.
+// shapes lists AVX2 first. Zen is AVX2 with its tiles tuned for AMD cores, and
+// has only the shapes in which that gains.
 func shapes() (all []shape) {
-	for _, isa := range []string{"AVX2", "Zen", "AVX512"} {
+	for _, isa := range []string{"AVX2", "Zen"} {
 		for _, block := range blocks {
 			for _, depth := range []int{8, 12, 16} {
-				if isa == "AVX2" || block >= 16 && (isa == "AVX512" || depth == 8) {
+				if isa == "AVX2" || block >= 16 && depth == 8 {
 					all = append(all, shape{isa, block, depth})
 				}
 			}
@@ -50,21 +48,6 @@ func (s shape) name(routine string) string {
 	return fmt.Sprintf("%s%sBlock%dDepth%d", routine, s.isa, s.block, s.depth)
 }
 
-// width returns the bytes in a vector.
-func (s shape) width() int {
-	if s.isa == "AVX512" {
-		return 64
-	}
-	return 32
-}
-
-func (s shape) vector() vec {
-	if s.width() == 64 {
-		return ZMM()
-	}
-	return YMM()
-}
-
 // size returns the bytes in a woven sample. The smallest blocks of bytes are
 // widened, so that they fill a vector.
 func (s shape) size() int {
@@ -75,7 +58,7 @@ func (s shape) size() int {
 }
 
 // ply returns how many rows of a picture make one woven row.
-func (s shape) ply() int { return max(1, s.width()/(s.block*s.size())) }
+func (s shape) ply() int { return max(1, vectorBytes/(s.block*s.size())) }
 
 // height returns the woven rows in a block.
 func (s shape) height() int { return s.block / s.ply() }

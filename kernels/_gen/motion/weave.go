@@ -50,18 +50,10 @@ func unpack(a, b vec, size int) (low, high vec) {
 		4: {VPUNPCKLDQ, VPUNPCKHDQ},
 		8: {VPUNPCKLQDQ, VPUNPCKHQDQ},
 	}[size]
-	low, high = like(a), like(a)
+	low, high = YMM(), YMM()
 	ops[0](b, a, low)
 	ops[1](b, a, high)
 	return low, high
-}
-
-// like returns a new vector as wide as v.
-func like(v vec) vec {
-	if v.Size() == 64 {
-		return ZMM()
-	}
-	return YMM()
 }
 
 // interleave transposes the elements of rows within each half of the vectors.
