@@ -1,0 +1,103 @@
+package fold
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/accelnode/accelnode/host/reduce"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/kernels/internal/floats"
+)
+
+// ErrOverflow is why a sum of whole numbers fails.
+var ErrOverflow = errors.New(`a sum does not fit in 64 bits; cast the samples to "f64" first`)
+
+// A stack is rows of samples, each of which is to be combined with a row of
+// results. Its distances are in bytes.
+type stack struct {
+	out, in         []byte
+	outStep, inStep int // from one result to the next
+	width           int // results
+	rows, pitch     int
+}
+
+// A stacker combines the rows of a stack with its results, in order.
+type stacker func(stack) error
+
+// stackerOf returns the plain Go stacker for samples of a type.
+func stackerOf(op reduce.Op, e stream.Elem) stacker {
+	switch e.Kind {
+	case stream.Unsigned:
+		return [...]stacker{whole[uint8, uint64](op), whole[uint16, uint64](op), whole[uint32, uint64](op), whole[uint64, uint64](op)}[sizeIndex(e)]
+	case stream.Signed:
+		return [...]stacker{whole[int8, int64](op), whole[int16, int64](op), whole[int32, int64](op), whole[int64, int64](op)}[sizeIndex(e)]
+	default:
+		return [...]stacker{2: floating[float32](op), 3: floating[float64](op)}[sizeIndex(e)]
+	}
+}
+
+// sizeIndex gives 0 for 8 bits, up to 3 for 64.
+func sizeIndex(e stream.Elem) int { return min(e.Bits/16, 3) }
+
+func at[T stream.Lane](b []byte, offset int) *T { return (*T)(unsafe.Pointer(&b[offset])) }
+
+func whole[T stream.Lane, S uint64 | int64](op reduce.Op) stacker {
+	if op != reduce.Sum {
+		return extreme[T](op)
+	}
+	return func(s stack) error {
+		for x := range s.width {
+			sum := *at[S](s.out, x*s.outStep)
+			for row := range s.rows {
+				v := S(*at[T](s.in, x*s.inStep+row*s.pitch))
+				if sum+v < sum != (v < 0) {
+					return ErrOverflow
+				}
+				sum += v
+			}
+			*at[S](s.out, x*s.outStep) = sum
+		}
+		return nil
+	}
+}
+
+func floating[F floats.Float](op reduce.Op) stacker {
+	if op != reduce.Sum {
+		combine := extreme[F](op)
+		return func(s stack) error {
+			err := combine(s)
+			for x := range s.width {
+				*at[F](s.out, x*s.outStep) = floats.Canonical(*at[F](s.out, x*s.outStep))
+			}
+			return err
+		}
+	}
+	return func(s stack) error {
+		for x := range s.width {
+			sum := *at[float64](s.out, x*s.outStep)
+			for row := range s.rows {
+				sum += float64(*at[F](s.in, x*s.inStep+row*s.pitch))
+			}
+			*at[float64](s.out, x*s.outStep) = floats.Canonical(sum)
+		}
+		return nil
+	}
+}
+
+func extreme[T stream.Lane](op reduce.Op) stacker {
+	least := op == reduce.Min
+	return func(s stack) error {
+		for x := range s.width {
+			best := *at[T](s.out, x*s.outStep)
+			for row := range s.rows {
+				if v := *at[T](s.in, x*s.inStep+row*s.pitch); least {
+					best = min(best, v)
+				} else {
+					best = max(best, v)
+				}
+			}
+			*at[T](s.out, x*s.outStep) = best
+		}
+		return nil
+	}
+}
