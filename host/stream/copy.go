@@ -23,8 +23,8 @@ type gather struct {
 }
 
 func (g *gather) dimension(d int, dst, src []byte) {
-	if d == 0 {
-		g.row(dst, src)
+	if d == 0 || d == 1 && g.packed() {
+		g.row(d, dst, src)
 		return
 	}
 	to, from := g.dst.Box[d], g.src.Box[d]
@@ -39,15 +39,24 @@ func (g *gather) dimension(d int, dst, src []byte) {
 	}
 }
 
-func (g *gather) row(dst, src []byte) {
-	to, from, n := g.dst.Box[0], g.src.Box[0], g.dst.Stride[0]
+// packed reports whether both views have the same rows with no gaps, as with the
+// channels of sound. Each row then moves as one element.
+func (g *gather) packed() bool {
+	row := g.dst.Box[0]
+	bytes := row.Len() * g.dst.Stride[0]
+	return row == g.src.Box[0] && g.dst.Stride[1] == bytes && g.src.Stride[1] == bytes &&
+		(g.rule == Constant || row.Lo >= 0 && row.Hi <= g.sizes[0])
+}
+
+func (g *gather) row(d int, dst, src []byte) {
+	to, from, n := g.dst.Box[d], g.src.Box[d], g.dst.Stride[d]
 	if s := to.Intersect(from); !s.Empty() {
 		copy(dst[(s.Lo-to.Lo)*n:(s.Hi-to.Lo)*n], src[(s.Lo-from.Lo)*n:])
 	}
 	if g.rule == Constant {
 		return
 	}
-	size := g.sizes[0]
+	size := g.sizes[d]
 	for _, s := range [...]Span{{to.Lo, min(to.Hi, 0)}, {max(to.Lo, size), to.Hi}} {
 		run := 1
 		if g.rule == Clamp {

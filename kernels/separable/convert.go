@@ -101,3 +101,36 @@ func (f *filter) outZero() float64 {
 	}
 	return f.zero
 }
+
+// A converter is vector code for rows. Each of its constants fills 64 bits with
+// a working value.
+type converter func(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)
+
+// A conversion takes rows to or from the working type.
+type conversion struct {
+	filter   *filter
+	widening bool
+	// fast, if there is one, takes rows of at least minWidth values.
+	fast                  converter
+	minWidth              int
+	zero, least, greatest uint64
+}
+
+func (f *filter) conversions() (in, out conversion) {
+	return conversion{filter: f, widening: true}, conversion{filter: f}
+}
+
+func (c *conversion) rows(to, from []byte, toRow, fromRow, width, rows int) {
+	if c.fast != nil && width >= c.minWidth {
+		c.fast(&to[0], &from[0], toRow, fromRow, width, rows, c.zero, c.least, c.greatest)
+		return
+	}
+	t := c.filter.tables()
+	for y := range rows {
+		if c.widening {
+			c.filter.widen(t.precision, to[y*toRow:], from[y*fromRow:], width)
+		} else {
+			c.filter.narrow(t, to[y*toRow:], from[y*fromRow:], width)
+		}
+	}
+}

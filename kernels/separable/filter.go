@@ -35,6 +35,9 @@ type filter struct {
 	amount float64
 	// zero is the sample that stands for 0.
 	zero float64
+	// transform, unless it is 0, is the length of the Fourier transforms that do
+	// the one pass, whose taps then only say what it reads.
+	transform int
 	// tables are made at their first use, which a check of a script never reaches.
 	tables func() *tables
 }

@@ -21,6 +21,12 @@ func reference(c *task.Call, tile *task.Tile) error {
 	f := c.Derived.(*filter)
 	t, b := f.tables(), spareBuffers.Get().(*buffers)
 	defer spareBuffers.Put(b)
+	if f.transform > 0 {
+		s := plainSpectral(c)
+		b.from = resize(b.from, s.scratch())
+		s.run(tile, b.from)
+		return nil
+	}
 	in, out, size := tile.In[0], tile.Out[0], t.size()
 
 	width := in.Box[0].Len()

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
 )
 
@@ -20,10 +21,6 @@ type combiner func(to, from, record, table *byte, tableSize, recordSize, toRow, 
 func combineFixed(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
 func combineSingle(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
 func combineDouble(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
-
-// A converter converts rows of at least a vector's worth of values. Its
-// constants fill 64 bits with a working value.
-type converter func(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)
 
 func widenFixed(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)
 func widenU8(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)
@@ -63,18 +60,10 @@ func converters(p precision, e stream.Elem) (widen, narrow converter) {
 	}
 }
 
-// A conversion takes rows to or from the working type.
-type conversion struct {
-	fast                  converter
-	zero, least, greatest uint64
-	// minWidth is the fewest values that fast takes.
-	minWidth int
-	plain    func(to, from []byte, n int)
-}
-
-func (f *filter) conversions(t *tables) (in, out conversion) {
-	in.plain = func(to, from []byte, n int) { f.widen(t.precision, to, from, n) }
-	out.plain = func(to, from []byte, n int) { f.narrow(t, to, from, n) }
+// vectorConversions is conversions with the routines that apply.
+func (f *filter) vectorConversions() (in, out conversion) {
+	t := f.tables()
+	in, out = f.conversions()
 	in.fast, _ = converters(t.precision, f.in)
 	_, out.fast = converters(t.precision, f.out)
 	in.minWidth, out.minWidth = vector/t.size(), vector/t.size()
@@ -93,12 +82,21 @@ func (f *filter) conversions(t *tables) (in, out conversion) {
 	return in, out
 }
 
-func (c *conversion) rows(to, from []byte, toRow, fromRow, width, rows int) {
-	if c.fast != nil && width >= c.minWidth {
-		c.fast(&to[0], &from[0], toRow, fromRow, width, rows, c.zero, c.least, c.greatest)
-		return
+func forward32(to, from, factors *byte, plane, half, mask int)
+func forward64(to, from, factors *byte, plane, half, mask int)
+func inverse32(to, from, factors *byte, plane, half, mask int)
+func inverse64(to, from, factors *byte, plane, half, mask int)
+func multiply32(to, from, factors *byte, plane, half, mask int)
+func multiply64(to, from, factors *byte, plane, half, mask int)
+
+func vectorSpectral(c *task.Call) task.Kernel {
+	s := plainSpectral(c)
+	s.widener, s.narrower = s.vectorConversions()
+	if s.forward, s.inverse, s.multiply = forward32, inverse32, multiply32; s.precision == double {
+		s.forward, s.inverse, s.multiply = forward64, inverse64, multiply64
 	}
-	for y := range rows {
-		c.plain(to[y*toRow:], from[y*fromRow:], width)
-	}
+	return task.Kernel{Scratch: s.scratch(), Run: func(tile *task.Tile) error {
+		s.run(tile, tile.Scratch)
+		return nil
+	}}
 }

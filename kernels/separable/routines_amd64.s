@@ -977,3 +977,489 @@ step:
 	JNZ       row
 	VZEROUPPER
 	RET
+
+// func forward32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX, AVX2
+TEXT ·forward32(SB), NOSPLIT, $0-48
+	MOVQ  to+0(FP), AX
+	MOVQ  AX, CX
+	ADDQ  plane+24(FP), CX
+	MOVQ  from+8(FP), DX
+	MOVQ  DX, BX
+	ADDQ  plane+24(FP), BX
+	MOVQ  factors+16(FP), SI
+	MOVQ  SI, DI
+	ADDQ  plane+24(FP), DI
+	MOVQ  DX, R8
+	ADDQ  half+32(FP), R8
+	MOVQ  BX, R9
+	ADDQ  half+32(FP), R9
+	TESTQ $0x00000010, mask+40(FP)
+	JNZ   early
+	XORQ  R10, R10
+
+same:
+	MOVQ         R10, R11
+	ANDQ         mask+40(FP), R11
+	VBROADCASTSS (SI)(R11*1), Y0
+	VBROADCASTSS (DI)(R11*1), Y1
+	VMOVDQU      (DX)(R10*1), Y2
+	VMOVDQU      (BX)(R10*1), Y3
+	VMOVDQU      (R8)(R10*1), Y4
+	VMOVDQU      (R9)(R10*1), Y5
+	VADDPS       Y4, Y2, Y6
+	VSUBPS       Y4, Y2, Y4
+	VADDPS       Y5, Y3, Y2
+	VSUBPS       Y5, Y3, Y3
+	VMULPS       Y0, Y4, Y5
+	VMULPS       Y1, Y3, Y7
+	VSUBPS       Y7, Y5, Y5
+	VMULPS       Y1, Y4, Y1
+	VMULPS       Y0, Y3, Y7
+	VADDPS       Y7, Y1, Y1
+	VUNPCKLPS    Y5, Y6, Y0
+	VUNPCKHPS    Y5, Y6, Y3
+	VINSERTF128  $0x01, X3, Y0, Y6
+	VPERM2F128   $0x31, Y3, Y0, Y5
+	VMOVDQU      Y6, (AX)(R10*2)
+	VMOVDQU      Y5, 32(AX)(R10*2)
+	VUNPCKLPS    Y1, Y2, Y0
+	VUNPCKHPS    Y1, Y2, Y1
+	VINSERTF128  $0x01, X1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y1
+	VMOVDQU      Y2, (CX)(R10*2)
+	VMOVDQU      Y1, 32(CX)(R10*2)
+	ADDQ         $0x20, R10
+	CMPQ         R10, half+32(FP)
+	JL           same
+	VZEROUPPER
+	RET
+
+early:
+	MOVQ         $0x0706050403020100, R10
+	VMOVQ        R10, X0
+	VPBROADCASTQ X0, Y0
+	VPMOVZXBD    X0, Y0
+	VPBROADCASTD mask+40(FP), Y1
+	VPSRLD       $0x02, Y1, Y1
+	VPAND        Y1, Y0, Y0
+	XORQ         R10, R10
+
+mixed:
+	MOVQ        R10, R11
+	ANDQ        mask+40(FP), R11
+	VPERMPS     (SI)(R11*1), Y0, Y1
+	VPERMPS     (DI)(R11*1), Y0, Y2
+	VMOVDQU     (DX)(R10*1), Y3
+	VMOVDQU     (BX)(R10*1), Y4
+	VMOVDQU     (R8)(R10*1), Y5
+	VMOVDQU     (R9)(R10*1), Y6
+	VADDPS      Y5, Y3, Y7
+	VSUBPS      Y5, Y3, Y5
+	VADDPS      Y6, Y4, Y3
+	VSUBPS      Y6, Y4, Y4
+	VMULPS      Y1, Y5, Y6
+	VMULPS      Y2, Y4, Y8
+	VSUBPS      Y8, Y6, Y6
+	VMULPS      Y2, Y5, Y2
+	VMULPS      Y1, Y4, Y8
+	VADDPS      Y8, Y2, Y2
+	VUNPCKLPS   Y6, Y7, Y1
+	VUNPCKHPS   Y6, Y7, Y4
+	VINSERTF128 $0x01, X4, Y1, Y7
+	VPERM2F128  $0x31, Y4, Y1, Y6
+	VMOVDQU     Y7, (AX)(R10*2)
+	VMOVDQU     Y6, 32(AX)(R10*2)
+	VUNPCKLPS   Y2, Y3, Y1
+	VUNPCKHPS   Y2, Y3, Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y2
+	VMOVDQU     Y3, (CX)(R10*2)
+	VMOVDQU     Y2, 32(CX)(R10*2)
+	ADDQ        $0x20, R10
+	CMPQ        R10, half+32(FP)
+	JL          mixed
+	VZEROUPPER
+	RET
+
+// func forward64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX, AVX2
+TEXT ·forward64(SB), NOSPLIT, $0-48
+	MOVQ  to+0(FP), AX
+	MOVQ  AX, CX
+	ADDQ  plane+24(FP), CX
+	MOVQ  from+8(FP), DX
+	MOVQ  DX, BX
+	ADDQ  plane+24(FP), BX
+	MOVQ  factors+16(FP), SI
+	MOVQ  SI, DI
+	ADDQ  plane+24(FP), DI
+	MOVQ  DX, R8
+	ADDQ  half+32(FP), R8
+	MOVQ  BX, R9
+	ADDQ  half+32(FP), R9
+	TESTQ $0x00000010, mask+40(FP)
+	JNZ   early
+	XORQ  R10, R10
+
+same:
+	MOVQ         R10, R11
+	ANDQ         mask+40(FP), R11
+	VBROADCASTSD (SI)(R11*1), Y0
+	VBROADCASTSD (DI)(R11*1), Y1
+	VMOVDQU      (DX)(R10*1), Y2
+	VMOVDQU      (BX)(R10*1), Y3
+	VMOVDQU      (R8)(R10*1), Y4
+	VMOVDQU      (R9)(R10*1), Y5
+	VADDPD       Y4, Y2, Y6
+	VSUBPD       Y4, Y2, Y4
+	VADDPD       Y5, Y3, Y2
+	VSUBPD       Y5, Y3, Y3
+	VMULPD       Y0, Y4, Y5
+	VMULPD       Y1, Y3, Y7
+	VSUBPD       Y7, Y5, Y5
+	VMULPD       Y1, Y4, Y1
+	VMULPD       Y0, Y3, Y7
+	VADDPD       Y7, Y1, Y1
+	VUNPCKLPD    Y5, Y6, Y0
+	VUNPCKHPD    Y5, Y6, Y3
+	VINSERTF128  $0x01, X3, Y0, Y6
+	VPERM2F128   $0x31, Y3, Y0, Y5
+	VMOVDQU      Y6, (AX)(R10*2)
+	VMOVDQU      Y5, 32(AX)(R10*2)
+	VUNPCKLPD    Y1, Y2, Y0
+	VUNPCKHPD    Y1, Y2, Y1
+	VINSERTF128  $0x01, X1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y1
+	VMOVDQU      Y2, (CX)(R10*2)
+	VMOVDQU      Y1, 32(CX)(R10*2)
+	ADDQ         $0x20, R10
+	CMPQ         R10, half+32(FP)
+	JL           same
+	VZEROUPPER
+	RET
+
+early:
+	MOVQ         $0x0706050403020100, R10
+	VMOVQ        R10, X0
+	VPBROADCASTQ X0, Y0
+	VPMOVZXBD    X0, Y0
+	VPBROADCASTD mask+40(FP), Y1
+	VPSRLD       $0x02, Y1, Y1
+	VPAND        Y1, Y0, Y0
+	XORQ         R10, R10
+
+mixed:
+	MOVQ        R10, R11
+	ANDQ        mask+40(FP), R11
+	VPERMPS     (SI)(R11*1), Y0, Y1
+	VPERMPS     (DI)(R11*1), Y0, Y2
+	VMOVDQU     (DX)(R10*1), Y3
+	VMOVDQU     (BX)(R10*1), Y4
+	VMOVDQU     (R8)(R10*1), Y5
+	VMOVDQU     (R9)(R10*1), Y6
+	VADDPD      Y5, Y3, Y7
+	VSUBPD      Y5, Y3, Y5
+	VADDPD      Y6, Y4, Y3
+	VSUBPD      Y6, Y4, Y4
+	VMULPD      Y1, Y5, Y6
+	VMULPD      Y2, Y4, Y8
+	VSUBPD      Y8, Y6, Y6
+	VMULPD      Y2, Y5, Y2
+	VMULPD      Y1, Y4, Y8
+	VADDPD      Y8, Y2, Y2
+	VUNPCKLPD   Y6, Y7, Y1
+	VUNPCKHPD   Y6, Y7, Y4
+	VINSERTF128 $0x01, X4, Y1, Y7
+	VPERM2F128  $0x31, Y4, Y1, Y6
+	VMOVDQU     Y7, (AX)(R10*2)
+	VMOVDQU     Y6, 32(AX)(R10*2)
+	VUNPCKLPD   Y2, Y3, Y1
+	VUNPCKHPD   Y2, Y3, Y2
+	VINSERTF128 $0x01, X2, Y1, Y3
+	VPERM2F128  $0x31, Y2, Y1, Y2
+	VMOVDQU     Y3, (CX)(R10*2)
+	VMOVDQU     Y2, 32(CX)(R10*2)
+	ADDQ        $0x20, R10
+	CMPQ        R10, half+32(FP)
+	JL          mixed
+	VZEROUPPER
+	RET
+
+// func inverse32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX, AVX2
+TEXT ·inverse32(SB), NOSPLIT, $0-48
+	MOVQ  to+0(FP), AX
+	MOVQ  AX, CX
+	ADDQ  plane+24(FP), CX
+	MOVQ  from+8(FP), DX
+	MOVQ  DX, BX
+	ADDQ  plane+24(FP), BX
+	MOVQ  factors+16(FP), SI
+	MOVQ  SI, DI
+	ADDQ  plane+24(FP), DI
+	MOVQ  AX, R8
+	ADDQ  half+32(FP), R8
+	MOVQ  CX, R9
+	ADDQ  half+32(FP), R9
+	TESTQ $0x00000010, mask+40(FP)
+	JNZ   early
+	XORQ  R10, R10
+
+same:
+	MOVQ         R10, R11
+	ANDQ         mask+40(FP), R11
+	VBROADCASTSS (SI)(R11*1), Y0
+	VBROADCASTSS (DI)(R11*1), Y1
+	VMOVDQU      (DX)(R10*2), X6
+	VINSERTF128  $0x01, 32(DX)(R10*2), Y6, Y6
+	VMOVDQU      16(DX)(R10*2), X7
+	VINSERTF128  $0x01, 48(DX)(R10*2), Y7, Y7
+	VSHUFPS      $0x88, Y7, Y6, Y2
+	VSHUFPS      $0xdd, Y7, Y6, Y4
+	VMOVDQU      (BX)(R10*2), X8
+	VINSERTF128  $0x01, 32(BX)(R10*2), Y8, Y8
+	VMOVDQU      16(BX)(R10*2), X9
+	VINSERTF128  $0x01, 48(BX)(R10*2), Y9, Y9
+	VSHUFPS      $0x88, Y9, Y8, Y3
+	VSHUFPS      $0xdd, Y9, Y8, Y5
+	VMULPS       Y0, Y5, Y10
+	VMULPS       Y1, Y4, Y11
+	VSUBPS       Y11, Y10, Y10
+	VMULPS       Y1, Y5, Y1
+	VMULPS       Y0, Y4, Y11
+	VADDPS       Y11, Y1, Y1
+	VADDPS       Y1, Y2, Y0
+	VSUBPS       Y1, Y2, Y2
+	VADDPS       Y10, Y3, Y1
+	VSUBPS       Y10, Y3, Y3
+	VMOVDQU      Y0, (AX)(R10*1)
+	VMOVDQU      Y1, (CX)(R10*1)
+	VMOVDQU      Y2, (R8)(R10*1)
+	VMOVDQU      Y3, (R9)(R10*1)
+	ADDQ         $0x20, R10
+	CMPQ         R10, half+32(FP)
+	JL           same
+	VZEROUPPER
+	RET
+
+early:
+	MOVQ         $0x0706050403020100, R10
+	VMOVQ        R10, X0
+	VPBROADCASTQ X0, Y0
+	VPMOVZXBD    X0, Y0
+	VPBROADCASTD mask+40(FP), Y1
+	VPSRLD       $0x02, Y1, Y1
+	VPAND        Y1, Y0, Y0
+	XORQ         R10, R10
+
+mixed:
+	MOVQ        R10, R11
+	ANDQ        mask+40(FP), R11
+	VPERMPS     (SI)(R11*1), Y0, Y1
+	VPERMPS     (DI)(R11*1), Y0, Y6
+	VMOVDQU     (DX)(R10*2), X2
+	VINSERTF128 $0x01, 32(DX)(R10*2), Y2, Y2
+	VMOVDQU     16(DX)(R10*2), X3
+	VINSERTF128 $0x01, 48(DX)(R10*2), Y3, Y3
+	VSHUFPS     $0x88, Y3, Y2, Y7
+	VSHUFPS     $0xdd, Y3, Y2, Y9
+	VMOVDQU     (BX)(R10*2), X4
+	VINSERTF128 $0x01, 32(BX)(R10*2), Y4, Y4
+	VMOVDQU     16(BX)(R10*2), X5
+	VINSERTF128 $0x01, 48(BX)(R10*2), Y5, Y5
+	VSHUFPS     $0x88, Y5, Y4, Y8
+	VSHUFPS     $0xdd, Y5, Y4, Y10
+	VMULPS      Y1, Y10, Y11
+	VMULPS      Y6, Y9, Y12
+	VSUBPS      Y12, Y11, Y11
+	VMULPS      Y6, Y10, Y6
+	VMULPS      Y1, Y9, Y12
+	VADDPS      Y12, Y6, Y6
+	VADDPS      Y6, Y7, Y1
+	VSUBPS      Y6, Y7, Y7
+	VADDPS      Y11, Y8, Y6
+	VSUBPS      Y11, Y8, Y8
+	VMOVDQU     Y1, (AX)(R10*1)
+	VMOVDQU     Y6, (CX)(R10*1)
+	VMOVDQU     Y7, (R8)(R10*1)
+	VMOVDQU     Y8, (R9)(R10*1)
+	ADDQ        $0x20, R10
+	CMPQ        R10, half+32(FP)
+	JL          mixed
+	VZEROUPPER
+	RET
+
+// func inverse64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX, AVX2
+TEXT ·inverse64(SB), NOSPLIT, $0-48
+	MOVQ  to+0(FP), AX
+	MOVQ  AX, CX
+	ADDQ  plane+24(FP), CX
+	MOVQ  from+8(FP), DX
+	MOVQ  DX, BX
+	ADDQ  plane+24(FP), BX
+	MOVQ  factors+16(FP), SI
+	MOVQ  SI, DI
+	ADDQ  plane+24(FP), DI
+	MOVQ  AX, R8
+	ADDQ  half+32(FP), R8
+	MOVQ  CX, R9
+	ADDQ  half+32(FP), R9
+	TESTQ $0x00000010, mask+40(FP)
+	JNZ   early
+	XORQ  R10, R10
+
+same:
+	MOVQ         R10, R11
+	ANDQ         mask+40(FP), R11
+	VBROADCASTSD (SI)(R11*1), Y0
+	VBROADCASTSD (DI)(R11*1), Y1
+	VMOVDQU      (DX)(R10*2), X6
+	VINSERTF128  $0x01, 32(DX)(R10*2), Y6, Y6
+	VMOVDQU      16(DX)(R10*2), X7
+	VINSERTF128  $0x01, 48(DX)(R10*2), Y7, Y7
+	VUNPCKLPD    Y7, Y6, Y2
+	VUNPCKHPD    Y7, Y6, Y4
+	VMOVDQU      (BX)(R10*2), X8
+	VINSERTF128  $0x01, 32(BX)(R10*2), Y8, Y8
+	VMOVDQU      16(BX)(R10*2), X9
+	VINSERTF128  $0x01, 48(BX)(R10*2), Y9, Y9
+	VUNPCKLPD    Y9, Y8, Y3
+	VUNPCKHPD    Y9, Y8, Y5
+	VMULPD       Y0, Y5, Y10
+	VMULPD       Y1, Y4, Y11
+	VSUBPD       Y11, Y10, Y10
+	VMULPD       Y1, Y5, Y1
+	VMULPD       Y0, Y4, Y11
+	VADDPD       Y11, Y1, Y1
+	VADDPD       Y1, Y2, Y0
+	VSUBPD       Y1, Y2, Y2
+	VADDPD       Y10, Y3, Y1
+	VSUBPD       Y10, Y3, Y3
+	VMOVDQU      Y0, (AX)(R10*1)
+	VMOVDQU      Y1, (CX)(R10*1)
+	VMOVDQU      Y2, (R8)(R10*1)
+	VMOVDQU      Y3, (R9)(R10*1)
+	ADDQ         $0x20, R10
+	CMPQ         R10, half+32(FP)
+	JL           same
+	VZEROUPPER
+	RET
+
+early:
+	MOVQ         $0x0706050403020100, R10
+	VMOVQ        R10, X0
+	VPBROADCASTQ X0, Y0
+	VPMOVZXBD    X0, Y0
+	VPBROADCASTD mask+40(FP), Y1
+	VPSRLD       $0x02, Y1, Y1
+	VPAND        Y1, Y0, Y0
+	XORQ         R10, R10
+
+mixed:
+	MOVQ        R10, R11
+	ANDQ        mask+40(FP), R11
+	VPERMPS     (SI)(R11*1), Y0, Y1
+	VPERMPS     (DI)(R11*1), Y0, Y6
+	VMOVDQU     (DX)(R10*2), X2
+	VINSERTF128 $0x01, 32(DX)(R10*2), Y2, Y2
+	VMOVDQU     16(DX)(R10*2), X3
+	VINSERTF128 $0x01, 48(DX)(R10*2), Y3, Y3
+	VUNPCKLPD   Y3, Y2, Y7
+	VUNPCKHPD   Y3, Y2, Y9
+	VMOVDQU     (BX)(R10*2), X4
+	VINSERTF128 $0x01, 32(BX)(R10*2), Y4, Y4
+	VMOVDQU     16(BX)(R10*2), X5
+	VINSERTF128 $0x01, 48(BX)(R10*2), Y5, Y5
+	VUNPCKLPD   Y5, Y4, Y8
+	VUNPCKHPD   Y5, Y4, Y10
+	VMULPD      Y1, Y10, Y11
+	VMULPD      Y6, Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VMULPD      Y6, Y10, Y6
+	VMULPD      Y1, Y9, Y12
+	VADDPD      Y12, Y6, Y6
+	VADDPD      Y6, Y7, Y1
+	VSUBPD      Y6, Y7, Y7
+	VADDPD      Y11, Y8, Y6
+	VSUBPD      Y11, Y8, Y8
+	VMOVDQU     Y1, (AX)(R10*1)
+	VMOVDQU     Y6, (CX)(R10*1)
+	VMOVDQU     Y7, (R8)(R10*1)
+	VMOVDQU     Y8, (R9)(R10*1)
+	ADDQ        $0x20, R10
+	CMPQ        R10, half+32(FP)
+	JL          mixed
+	VZEROUPPER
+	RET
+
+// func multiply32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX
+TEXT ·multiply32(SB), NOSPLIT, $0-48
+	MOVQ to+0(FP), AX
+	MOVQ AX, CX
+	ADDQ plane+24(FP), CX
+	MOVQ from+8(FP), DX
+	MOVQ DX, BX
+	ADDQ plane+24(FP), BX
+	MOVQ factors+16(FP), SI
+	MOVQ SI, DI
+	ADDQ plane+24(FP), DI
+	MOVQ half+32(FP), R8
+	ADDQ half+32(FP), R8
+	XORQ R9, R9
+
+each:
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU (SI)(R9*1), Y2
+	VMOVDQU (DI)(R9*1), Y3
+	VMULPS  Y2, Y0, Y4
+	VMULPS  Y3, Y1, Y5
+	VSUBPS  Y5, Y4, Y4
+	VMULPS  Y3, Y0, Y0
+	VMULPS  Y2, Y1, Y5
+	VADDPS  Y5, Y0, Y0
+	VMOVDQU Y4, (AX)(R9*1)
+	VMOVDQU Y0, (CX)(R9*1)
+	ADDQ    $0x20, R9
+	CMPQ    R9, R8
+	JL      each
+	VZEROUPPER
+	RET
+
+// func multiply64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX
+TEXT ·multiply64(SB), NOSPLIT, $0-48
+	MOVQ to+0(FP), AX
+	MOVQ AX, CX
+	ADDQ plane+24(FP), CX
+	MOVQ from+8(FP), DX
+	MOVQ DX, BX
+	ADDQ plane+24(FP), BX
+	MOVQ factors+16(FP), SI
+	MOVQ SI, DI
+	ADDQ plane+24(FP), DI
+	MOVQ half+32(FP), R8
+	ADDQ half+32(FP), R8
+	XORQ R9, R9
+
+each:
+	VMOVDQU (DX)(R9*1), Y0
+	VMOVDQU (BX)(R9*1), Y1
+	VMOVDQU (SI)(R9*1), Y2
+	VMOVDQU (DI)(R9*1), Y3
+	VMULPD  Y2, Y0, Y4
+	VMULPD  Y3, Y1, Y5
+	VSUBPD  Y5, Y4, Y4
+	VMULPD  Y3, Y0, Y0
+	VMULPD  Y2, Y1, Y5
+	VADDPD  Y5, Y0, Y0
+	VMOVDQU Y4, (AX)(R9*1)
+	VMOVDQU Y0, (CX)(R9*1)
+	ADDQ    $0x20, R9
+	CMPQ    R9, R8
+	JL      each
+	VZEROUPPER
+	RET

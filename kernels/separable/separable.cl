@@ -3,26 +3,6 @@ typedef struct {
     int num, den, taps, table;
 } pass;
 
-#if FIXED
-typedef int work;
-INLINE work widen(in0_t v) { return v << FRACTION; }
-INLINE work add_product(work sum, work v, work w) { return sum - ((v * (w >> 16) + (1 << 14)) >> 15); }
-INLINE out0_t narrow(work v) { return min(max((v + (1 << (SHIFT - 1))) >> SHIFT, 0), 255); }
-#else
-typedef REAL work;
-INLINE work widen(in0_t v) { return (work)v - (work)ZERO; }
-INLINE work add_product(work sum, work v, work w) { return sum + v * w; }
-INLINE out0_t narrow(work v) {
-#if !OUT0_FLOAT
-    return isnan(v) ? 0 : (out0_t)rint(fmin(fmax(v + (work)OUT_ZERO, (work)LEAST), (work)GREATEST));
-#elif OUT0_BITS == 32
-    return canonical32(v);
-#else
-    return canonical64(v);
-#endif
-}
-#endif
-
 INLINE global const int *record(TILE, pass s, long i) {
     return (global const int *)(TABLE + s.table + i % s.den * (8 + s.taps * sizeof(work)));
 }
@@ -37,8 +17,6 @@ INLINE work weight(TILE, global const int *record, int k) {
     return ((global const work *)(record + 2))[k];
 #endif
 }
-
-INLINE work sample(TILE, position p) { return widen(*AT(const in0_t, INPUT(0), p)); }
 
 // OUTER defines the function that filters another along dimension d, beyond y.
 #define OUTER(name, before, d, s)                                                      \

@@ -16,9 +16,12 @@ func vectorVariants() []task.Variant {
 		return nil
 	}
 	return []task.Variant{{Name: "avx2", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+		if c.Derived.(*filter).transform > 0 {
+			return vectorSpectral(c), nil
+		}
 		k := &kernel{layout: newLayout(c), call: c}
 		k.combiner = [...]combiner{combineFixed, combineSingle, combineDouble}[k.precision]
-		k.widener, k.narrower = k.conversions(k.tables)
+		k.widener, k.narrower = k.vectorConversions()
 		return task.Kernel{Run: k.run, Scratch: 2*k.buffer + 2*k.turned + k.spare}, nil
 	}}}
 }

@@ -11,18 +11,26 @@ import (
 	"github.com/accelnode/accelnode/kernels/internal/floats"
 )
 
-//go:embed separable.cl
-var source string
+var (
+	//go:embed work.cl
+	workSource string
+	//go:embed separable.cl
+	directSource string
+	//go:embed spectral.cl
+	spectralSource string
+)
 
 // maxDeviceTable is the most bytes that reach a worker.
 const maxDeviceTable = 40 << 20
 
 var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
 	f := c.Derived.(*filter)
+	if f.transform > 0 {
+		return f.spectralProgram(c), nil
+	}
 	t := f.tables()
-	p := c.Program("separable.cl", floats.Source+source, "separable", f.tuning(c, 128, 8), f.tuning(c, 64, 4), f.tuning(c, 256, 16))
-	// Of the parameters, only the passes count, so more calls share a build.
-	p.Defines, p.Table = t.defines(f), make([]byte, recordHeader)
+	p := f.program(c, "separable", directSource, f.tuning(c, 128, 8), f.tuning(c, 64, 4), f.tuning(c, 256, 16))
+	p.Defines["OUTER_PASSES"], p.Table = "", make([]byte, recordHeader)
 	before := "sample"
 	for d, s := range slices.Backward(f.passes) {
 		if s.taps == 0 {
@@ -46,8 +54,11 @@ var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *ta
 	return task.Kernel{Program: p}, nil
 }}
 
-func (t *tables) defines(f *filter) task.Defines {
-	d := task.Defines{"OUTER_PASSES": "", "FIXED": "0", "REAL": "float"}
+// program returns a source after that of the working type. It leaves out the
+// call's parameters, so that calls which differ only in weights share a build.
+func (f *filter) program(c *task.Call, name, source string, tunings ...task.Tuning) *task.Program {
+	p, t := c.Program(name+".cl", floats.Source+workSource+source, name, tunings...), f.tables()
+	d := task.Defines{"FIXED": "0", "REAL": "float"}
 	suffix := "f"
 	switch t.precision {
 	case fixed:
@@ -59,7 +70,30 @@ func (t *tables) defines(f *filter) task.Defines {
 	for name, x := range map[string]float64{"ZERO": f.zero, "OUT_ZERO": f.outZero(), "LEAST": least, "GREATEST": greatest} {
 		d[name] = fmt.Sprintf("(%x%s)", x, suffix)
 	}
-	return d
+	p.Defines = d
+	return p
+}
+
+func (f *filter) spectralProgram(c *task.Call) task.Kernel {
+	// Each group that works has a slot in scratch, for the taps and for a block.
+	const scratch, maxSlots = 8 << 20, 256
+	t, n := f.tables(), f.transform
+	slot := 4 * n * t.size()
+	slots := min(max(scratch/slot, 1), maxSlots)
+	covers := [2]int{n, 1}
+	if len(c.Space) > 1 {
+		covers = [2]int{c.Space[0], c.Space[1]}
+	}
+	if len(c.Space) == 2 {
+		covers[1] = n
+	}
+	p := f.program(c, "spectral", spectralSource, task.Tuning{Group: [2]int{128, 1}, PerGroup: covers}, task.Tuning{Group: [2]int{32, 1}, PerGroup: covers})
+	p.Table = t.twiddles
+	p.Defines.SetInt("N", n)
+	p.Defines.SetFloat("INVERSE_N", 1/float32(n))
+	p.Defines.SetInt("PLANE", t.plane(n)/t.size())
+	p.Defines.SetInt("SLOTS", slots)
+	return task.Kernel{Program: p, Scratch: slots * slot}
 }
 
 // tuning lays out groups of so many work-items, each of which makes some rows.

@@ -34,7 +34,8 @@ var FIR = declare(task.Task{
 	Doc: `Filter sound with a finite impulse response.
 
 out[t] = Σ taps[k] × in[t - k] for each channel, with silence before the start,
-as in SciPy's lfilter(taps, 1, in).`,
+as in SciPy's lfilter(taps, 1, in). More than 64 taps are applied by Fourier
+transforms of fixed blocks, so a NaN spoils its whole block.`,
 	In:    []task.Port{soundIn, {Name: "taps", Doc: "Up to 1048576 numbers, over one dimension."}},
 	Out:   sameShape,
 	Bind:  bindFIR,
@@ -73,13 +74,13 @@ func soundTags(sound stream.Layout) []string {
 }
 
 // bindSound binds a pass along the outermost dimension.
-func bindSound(c *task.Call, p pass) error {
+func bindSound(c *task.Call, p pass, transform int) error {
 	f, err := newFilter(c)
 	if err != nil {
 		return err
 	}
 	silence, out, time := picture.Grey(f.in), c.In[0].WithElem(f.out), len(f.passes)-1
-	f.passes[time], f.zero = p, float64(silence)
+	f.passes[time], f.zero, f.transform = p, float64(silence), transform
 	if size := &out.Dims[time].Size; p.taps > 0 {
 		*size = stream.Axis{Block: p.step}.Count(*size)
 	}
@@ -92,7 +93,11 @@ func bindFIR(c *task.Call) error {
 	if taps.Elem.Lanes != 1 || len(taps.Dims) != 1 || n > maxTaps {
 		return c.Refuse(1, fmt.Sprintf("up to %d numbers over one dimension", maxTaps), "pass an array of shape (n,)")
 	}
-	if err := bindSound(c, pass{step: stream.Whole(1), radius: float64(n), taps: n}); err != nil {
+	p, transform := pass{step: stream.Whole(1), radius: float64(n), taps: n}, 0
+	if n > maxDirectTaps {
+		p, transform = spectralPass(n)
+	}
+	if err := bindSound(c, p, transform); err != nil {
 		return err
 	}
 	c.Read(stream.Pattern{Axes: []stream.Axis{stream.Fixed(stream.Span{Hi: n})}})
@@ -105,12 +110,12 @@ func bindResample(c *task.Call) error {
 	case from == 0:
 		return badParam(c, "source", "the rate of the input, since that has none of its own")
 	case from == to:
-		return bindSound(c, pass{})
+		return bindSound(c, pass{}, 0)
 	}
 	stretch := max(float64(from)/float64(to), 1)
 	radius := soundRadius * stretch
 	return bindSound(c, newPass(from, to, 0, radius, func(x float64) float64 {
 		// The exponential of a semicircle is close to Kaiser's window.
 		return sinc(soundCutoff*x/stretch) * math.Exp(windowShape*math.Sqrt(1-x*x/(radius*radius)))
-	}))
+	}), 0)
 }

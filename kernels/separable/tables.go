@@ -55,10 +55,16 @@ type tables struct {
 	blend table
 	// shift is the bits below the point in the last value, in fixed point.
 	shift int
+	// twiddles are the roots of unity for a transform.
+	twiddles []byte
 }
 
 func (f *filter) makeTables() *tables {
 	t := &tables{precision: f.cheapest(), records: make([]table, len(f.passes)), shift: fraction}
+	if f.transform > 0 {
+		t.twiddles = t.makeTwiddles(f.transform)
+		return t
+	}
 	for d, p := range f.passes {
 		if p.taps == 0 {
 			continue
@@ -89,17 +95,23 @@ func (f *filter) makeTables() *tables {
 func (p precision) setWeights(record table, weights []float64) {
 	sum, rounded := 0.0, 0
 	for k, w := range weights {
-		switch to := record[recordHeader:]; p {
-		case fixed:
-			// Rounding the running sum keeps the total exact.
-			sum += w
-			n := int(math.Round(sum*(1<<15))) - rounded
-			stream.Lanes[uint32](to)[k], rounded = uint32(uint16(-n))*0x10001, rounded+n
-		case single:
-			stream.Lanes[float32](to)[k] = float32(w)
-		default:
-			stream.Lanes[float64](to)[k] = w
+		if p != fixed {
+			p.set(record[recordHeader:], k, w)
+			continue
 		}
+		// Rounding the running sum keeps the total exact.
+		sum += w
+		n := int(math.Round(sum*(1<<15))) - rounded
+		stream.Lanes[uint32](record[recordHeader:])[k], rounded = uint32(uint16(-n))*0x10001, rounded+n
+	}
+}
+
+// set stores float i.
+func (p precision) set(to []byte, i int, x float64) {
+	if p == single {
+		stream.Lanes[float32](to)[i] = float32(x)
+	} else {
+		stream.Lanes[float64](to)[i] = x
 	}
 }
 

@@ -41,6 +41,7 @@ func TestVariants(t *testing.T) {
 		add(separable.Scale, args("size", "90,70,3", "method", "area"), stream.Array(e, 3, 200, 40))
 		add(separable.Resample, rates(3, 2), stream.Array(e, 2, stream.Open))
 		add(separable.FIR, nil, stream.Array(e, 2, stream.Open), stream.Array(stream.F64, 9))
+		add(separable.FIR, nil, stream.Array(e, 2, stream.Open), stream.Array(stream.F64, 100))
 	}
 	for _, e := range []stream.Elem{stream.I8, stream.U32, stream.I64, stream.U64} {
 		add(separable.Sharpen, nil, stream.Array(e, 300))
@@ -86,6 +87,7 @@ func TestOpenCL(t *testing.T) {
 		conformtest.Call(t, separable.Scale, args("size", "467x133"), stream.Array(stream.U8, 700, 200, 3)),
 		conformtest.Call(t, separable.Sharpen, args("sigma", "0.3,0.5,1"), stream.Array(stream.F32, 300, 40, 9)),
 		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.I32, 2, stream.Open), stream.Array(stream.F32, 9)),
+		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.I16, 2, stream.Open), stream.Array(stream.F64, 70)),
 	)
 }
 

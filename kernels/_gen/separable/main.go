@@ -20,6 +20,7 @@ func main() {
 	combine("combineSingle", 4, VBROADCASTSS, VMULPS, VADDPS)
 	combine("combineDouble", 8, VBROADCASTSD, VMULPD, VADDPD)
 	conversions()
+	transforms()
 	Generate()
 }
 
