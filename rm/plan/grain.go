@@ -6,12 +6,16 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
+// maxShrink is how many times smaller a tight budget may make each side of a grain.
+const maxShrink = 32
+
 // grain returns the box of applications that the root's task asks for. It
 // shrinks with the limit on cells, and is one application if there is no hint.
 func (s *Stage) grain(limit int) []int {
 	size := slices.Repeat([]int{1}, len(s.Root.Demand))
+	shrink := min(max(defaultSizes.Cell/limit, 1), maxShrink)
 	for d, n := range s.Root.Call.Grain {
-		size[d] = min(floorPow2(n*min(limit, defaultSizes.Cell)/defaultSizes.Cell), s.Root.Demand[d].Len())
+		size[d] = min(floorPow2(n/shrink), s.Root.Demand[d].Len())
 	}
 	return size
 }
