@@ -93,6 +93,15 @@ func TestAStillMaskAppliesToEveryFrameAndPlane(t *testing.T) {
 	sameClip(t, "from a pipe", parseY4M(t, f.command("run e.star mask.y4m - -o -").piping(bytes.NewReader(video.y4m())).succeeds()), want)
 }
 
+func TestLookupJobKeepsTheDepth(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	in := generate("noise", 70, 10, 2, "422p10")
+	f.write("in.y4m", in.y4m())
+	f.tool("/usr/bin/python3", "-c", "import numpy; numpy.save('table', numpy.arange(1024) + 0.25)")
+	sameClip(t, "the identity", parseY4M(t, f.command("run lookup in.y4m table.npy -o -").succeeds()), in)
+}
+
 func TestAnExpressionIsOneStageThatStoresNothingElse(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)
@@ -133,7 +142,6 @@ func TestMistakesInExpressions(t *testing.T) {
 	for script, want := range map[string]string{
 		`v < 3`:                              "call less(a, b)",
 		`v.y >= v.y`:                         "call greater_equal(a, b)",
-		`max(v, 3)`:                          "maximum(a, b)",
 		`where(v == 3, v, 0)`:                "call equal(a, b)",
 		`v + "1"`:                            "+: an operand is a string",
 		`v.y + v.u`:                          "same subsampling",

@@ -34,7 +34,7 @@ var unordered = regexp.MustCompile(`^(?:(?:stream|video) ([<>]=?) \w+|\w+ ([<>]=
 
 // adviseOnOrder rewords Starlark's error for an operator such as < on a stream.
 func adviseOnOrder(message string) string {
-	if m := unordered.FindStringSubmatch(strings.TrimPrefix(strings.TrimPrefix(message, "max: "), "min: ")); m != nil {
+	if m := unordered.FindStringSubmatch(message); m != nil {
 		for _, c := range comparisons {
 			if c.token.String() == m[1]+m[2] {
 				return fmt.Sprintf("a stream has no order, and %s gives only True or False; call %s(a, b), minimum(a, b) or maximum(a, b), which work on each sample", c.token, c.name)

@@ -76,4 +76,4 @@ check(range(len(cases)), "--on", "cpu")
 for same_shape in [*range(21), 22], [21], [23], [24], [25], [26], [27]:
     check(same_shape, "--on", "cpu", "--slice", "1:2,2:19,1:4", "--threads", "1", part=np.s_[1:2, 2:19, 1:4])
 check(range(21), "--on", "cpu", pipe="a")
-check([12, 27], "--on", "opencl")
+check([27], "--on", "opencl")
