@@ -46,6 +46,9 @@ func Histogram(tasks task.Registry, in graph.Stream, bins Bins, over Over) (grap
 		if block = 1; slices.Contains(b.Dims, dim.Name) {
 			block = min(dim.Size, room)
 		}
+		if dim == t.Outer() {
+			block = min(block, max(stride/frameSamples(t), leastBlock))
+		}
 		room, blocks = room/block, slices.Insert(blocks, 0, strconv.Itoa(block))
 	}
 	counts := b.call(BinsTask, task.Args{

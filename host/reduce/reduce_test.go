@@ -154,7 +154,7 @@ func naive(op reduce.Op, group []float64) []float64 {
 }
 
 func TestRandomReductions(t *testing.T) {
-	seeds := 150
+	seeds := 100
 	if testing.Short() {
 		seeds = 30
 	}

@@ -90,6 +90,9 @@ func (t *tracer) reads(s *Step, in *Input, apps stream.Box) stream.Box {
 		overhang = max(overhang, -first.Lo)
 	}
 	outer, known := &box[len(box)-1], t.lengths.known(in.Stream)
+	if outer.Hi > stream.MaxElems {
+		outer.Hi = stream.Open // a read of the last position; scaling it by blocks would overflow
+	}
 	paced := s.pacedBy(in) && !t.lengths.steps[s.ID].final
 	switch {
 	case paced && overhang <= 1:
