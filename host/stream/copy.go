@@ -12,9 +12,18 @@ func Copy(dst, src View) {
 // other elements alone, so several sources can build up one window. Under
 // Constant, sizes is unused, and Fill supplies the outside.
 func Gather(dst, src View, rule Rule, sizes []int) {
-	g := gather{&dst, &src, rule, sizes}
-	g.dimension(len(dst.Box)-1, dst.Data, src.Data)
+	// Whole rows with no gaps between them are as good as elements.
+	for len(dst.Box) > 1 && dst.Box[0] == src.Box[0] && dst.packedRows() && src.packedRows() &&
+		(rule == Constant || dst.Box[0].Lo >= 0 && dst.Box[0].Hi <= sizes[0]) {
+		dst.Box, dst.Stride, src.Box, src.Stride = dst.Box[1:], dst.Stride[1:], src.Box[1:], src.Stride[1:]
+		sizes = sizes[min(1, len(sizes)):]
+	}
+	g := gather{dst: &dst, src: &src, rule: rule, sizes: sizes}
+	var room [34]run // enough for margins of 16 under any rule
+	g.dimension(len(dst.Box)-1, dst.Data, src.Data, g.runs(room[:0]))
 }
+
+func (v *View) packedRows() bool { return v.Stride[1] == v.Box[0].Len()*v.Stride[0] }
 
 type gather struct {
 	dst, src *View
@@ -22,9 +31,36 @@ type gather struct {
 	sizes    []int
 }
 
-func (g *gather) dimension(d int, dst, src []byte) {
-	if d == 0 || d == 1 && g.packed() {
-		g.row(d, dst, src)
+// A run fills dst[to:end] of every row with copies of src[from:][:unit].
+type run struct{ to, end, from, unit int }
+
+// runs appends the runs that make up a row.
+func (g *gather) runs(runs []run) []run {
+	to, from, n := g.dst.Box[0], g.src.Box[0], g.dst.Stride[0]
+	if s := to.Intersect(from); !s.Empty() {
+		runs = append(runs, run{(s.Lo - to.Lo) * n, (s.Hi - to.Lo) * n, (s.Lo - from.Lo) * n, s.Len() * n})
+	}
+	if g.rule == Constant {
+		return runs
+	}
+	size := g.sizes[0]
+	for _, s := range [...]Span{{to.Lo, min(to.Hi, 0)}, {max(to.Lo, size), to.Hi}} {
+		length := 1
+		if g.rule == Clamp {
+			length = s.Len()
+		}
+		for p := s.Lo; p < s.Hi; p += length {
+			if q := g.rule.Fold(p, size) - from.Lo; q >= 0 && q < from.Len() {
+				runs = append(runs, run{(p - to.Lo) * n, (p + length - to.Lo) * n, q * n, n})
+			}
+		}
+	}
+	return runs
+}
+
+func (g *gather) dimension(d int, dst, src []byte, runs []run) {
+	if d == 0 {
+		gatherRow(dst, src, runs)
 		return
 	}
 	to, from := g.dst.Box[d], g.src.Box[d]
@@ -32,40 +68,28 @@ func (g *gather) dimension(d int, dst, src []byte) {
 	if g.rule != Constant {
 		walk, size = to, g.sizes[d]
 	}
+	toStride, fromStride := g.dst.Stride[d], g.src.Stride[d]
 	for p := walk.Lo; p < walk.Hi; p++ {
-		if q := g.rule.Fold(p, size); q >= from.Lo && q < from.Hi {
-			g.dimension(d-1, dst[(p-to.Lo)*g.dst.Stride[d]:], src[(q-from.Lo)*g.src.Stride[d]:])
+		q := p
+		if p < 0 || p >= size {
+			q = g.rule.Fold(p, size)
+		}
+		switch {
+		case q < from.Lo || q >= from.Hi:
+		case d == 1:
+			gatherRow(dst[(p-to.Lo)*toStride:], src[(q-from.Lo)*fromStride:], runs)
+		default:
+			g.dimension(d-1, dst[(p-to.Lo)*toStride:], src[(q-from.Lo)*fromStride:], runs)
 		}
 	}
 }
 
-// packed reports whether both views have the same rows with no gaps, as with the
-// channels of sound. Each row then moves as one element.
-func (g *gather) packed() bool {
-	row := g.dst.Box[0]
-	bytes := row.Len() * g.dst.Stride[0]
-	return row == g.src.Box[0] && g.dst.Stride[1] == bytes && g.src.Stride[1] == bytes &&
-		(g.rule == Constant || row.Lo >= 0 && row.Hi <= g.sizes[0])
-}
-
-func (g *gather) row(d int, dst, src []byte) {
-	to, from, n := g.dst.Box[d], g.src.Box[d], g.dst.Stride[d]
-	if s := to.Intersect(from); !s.Empty() {
-		copy(dst[(s.Lo-to.Lo)*n:(s.Hi-to.Lo)*n], src[(s.Lo-from.Lo)*n:])
-	}
-	if g.rule == Constant {
-		return
-	}
-	size := g.sizes[d]
-	for _, s := range [...]Span{{to.Lo, min(to.Hi, 0)}, {max(to.Lo, size), to.Hi}} {
-		run := 1
-		if g.rule == Clamp {
-			run = s.Len()
-		}
-		for p := s.Lo; p < s.Hi; p += run {
-			if q := g.rule.Fold(p, size) - from.Lo; q >= 0 && q < from.Len() {
-				repeat(dst[(p-to.Lo)*n:][:run*n], src[q*n:][:n])
-			}
+func gatherRow(dst, src []byte, runs []run) {
+	for _, r := range runs {
+		if r.end-r.to == r.unit {
+			copy(dst[r.to:r.end], src[r.from:])
+		} else {
+			repeat(dst[r.to:r.end], src[r.from:][:r.unit])
 		}
 	}
 }
@@ -97,7 +121,15 @@ func Fill(dst View, e Elem, value uint64, sizes []int) {
 func fill(v *View, d int, data, lane []byte, sizes []int, outside bool) {
 	s := v.Box[d]
 	if d > 0 {
+		within := !outside // all of the inner dimensions lies within the stream
+		for i, inner := range v.Box[:d] {
+			within = within && inner.Lo >= 0 && inner.Hi <= sizes[i]
+		}
 		for p := s.Lo; p < s.Hi; p++ {
+			if within && p >= 0 && p < sizes[d] {
+				p = sizes[d] - 1
+				continue
+			}
 			fill(v, d-1, data[(p-s.Lo)*v.Stride[d]:], lane, sizes, outside || p < 0 || p >= sizes[d])
 		}
 		return
