@@ -6,6 +6,7 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/arith"
 	"github.com/accelnode/accelnode/kernels/checksum"
+	"github.com/accelnode/accelnode/kernels/compare"
 	"github.com/accelnode/accelnode/kernels/compensate"
 	"github.com/accelnode/accelnode/kernels/composite"
 	"github.com/accelnode/accelnode/kernels/convolve"
@@ -35,8 +36,9 @@ func Registry() task.Registry {
 		rearrange.Crop, rearrange.Flip, rearrange.Transpose, rearrange.Decimate, rearrange.Concatenate,
 		checksum.Task, compensate.Task, delay.Task, flow.Draw, motion.Search,
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
+		compare.Similarity, compare.Scores,
 		fold.Task, fold.Running, fold.Last, fold.Ones, histogram.Task,
-		convolve.Task, matmul.Task, matmul.Onto, matmul.Last, quantize.Nearest,
+		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest,
 		composite.Blend, composite.Paint, pixels.Task,
 		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma,
 		median.Task, sobel.Task,

@@ -19,13 +19,14 @@ func usual(t *testing.T) (calls []*task.Call) {
 	field := stream.Array(stream.I16.WithLanes(2).WithMax(16), 6, 4, 4)
 	square := stream.Array(stream.F32, 24, 24)
 	inputs := map[string][]stream.Type{
-		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_last": {plane.WithElem(stream.F32)}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
+		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
 		"crop": {plane}, "flip": {plane}, "transpose": {plane}, "decimate": {plane}, "concatenate": {plane, plane},
 		"lookup":          {plane, stream.Array(stream.U8, 256)},
 		"resample_chroma": {plane},
 		"evaluate":        {plane},
 		"add":             {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
 		"delay": {plane}, "compensate": {plane, field}, "draw_flow": {plane, field}, "as_vectors": {field}, "verify": {sums, sums, sums},
+		"similarity": {plane, plane}, "scores": {stream.Array(stream.I64.WithLanes(4), 2, 4)},
 		"fold": {plane}, "fold_running": {square.WithElem(stream.F64), square.WithElem(stream.F64)}, "last": {plane}, "ones": {plane}, "count_bins": {plane, {Elem: stream.U8, Dims: plane.Dims[2:]}},
 		"blend": {plane}, "as_pixels": {plane},
 		"blur": {plane}, "sharpen": {plane}, "scale": {plane}, "fir": {square, stream.Array(stream.F32, 5)}, "resample": {square},

@@ -22,4 +22,4 @@ def main(a, b):
     if a.shape[-1] <= LONG:
         return {"product": matmul(a, b)}
     sums = feedback(matmul(a, b, step = STEP), lambda sums: matmul_onto(a, b, delay(sums, fill = "zero"), step = STEP))
-    return {"product": matmul_last(sums)}
+    return {"product": last(sums, dim = "")}
