@@ -38,6 +38,9 @@ func newDemo() *demo {
 
 // source returns the named input. It has its data only after start.
 func (d *demo) source(ctx context.Context, name string, options map[string]string) (graph.Source, error) {
+	if name == "distorted" {
+		name = "prediction" // it is like the clip, but not the same
+	}
 	predict, err := loadJob(ctx, "predict", registry())
 	if err != nil || predict.OutputDoc(name) == "" {
 		return d.clip, err

@@ -104,7 +104,7 @@ func jobName(args []string) (string, bool) {
 func checkOptionNames(root *cobra.Command, job *script.Job) error {
 	for _, cmd := range root.Commands() {
 		for _, o := range job.Options {
-			if cmd.DisableFlagParsing && !cmd.Hidden && cmd.Flag(o.Flag()) != nil {
+			if cmd.DisableFlagParsing && !cmd.Hidden && cmd.Flag(o.Flag()) != nil && o.Name != regionOption {
 				return fmt.Errorf("%s: option %q clashes with --%s of %s; rename it", job.At(), o.Name, o.Flag(), cmd.CommandPath())
 			}
 		}
@@ -135,7 +135,7 @@ func (l *jobLine) parse(args []string) error {
 	if flags.Arg(0) != l.name {
 		return fmt.Errorf("the job's name must come before its inputs")
 	}
-	if l.inputs = flags.Args()[1:]; len(l.inputs) > 0 && len(l.inputs) != len(l.job.Inputs) {
+	if l.inputs = flags.Args()[1:]; len(l.inputs) > 0 && !l.job.Takes(len(l.inputs)) {
 		return l.wrongInputs()
 	}
 	return nil
@@ -144,7 +144,7 @@ func (l *jobLine) parse(args []string) error {
 func (l *jobLine) wrongInputs() error {
 	names := make([]string, len(l.job.Inputs))
 	for i, in := range l.job.Inputs {
-		names[i] = strings.ToUpper(in.Name)
+		names[i] = inputName(in)
 	}
 	return usagef("%s takes the inputs %v, but was given %q", l.job.Name, names, l.inputs)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/script"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
@@ -67,6 +68,20 @@ func (p *partFlags) setRegion(text string) error {
 	}
 	p.named["x"], p.named["y"] = stream.Span{Lo: x, Hi: x + w}, stream.Span{Lo: y, Hi: y + h}
 	return nil
+}
+
+// regionOption is the option by which a job takes --region for itself, because
+// its outputs sum up a picture and so have no region to select.
+const regionOption = "region"
+
+// handOver moves the region to the job's options, if the job takes it.
+func (p *partFlags) handOver(line jobLine) {
+	x, y := p.named["x"], p.named["y"]
+	if !x.Empty() && slices.ContainsFunc(line.job.Options, func(o script.Option) bool { return o.Name == regionOption }) {
+		line.options[regionOption] = fmt.Sprintf("%dx%d+%d+%d", x.Len(), y.Len(), x.Lo, y.Lo)
+		delete(p.named, "x")
+		delete(p.named, "y")
+	}
 }
 
 func (p *partFlags) setSlice(text string) error {

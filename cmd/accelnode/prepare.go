@@ -30,6 +30,7 @@ type target struct {
 // prepare opens the inputs, builds the graph and resolves -o. The caller closes the result.
 func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err error) {
 	p := &prepared{line: line}
+	o.part.handOver(line)
 	p.Inputs, p.Outputs = map[string]graph.Source{}, map[string]graph.Writer{}
 	if p.files, err = media.OpenAll(ctx, line.inputs, o.files); err != nil {
 		return nil, err
@@ -55,6 +56,9 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 	}
 	if p.Graph, err = line.job.Graph(ctx, layouts, line.options); err != nil {
 		return nil, err
+	}
+	if first := p.Graph.Outputs[0]; len(o.outputs) == 0 && media.IsTable(first.Layout()) {
+		p.targets = []target{{first, "-"}}
 	}
 	for _, text := range o.outputs {
 		if err := p.addTarget(text); err != nil {

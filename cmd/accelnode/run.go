@@ -111,7 +111,7 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 // create starts every output, and returns where the report goes.
 func (p *prepared) create(ctx context.Context, o *runOptions, outputs *media.Outputs) (report io.Writer, err error) {
 	for _, t := range p.targets {
-		if isTerminal(t.path) {
+		if !media.IsTable(t.Layout()) && isTerminal(t.path) {
 			return nil, usagef("output %s is binary data, so it is not written to a terminal; name a file, or pipe it to a program", t.Name)
 		}
 		if err := p.spareScript(t.path); err != nil {

@@ -11,11 +11,15 @@ import (
 	"github.com/accelnode/accelnode/host/media/internal/npy"
 	"github.com/accelnode/accelnode/host/media/internal/pixels"
 	"github.com/accelnode/accelnode/host/media/internal/still"
+	"github.com/accelnode/accelnode/host/media/internal/table"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/media/internal/video"
 	"github.com/accelnode/accelnode/host/media/internal/wav"
 	"github.com/accelnode/accelnode/host/stream"
 )
+
+// IsTable reports whether a layout holds scores that a pipe carries as text.
+func IsTable(l stream.Layout) bool { return table.Is(l) && !slices.Contains(l.Tags, stream.PlotTag) }
 
 // An encoder writes one format.
 type encoder interface {
@@ -49,7 +53,7 @@ func (w *writer) open() error {
 	}
 	w.regular = t.ID.Regular()
 	switch {
-	case slices.Contains([]string{"", ".y4m", ".npy", ".wav", ".yuv"}, w.ext), still.Named(w.ext) != nil:
+	case slices.Contains([]string{"", ".y4m", ".npy", ".wav", ".yuv", ".csv", ".txt"}, w.ext), still.Named(w.ext) != nil:
 	case slices.Contains(ffmpeg.Extensions(), w.ext):
 		err = ffmpeg.Find()
 	case w.regular:
@@ -81,6 +85,8 @@ func (w *writer) pick(l stream.Layout) (encoder, error) {
 	}
 	_, sound := l.Tag(stream.RateTag)
 	switch array := w.ext == ".npy" || w.ext == "" && !video.Is(l); {
+	case w.ext == ".csv" || w.ext == ".txt" || table.Is(l) && w.ext != ".npy":
+		return table.NewWriter(w.out, w.ext, l)
 	case w.ext == ".wav" || w.ext == "" && sound:
 		return wav.NewWriter(w.out, l)
 	case array && !video.IsRGB(l):

@@ -147,6 +147,13 @@ func StillTags() []string { return []string{"F25:1", "Ip", "A1:1", "XCOLORRANGE=
 // Channels names the dimension of an array that holds the colours of each pixel.
 const Channels = "c"
 
+// ColumnTag makes a table of f64 over columns and frames. There is one for each
+// column, followed by its name, and then by " dB" if it holds decibels.
+const ColumnTag = "column="
+
+// PlotTag makes a pipe carry a table as a picture, not as text.
+const PlotTag = "plot"
+
 // Tag returns the rest of the last tag that starts with prefix.
 func (l Layout) Tag(prefix string) (string, bool) {
 	for _, tag := range slices.Backward(l.Tags) {

@@ -20,7 +20,9 @@ func TestDocstringsDescribeTheGraphs(t *testing.T) {
 		"filter":      {video},
 		"scale":       {video},
 		"predict":     {video},
+		"compare":     {video, video},
 		"convert":     {video},
+		"lookup":      {video},
 		"reconstruct": {video, stream.Single(stream.Array(stream.I16, 2, 2, 1, 3))},
 	}
 	for _, name := range jobs.Names() {
