@@ -4,7 +4,7 @@ def main(sound, *, rate = 48000, source = 0):
     """Convert sound to another sample rate.
 
     The result has no delay. It is flat up to 90% of the lower Nyquist frequency,
-    and whatever would alias is at least 95 dB down.
+    and whatever would alias is at least 90 dB down.
 
     Inputs:
         sound: a WAV file, or an array with time as its first axis

@@ -77,7 +77,7 @@ func bindGaussian(c *task.Call, amount float64, blurs bool) error {
 	for d, sigma := range sigmas {
 		f.passes[d] = gaussian(sigma/float64(in.Dims[d].Scale), f.out)
 	}
-	return f.bind(c, in, picture.Edge(c))
+	return f.bind(c, in, picture.Edge(c), "sigma")
 }
 
 func gaussian(sigma float64, out stream.Elem) pass {

@@ -59,5 +59,5 @@ func bindChroma(c *task.Call) error {
 			f.passes[d] = newPass(to, from, shift/float64(from), radius, weight)
 		}
 	}
-	return f.bind(c, out, stream.Edge{Rule: stream.Clamp})
+	return f.bind(c, out, stream.Edge{Rule: stream.Clamp}, "size")
 }

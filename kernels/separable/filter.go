@@ -58,18 +58,19 @@ func newFilter(c *task.Call) (*filter, error) {
 	return f, nil
 }
 
-// bind declares the first input and the output of a call.
-func (f *filter) bind(c *task.Call, out stream.Type, edge stream.Edge) error {
+// bind declares the first input and the output of a call. If the filter is too
+// large, it blames the parameter named cause.
+func (f *filter) bind(c *task.Call, out stream.Type, edge stream.Edge, cause string) error {
 	read, window := stream.Pointwise(len(f.passes)), 1
 	for d, p := range f.passes {
 		if p.taps == 0 {
 			continue
 		}
-		if p.taps > maxWeights/p.step.Den {
-			return fmt.Errorf("a ratio of %d to %d needs more than the limit of %d weights; choose one with a common factor", p.step.Num, p.step.Den, maxWeights)
+		if window *= min(p.taps, maxWindow+1); window > maxWindow {
+			return badParam(c, cause, fmt.Sprintf("such that a result depends on at most %d samples", maxWindow))
 		}
-		if window *= p.taps; window > maxWindow {
-			return fmt.Errorf("each result depends on more than the limit of %d samples; filter less, or in several steps", maxWindow)
+		if p.taps > maxWeights/p.step.Den {
+			return badParam(c, cause, fmt.Sprintf("such that the filter has at most %d weights, which takes a smaller change or a larger common factor with the input's", maxWeights))
 		}
 		read.Axes[d] = p.axis(d)
 	}
@@ -81,8 +82,8 @@ func (f *filter) bind(c *task.Call, out stream.Type, edge stream.Edge) error {
 
 // A pass filters along one dimension. The zero pass leaves it alone.
 type pass struct {
-	// Result i lies at position centre + i × step of the input. The step is in
-	// lowest terms, so its divisor is the period of the weights.
+	// Result i lies at position centre + i × step of the input. The step has the
+	// period of the weights as its divisor.
 	step   stream.Ratio
 	centre float64
 	// weight is that of a sample at distance x, which is less than the radius.
@@ -90,6 +91,8 @@ type pass struct {
 	weight func(x float64) float64
 	radius float64
 	taps   int
+	// fields makes even results from even samples, and odd ones from odd.
+	fields bool
 }
 
 // slop keeps a sample at just the radius out of a window, whatever the rounding.
@@ -105,6 +108,13 @@ func newPass(from, to int, centre, radius float64, weight func(float64) float64)
 	for phase := range min(p.step.Den, maxWeights) {
 		p.taps = max(p.taps, int(math.Ceil(p.position(phase)+radius-slop))-p.first(phase))
 	}
+	return p
+}
+
+// fieldPass is like newPass, but keeps the two fields of a picture apart.
+func fieldPass(from, to int, centre, radius float64, weight func(float64) float64) pass {
+	p := newPass(from, to, centre, 2*radius, func(x float64) float64 { return weight(x / 2) })
+	p.step.Num, p.step.Den, p.fields = 2*p.step.Num, 2*p.step.Den, true
 	return p
 }
 
@@ -138,10 +148,11 @@ func (p *pass) window(results stream.Span) stream.Span {
 
 // weights sets w to the weights of a phase, which add up to 1.
 func (p *pass) weights(w []float64, phase int) {
-	start, sum := float64(p.first(phase))-p.position(phase), 0.0
+	first := p.first(phase)
+	start, sum := float64(first)-p.position(phase), 0.0
 	for k := range w {
 		w[k] = 0
-		if x := math.Abs(start + float64(k)); x < p.radius-slop {
+		if x := math.Abs(start + float64(k)); x < p.radius-slop && (!p.fields || (first+k-phase)%2 == 0) {
 			w[k] = p.weight(x)
 		}
 		sum += w[k]

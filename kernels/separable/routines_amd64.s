@@ -69,6 +69,46 @@ tapvectors8:
 	JLE          advance
 
 after8:
+	CMPQ   R10, $0x000000a0
+	JLE    after6
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	LEAQ   (CX)(R8*1), R11
+	LEAQ   8(DX), R12
+
+tapvectors6:
+	VPBROADCASTD (R12), Y6
+	VPMULHRSW    (R11), Y6, Y7
+	VPSUBW       Y7, Y0, Y0
+	VPMULHRSW    32(R11), Y6, Y7
+	VPSUBW       Y7, Y1, Y1
+	VPMULHRSW    64(R11), Y6, Y7
+	VPSUBW       Y7, Y2, Y2
+	VPMULHRSW    96(R11), Y6, Y7
+	VPSUBW       Y7, Y3, Y3
+	VPMULHRSW    128(R11), Y6, Y7
+	VPSUBW       Y7, Y4, Y4
+	VPMULHRSW    160(R11), Y6, Y7
+	VPSUBW       Y7, Y5, Y5
+	ADDQ         BX, R11
+	ADDQ         $0x04, R12
+	CMPQ         R12, R9
+	JNE          tapvectors6
+	VMOVDQU      Y0, (AX)(R8*1)
+	VMOVDQU      Y1, 32(AX)(R8*1)
+	VMOVDQU      Y2, 64(AX)(R8*1)
+	VMOVDQU      Y3, 96(AX)(R8*1)
+	VMOVDQU      Y4, 128(AX)(R8*1)
+	VMOVDQU      Y5, 160(AX)(R8*1)
+	ADDQ         $0x000000c0, R8
+	SUBQ         $0x000000c0, R10
+	JLE          advance
+
+after6:
 	CMPQ   R10, $0x00000060
 	JLE    after4
 	VXORPS Y0, Y0, Y0
@@ -101,6 +141,34 @@ tapvectors4:
 	JLE          advance
 
 after4:
+	CMPQ   R10, $0x00000040
+	JLE    after3
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	LEAQ   (CX)(R8*1), R11
+	LEAQ   8(DX), R12
+
+tapvectors3:
+	VPBROADCASTD (R12), Y3
+	VPMULHRSW    (R11), Y3, Y4
+	VPSUBW       Y4, Y0, Y0
+	VPMULHRSW    32(R11), Y3, Y4
+	VPSUBW       Y4, Y1, Y1
+	VPMULHRSW    64(R11), Y3, Y4
+	VPSUBW       Y4, Y2, Y2
+	ADDQ         BX, R11
+	ADDQ         $0x04, R12
+	CMPQ         R12, R9
+	JNE          tapvectors3
+	VMOVDQU      Y0, (AX)(R8*1)
+	VMOVDQU      Y1, 32(AX)(R8*1)
+	VMOVDQU      Y2, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	SUBQ         $0x00000060, R10
+	JLE          advance
+
+after3:
 	CMPQ   R10, $0x00000020
 	JLE    after2
 	VXORPS Y0, Y0, Y0
@@ -225,6 +293,46 @@ tapvectors8:
 	JLE          advance
 
 after8:
+	CMPQ   R10, $0x000000a0
+	JLE    after6
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	LEAQ   (CX)(R8*1), R11
+	LEAQ   8(DX), R12
+
+tapvectors6:
+	VBROADCASTSS (R12), Y6
+	VMULPS       (R11), Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       32(R11), Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VMULPS       64(R11), Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VMULPS       96(R11), Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VMULPS       128(R11), Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VMULPS       160(R11), Y6, Y7
+	VADDPS       Y7, Y5, Y5
+	ADDQ         BX, R11
+	ADDQ         $0x04, R12
+	CMPQ         R12, R9
+	JNE          tapvectors6
+	VMOVDQU      Y0, (AX)(R8*1)
+	VMOVDQU      Y1, 32(AX)(R8*1)
+	VMOVDQU      Y2, 64(AX)(R8*1)
+	VMOVDQU      Y3, 96(AX)(R8*1)
+	VMOVDQU      Y4, 128(AX)(R8*1)
+	VMOVDQU      Y5, 160(AX)(R8*1)
+	ADDQ         $0x000000c0, R8
+	SUBQ         $0x000000c0, R10
+	JLE          advance
+
+after6:
 	CMPQ   R10, $0x00000060
 	JLE    after4
 	VXORPS Y0, Y0, Y0
@@ -257,6 +365,34 @@ tapvectors4:
 	JLE          advance
 
 after4:
+	CMPQ   R10, $0x00000040
+	JLE    after3
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	LEAQ   (CX)(R8*1), R11
+	LEAQ   8(DX), R12
+
+tapvectors3:
+	VBROADCASTSS (R12), Y3
+	VMULPS       (R11), Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VMULPS       32(R11), Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VMULPS       64(R11), Y3, Y4
+	VADDPS       Y4, Y2, Y2
+	ADDQ         BX, R11
+	ADDQ         $0x04, R12
+	CMPQ         R12, R9
+	JNE          tapvectors3
+	VMOVDQU      Y0, (AX)(R8*1)
+	VMOVDQU      Y1, 32(AX)(R8*1)
+	VMOVDQU      Y2, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	SUBQ         $0x00000060, R10
+	JLE          advance
+
+after3:
 	CMPQ   R10, $0x00000020
 	JLE    after2
 	VXORPS Y0, Y0, Y0
@@ -381,6 +517,46 @@ tapvectors8:
 	JLE          advance
 
 after8:
+	CMPQ   R10, $0x000000a0
+	JLE    after6
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	LEAQ   (CX)(R8*1), R11
+	LEAQ   8(DX), R12
+
+tapvectors6:
+	VBROADCASTSD (R12), Y6
+	VMULPD       (R11), Y6, Y7
+	VADDPD       Y7, Y0, Y0
+	VMULPD       32(R11), Y6, Y7
+	VADDPD       Y7, Y1, Y1
+	VMULPD       64(R11), Y6, Y7
+	VADDPD       Y7, Y2, Y2
+	VMULPD       96(R11), Y6, Y7
+	VADDPD       Y7, Y3, Y3
+	VMULPD       128(R11), Y6, Y7
+	VADDPD       Y7, Y4, Y4
+	VMULPD       160(R11), Y6, Y7
+	VADDPD       Y7, Y5, Y5
+	ADDQ         BX, R11
+	ADDQ         $0x08, R12
+	CMPQ         R12, R9
+	JNE          tapvectors6
+	VMOVDQU      Y0, (AX)(R8*1)
+	VMOVDQU      Y1, 32(AX)(R8*1)
+	VMOVDQU      Y2, 64(AX)(R8*1)
+	VMOVDQU      Y3, 96(AX)(R8*1)
+	VMOVDQU      Y4, 128(AX)(R8*1)
+	VMOVDQU      Y5, 160(AX)(R8*1)
+	ADDQ         $0x000000c0, R8
+	SUBQ         $0x000000c0, R10
+	JLE          advance
+
+after6:
 	CMPQ   R10, $0x00000060
 	JLE    after4
 	VXORPS Y0, Y0, Y0
@@ -413,6 +589,34 @@ tapvectors4:
 	JLE          advance
 
 after4:
+	CMPQ   R10, $0x00000040
+	JLE    after3
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	LEAQ   (CX)(R8*1), R11
+	LEAQ   8(DX), R12
+
+tapvectors3:
+	VBROADCASTSD (R12), Y3
+	VMULPD       (R11), Y3, Y4
+	VADDPD       Y4, Y0, Y0
+	VMULPD       32(R11), Y3, Y4
+	VADDPD       Y4, Y1, Y1
+	VMULPD       64(R11), Y3, Y4
+	VADDPD       Y4, Y2, Y2
+	ADDQ         BX, R11
+	ADDQ         $0x08, R12
+	CMPQ         R12, R9
+	JNE          tapvectors3
+	VMOVDQU      Y0, (AX)(R8*1)
+	VMOVDQU      Y1, 32(AX)(R8*1)
+	VMOVDQU      Y2, 64(AX)(R8*1)
+	ADDQ         $0x00000060, R8
+	SUBQ         $0x00000060, R10
+	JLE          advance
+
+after3:
 	CMPQ   R10, $0x00000020
 	JLE    after2
 	VXORPS Y0, Y0, Y0

@@ -25,8 +25,8 @@ var Scale = declare(task.Task{
 
 The outer edges of the samples stay in place. When shrinking, the weights are
 stretched by the ratio, so that nothing aliases. An axis that keeps its size is
-left alone. A script that passes a whole video need not give source or siting,
-and the result's pixel aspect ratio keeps the picture's shape.`,
+left alone. A script that passes a whole video need not give source, siting or
+fields, and the result's pixel aspect ratio keeps the picture's shape.`,
 	In:  samplesIn,
 	Out: []task.Port{{Name: "out", Doc: "A stream of the new size. That of a subsampled plane is rounded up."}},
 	Params: []task.Param{
@@ -44,6 +44,7 @@ and the result's pixel aspect ratio keeps the picture's shape.`,
 			Name: "siting", Default: task.Text("center"), Doc: "Where a subsampled sample lies among the pixels that it covers.",
 			Choices: []task.Value{task.Text("center"), task.Text("left"), task.Text("topleft")},
 		},
+		{Name: "fields", Default: task.Int(1), Min: 1, Max: 2, Doc: "2 scales the even and the odd rows apart, for interlaced video."},
 		picture.EdgeParam,
 	},
 	Bind:  bindScale,
@@ -87,9 +88,13 @@ func bindScale(c *task.Call) error {
 		}
 		ratio := float64(from) / float64(to)
 		radius, weight := method(c.Text("method"), ratio)
-		f.passes[d] = newPass(from, to, offset*(ratio-1), radius, weight)
+		build := newPass
+		if d == 1 && c.Int("fields") == 2 {
+			build = fieldPass
+		}
+		f.passes[d] = build(from, to, offset*(ratio-1), radius, weight)
 	}
-	return f.bind(c, out, picture.Edge(c))
+	return f.bind(c, out, picture.Edge(c), "size")
 }
 
 // parseSize returns the first sizes of a stream, innermost first.
@@ -136,7 +141,7 @@ func sinc(x float64) float64 {
 	return math.Sin(math.Pi*x) / (math.Pi * x)
 }
 
-// adaptScale takes the source and siting from a video, and corrects its A tag.
+// adaptScale takes the source, siting and fields from a video, and corrects its A tag.
 func adaptScale(args task.Args, video stream.Layout) []string {
 	luma := video.Members[0].Type
 	if video.Members[0].Name == stream.Data {
@@ -145,6 +150,9 @@ func adaptScale(args task.Args, video stream.Layout) []string {
 	width, height := luma.Dims[0].Size, luma.Dims[1].Size
 	supply(args, "source", task.Text(fmt.Sprintf("%dx%d", width, height)))
 	supply(args, "siting", task.Text(video.Siting()))
+	if order, _ := video.Tag("I"); order == "t" || order == "b" || order == "m" {
+		supply(args, "fields", task.Int(2))
+	}
 
 	supply(args, "size", task.Text(defaultSize))
 	size, sized := parseSize(args["size"].Text, len(luma.Dims))

@@ -22,7 +22,7 @@ const (
 // rate, it has this radius, and its cutoff is this share of the Nyquist frequency.
 const (
 	soundRadius = 64
-	soundCutoff = 0.95
+	soundCutoff = 0.949
 	windowShape = 10
 )
 
@@ -49,7 +49,7 @@ var Resample = declare(task.Task{
 
 n samples become ⌈n × rate / source⌉, with no delay, and with silence beyond both
 ends. Up to 90% of the lower Nyquist frequency the gain is 1 within 0.001 dB, and
-from 100% it is below -95 dB. Equal rates leave the samples alone.`,
+from 100% it is below -90 dB. Equal rates leave the samples alone.`,
 	In:  []task.Port{soundIn},
 	Out: []task.Port{{Name: "out", Doc: "A stream of the same channels, at the new rate."}},
 	Params: []task.Param{
@@ -84,7 +84,7 @@ func bindSound(c *task.Call, p pass, transform int) error {
 	if size := &out.Dims[time].Size; p.taps > 0 {
 		*size = stream.Axis{Block: p.step}.Count(*size)
 	}
-	return f.bind(c, out, stream.Edge{Rule: stream.Constant, Value: silence})
+	return f.bind(c, out, stream.Edge{Rule: stream.Constant, Value: silence}, "rate") // the taps of fir are within the limits
 }
 
 func bindFIR(c *task.Call) error {

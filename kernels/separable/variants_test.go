@@ -47,6 +47,7 @@ func TestVariants(t *testing.T) {
 		add(separable.Sharpen, nil, stream.Array(e, 300))
 		add(separable.Blur, args("dtype", "f32"), stream.Array(e, 70, 9))
 	}
+	add(separable.Scale, task.Args{"size": task.Text("90x50"), "fields": task.Int(2)}, stream.Array(stream.U8, 120, 72))
 	add(separable.Blur, args("sigma", "12"), stream.Array(stream.U8, 300, 100))
 	add(separable.Blur, args("sigma", "0", "dtype", "u8"), stream.Array(stream.F32, 300, 100))
 	add(separable.Scale, args("size", "5000", "method", "bilinear"), stream.Array(stream.U8, 3000))
@@ -99,6 +100,8 @@ func BenchmarkTasks(b *testing.B) {
 		"sharpen":  conformtest.Call(b, separable.Sharpen, nil, plane),
 		"lanczos":  conformtest.Call(b, separable.Scale, nil, plane),
 		"bicubic":  conformtest.Call(b, separable.Scale, args("method", "bicubic"), plane),
+		"bilinear": conformtest.Call(b, separable.Scale, args("method", "bilinear"), plane),
+		"area":     conformtest.Call(b, separable.Scale, args("method", "area"), plane),
 		"volume":   conformtest.Call(b, separable.Blur, args("sigma", "1,3,3"), stream.Array(stream.F32, 256, 256, 32)),
 		"resample": conformtest.Call(b, separable.Resample, rates(44100, 48000), stereo),
 		"fir":      conformtest.Call(b, separable.FIR, nil, stereo, stream.Array(stream.F64, 255)),

@@ -34,7 +34,7 @@ func combine(name string, weightSize int, broadcast, multiply, add simd.Instruct
 		x, next, left := GP64(), simd.Copy(record), simd.Param("width")
 		XORQ(x, x)
 		ADDQ(param("recordSize"), next)
-		for n := 8; n >= 1; n /= 2 {
+		for _, n := range []int{8, 6, 4, 3, 2, 1} {
 			this, after := fmt.Sprint("vectors", n), fmt.Sprint("after", n)
 			Label(this)
 			CMPQ(left, U32((n-1)*vector))
