@@ -40,9 +40,9 @@ gives NaN, and -0 is below 0.`,
 	},
 	Bind: bind,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		return newFolder(c).run(t, make([]byte, partialBytes))
+		return newFolder(c, stackerOf).run(t, make([]byte, partialBytes))
 	},
-	Variants: []task.Variant{openCL, variant("portable", func(*folder) {})},
+	Variants: []task.Variant{openCL, foldVariant("portable", stackerOf)},
 	Version:  "1",
 }
 

@@ -5,13 +5,18 @@ import (
 	"slices"
 
 	"golang.org/x/sys/cpu"
+
+	"github.com/accelnode/accelnode/host/reduce"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
 )
 
 //go:generate go run -C ../_gen ./fold -out ../fold/fold_amd64.s
 
 func init() {
 	if cpu.X86.HasAVX2 {
-		Task.Variants = append(Task.Variants, variant("avx2", vectorise))
+		Task.Variants = append(Task.Variants, foldVariant("avx2", vectorise))
+		Running.Variants = append(Running.Variants, runningVariant("avx2", vectorise))
 	}
 }
 
@@ -20,8 +25,8 @@ type routine func(out, in *byte, groups, rows, pitch int)
 
 // vectorise has a routine take the whole groups of each stack that has no gaps.
 // Whole numbers of 64 bits have none, since their sums must be checked.
-func vectorise(f *folder) {
-	e := f.In[0].Elem
+func vectorise(op reduce.Op, e stream.Elem) stacker {
+	rest := stackerOf(op, e)
 	routines, ok := map[string][3]routine{
 		"u8":  {sumU8, minU8, maxU8},
 		"u16": {sumU16, minU16, maxU16},
@@ -33,11 +38,15 @@ func vectorise(f *folder) {
 		"f64": {sumF64, minF64, maxF64},
 	}[fmt.Sprint(e.Kind, e.Bits)]
 	if !ok {
-		return
+		return rest
 	}
-	run, rest, group := routines[slices.Index(opParam.Choices, f.Args[opParam.Name])], f.samples, partialBytes/f.outSize
-	f.samples = func(s stack) error {
-		if n := s.width / group; n > 0 && s.rows > 0 && s.inStep == f.inSize && s.outStep == f.outSize {
+	run, inSize, outSize := routines[slices.Index(opParam.Choices, task.Text(string(op)))], e.Bits/8, e.Bits/8
+	if op == reduce.Sum {
+		outSize = 8
+	}
+	group := partialBytes / outSize
+	return func(s stack) error {
+		if n := s.width / group; n > 0 && s.rows > 0 && s.inStep == inSize && s.outStep == outSize {
 			run(&s.out[0], &s.in[0], n, s.rows, s.pitch)
 			s.out, s.in, s.width = s.out[n*partialBytes:], s.in[n*group*s.inStep:], s.width%group
 		}

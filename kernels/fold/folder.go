@@ -26,11 +26,11 @@ type folder struct {
 	empty            []byte // partialBytes of the identity
 }
 
-func newFolder(c *task.Call) *folder {
+func newFolder(c *task.Call, pick picker) *folder {
 	op, in, out := opOf(c), c.In[0].Elem, c.Out[0].Elem
 	f := &folder{
 		Call: c, dim: c.In[0].Dim(c.Text("dim")), block: c.Int("block"), inSize: in.Bits / 8, outSize: out.Bits / 8,
-		samples: stackerOf(op, in), results: stackerOf(op, out),
+		samples: pick(op, in), results: stackerOf(op, out),
 	}
 	for len(f.empty) < partialBytes {
 		f.empty = binary.LittleEndian.AppendUint64(f.empty, identity(op, out).Value)[:len(f.empty)+f.outSize]
@@ -38,11 +38,9 @@ func newFolder(c *task.Call) *folder {
 	return f
 }
 
-// variant returns a variant whose folder has been through speedUp.
-func variant(name string, speedUp func(*folder)) task.Variant {
+func foldVariant(name string, pick picker) task.Variant {
 	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
-		f := newFolder(c)
-		speedUp(f)
+		f := newFolder(c, pick)
 		return task.Kernel{Scratch: partialBytes, Run: func(t *task.Tile) error { return f.run(t, t.Scratch[:partialBytes]) }}, nil
 	}}
 }

@@ -26,11 +26,15 @@ back as before, that is a running total. A sum that overflows is an error.`,
 	Reference: func(c *task.Call, t *task.Tile) error {
 		return runOn(t, c.Out[0].Elem, stackerOf(opOf(c), c.Out[0].Elem))
 	},
-	Variants: []task.Variant{{Name: "portable", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
-		combine := stackerOf(opOf(c), c.Out[0].Elem)
+	Variants: []task.Variant{runningVariant("portable", stackerOf)},
+	Version:  "1",
+}
+
+func runningVariant(name string, pick picker) task.Variant {
+	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+		combine := pick(opOf(c), c.Out[0].Elem)
 		return task.Kernel{Run: func(t *task.Tile) error { return runOn(t, c.Out[0].Elem, combine) }}, nil
-	}}},
-	Version: "1",
+	}}
 }
 
 func bindRunning(c *task.Call) error {

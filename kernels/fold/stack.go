@@ -24,7 +24,10 @@ type stack struct {
 // A stacker combines the rows of a stack with its results, in order.
 type stacker func(stack) error
 
-// stackerOf returns the plain Go stacker for samples of a type.
+// A picker returns the stacker for samples of a type.
+type picker func(reduce.Op, stream.Elem) stacker
+
+// stackerOf is the picker of plain Go.
 func stackerOf(op reduce.Op, e stream.Elem) stacker {
 	switch e.Kind {
 	case stream.Unsigned:
