@@ -14,6 +14,13 @@ def main(input, *, size = "1280x720", method = "lanczos", siting = "auto"):
     Outputs:
         out: a video, an image or an array, like the input
     """
-    if siting == "auto":
-        return scale(input, size = size, method = method)
-    return scale(input, size = size, method = method, siting = siting)
+    options = {"method": method}
+    if siting != "auto":
+        options["siting"] = siting
+
+    # A sample that stands for most of a large picture is made one axis at a time.
+    width, _, height = size.lower().partition("x")
+    if width.isdigit() and height.isdigit() and input.width and input.height:
+        if int(width) * int(height) < input.width * input.height // 100000 and int(height) > 0:
+            input = scale(input, size = "%dx%s" % (input.width, height), **options)
+    return scale(input, size = size, **options)

@@ -67,7 +67,7 @@ func (f *filter) bind(c *task.Call, out stream.Type, edge stream.Edge, cause str
 			continue
 		}
 		if window *= min(p.taps, maxWindow+1); window > maxWindow {
-			return badParam(c, cause, fmt.Sprintf("such that a result depends on at most %d samples", maxWindow))
+			return badParam(c, cause, fmt.Sprintf("such that a result depends on at most %d samples (filter one axis at a time)", maxWindow))
 		}
 		if p.taps > maxWeights/p.step.Den {
 			return badParam(c, cause, fmt.Sprintf("such that the filter has at most %d weights, which takes a smaller change or a larger common factor with the input's", maxWeights))

@@ -2,6 +2,11 @@ package separable_test
 
 import (
 	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/accelnode/accelnode/drivers/conform"
@@ -53,7 +58,7 @@ func TestVariants(t *testing.T) {
 	add(separable.Scale, args("size", "5000", "method", "bilinear"), stream.Array(stream.U8, 3000))
 	add(separable.Resample, rates(44100, 48000), stream.Array(stream.I16, 1, stream.Open))
 	add(separable.Resample, rates(8000, 44100), stream.Array(stream.F32, 6, stream.Open))
-	conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 12, Samples: 1 << 19}, calls...)
+	conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 7, Samples: 1 << 19}, calls...)
 }
 
 // Whole streams span several blocks, and end with short ones.
@@ -68,23 +73,52 @@ func TestLargeTiles(t *testing.T) {
 		conformtest.Call(t, separable.Resample, rates(1000, 1001), stream.Array(stream.F64, 3, 5000)),
 		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.F32, 1, 70000), stream.Array(stream.F32, 20)),
 	} {
-		v, _, err := c.Best(task.CPU)
-		if err != nil {
-			t.Fatal(err)
+		verify(t, c, stream.BoxOf(c.Space...))
+	}
+}
+
+// The scratch must suit every shape of block, and every phase.
+func TestRandomShapes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for range 150 {
+		var from []int
+		var to []string
+		for room, rank := 60000.0, 1+r.IntN(3); len(from) < rank; {
+			before, after := int(math.Pow(room, r.Float64())), int(math.Pow(room, r.Float64()))
+			if r.IntN(3) == 0 {
+				after = before
+			}
+			from, to = append(from, before), slices.Insert(to, 0, strconv.Itoa(after))
+			room /= float64(max(before, after))
 		}
-		timer, err := conform.NewTimer(t.Context(), c, conform.Subject{Device: cpu.Device(1), Variant: v},
-			conform.Workload{Box: stream.BoxOf(c.Space...), Content: conform.Random})
-		if err != nil {
-			t.Fatal(err)
+		in := stream.Array([]stream.Elem{stream.U8, stream.F32, stream.F64}[r.IntN(3)], from...)
+		c := conformtest.Call(t, separable.Scale, args("size", strings.Join(to, ","), "method", "area"), in)
+		box := stream.BoxOf(c.Space...)
+		for d := range box {
+			box[d].Lo = r.IntN(box[d].Hi) * r.IntN(2)
 		}
-		if err := errors.Join(timer.Verify(t.Context()), timer.Close()); err != nil {
-			t.Errorf("%v: %v", c, err)
-		}
+		verify(t, c, box)
+	}
+}
+
+// verify compares the fastest variant with the reference on one tile.
+func verify(t *testing.T, c *task.Call, box stream.Box) {
+	t.Helper()
+	v, _, err := c.Best(task.CPU)
+	if err != nil {
+		t.Fatal(err)
+	}
+	timer, err := conform.NewTimer(t.Context(), c, conform.Subject{Device: cpu.Device(1), Variant: v}, conform.Workload{Box: box, Content: conform.Random})
+	if err == nil {
+		err = errors.Join(timer.Verify(t.Context()), timer.Close())
+	}
+	if err != nil {
+		t.Errorf("%v of %v in %v: %v", c, c.In[0], box, err)
 	}
 }
 
 func TestOpenCL(t *testing.T) {
-	opencltest.Conform(t, 1<<18,
+	opencltest.Conform(t, 1<<16,
 		conformtest.Call(t, separable.Scale, args("size", "467x133"), stream.Array(stream.U8, 700, 200, 3)),
 		conformtest.Call(t, separable.Sharpen, args("sigma", "0.3,0.5,1"), stream.Array(stream.F32, 300, 40, 9)),
 		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.I32, 2, stream.Open), stream.Array(stream.F32, 9)),

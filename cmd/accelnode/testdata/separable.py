@@ -58,6 +58,7 @@ def arrays():
     fine = volume.repeat(2, 0).repeat(3, 1)
     close(on_array("scale", volume, "--size 6,60,14 --method area"), fine.reshape(6, 3, 60, 2, 14, 5).mean((1, 3, 5)), 1e-14, "area")
 
+    close(on_array("scale", np.full((1000, 1000), 7, "u1"), "--size 1x1"), np.full((1, 1), 7), 0, "one sample")
     stripes = np.tile(np.sin(np.arange(600) * 2.2), (2, 1))
     close(on_array("scale", stripes, "--size 171x2")[:, 4:-4], np.zeros((2, 163)), 0.01, "aliasing")
     flat = np.arange(256, dtype="u1").repeat(20 * 40).reshape(256, 20, 40)
