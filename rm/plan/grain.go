@@ -14,7 +14,7 @@ const maxShrink = 32
 func (s *Stage) grain(limit int) []int {
 	size := slices.Repeat([]int{1}, len(s.Root.Demand))
 	shrink := min(max(defaultSizes.Cell/limit, 1), maxShrink)
-	for d, n := range s.Root.Call.Grain {
+	for d, n := range s.Root.Call.Grain[:min(len(s.Root.Call.Grain), len(size))] {
 		size[d] = min(floorPow2(n/shrink), s.Root.Demand[d].Len())
 	}
 	return size

@@ -61,8 +61,9 @@ func (p *Plan) fitBudget(r Request) error {
 	p.CPU.Lanes = min(r.Threads, 1+surplus/2/max(p.CPU.Scratch, 1))
 	p.Pool = p.Need() + surplus - (p.CPU.Lanes-1)*p.CPU.Scratch
 	p.Ahead = min(max(2+p.CPU.Lanes/2, defaultSizes.Slab*2/max(p.Pace, 1)), 16+p.CPU.Lanes)
-	// Large cells hold enough tiles for many threads. A sink's may span several of its producer's.
-	pace := p.Pace
+	// Large cells hold enough tiles for many threads. Each cell under way holds all
+	// that it reads, and a sink's may span several of its producer's.
+	pace := max(p.Pace, p.Need())
 	for _, s := range p.Sinks {
 		pace = max(pace, 2*s.Need)
 	}
@@ -83,7 +84,7 @@ func (p *Plan) shape(sizes Sizes, threads int) int {
 		if s.Root.Role == Hold {
 			s.setCell(s.Root.In[0].Stream.From.Stage.Cell)
 		} else {
-			s.cut(stretch[s.outerName()], sizes.Cell)
+			s.cut(stretch[s.outerName()], s.cellLimit(sizes.Cell))
 		}
 	}
 	for _, s := range slices.Backward(p.Stages) {
@@ -148,10 +149,28 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 	return bytes
 }
 
+// cellLimit gives a file small cells where a window spans many large frames of
+// it. A reader holds every cell that its window touches, in each of those frames.
+func (s *Stage) cellLimit(limit int) int {
+	if s.Root.Role != Read || len(s.Root.Demand) < 3 {
+		return limit
+	}
+	frame := s.Root.Demand[:len(s.Root.Demand)-1].Volume() * s.Root.Out[0].Type.Elem.Size()
+	for _, r := range s.Root.readers() {
+		if depth := r.input.outer().Most(1); depth > 2 && depth > 4*defaultSizes.Cell/frame {
+			return min(limit, defaultSizes.Cell/8)
+		}
+	}
+	return limit
+}
+
 // cut picks the grid.
 func (s *Stage) cut(stretch float64, limit int) {
 	s.Cell = slices.Repeat([]int{stream.Open}, len(s.Root.Demand))
 	s.Cell[len(s.Cell)-1] = floorPow2(whole(stretch * s.Root.rate))
+	if s.Root.Role == Read && !slices.ContainsFunc(s.Root.readers(), func(r reader) bool { return r.input.outer().Block.Num != 0 }) {
+		s.Cell[len(s.Cell)-1] = stream.Open // a table, which nothing steps through
+	}
 	grain := s.grain(limit)
 	s.Cell[len(s.Cell)-1] = max(s.Cell[len(s.Cell)-1], floorPow2(2*grain[len(grain)-1]-1))
 	if d := s.Root.loopDim(); d >= 0 {

@@ -30,9 +30,13 @@ func FMA[F Float](a, b, c F) F {
 	// halfway points of float32, so that the second rounding does no harm.
 	product, addend := float64(a)*float64(b), float64(c)
 	sum := product + addend
+	bits := math.Float64bits(sum)
+	if bits&(1<<28-1) != 0 { // it is no halfway point
+		return F(sum)
+	}
 	taken := sum - product
 	lost := (product - (sum - taken)) + (addend - taken)
-	if bits := math.Float64bits(sum); bits&1 == 0 && (lost > 0 || lost < 0) {
+	if lost > 0 || lost < 0 {
 		if (lost > 0) == (sum > 0) {
 			return F(math.Float64frombits(bits + 1))
 		}
