@@ -38,7 +38,7 @@ func Registry() task.Registry {
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
 		compare.Similarity, compare.Scores,
 		fold.Task, fold.Running, fold.Last, fold.Ones, histogram.Task,
-		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest,
+		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest, quantize.Sums, quantize.Seed, quantize.Train,
 		composite.Blend, composite.Paint, pixels.Task,
 		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma,
 		median.Task, sobel.Task,

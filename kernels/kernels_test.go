@@ -21,6 +21,7 @@ func usual(t *testing.T) (calls []*task.Call) {
 	inputs := map[string][]stream.Type{
 		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
 		"crop": {plane}, "flip": {plane}, "transpose": {plane}, "decimate": {plane}, "concatenate": {plane, plane},
+		"code_sums":       {square, square, stream.Array(stream.I32, 24), stream.Array(stream.F32, 24)},
 		"lookup":          {plane, stream.Array(stream.U8, 256)},
 		"resample_chroma": {plane},
 		"evaluate":        {plane},
@@ -34,7 +35,9 @@ func usual(t *testing.T) (calls []*task.Call) {
 	}
 	args := map[string]task.Args{"resample": {"source": task.Int(44100)}}
 	for _, of := range kernels.Registry().Sorted() {
-		calls = append(calls, conformtest.Call(t, of, args[of.Name], inputs[of.Name]...))
+		if of.Spawn == nil { // it has no kernel
+			calls = append(calls, conformtest.Call(t, of, args[of.Name], inputs[of.Name]...))
+		}
 	}
 	return calls
 }

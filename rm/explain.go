@@ -12,15 +12,27 @@ import (
 
 // Plan says how Run would go about the job.
 func (m *Manager) Plan(ctx context.Context, job Job) (*monitor.Plan, error) {
+	job, spawns, err := job.outline()
+	if err != nil {
+		return nil, err
+	}
 	work, err := m.prepare(ctx, job, true)
 	if err != nil {
 		return nil, err
 	}
+	work.Model = m.loadModel()
 	placer, err := educe.Place(ctx, work)
 	if err != nil {
 		return nil, err
 	}
 	p := &monitor.Plan{Threads: work.Plan.CPU.Lanes, LeastBytes: work.Plan.Least, BudgetBytes: m.config.Memory}
+	for _, n := range spawns {
+		spawn := monitor.PlanSpawn{Task: fmt.Sprintf("%s at %s", shorten(n.Call.String()), n.At)}
+		for _, t := range n.Types {
+			spawn.Makes = append(spawn.Makes, t.String())
+		}
+		p.Spawns = append(p.Spawns, spawn)
+	}
 	for _, s := range work.Plan.Stages {
 		stage := monitor.PlanStage{Name: s.Name(), Demand: s.Root.Demand.String(), Cell: s.Largest(), Loop: s.Loop()}
 		for _, step := range s.Steps {

@@ -101,14 +101,25 @@ func (m *Manager) Threads() int { return m.config.Threads }
 
 // Run computes the job's outputs. The report is nil only if no work started.
 func (m *Manager) Run(ctx context.Context, job Job) (*monitor.Report, error) {
-	work, err := m.prepare(ctx, job, false)
+	// Planning the outline finds most mistakes before any task has spawned.
+	outline, spawns, err := job.outline()
 	if err != nil {
 		return nil, err
 	}
+	work, err := m.prepare(ctx, outline, false)
+	if err != nil {
+		return nil, err
+	}
+	work.Model = m.loadModel()
 	if job.Trace != nil {
 		work.Trace = monitor.NewTrace(job.Trace)
 	}
-	report, err := educe.Run(ctx, work)
+	var report *monitor.Report
+	if len(spawns) > 0 {
+		report, err = m.runSeries(ctx, job, work.Model, work.Trace)
+	} else {
+		report, err = educe.Run(ctx, work)
+	}
 	if job.Trace != nil {
 		err = errors.Join(err, work.Trace.Close())
 	}
@@ -137,12 +148,15 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 	if slices.ContainsFunc(work.Devices, func(d place.Candidate) bool { return d.Named && d.Info().GPU }) {
 		request.Sizes.Slab = cmp.Or(c.Sizes.Slab, gpuSlab)
 	}
-	dir := drivers.CacheDir()
-	if c.Devices != nil {
-		dir = ""
-	}
 	var err error
-	work.Model = place.LoadModel(dir)
 	work.Plan, err = plan.Build(request)
 	return work, err
+}
+
+// loadModel reads what has been measured of this machine's devices.
+func (m *Manager) loadModel() *place.Model {
+	if m.config.Devices != nil {
+		return place.LoadModel("")
+	}
+	return place.LoadModel(drivers.CacheDir())
 }

@@ -117,7 +117,7 @@ func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report) {
 		rows[0][1] += ", coded by predict"
 	}
 	speed := fmt.Sprintf("%d frames in %.3f s, %.0f a second", r.Frames, r.Seconds, float64(r.Frames)/r.Seconds)
-	if n := len(line.job.Examples); n > 0 && n == len(line.job.Inputs) {
+	if n := len(line.job.Examples); n > 0 && n >= len(line.job.Inputs) {
 		rows, speed = nil, fmt.Sprintf("%.3f s", r.Seconds)
 	}
 	next := "To run it on your own files"

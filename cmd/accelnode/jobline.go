@@ -141,6 +141,20 @@ func (l *jobLine) parse(args []string) error {
 	return nil
 }
 
+// leaveOut drops the optional inputs that were not given. With no input and no
+// option, those that have examples stay, to be synthesised.
+func (l *jobLine) leaveOut() {
+	job := *l.job
+	for i, in := range job.Inputs {
+		_, shown := job.Examples[in.Name]
+		if in.Optional && i >= len(l.inputs) && (!shown || len(l.inputs)+len(l.options) > 0) {
+			job.Inputs = job.Inputs[:i]
+			break
+		}
+	}
+	l.job = &job
+}
+
 func (l *jobLine) wrongInputs() error {
 	names := make([]string, len(l.job.Inputs))
 	for i, in := range l.job.Inputs {

@@ -82,6 +82,14 @@ func loadJob(ctx context.Context, name string, tasks task.Registry) (*script.Job
 	return script.Load(ctx, name, file, tasks)
 }
 
+// inputName gives an input as a line of usage shows it.
+func inputName(in script.Entry) string {
+	if in.Optional {
+		return "[" + strings.ToUpper(in.Name) + "]"
+	}
+	return strings.ToUpper(in.Name)
+}
+
 // printJob prints a job's help. command is how it is invoked, without arguments.
 func printJob(w io.Writer, command string, job *script.Job) {
 	for _, text := range []string{job.Summary, job.Doc} {
@@ -91,7 +99,7 @@ func printJob(w io.Writer, command string, job *script.Job) {
 	}
 	var inputs, options, outputs [][]string
 	for _, in := range job.Inputs {
-		command += " " + strings.ToUpper(in.Name)
+		command += " " + inputName(in)
 		inputs = append(inputs, []string{strings.ToUpper(in.Name), in.Doc})
 	}
 	for _, o := range job.Options {

@@ -80,6 +80,9 @@ func taskPages(tasks task.Registry, names []string) ([]taskPage, error) {
 	for i, t := range chosen {
 		summary, doc, _ := strings.Cut(t.Doc, "\n")
 		pages[i] = taskPage{t.Name, script.Signature(t), summary, strings.TrimSpace(doc), t.In, t.Out, append([]task.Param{}, t.Params...), nil}
+		if t.Spawn != nil {
+			pages[i].Variants = []string{"graphs"}
+		}
 		for _, v := range t.All() {
 			pages[i].Variants = append(pages[i].Variants, v.Name)
 		}

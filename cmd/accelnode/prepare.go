@@ -29,6 +29,7 @@ type target struct {
 
 // prepare opens the inputs, builds the graph and resolves -o. The caller closes the result.
 func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err error) {
+	line.leaveOut()
 	p := &prepared{line: line}
 	o.part.handOver(line)
 	p.Inputs, p.Outputs = map[string]graph.Source{}, map[string]graph.Writer{}

@@ -30,6 +30,8 @@ type Graph struct {
 	At string
 	// Author, if set, is the front end that is building the graph.
 	Author Author
+
+	scope *Scope // if this is the graph of one
 }
 
 // An Author is a front end, such as a running script. Its operators are given
@@ -55,6 +57,7 @@ type Node struct {
 	After []Stream
 
 	graph *Graph
+	state *state // only in a scope
 }
 
 // IsFeedback reports whether the node stands for a stream that is made later.
@@ -183,6 +186,8 @@ func (g *Graph) Close(feedback, value Stream) error {
 	switch {
 	case !feedback.Node.IsFeedback() || len(feedback.Node.In) > 1:
 		return fmt.Errorf("%s: only a feedback stream can be closed, and only once", at)
+	case value.Node.Spawns():
+		return fmt.Errorf("%s: %w", at, errSpawnInLoop)
 	case value.Node.Call == nil || len(value.Node.Call.Rates) > 0:
 		return fmt.Errorf("%s: a loop must be closed with the output of a fixed-rate task", at)
 	case want.Elem != got.Elem || !want.SameShape(got):
@@ -221,6 +226,9 @@ func checkSlot(others []Slot, name string, layout stream.Layout) error {
 }
 
 func (g *Graph) add(n *Node) error {
+	if g.scope != nil {
+		return g.scope.add(n)
+	}
 	if len(g.Nodes) == MaxNodes {
 		return fmt.Errorf("%s: the graph has more than the limit of %d nodes", n.At, MaxNodes)
 	}
@@ -231,11 +239,15 @@ func (g *Graph) add(n *Node) error {
 
 func (g *Graph) own(at string, streams ...Stream) error {
 	for _, s := range streams {
-		if n := s.Node; n == nil || n.ID >= len(g.Nodes) || g.Nodes[n.ID] != n || s.Port < 0 || s.Port >= len(n.Types) {
+		if n := s.Node; n == nil || !g.holds(n) || s.Port < 0 || s.Port >= len(n.Types) {
 			return fmt.Errorf("%s: a stream does not belong to this graph", at)
 		}
 	}
 	return nil
+}
+
+func (g *Graph) holds(n *Node) bool {
+	return g.scope != nil && n.graph == g || n.ID < len(g.Nodes) && g.Nodes[n.ID] == n
 }
 
 // where returns the place that called the exported method that called it.

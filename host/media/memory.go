@@ -44,11 +44,15 @@ func (m *Memory) Layout() stream.Layout {
 
 // View returns the memory of a member itself, not a copy.
 func (m *Memory) View(member int) stream.View {
-	t := m.layout.Members[member].Type
-	v := stream.View{Data: m.data[member], Box: t.Box(), Stride: make([]int, len(t.Dims))}
+	return packed(m.layout.Members[member].Type, m.data[member], len(m.data[member]))
+}
+
+// packed returns the view of the start of a stream, which takes size bytes.
+func packed(t stream.Type, data []byte, size int) stream.View {
+	v := stream.View{Data: data, Box: t.Box(), Stride: make([]int, len(t.Dims))}
 	outer := len(v.Box) - 1
 	v.Stride[outer] = stream.Pack(v.Stride, v.Box[:outer], t.Elem.Size())
-	v.Box[outer].Hi = len(v.Data) / v.Stride[outer]
+	v.Box[outer].Hi = size / v.Stride[outer]
 	return v
 }
 

@@ -26,6 +26,9 @@ func builtins(tasks task.Registry) starlark.StringDict {
 	all["to_rgb"] = starlark.NewBuiltin("to_rgb", convertColour)
 	all["to_yuv"] = starlark.NewBuiltin("to_yuv", convertColour)
 	all["after"] = starlark.NewBuiltin("after", after)
+	all[spawnName] = starlark.NewBuiltin(spawnName, spawn)
+	all["compute"] = starlark.NewBuiltin("compute", computeNow)
+	all["value"] = starlark.NewBuiltin("value", numbersOf)
 	addScenes(all)
 	return all
 }

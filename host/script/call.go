@@ -28,10 +28,7 @@ func (f taskFunction) call(thread *starlark.Thread, _ *starlark.Builtin, args st
 	if err != nil {
 		return nil, err
 	}
-	if len(results) == 1 {
-		return results[0], nil
-	}
-	return results, nil
+	return oneOrMany(results), nil
 }
 
 // apply adds the task to the graph once, or once for each plane if it is given

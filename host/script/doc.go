@@ -38,7 +38,7 @@ func parseDoc(text string) docstring {
 		case section != nil && indent > 0 && depth > indent:
 			(*section)[len(*section)-1].Doc += " " + line
 		case section != nil && entry != nil && depth >= indent:
-			*section, indent = append(*section, Entry{entry[1], entry[2]}), depth
+			*section, indent = append(*section, Entry{Name: entry[1], Doc: entry[2]}), depth
 		default:
 			section, prose = nil, append(prose, line)
 		}

@@ -23,7 +23,7 @@ func (j *Job) readExamples(globals starlark.StringDict) error {
 			return fmt.Errorf("examples: main has no input %v", key)
 		}
 		layout, ok := example(entry)
-		if !ok {
+		if !ok || slices.Contains(layout.Members[0].Type.Sizes(), stream.Open) {
 			return fmt.Errorf(`examples: %q is %.60s; give a type, a shape and any tags, such as ("i16", [48000, 2], ["rate=48000"])`, name, entry)
 		}
 		j.Examples[name] = layout
@@ -33,8 +33,9 @@ func (j *Job) readExamples(globals starlark.StringDict) error {
 
 func example(entry starlark.Value) (stream.Layout, bool) {
 	var (
-		dtype       string
-		shape, tags = new(starlark.List), new(starlark.List)
+		dtype string
+		shape starlark.Indexable = starlark.Tuple{}
+		tags                     = new(starlark.List)
 	)
 	fields, _ := entry.(starlark.Tuple)
 	err := starlark.UnpackPositionalArgs("examples", fields, nil, 2, &dtype, &shape, &tags)
@@ -42,6 +43,9 @@ func example(entry starlark.Value) (stream.Layout, bool) {
 	sizes := make([]int, shape.Len())
 	for i := range sizes {
 		sizes[len(sizes)-1-i], _ = starlark.AsInt32(shape.Index(i)) // Check refuses a 0
+		if shape.Index(i) == starlark.None {
+			sizes[len(sizes)-1-i] = stream.Open
+		}
 	}
 	layout := stream.Single(stream.Array(e, sizes...))
 	for tag := range tags.Elements() {

@@ -18,10 +18,10 @@ const SoleOutput = "out"
 // graphKey holds, in a thread, the graph that main is building.
 const graphKey = "graph"
 
-// Graph calls main with a layout for each input, and the options that are given,
-// by name and as users type them. Input slots take the names of main's parameters.
+// Graph calls main with a layout for each input that is given, and the options that
+// are, by name and as users type them. Input slots take the names of main's parameters.
 func (j *Job) Graph(ctx context.Context, inputs []stream.Layout, options map[string]string) (*graph.Graph, error) {
-	if len(inputs) != len(j.Inputs) {
+	if !j.Takes(len(inputs)) {
 		return nil, fmt.Errorf("%s: main takes %d inputs, not %d", j.At(), len(j.Inputs), len(inputs))
 	}
 	kwargs, err := j.arguments(options)
@@ -37,13 +37,8 @@ func (j *Job) Graph(ctx context.Context, inputs []stream.Layout, options map[str
 		}
 		args[i] = value{b}
 	}
-	var result starlark.Value
-	err = execute(ctx, func(thread *starlark.Thread) (err error) {
-		thread.SetLocal(graphKey, g)
-		g.Author = author{thread, j.tasks}
-		defer func() { g.Author = nil }()
-		result, err = starlark.Call(thread, j.main, args, kwargs)
-		return err
+	result, err := j.call(ctx, g, func(thread *starlark.Thread) (starlark.Value, error) {
+		return starlark.Call(thread, j.main, args, kwargs)
 	})
 	if err != nil {
 		return nil, err
@@ -54,6 +49,19 @@ func (j *Job) Graph(ctx context.Context, inputs []stream.Layout, options map[str
 	}
 	g.At = ""
 	return g, nil
+}
+
+// call runs code of the script that adds to a graph.
+func (j *Job) call(ctx context.Context, g *graph.Graph, code func(*starlark.Thread) (starlark.Value, error)) (result starlark.Value, err error) {
+	err = execute(ctx, func(thread *starlark.Thread) (err error) {
+		thread.SetLocal(graphKey, g)
+		thread.SetLocal(jobKey, j)
+		g.Author = author{thread, j.tasks}
+		defer func() { g.Author = nil }()
+		result, err = code(thread)
+		return err
+	})
+	return result, err
 }
 
 // addOutputs makes output slots of what main returned.

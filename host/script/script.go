@@ -2,8 +2,8 @@
 // inputs, then options after *, and returns named outputs. Its signature and
 // docstring describe the job to users, and every task is a built-in function.
 //
-// A script sees types, never data, and can reach no file. Every mistake is
-// reported as one line that starts with the script's name and line.
+// Only a function that spawn runs sees data, and no script can reach a file. Every
+// mistake is reported as one line that starts with the script's name and line.
 // A Job is safe for concurrent use.
 package script
 
@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"path/filepath"
 	"strings"
 
@@ -29,7 +30,7 @@ import (
 // The limits on a script.
 const (
 	MaxBytes = 1 << 20
-	MaxSteps = 20_000_000 // for loading it, and again for each graph
+	MaxSteps = 20_000_000 // for loading it, and again for each graph and each spawned call
 )
 
 // A Job is a loaded script.
@@ -44,14 +45,17 @@ type Job struct {
 	// Examples are the layouts to synthesise for inputs that are not video.
 	Examples map[string]stream.Layout `json:"-"`
 
-	main  *starlark.Function
-	tasks task.Registry
+	main    *starlark.Function
+	globals starlark.StringDict
+	tasks   task.Registry
 }
 
 // An Entry is an input or output, with its line of the docstring.
 type Entry struct {
 	Name string `json:"name"`
 	Doc  string `json:"doc"`
+	// Optional marks an input that may be left out. Those come last.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Load reads a script and runs its top level. The base of file names the job,
@@ -79,15 +83,26 @@ func Load(ctx context.Context, file string, source io.Reader, tasks task.Registr
 	if !ok {
 		return nil, fmt.Errorf("%s has no main function; add one, such as def main(video)", file)
 	}
-	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main, tasks: tasks}
+	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main, globals: globals, tasks: task.Registry{}}
+	maps.Copy(j.tasks, tasks)
+	j.tasks[spawnName] = j.spawnTask(text)
 	if err := cmp.Or(j.describe(), j.readExamples(globals)); err != nil {
 		return nil, fmt.Errorf("%s: %w", j.At(), err)
 	}
 	return j, nil
 }
 
+// Tasks returns the tasks with which the job's graphs decode: those that it was
+// loaded with, and its own spawn. The caller must not change them.
+func (j *Job) Tasks() task.Registry { return j.tasks }
+
 // At returns the file and line of main.
 func (j *Job) At() string { return line(j.main.Position()) }
+
+// Takes reports whether the job can be given that many inputs.
+func (j *Job) Takes(inputs int) bool {
+	return inputs == len(j.Inputs) || inputs < len(j.Inputs) && j.Inputs[inputs].Optional
+}
 
 // describe fills in the job from the signature and docstring of main.
 func (j *Job) describe() error {
@@ -99,7 +114,7 @@ func (j *Job) describe() error {
 	j.Inputs, j.Options = []Entry{}, []Option{}
 	for i := range j.main.NumParams() {
 		name, _ := j.main.Param(i)
-		entry, preset := Entry{name, find(doc.params, name)}, j.main.ParamDefault(i)
+		entry, preset := Entry{Name: name, Doc: find(doc.params, name)}, j.main.ParamDefault(i)
 		switch {
 		case i >= j.main.NumParams()-j.main.NumKwonlyParams():
 			option, err := newOption(entry, preset)
@@ -107,9 +122,10 @@ func (j *Job) describe() error {
 				return err
 			}
 			j.Options = append(j.Options, option)
-		case preset != nil:
-			return fmt.Errorf("input %q has a default; to make it an option, put a bare * before it", name)
+		case preset != nil && preset != starlark.None:
+			return fmt.Errorf("input %q has a default other than None; to make it an option, put a bare * before it", name)
 		default:
+			entry.Optional = preset != nil
 			j.Inputs = append(j.Inputs, entry)
 		}
 	}
@@ -150,6 +166,9 @@ func locate(err error) error {
 		if text, ok := strings.CutPrefix(e.Msg, "fail: --"); ok {
 			flag, problem, _ := strings.Cut(text, " ")
 			return &OptionError{flag, problem}
+		}
+		if inner, ok := errors.AsType[*placedError](err); ok { // from a function that this one spawned
+			return inner
 		}
 		at, message := innermost(e.CallStack), e.Msg
 		// The graph has already put the place before its own errors.

@@ -163,7 +163,7 @@ func TestMistakes(t *testing.T) {
 		`gain(1)`:                                     `job.star:1: streams exist only while main runs`,
 		`load("other.star", "f")`:                     `job.star:1: cannot load other.star: a script is one file`,
 		``:                                            `job.star has no main function`,
-		"def main(v, n = 1): pass":                    `job.star:1: input "n" has a default; to make it an option, put a bare * before it`,
+		"def main(v, n = 1): pass":                    `job.star:1: input "n" has a default other than None; to make it an option, put a bare * before it`,
 		"def main(*v): pass":                          `job.star:1: main cannot take *args`,
 		"def main(v, w): pass":                        `job.star:1: main takes 2 inputs, not 1`,
 		"def main(v, *, n = []): pass":                `job.star:1: the default of option "n" is a list`,

@@ -101,11 +101,14 @@ func (c *Call) bind(args Args) (err error) {
 	if c.Args, err = complete(t.Params, args); err != nil {
 		return err
 	}
-	if t.Bind == nil || len(t.Out) == 0 || len(t.All()) == 0 {
+	if t.Bind == nil || len(t.Out) == 0 || len(t.All()) == 0 && t.Spawn == nil {
 		return fmt.Errorf("its declaration needs Bind, an output and a Reference")
 	}
 	if err := t.Bind(c); err != nil {
 		return err
+	}
+	if t.Spawn != nil {
+		return c.checkSpawn()
 	}
 	if len(c.Reads) != len(c.In) || len(c.Out) != len(t.Out) {
 		return fmt.Errorf("its Bind must call Read %d times and Write %d times", len(c.In), len(t.Out))
@@ -116,6 +119,25 @@ func (c *Call) bind(args Args) (err error) {
 	for i, p := range c.Reads {
 		if err := p.Check(c.In[i], c.Space); err != nil {
 			return fmt.Errorf("port %q: %w", t.Input(i).Name, err)
+		}
+	}
+	return nil
+}
+
+// checkSpawn checks the outputs of a spawning task, which need not be alike.
+// With a last port that takes many, it may have any number of them.
+func (c *Call) checkSpawn() error {
+	ports := c.Task.Out
+	if n := len(ports); len(c.Out) < n || len(c.Out) > n && !ports[n-1].Many || c.Rates != nil {
+		return fmt.Errorf("its Bind must call Write %d times, and never WriteBetween", n)
+	}
+	for i, out := range c.Out {
+		err := out.Check()
+		if err == nil && slices.Contains(out.Sizes()[:len(out.Dims)-1], stream.Open) {
+			err = fmt.Errorf("only the outermost dimension of %v may be open", out)
+		}
+		if err != nil {
+			return fmt.Errorf("output %q: %w", ports[min(i, len(ports)-1)].Name, err)
 		}
 	}
 	return nil

@@ -17,7 +17,8 @@ import (
 type Port struct {
 	Name string `json:"name"`
 	Doc  string `json:"doc"`
-	// Many lets the last input take one or more streams.
+	// Many lets the last input take one or more streams, or the last output of a
+	// spawning task give them.
 	Many bool `json:"many,omitempty"`
 }
 
@@ -36,11 +37,14 @@ type Task struct {
 	// is its first argument. It adds arguments, and returns the result's tags.
 	Adapt func(args Args, whole stream.Layout) (tags []string)
 	// Reference computes a tile in plain Go, and so defines the result. Only a
-	// task from a kernel pack lacks one.
+	// task that spawns, or is from a kernel pack, lacks one.
 	Reference func(c *Call, t *Tile) error
 	// Variants compute the same bytes faster or elsewhere. Of those of one
 	// kind that accept a call, the last is used.
 	Variants []Variant
+	// Spawn, if set, is a graph.Spawn that stands in for all of those: the task
+	// makes graphs as it runs. Its Bind calls only Write.
+	Spawn Spawner
 	// Shift marks a task whose one output is its one input moved by the origin
 	// of its otherwise pointwise pattern. It costs no copy.
 	Shift bool
@@ -50,6 +54,9 @@ type Task struct {
 	// Version stands for the definition in the hash. Change it with the result.
 	Version string
 }
+
+// A Spawner is a graph.Spawn, which this package cannot name.
+type Spawner interface{ IsSpawn() }
 
 // Hash identifies the task's interface and definition, so that a graph built
 // against one task never runs with another of the same name.

@@ -137,11 +137,14 @@ func (r Request) chosen() (tasks []*task.Task, err error) {
 		}
 	}
 	if len(names) == 0 {
-		return r.Tasks.Sorted(), nil
+		return slices.DeleteFunc(r.Tasks.Sorted(), func(t *task.Task) bool { return t.Spawn != nil }), nil
 	}
 	for _, name := range names {
 		if r.Tasks[name] == nil {
 			return nil, usagef("no task is named %q; accelnode kernels lists them", name)
+		}
+		if r.Tasks[name].Spawn != nil {
+			return nil, usagef("%s has no kernel of its own, but runs graphs of other tasks; name those, or time a job with run --report", name)
 		}
 		tasks = append(tasks, r.Tasks[name])
 	}

@@ -15,8 +15,17 @@ type Plan struct {
 	LeastBytes  int         `json:"least_bytes"`
 	BudgetBytes int         `json:"budget_bytes"`
 	Stages      []PlanStage `json:"stages"`
+	// Spawns run before the stages, which read their results. What they will
+	// run is not known beforehand, and LeastBytes does not cover it.
+	Spawns []PlanSpawn `json:"spawns,omitempty"`
 	// Notes say why a device would or would not be started.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// A PlanSpawn is a call of a task that makes graphs as it runs.
+type PlanSpawn struct {
+	Task  string   `json:"task"`
+	Makes []string `json:"makes"`
 }
 
 // A PlanStage is tasks that run as one pass, or the reading or writing of a slot.
@@ -50,6 +59,9 @@ type Choice struct {
 // String gives the plan as text.
 func (p *Plan) String() string {
 	var b strings.Builder
+	for _, s := range p.Spawns {
+		fmt.Fprintf(&b, "first: %s\n     runs    graphs of its own, which are planned as it makes them\n     makes   %s\n", s.Task, strings.Join(s.Makes, ", "))
+	}
 	for i, s := range p.Stages {
 		fmt.Fprintf(&b, "%d. %s\n", i, s.Name)
 		field := func(name, value string) {
@@ -96,6 +108,9 @@ func (p *Plan) Dot() string {
 	var b strings.Builder
 	b.WriteString("digraph plan {\n\tnode [shape=box];\n")
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	for i, s := range p.Spawns {
+		fmt.Fprintf(&b, "\tspawn%d [shape=box3d label=\"%s\"];\n", i, quote.Replace(strings.Join(append([]string{s.Task}, s.Makes...), "\n")))
+	}
 	for i, s := range p.Stages {
 		label := append([]string{s.Name}, s.Makes...)
 		for _, c := range s.Choices {

@@ -2,6 +2,8 @@
 // its progress, a report at the end, and a trace. It decides nothing.
 package monitor
 
+import "slices"
+
 // Progress says how much of the first output is delivered, in positions of its
 // outermost dimension, which for video are frames.
 type Progress struct {
@@ -17,6 +19,9 @@ type Report struct {
 	// PeakBytes is the most host memory that stream buffers and scratch held.
 	PeakBytes    int `json:"peak_bytes"`
 	SpilledBytes int `json:"spilled_bytes"`
+	// SpawnedRuns counts the graphs that ran for spawning tasks. Devices and
+	// Stages include them.
+	SpawnedRuns int `json:"spawned_runs,omitempty"`
 
 	Devices []*DeviceReport `json:"devices"`
 	Stages  []*StageReport  `json:"stages"`
@@ -48,4 +53,51 @@ type StageReport struct {
 	Name        string         `json:"name"`
 	Runs        map[string]int `json:"runs"` // by device
 	BusySeconds float64        `json:"busy_seconds"`
+}
+
+// mostNotes limits what a long series of runs adds up to.
+const mostNotes = 100
+
+// Add counts in a later run of the same job, but for its time and frames.
+// Devices and stages of one name count together.
+func (r *Report) Add(run *Report) {
+	r.PeakBytes, r.SpilledBytes = max(r.PeakBytes, run.PeakBytes), r.SpilledBytes+run.SpilledBytes
+	for _, d := range run.Devices {
+		if i := slices.IndexFunc(r.Devices, func(e *DeviceReport) bool { return e.Name == d.Name }); i >= 0 {
+			r.Devices[i].add(d)
+		} else {
+			r.Devices = append(r.Devices, d)
+		}
+	}
+	for _, s := range run.Stages {
+		if i := slices.IndexFunc(r.Stages, func(t *StageReport) bool { return t.Name == s.Name }); i >= 0 {
+			r.Stages[i].add(s)
+		} else {
+			r.Stages = append(r.Stages, s)
+		}
+	}
+	for _, note := range run.Notes {
+		if len(r.Notes) < mostNotes && !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
+}
+
+func (d *DeviceReport) add(e *DeviceReport) {
+	d.Runs += e.Runs
+	d.BusySeconds += e.BusySeconds
+	d.StartSeconds += e.StartSeconds
+	d.UploadedBytes += e.UploadedBytes
+	d.DownloadedBytes += e.DownloadedBytes
+	d.PeakBytes = max(d.PeakBytes, e.PeakBytes)
+	d.CheckedRuns += e.CheckedRuns
+	d.Faults += e.Faults
+	d.LostRuns += e.LostRuns
+}
+
+func (s *StageReport) add(t *StageReport) {
+	s.BusySeconds += t.BusySeconds
+	for device, runs := range t.Runs {
+		s.Runs[device] += runs
+	}
 }

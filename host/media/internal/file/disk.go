@@ -55,6 +55,16 @@ func (d *Disk) WriteView(v stream.View, stride []int) (err error) {
 	return nil
 }
 
+// Write appends to a scratch file.
+func (d *Disk) Write(b []byte) (int, error) {
+	bytes := stream.View{Data: b, Box: stream.Box{{Lo: d.Size, Hi: d.Size + len(b)}}, Stride: []int{1}}
+	if err := d.WriteView(bytes, bytes.Stride); err != nil {
+		return 0, err
+	}
+	d.Size += len(b)
+	return len(b), nil
+}
+
 // Close drops a scratch file.
 func (d *Disk) Close() { _ = unix.Close(d.fd) }
 
