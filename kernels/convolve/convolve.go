@@ -124,7 +124,7 @@ func reference[F floats.Float](c *task.Call, t *task.Tile) {
 					if floats.Size[F]() == 4 {
 						sums[j] = floats.FMA(samples[j], weight, sum)
 					} else {
-						sums[j] = sum + F(samples[j]*weight) // the conversion forbids fusing
+						sums[j] = sum + F(samples[j]*weight) //nolint:unconvert // the conversion forbids fusing
 					}
 				}
 			})

@@ -91,7 +91,7 @@ func avx2[F floats.Float](c *task.Call, weigh func(*F, *byte, *byte, int, int)) 
 	for b.bytes(len(b.block)) <= windowBytes/2 && b.grow() {
 	}
 	room := func(bytes int) int { return (stream.CeilDiv(bytes, chunkBytes) + 1) * chunkBytes }
-	b.sumsAt = room(c.In[1].Box().Volume() * tapBytes)
+	b.sumsAt = room(tapsAt + c.In[1].Box().Volume()*tapBytes)
 	b.windowAt = b.sumsAt + room(b.bytes(min(len(b.block), 2)))
 	return task.Kernel{Scratch: b.windowAt + room(b.bytes(len(b.block))), Run: b.run}
 }
@@ -119,15 +119,20 @@ func (b *blocked[F]) grow() bool {
 	return best >= 0
 }
 
+// A walk is the state of a pass over a tile's blocks. It comes first in scratch.
+type walk struct {
+	grid, apps, reach [maxRank]stream.Span
+	at, size, stride  [maxRank]int
+}
+
+const tapsAt = int(unsafe.Sizeof(walk{}))
+
 func (b *blocked[F]) run(t *task.Tile) error {
-	var (
-		boxes [3][maxRank]stream.Span
-		ints  [3][maxRank]int
-	)
-	rank := len(t.Box)
-	grid, apps, reach := stream.Box(boxes[0][:rank]), stream.Box(boxes[1][:rank]), stream.Box(boxes[2][:rank])
-	at, size := ints[0][:rank], ints[1][:rank]
-	window := stream.View{Data: t.Scratch[b.windowAt:], Box: reach, Stride: ints[2][:rank]}
+	w, rank := (*walk)(unsafe.Pointer(&t.Scratch[0])), len(t.Box)
+	*w = walk{}
+	grid, apps, reach := stream.Box(w.grid[:rank]), stream.Box(w.apps[:rank]), stream.Box(w.reach[:rank])
+	at, size := w.at[:rank], w.size[:rank]
+	window := stream.View{Data: t.Scratch[b.windowAt:], Box: reach, Stride: w.stride[:rank]}
 	for d, s := range t.Box {
 		size[d] = min(s.Len(), b.block[d])
 		grid[d].Hi, reach[d].Hi = stream.CeilDiv(s.Len(), size[d]), size[d]+b.kernel[d]-1
@@ -139,7 +144,7 @@ func (b *blocked[F]) run(t *task.Tile) error {
 	if inPlace {
 		window.Data, window.Stride = t.In[0].Data, t.In[0].Stride
 	}
-	taps := unsafe.Slice((*tap[F])(unsafe.Pointer(&t.Scratch[0])), b.sumsAt/tapBytes)[:0]
+	taps := unsafe.Slice((*tap[F])(unsafe.Pointer(&t.Scratch[tapsAt])), (b.sumsAt-tapsAt)/tapBytes)[:0]
 	eachTap(t.In[1], b.In[1].Elem, window, func(weight F, samples []byte) {
 		taps = append(taps, tap[F]{len(window.Data) - len(samples), weight})
 	})
