@@ -41,13 +41,16 @@ func reference(c *task.Call, tile *task.Tile) error {
 		b.table = resize(b.table, t.recordSize(p.taps))
 		records, inner, outer := t.table(c, tile, d, b.table), in.Box[:d].Volume(), out.Box[d+1:].Volume()
 		b.to = resize(b.to, outer*out.Box[d].Len()*inner*size)
-		to := b.to
+		to, together := b.to, 1
+		if p.step == stream.Whole(1) {
+			together = out.Box[d].Len() // the results all have the same weights
+		}
 		for o := range outer {
-			for i := out.Box[d].Lo; i < out.Box[d].Hi; i++ {
+			for i := out.Box[d].Lo; i < out.Box[d].Hi; i += together {
 				record := records[i%p.step.Den*t.recordSize(p.taps):][:t.recordSize(p.taps)]
 				first := i/p.step.Den*p.step.Num + int(stream.Lanes[int32](record)[0]) - in.Box[d].Lo
-				t.combine(to[:inner*size], b.from[(o*in.Box[d].Len()+first)*inner*size:], inner, record)
-				to = to[inner*size:]
+				t.combine(to[:together*inner*size], b.from[(o*in.Box[d].Len()+first)*inner*size:], inner, record)
+				to = to[together*inner*size:]
 			}
 		}
 		b.from, b.to = b.to, b.from
@@ -69,15 +72,14 @@ func reference(c *task.Call, tile *task.Tile) error {
 // combine sets each value of to from the taps that start at the same index of
 // from, and lie step values apart.
 func (p precision) combine(to, from []byte, step int, record table) {
+	clear(to)
 	switch weights := record[recordHeader:]; p {
 	case fixed:
-		in, negated := stream.Lanes[int16](from), stream.Lanes[int32](weights)
-		for i := range len(to) / 2 {
-			sum := int32(0)
-			for k, w := range negated {
-				sum -= (int32(in[i+k*step])*(w>>16) + 1<<14) >> 15
+		sums := stream.Lanes[int16](to)
+		for k, negated := range stream.Lanes[int32](weights) {
+			for i, v := range stream.Lanes[int16](from)[k*step:][:len(sums)] {
+				sums[i] -= int16((int32(v)*(negated>>16) + 1<<14) >> 15)
 			}
-			stream.Lanes[int16](to)[i] = int16(sum)
 		}
 	case single:
 		combine(stream.Lanes[float32](to), stream.Lanes[float32](from), step, stream.Lanes[float32](weights))
@@ -86,12 +88,10 @@ func (p precision) combine(to, from []byte, step int, record table) {
 	}
 }
 
-func combine[F floats.Float](to, from []F, step int, weights []F) {
-	for i := range to {
-		sum := F(0)
-		for k, w := range weights {
-			sum += F(from[i+k*step] * w)
+func combine[F floats.Float](sums, from []F, step int, weights []F) {
+	for k, w := range weights {
+		for i, v := range from[k*step:][:len(sums)] {
+			sums[i] += F(v * w) //nolint:unconvert // it keeps the product from being fused
 		}
-		to[i] = sum
 	}
 }

@@ -146,7 +146,7 @@ func parts[F floats.Float](p *byte, plane, bytes int) (re, im []F) {
 }
 
 func times[F floats.Float](aRe, aIm, bRe, bIm F) (re, im F) {
-	return F(aRe*bRe) - F(aIm*bIm), F(aRe*bIm) + F(aIm*bRe)
+	return F(aRe*bRe) - F(aIm*bIm), F(aRe*bIm) + F(aIm*bRe) //nolint:unconvert // they keep the products from being fused
 }
 
 func plainForward[F floats.Float](to, from, factors *byte, plane, half, mask int) {
