@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -67,6 +68,8 @@ func (t *Trial) Run(ctx context.Context, on Target) error {
 	got, err := t.execute(ctx, on)
 	if err == nil {
 		err = t.compare(got, on.Tolerance)
+	} else if errors.Is(err, task.ErrOverflow) && errors.Is(t.reference(), task.ErrOverflow) {
+		return nil
 	}
 	return t.explain(err)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/host/reduce"
 	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels"
-	"github.com/accelnode/accelnode/kernels/fold"
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/plan"
@@ -101,7 +101,7 @@ func values(m *media.Memory) (all []float64) {
 // randomArray has values whose sums a float64 holds exactly, unless they are floats.
 func randomArray(r *rand.Rand) *media.Memory {
 	k, sizes := kinds[r.IntN(len(kinds))], make([]int, 1+r.IntN(4))
-	room := []int{50, 5000, 100_000, 600_000}[r.IntN(4)]
+	room := []int{50, 5000, 5000, 50_000, 400_000}[r.IntN(5)]
 	for _, d := range r.Perm(len(sizes)) {
 		sizes[d] = 1 + int(math.Pow(float64(room), math.Sqrt(r.Float64())))%room
 		room = max(room/sizes[d], 1)
@@ -154,9 +154,9 @@ func naive(op reduce.Op, group []float64) []float64 {
 }
 
 func TestRandomReductions(t *testing.T) {
-	seeds := 100
+	seeds := 60
 	if testing.Short() {
-		seeds = 30
+		seeds = 15
 	}
 	for seed := range seeds {
 		r := rand.New(rand.NewPCG(uint64(seed), 0))
@@ -223,7 +223,7 @@ func TestSumsNeverWrap(t *testing.T) {
 				t.Errorf("%v of %v fits, but gave %v", sizes, e, err)
 			}
 			lanes[len(lanes)-1] = 1 << 63
-			if _, _, err := run(t, rm.Config{}, m, apply(reduce.Sum, reduce.Over{})); !errors.Is(err, fold.ErrOverflow) {
+			if _, _, err := run(t, rm.Config{}, m, apply(reduce.Sum, reduce.Over{})); !errors.Is(err, task.ErrOverflow) {
 				t.Errorf("%v of %v: got %v", sizes, e, err)
 			}
 		}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,10 @@ const (
 	Native Kind = "native" // a shared library, in a worker process
 	OpenCL Kind = "opencl"
 )
+
+// ErrOverflow is how a kernel refuses data whose result does not fit its type.
+// A variant is right to give it wherever the reference does.
+var ErrOverflow = errors.New("overflow")
 
 // A Variant is one way to compute a task.
 type Variant struct {

@@ -111,44 +111,39 @@ func eachBand(c *task.Call, t *task.Tile, measure func(band) (squares, ssim int6
 	}
 }
 
-func (s band) at(x, y int) (a, b int64) {
-	i, j := y*s.aPitch+x*s.size, y*s.bPitch+x*s.size
-	if s.size == 1 {
-		return int64(s.a[i]), int64(s.b[j])
-	}
-	return int64(s.a[i]) | int64(s.a[i+1])<<8, int64(s.b[j]) | int64(s.b[j+1])<<8
-}
-
-// squares adds the squared differences from a column on, in whole rows of blocks.
-func (s band) squares(from int) (sum int64) {
-	for y := range stream.CeilDiv(s.rows, block) * block {
-		for x := from; x < s.width; x++ {
-			a, b := s.at(x, y)
-			sum += (a - b) * (a - b)
-		}
-	}
-	return sum
-}
-
 // moments are sums over some samples: of a, of b, of both their squares, and of their product.
 type moments struct{ a, b, squares, product int64 }
 
-// column returns the moments of the left half of a window.
-func (s band) column(left, top int) (m moments) {
-	for y := top * block; y < (top+2)*block; y++ {
-		for x := left * block; x < (left+1)*block; x++ {
-			a, b := s.at(x, y)
+// moments adds up a rectangle of the band.
+func (s band) moments(x, y, width, height int) moments {
+	if s.size == 1 {
+		return addUp[uint8](&s, x, y, width, height)
+	}
+	return addUp[uint16](&s, x, y, width, height)
+}
+
+func addUp[T uint8 | uint16](s *band, x, top, width, height int) (m moments) {
+	for y := top; y < top+height; y++ {
+		first, second := stream.Lanes[T](s.a[y*s.aPitch:])[x:][:width], stream.Lanes[T](s.b[y*s.bPitch:])[x:][:width]
+		for i, v := range first {
+			a, b := int64(v), int64(second[i])
 			m = moments{m.a + a, m.b + b, m.squares + a*a + b*b, m.product + a*b}
 		}
 	}
 	return m
 }
 
+// squares adds the squared differences from a column on, in whole rows of blocks.
+func (s band) squares(from int) int64 {
+	m := s.moments(from, 0, s.width-from, stream.CeilDiv(s.rows, block)*block)
+	return m.squares - 2*m.product
+}
+
 func (s band) ssim(k constants) (sum int64) {
 	for y := 0; y < s.down && s.across > 0; y++ {
-		left := s.column(0, y)
+		left := s.moments(0, y*block, block, 2*block)
 		for x := range s.across {
-			right := s.column(x+1, y)
+			right := s.moments((x+1)*block, y*block, block, 2*block)
 			a, b := left.a+right.a, left.b+right.b
 			cross, own := 2*a*b, a*a+b*b
 			covariance, variances := 128*(left.product+right.product)-cross, 64*(left.squares+right.squares)-own

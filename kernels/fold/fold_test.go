@@ -34,6 +34,14 @@ func TestVariants(t *testing.T) {
 	}
 }
 
+func TestRunningVariants(t *testing.T) {
+	for op, e := range map[string]stream.Elem{"sum": stream.F64, "min": stream.U8, "max": stream.F32} {
+		for _, in := range []stream.Type{stream.Array(e, 300, 4, stream.Open), stream.Array(stream.I64, 2)} {
+			conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 7, Samples: 1 << 12}, conformtest.Call(t, fold.Running, task.Args{"op": task.Text(op)}, in, in))
+		}
+	}
+}
+
 // Each column holds one pair, in both orders, to meet vector code and its tail.
 func TestZerosAndNaNs(t *testing.T) {
 	const minus, nan, width = 1 << 31, 0x7fc00000, 34

@@ -1,16 +1,16 @@
 package fold
 
 import (
-	"errors"
+	"fmt"
 	"unsafe"
 
 	"github.com/accelnode/accelnode/host/reduce"
 	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
 )
 
-// ErrOverflow is why a sum of whole numbers fails.
-var ErrOverflow = errors.New(`a sum does not fit in 64 bits; cast the samples to "f64" first`)
+var errOverflow = fmt.Errorf(`%w: a sum does not fit in 64 bits; cast the samples to "f64" first`, task.ErrOverflow)
 
 // A stack is rows of samples, each of which is to be combined with a row of
 // results. Its distances are in bytes.
@@ -54,7 +54,7 @@ func whole[T stream.Lane, S uint64 | int64](op reduce.Op) stacker {
 			for row := range s.rows {
 				v := S(*at[T](s.in, x*s.inStep+row*s.pitch))
 				if sum+v < sum != (v < 0) {
-					return ErrOverflow
+					return errOverflow
 				}
 				sum += v
 			}

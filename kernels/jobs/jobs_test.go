@@ -20,6 +20,7 @@ func TestDocstringsDescribeTheGraphs(t *testing.T) {
 		"filter":      {video},
 		"scale":       {video},
 		"predict":     {video},
+		"histogram":   {video},
 		"compare":     {video, video},
 		"convert":     {video},
 		"lookup":      {video},

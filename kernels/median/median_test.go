@@ -87,14 +87,14 @@ func TestBadSizes(t *testing.T) {
 	}
 }
 
-// BenchmarkPlane takes a tenth of a 1080p plane.
+// BenchmarkPlane takes a 1080p plane.
 func BenchmarkPlane(b *testing.B) {
 	fastest := *median.Task
 	fastest.Reference, fastest.Variants = nil, fastest.Variants[len(fastest.Variants)-1:]
 	for _, e := range []stream.Elem{stream.U8, stream.Sample(10), stream.U16, stream.F32} {
 		for _, size := range []string{"3", "5", "7", "9", "15", "31"} {
 			b.Run(fmt.Sprintf("%v/%s", e, size), func(b *testing.B) {
-				c := call(b, e, size, 1920, 108)
+				c := call(b, e, size, 1920, 1080)
 				c.Task = &fastest
 				conformtest.Bench(b, cpu.Device(1), c, conform.Workload{Box: c.In[0].Box(), Content: conform.Smooth})
 			})

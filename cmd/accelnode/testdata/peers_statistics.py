@@ -81,6 +81,7 @@ def reductions():
         whole, each = evaluate(a, ["histogram(a, %sbins = 37, range = (%r, %r))" % (dims, low, high) for dims in ["", '"x", "y", ']])
         assert_array_equal(each, [np.histogram(frame, 37, (low, high))[0] for frame in a.astype("f8")])
         assert_array_equal(whole, each.sum(0))
+    assert_array_equal(np.load(io.BytesIO(run("histogram a.npy -o - --bins 37 --range=%r,%r" % (low, high)))), whole)
 
     a = noise("u1", (21, 6, 10))
     video = b"YUV4MPEG2 W10 H6 F25:1 Cmono\n" + b"".join(b"FRAME\n" + frame.tobytes() for frame in a)
@@ -107,7 +108,7 @@ def table(text):
 def equals_ffmpeg(a, b, options="", first="null"):
     """Checks each frame and the whole. first is the filter that does what the options do."""
     labels, got = table(run("compare %s %s %s" % (a, b, options)))
-    # The C code is the definition: some of FFmpeg's vector code differs at the right edge.
+    # The vector code of FFmpeg 5.1 gives a wrong SSIM at some widths, so use its C.
     graph = "[0]{0}[a];[1]{0},split[b][c];[a][b]psnr[d];[d][c]ssim,metadata=print".format(first)
     log = ffmpeg("-cpuflags 0 -i %s -i %s -lavfi %s -f null -" % (a, b, graph)).lower()
     for name, values in got.items():
