@@ -27,7 +27,7 @@ func (m *Manager) Plan(ctx context.Context, job Job) (*monitor.Plan, error) {
 	}
 	p := &monitor.Plan{Threads: work.Plan.CPU.Lanes, LeastBytes: work.Plan.Least, BudgetBytes: m.config.Memory}
 	for _, n := range spawns {
-		spawn := monitor.PlanSpawn{Task: fmt.Sprintf("%s at %s", shorten(n.Call.String()), n.At)}
+		spawn := monitor.PlanSpawn{Task: fmt.Sprintf("%s at %s", n.Call.Brief(), n.At)}
 		for _, t := range n.Types {
 			spawn.Makes = append(spawn.Makes, t.String())
 		}
@@ -37,7 +37,7 @@ func (m *Manager) Plan(ctx context.Context, job Job) (*monitor.Plan, error) {
 		stage := monitor.PlanStage{Name: s.Name(), Demand: s.Root.Demand.String(), Cell: s.Largest(), Loop: s.Loop()}
 		for _, step := range s.Steps {
 			if step.Role == plan.Compute {
-				stage.Tasks = append(stage.Tasks, fmt.Sprintf("%s at %s", shorten(step.Call.String()), step.At))
+				stage.Tasks = append(stage.Tasks, fmt.Sprintf("%s at %s", step.Call.Brief(), step.At))
 			}
 		}
 		for _, out := range s.Root.Out {
@@ -56,12 +56,4 @@ func (m *Manager) Plan(ctx context.Context, job Job) (*monitor.Plan, error) {
 		p.Stages = append(p.Stages, stage)
 	}
 	return p, nil
-}
-
-// shorten cuts a call whose arguments are data, such as a scene.
-func shorten(call string) string {
-	if short := fmt.Sprintf("%.300s", call); short != call {
-		return short + "…)"
-	}
-	return call
 }

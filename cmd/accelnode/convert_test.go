@@ -33,6 +33,8 @@ open("in.y4m", "wb").write(b"YUV4MPEG2 W4 H2 F25:1 C420jpeg\n" + b"".join(b"FRAM
 	} {
 		f.command("run convert %s", line).succeeds()
 	}
+	f.write("seventh.star", []byte("def main(a): return a / 7"))
+	f.command("run seventh.star scalar.npy -o seventh.npy").succeeds() // a float16 cannot hold it
 	for _, name := range []string{"a.wav", "in.y4m", "film.npy"} {
 		if !bytes.Equal(f.command("run convert - -o -").piping(bytes.NewReader(f.read(name))).succeeds(), f.read(name)) {
 			t.Errorf("%s changes on its way through a pipe", name)
@@ -44,6 +46,7 @@ for name, want in {
     "sound2.npy": sound, "right.npy": sound[10:20, 1:], "grey2.npy": grey, "frame.npy": grey[1, 2:4], "rgb.png": rgb, "rgb2.npy": rgb,
     "green.npy": rgb[..., 1], "part.tif": rgb[5:9, 3:11], "part.npy": rgb[5:9, 3:11], "blue.png": rgb[..., 2], "f02.png": film[2],
     "film2.npy": film[1:], "v.npy": np.uint8([[[10, 11]], [[11, 12]], [[12, 13]]]), "scalar2.npy": np.float16(1.5),
+    "seventh.npy": np.float32(1.5) / np.float32(7),
 }.items():
     got = np.load(name) if name.endswith("npy") else np.array(Image.open(name))
     assert got.dtype == want.dtype and np.array_equal(got, want), name

@@ -205,7 +205,7 @@ func TestUnsuitableFormat(t *testing.T) {
 		path, want string
 	}{
 		{colour, "a.npy", "write a .y4m file"},
-		{colour, "a.txt", `unknown extension ".txt"`},
+		{colour, "a.xyz", `unknown extension ".xyz"`},
 		{colour, "a.png", "a%04d.png"},
 		{residual, "a.yuv", "write a .y4m file"},
 		{residual, "a.npy", "write a .y4m file"},

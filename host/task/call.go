@@ -91,6 +91,15 @@ func brief(text string) string {
 	return fmt.Sprintf(`%.160s…"#%x`, text, sum[:6])
 }
 
+// Brief is String, cut short if the arguments are data, such as a scene.
+func (c *Call) Brief() string {
+	whole := c.String()
+	if start := fmt.Sprintf("%.300s", whole); start != whole {
+		return start + "…)"
+	}
+	return whole
+}
+
 func (c *Call) bind(args Args) (err error) {
 	t := c.Task
 	if n := len(t.In); len(c.In) < n {

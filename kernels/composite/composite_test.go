@@ -50,12 +50,12 @@ func busy(t testing.TB, depth int, coverage, straighten bool) *task.Call {
 
 func TestVariants(t *testing.T) {
 	for depth := 8; depth <= 16; depth++ {
-		conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 14}, busy(t, depth, false, depth%2 == 0), busy(t, depth, true, false))
+		conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 22}, busy(t, depth, false, depth%2 == 0), busy(t, depth, true, false))
 	}
 }
 
 func TestOpenCL(t *testing.T) {
-	opencltest.Conform(t, 1<<14, busy(t, 16, false, true), busy(t, 8, true, false))
+	opencltest.Conform(t, 1<<22, busy(t, 16, false, true), busy(t, 8, true, false))
 }
 
 // Every variant gives the nearest whole number to the true blend.

@@ -19,6 +19,8 @@ def main(video, *, block = 16, search = 16):
         residual: Y4M video: (frame - prediction + mid-grey) mod 2^depth
         flow: video or PNG: the vectors drawn over the picture
     """
+    if video.r:
+        video = to_yuv(video, chroma = "444")
     old = delay(video, fill = "grey")
     vectors, cost = motion_search(video.y, old.y, block = block, search = search)
     prediction = compensate(old, vectors, block = block, reach = search)

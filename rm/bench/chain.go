@@ -123,6 +123,9 @@ func direct(t *task.Task, chains ...*chain) Case {
 
 // streams computes the whole of some streams of one graph.
 func (c *chain) streams(ctx context.Context, index int, streams []graph.Stream) (views []stream.View, err error) {
+	if len(streams) == 0 {
+		return nil, nil
+	}
 	var bundles []graph.Bundle
 	for _, s := range streams {
 		bundles = append(bundles, graph.Single(s))

@@ -139,7 +139,7 @@ func newReport(cases []Case, o Options) *Report {
 	}
 	for _, from := range cases {
 		c := from.Call
-		k := &Kernel{Task: c.Task.Name, Call: c.String(), Data: from.Data, Results: []*Result{}, from: from}
+		k := &Kernel{Task: c.Task.Name, Call: c.Brief(), Data: from.Data, Results: []*Result{}, from: from}
 		for _, t := range c.In {
 			k.Inputs = append(k.Inputs, t.String())
 		}

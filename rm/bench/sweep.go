@@ -191,9 +191,10 @@ func coreTile(c *task.Call, box stream.Box, threads int) []int {
 	for d, s := range box {
 		tile[d] = s.Len()
 	}
+	least := footprint(c, stream.BoxOf(slices.Repeat([]int{1}, len(box))...)) // no cut saves this
 	for {
 		d, one := outermost(tile), stream.BoxOf(tile...)
-		bytes := footprint(c, one)
+		bytes := footprint(c, one) - least
 		if d < 0 || bytes <= tiny || bytes <= cache && box.Volume() >= tilesEach*threads*one.Volume() {
 			return tile
 		}
