@@ -21,7 +21,7 @@ func usual(t *testing.T) (calls []*task.Call) {
 	inputs := map[string][]stream.Type{
 		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
 		"crop": {plane}, "flip": {plane}, "transpose": {plane}, "decimate": {plane}, "concatenate": {plane, plane},
-		"code_sums":       {square, square, stream.Array(stream.I32, 24), stream.Array(stream.F32, 24)},
+		"code_sums":       {stream.Array(stream.U8, 16, 24), stream.Array(stream.F32, 16, 3), stream.Array(stream.I32, 24), stream.Array(stream.F32, 24)},
 		"lookup":          {plane, stream.Array(stream.U8, 256)},
 		"resample_chroma": {plane},
 		"evaluate":        {plane},

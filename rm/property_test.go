@@ -32,17 +32,17 @@ func TestMain(m *testing.M) {
 }
 
 func TestRandomGraphsOnTheCPU(t *testing.T) {
-	var spills, loops int
+	var spills, loops, spawned int
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t)
 		report := w.check(rm.Config{Devices: []drivers.Device{}})
-		spills += min(report.SpilledBytes, 1)
+		spills, spawned = spills+min(report.SpilledBytes, 1), spawned+report.SpawnedRuns
 		if slices.ContainsFunc(w.graph.Nodes, (*graph.Node).IsFeedback) {
 			loops++
 		}
 	})
-	if !t.Failed() && (spills == 0 || loops == 0) {
-		t.Errorf("%d graphs spilled and %d had loops; the test must cover both", spills, loops)
+	if !t.Failed() && (spills == 0 || loops == 0 || spawned == 0) {
+		t.Errorf("%d graphs spilled, %d had loops and %d were spawned; the test must cover each", spills, loops, spawned)
 	}
 }
 
@@ -109,6 +109,16 @@ func (w *world) check(config rm.Config) *monitor.Report {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	report, err := rm.Open(config).Run(ctx, job)
+	// The least budget does not cover the graphs that are made on the way.
+	for len(explained.Spawns) > 0 && errors.Is(err, rm.ErrUsage) && config.Memory < 1<<30 {
+		for _, in := range w.inputs {
+			if feed, ok := in.(*judgedFeed); ok {
+				feed.next = 0
+			}
+		}
+		config.Memory *= 2
+		report, err = rm.Open(config).Run(ctx, job)
+	}
 	w.must(err)
 	if report.PeakBytes > config.Memory {
 		t.Errorf("the job held %d bytes, over its budget of %d", report.PeakBytes, config.Memory)

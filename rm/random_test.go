@@ -22,9 +22,11 @@ type world struct {
 	nodes   []*nodeSpec
 	arrays  []*array
 	streams map[*array]graph.Stream
-	// plain says that the graph has no loop, feed, variable rate or ordering.
-	plain  bool
-	inLoop map[*nodeSpec]bool
+	// plain says that the graph has no loop, feed, variable rate, ordering or spawning task.
+	plain bool
+	// looping says that a loop is open.
+	looping bool
+	inLoop  map[*nodeSpec]bool
 
 	mu    sync.Mutex
 	tiles map[int][]stream.Box // computed, by node
@@ -47,6 +49,7 @@ func newWorld(t *rapid.T) *world {
 		streams: map[*array]graph.Stream{}, plain: true, inLoop: map[*nodeSpec]bool{}, tiles: map[int][]stream.Box{},
 	}
 	w.tasks = task.NewRegistry(w.specTask("mix1", 1), w.specTask("mix2", 2), w.specTask("shift", 1), w.specTask("inline", 1))
+	w.tasks["spawn1"], w.tasks["spawn2"] = spawning("spawn1", w.tasks["mix1"]), spawning("spawn2", w.tasks["mix2"])
 	for range w.draw(1, 2) {
 		w.addSource()
 	}
@@ -226,7 +229,8 @@ func (w *world) addShift(from *array, adjust func(*portSpec)) *array {
 
 // addLoop adds a chain of steps, one of which steps back along some dimension.
 func (w *world) addLoop() {
-	w.plain = false
+	w.plain, w.looping = false, true
+	defer func() { w.looping = false }()
 	model := w.pick()
 	rank := len(model.Sizes)
 	feedback := &array{Sizes: model.Sizes, Width: model.Width, open: model.open}
@@ -277,13 +281,18 @@ func (w *world) add(n *nodeSpec) *array {
 	} else if len(n.Out) == 1 && w.rarely(6) {
 		name = "inline"
 	}
+	args := task.Args{}
+	if !n.Shift && n.Most == 0 && !w.looping && w.rarely(9) {
+		name, w.plain, args["way"] = fmt.Sprint("spawn", len(n.Out)), false, task.Int(w.draw(0, 3))
+	}
 	var in []graph.Stream
 	for _, p := range n.Ports {
 		in = append(in, w.streams[p.From])
 	}
 	spec, err := json.Marshal(n)
 	w.must(err)
-	out, err := w.graph.Apply(w.tasks[name], task.Args{"spec": task.Text(string(spec))}, in...)
+	args["spec"] = task.Text(string(spec))
+	out, err := w.graph.Apply(w.tasks[name], args, in...)
 	w.must(err)
 	for i, a := range n.Out {
 		a.node, a.port = n, i

@@ -8,9 +8,12 @@ import (
 )
 
 // The cases are in Python, beside the NumPy and SciPy that judge them.
-func TestArrayJobsAgainstSciPy(t *testing.T) {
+func TestArrayJobsAgainstSciPy(t *testing.T) { judge(t, "testdata/arrays.py") }
+func TestTrainingAgainstSciPy(t *testing.T)  { judge(t, "testdata/train.py") }
+
+func judge(t *testing.T, program string) {
 	f := newFolder(t)
-	cases, err := filepath.Abs("testdata/arrays.py")
+	cases, err := filepath.Abs(program)
 	f.check(err)
 	python := exec.CommandContext(t.Context(), "/usr/bin/python3", "-B", cases)
 	python.Dir = f.dir
