@@ -39,22 +39,31 @@ func (m *Manager) auto() bool {
 	return len(on) == 0 || len(on) == 1 && strings.EqualFold(on[0], "auto")
 }
 
-// pickDevices lists the candidates for a job. Unless they are named, or now is
-// set, looking for OpenCL devices is left until the job proves long enough.
+// pickDevices lists the candidates for a job. Unless they are named or known, or
+// now is set, looking for OpenCL devices is left until the job proves long enough.
 func (m *Manager) pickDevices(ctx context.Context, work *educe.Job, g *graph.Graph, now bool) (err error) {
 	if work.Devices, err = m.candidates(ctx, uses(g, task.Native), now); err != nil {
 		return err
 	}
-	if m.auto() && !now && m.config.Devices == nil && uses(g, task.OpenCL) && mem.Shareable() > 2*m.config.Memory && opencl.Present() {
-		work.Discover = func(ctx context.Context) (found []place.Candidate) {
-			devices, _ := opencl.Discover(ctx) // it fails only once the job is over
-			for _, d := range devices {
-				found = append(found, place.Candidate{Device: d})
-			}
-			return found
-		}
+	if !m.auto() || now || m.config.Devices != nil || !uses(g, task.OpenCL) || mem.Shareable() <= 2*m.config.Memory {
+		return nil
+	}
+	if devices, ok := opencl.Known(); ok {
+		work.Devices = append(work.Devices, unnamed(devices)...)
+		return nil
+	}
+	work.Discover = func(ctx context.Context) []place.Candidate {
+		devices, _ := opencl.Discover(ctx) // it fails only once the job is over
+		return unnamed(devices)
 	}
 	return nil
+}
+
+func unnamed(devices []drivers.Device) (candidates []place.Candidate) {
+	for _, d := range devices {
+		candidates = append(candidates, place.Candidate{Device: d})
+	}
+	return candidates
 }
 
 // candidates returns the CPU and the named devices, and for auto, with discover,

@@ -120,7 +120,7 @@ func TestWrongVariantsAreCaught(t *testing.T) {
 
 func TestReadsStopAtTheSlack(t *testing.T) {
 	for want, offset := range map[string]func(stream.View) int{
-		"":                                      func(v stream.View) int { return last(v) + stream.Slack },
+		"":                                  func(v stream.View) int { return last(v) + stream.Slack },
 		`129 B past the last byte of input`: func(v stream.View) int { return last(v) + stream.Slack + 1 },
 		`1 B before the start of input`:     func(stream.View) int { return -1 },
 	} {

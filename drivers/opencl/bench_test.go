@@ -102,12 +102,6 @@ func BenchmarkStartUp(b *testing.B) {
 	})
 }
 
-func BenchmarkPresent(b *testing.B) {
-	for b.Loop() {
-		opencl.Present()
-	}
-}
-
 func BenchmarkDiscover(b *testing.B) {
 	for b.Loop() {
 		_, err := opencl.Discover(b.Context())

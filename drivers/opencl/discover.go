@@ -18,22 +18,29 @@ import (
 // nvidiaLibrary is what a container runtime provides, often with no ICD file.
 const nvidiaLibrary = "libnvidia-opencl.so.1"
 
-// Present reports whether any runtime may be installed. It only reads a few small files.
-func Present() bool { return len(installed("/")) > 0 }
-
 // Discover lists the devices of every installed runtime. It answers from the
 // cache if nothing has changed since Rediscover last ran. A runtime that is
 // broken has no devices; Diagnose says why. It fails only when ctx ends.
 func Discover(ctx context.Context) ([]drivers.Device, error) {
+	if devices, ok := Known(); ok {
+		return devices, nil
+	}
+	return Rediscover(ctx)
+}
+
+// Known is Discover where that needs no worker: no runtime is installed, or the
+// cache is current. It only reads a few small files.
+func Known() (devices []drivers.Device, ok bool) {
 	runtimes := installed("/")
 	if len(runtimes) == 0 {
-		return nil, nil
+		return nil, true
 	}
 	var known surveys
 	if text, ok := readCache("devices", surveysKey(runtimes)); ok && json.Unmarshal(text, &known) == nil && known.current(runtimes) {
-		return devicesOf(known.List)
+		devices, err := devicesOf(known.List)
+		return devices, err == nil
 	}
-	return Rediscover(ctx)
+	return nil, false
 }
 
 // Rediscover is Discover that asks every runtime afresh.

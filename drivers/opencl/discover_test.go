@@ -106,7 +106,8 @@ func TestBrokenRuntimesHideNoOther(t *testing.T) {
 
 func TestNoRuntime(t *testing.T) {
 	choose(t, t.TempDir())
-	if names := discover(t); opencl.Present() || names != "" {
+	_, known := opencl.Known()
+	if names := discover(t); !known || names != "" {
 		t.Errorf("found %q", names)
 	}
 	findings, err := opencl.Diagnose(t.Context())

@@ -43,6 +43,8 @@ type Kernel struct {
 	Run func(t *Tile) error
 	// Scratch is how many bytes Run needs in Tile.Scratch, whatever the tile.
 	Scratch int
+	// Tile, if set, is the most applications that suit one run, along the inner dimensions.
+	Tile []int
 	// Program is the code for every other kind.
 	Program *Program
 }

@@ -47,6 +47,9 @@ func variant(name, isa string) task.Variant {
 			})
 		}
 		p := newPlan(&shapes[max(find("AVX2"), find(isa))], c)
-		return task.Kernel{Run: p.run, Scratch: p.scratch}, nil
+		// Sums are prepared for the margins too, so a tile should be about square.
+		block, search := c.Int("block"), c.Int("search")
+		tile := []int{max(512, 16*search) / block, max(320, 10*search) / block}
+		return task.Kernel{Run: p.run, Scratch: p.scratch, Tile: tile}, nil
 	}}
 }

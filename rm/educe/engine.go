@@ -15,6 +15,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/accelnode/accelnode/host/graph"
@@ -42,6 +43,8 @@ type Job struct {
 	// HangLimit is the least time that a batch gets before it counts as hung.
 	HangLimit time.Duration
 	SpillDir  string
+	// NewArena, if set, stands in for mem.NewArena.
+	NewArena func(size int, shared bool) (*mem.Arena, error)
 
 	Progress func(monitor.Progress)
 	Trace    *monitor.Trace
@@ -74,7 +77,12 @@ func Run(ctx context.Context, job Job) (*monitor.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.arena, err = mem.NewArena(e.arenaSize(), len(job.Devices) > 1 || job.Discover != nil); err != nil {
+	// Memory that no worker will share can have huge pages.
+	shared := job.Discover != nil || slices.ContainsFunc(e.placer.Devices[1:], e.placer.Prospect)
+	if job.NewArena == nil {
+		job.NewArena = mem.NewArena
+	}
+	if e.arena, err = job.NewArena(e.arenaSize(shared), shared); err != nil {
 		return nil, err
 	}
 	e.store.Attach(e.arena)

@@ -201,8 +201,8 @@ func (e *engine) look() {
 // recruit starts the devices that would pay, now that done of total frames are
 // delivered. A job with no known end is taken to be half done.
 func (e *engine) recruit(done, total int) {
-	if len(e.units) == 1 && e.Discover == nil {
-		return
+	if e.arena.File == nil {
+		return // no other device can reach the job's memory
 	}
 	var remaining time.Duration
 	for _, u := range e.units {

@@ -23,8 +23,8 @@ const (
 
 var errProof = errors.New("its variant failed on a test tile")
 
-func (e *engine) arenaSize() int {
-	if len(e.units) == 1 && e.Discover == nil {
+func (e *engine) arenaSize(shared bool) int {
+	if !shared {
 		return e.Plan.Pool
 	}
 	return e.proofOffset(mem.MaxMemories)

@@ -25,6 +25,13 @@ func (d *Device) StartTime() time.Duration {
 // a job that has this long to go on the host's cores.
 func WorthLooking(remaining time.Duration) bool { return remaining > usualStart }
 
+// Prospect reports whether a device could ever be given work in this job.
+func (p *Placer) Prospect(d *Device) bool {
+	return slices.ContainsFunc(p.plan.Stages, func(s *plan.Stage) bool {
+		return p.Allowed(d, s) && p.promising(d, s) || p.Reference(s) == d
+	})
+}
+
 // WorthStarting reports whether an idle device should start, in the background,
 // for a job that has this long to go on the host's cores.
 func (p *Placer) WorthStarting(d *Device, remaining time.Duration) bool {

@@ -153,8 +153,8 @@ func (b *Builder) window(in *Input, apps stream.Box) drivers.Operand {
 				window = b.part(piece, box)
 				return
 			}
-			if window = b.buffer(s, box); s.From.sparse && s.From.Stage != nil && !b.Route.Streamed {
-				b.clear(s, window) // some cells may be absent
+			if window = b.buffer(s, box); !b.Route.Streamed && b.gaps(in, box, hull) {
+				b.clear(s, window)
 			}
 		}
 		b.gather(in, window, hull, piece)
@@ -197,7 +197,7 @@ func (b *Builder) produce(s *Stream, box stream.Box) drivers.Operand {
 // upload copies what a window reads from cells in host memory to scratch.
 func (b *Builder) upload(in *Input, window, hull stream.Box) drivers.Operand {
 	to := b.buffer(in.Stream, hull)
-	if in.Stream.From.sparse {
+	if b.gaps(in, window, hull) {
 		b.clear(in.Stream, to)
 	}
 	b.cells(in, window, hull, func(cell int) {

@@ -60,17 +60,23 @@ func (b *Builder) applications(s *Stream, box stream.Box) stream.Box {
 	return s.Applications(b.spans.take(len(s.From.Demand)), box)
 }
 
-// cells visits the cells of a stored input that window reads, unless they are absent.
-func (b *Builder) cells(in *Input, window, hull stream.Box, visit func(cell int)) {
+// cells visits the cells of a stored input that window reads, unless they are
+// absent. It reports whether any was.
+func (b *Builder) cells(in *Input, window, hull stream.Box, visit func(cell int)) (gaps bool) {
 	stage := in.Stream.From.Stage
 	indexes := stage.indexes(b.applications(in.Stream, hull))
 	at := b.ints.take(len(indexes))
 	wraps := in.Pattern.Edge.Rule == stream.Wrap && !slices.Equal(window, hull)
 	for ok := indexes.First(at); ok; ok = indexes.Next(at) {
-		if cell := stage.number(at); (!wraps || b.wrapsOnto(in, window, at)) && !b.cellAbsent(stage, cell) {
+		switch cell := stage.number(at); {
+		case wraps && !b.wrapsOnto(in, window, at):
+		case b.cellAbsent(stage, cell):
+			gaps = true
+		default:
 			visit(cell)
 		}
 	}
+	return gaps
 }
 
 // wrapsOnto reports whether a window that wraps reads the cell at an index. Its

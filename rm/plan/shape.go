@@ -219,7 +219,7 @@ func floorPow2(n int) int { return 1 << (bits.Len(uint(max(n, 1))) - 1) }
 
 // traffic returns the bytes that each application costs in a box of some size.
 func (s *Stage) traffic(size []int) float64 {
-	const rowCost = 32 // bytes that starting a row is worth
+	const rowCost = 256 // bytes that starting a row, and the prefetcher, is worth
 	f := s.measure(size, nil)
 	return (f.touched + rowCost*f.rows) / volume(size)
 }
@@ -253,6 +253,11 @@ func (s *Stage) tile(r *Route, more func(f footprint, tiles, growth float64) boo
 	}
 	r.Tile = s.Largest()
 	cell, uncut := volume(r.Tile), s.traffic(r.Tile)
+	if k := r.kernel(s.Root); k != nil {
+		for d, n := range k.Kernel.Tile[:min(len(k.Kernel.Tile), len(r.Tile))] {
+			r.Tile[d] = min(r.Tile[d], max(n, 1))
+		}
+	}
 	for {
 		f := s.measure(r.Tile, r)
 		r.Scratch = whole(f.scratch)

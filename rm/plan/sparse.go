@@ -17,6 +17,12 @@ func (b *Builder) cellAbsent(s *Stage, cell int) bool {
 	return s.Root.sparse && b.absent(s.Root, s.Box(b.Box(len(s.Cell)), cell))
 }
 
+// gaps reports whether a window reads any absent cell.
+func (b *Builder) gaps(in *Input, window, hull stream.Box) bool {
+	from := in.Stream.From
+	return from.sparse && from.Stage != nil && b.cells(in, window, hull, func(int) {})
+}
+
 func (b *Builder) inputPresent(in *Input, apps stream.Box) bool {
 	s, edge := in.Stream, in.Pattern.Edge
 	window := in.Pattern.Map(b.Box(len(in.Pattern.Axes)), apps)
