@@ -12,8 +12,9 @@ import (
 const (
 	// partialBytes holds the running results that a row is dealt into.
 	partialBytes = 8 * ways
-	// band is how many rows are stacked at once. More would thrash the cache.
-	band = 8
+	// A stack is walked column by column, so it has only as many rows as keep to
+	// the cache: those within bandBytes, or else leastBand.
+	bandBytes, leastBand = 16 << 10, 8
 )
 
 // A folder computes the tiles of one call.
@@ -80,6 +81,7 @@ func (f *folder) run(t *task.Tile, partial []byte) (err error) {
 				err = cmp.Or(err, f.samples(stack{out[lane*f.outSize:], in[lane*f.inSize:], lanes * f.outSize, step, apps, f.block, pitch}))
 			}
 		default:
+			band := max(bandBytes/max(pitch, 1), leastBand)
 			for y := 0; y < f.block; y += band {
 				err = cmp.Or(err, f.samples(stack{out, in[y*pitch:], f.outSize, f.inSize, apps * lanes, min(band, f.block-y), pitch}))
 			}

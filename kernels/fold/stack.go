@@ -42,23 +42,29 @@ func stackerOf(op reduce.Op, e stream.Elem) stacker {
 // sizeIndex gives 0 for 8 bits, up to 3 for 64.
 func sizeIndex(e stream.Elem) int { return min(e.Bits/16, 3) }
 
-func at[T stream.Lane](b []byte, offset int) *T { return (*T)(unsafe.Pointer(&b[offset])) }
+// typed returns a stack's memory as lanes, and turns its distances into lanes.
+func typed[R, T stream.Lane](s *stack) (out []R, in []T) {
+	outSize, inSize := int(unsafe.Sizeof(R(0))), int(unsafe.Sizeof(T(0)))
+	s.outStep, s.inStep, s.pitch = s.outStep/outSize, s.inStep/inSize, s.pitch/inSize
+	return stream.Lanes[R](s.out), stream.Lanes[T](s.in)
+}
 
 func whole[T stream.Lane, S uint64 | int64](op reduce.Op) stacker {
 	if op != reduce.Sum {
 		return extreme[T](op)
 	}
 	return func(s stack) error {
+		out, in := typed[S, T](&s)
 		for x := range s.width {
-			sum := *at[S](s.out, x*s.outStep)
+			sum := out[x*s.outStep]
 			for row := range s.rows {
-				v := S(*at[T](s.in, x*s.inStep+row*s.pitch))
-				if sum+v < sum != (v < 0) {
+				v := S(in[x*s.inStep+row*s.pitch])
+				if (sum+v < sum) != (v < 0) {
 					return errOverflow
 				}
 				sum += v
 			}
-			*at[S](s.out, x*s.outStep) = sum
+			out[x*s.outStep] = sum
 		}
 		return nil
 	}
@@ -69,19 +75,21 @@ func floating[F floats.Float](op reduce.Op) stacker {
 		combine := extreme[F](op)
 		return func(s stack) error {
 			err := combine(s)
+			out, _ := typed[F, F](&s)
 			for x := range s.width {
-				*at[F](s.out, x*s.outStep) = floats.Canonical(*at[F](s.out, x*s.outStep))
+				out[x*s.outStep] = floats.Canonical(out[x*s.outStep])
 			}
 			return err
 		}
 	}
 	return func(s stack) error {
+		out, in := typed[float64, F](&s)
 		for x := range s.width {
-			sum := *at[float64](s.out, x*s.outStep)
+			sum := out[x*s.outStep]
 			for row := range s.rows {
-				sum += float64(*at[F](s.in, x*s.inStep+row*s.pitch))
+				sum += float64(in[x*s.inStep+row*s.pitch])
 			}
-			*at[float64](s.out, x*s.outStep) = floats.Canonical(sum)
+			out[x*s.outStep] = floats.Canonical(sum)
 		}
 		return nil
 	}
@@ -90,16 +98,17 @@ func floating[F floats.Float](op reduce.Op) stacker {
 func extreme[T stream.Lane](op reduce.Op) stacker {
 	least := op == reduce.Min
 	return func(s stack) error {
+		out, in := typed[T, T](&s)
 		for x := range s.width {
-			best := *at[T](s.out, x*s.outStep)
+			best := out[x*s.outStep]
 			for row := range s.rows {
-				if v := *at[T](s.in, x*s.inStep+row*s.pitch); least {
+				if v := in[x*s.inStep+row*s.pitch]; least {
 					best = min(best, v)
 				} else {
 					best = max(best, v)
 				}
 			}
-			*at[T](s.out, x*s.outStep) = best
+			out[x*s.outStep] = best
 		}
 		return nil
 	}

@@ -84,31 +84,37 @@ func bind(c *task.Call) error {
 type bins struct {
 	n                       int
 	low, high, width, scale float64
+	edges                   []float64 // where each bin starts, then infinity
 	elem                    stream.Elem
 }
 
-func binsOf(c *task.Call) bins {
+func binsOf(c *task.Call) *bins {
 	n, low, high := c.Int("bins"), c.Float("low"), c.Float("high")
-	return bins{n, low, high, (high - low) / float64(n), float64(n) / (high - low), c.In[0].Elem}
+	b := &bins{n: n, low: low, high: high, width: (high - low) / float64(n), scale: float64(n) / (high - low), elem: c.In[0].Elem}
+	for i := range n {
+		b.edges = append(b.edges, float64(float64(i)*b.width)+low)
+	}
+	b.edges = append(b.edges, math.Inf(1))
+	return b
 }
 
 // find returns the bin of v, or -1. Its first guess may be one out.
-func (b bins) find(v float64) int {
+func (b *bins) find(v float64) int {
 	if !(v >= b.low && v <= b.high) {
 		return -1
 	}
 	i := min(int((v-b.low)*b.scale), b.n-1)
 	switch {
-	case v < float64(float64(i)*b.width)+b.low:
+	case v < b.edges[i]:
 		return i - 1
-	case i+1 < b.n && v >= float64(float64(i+1)*b.width)+b.low:
+	case v >= b.edges[i+1]:
 		return i + 1
 	}
 	return i
 }
 
 // count adds a row of samples to counts.
-func (b bins) count(counts []uint32, row, _ []byte) {
+func (b *bins) count(counts []uint32, row, _ []byte) {
 	var values [256]float64
 	for size := b.elem.Size(); len(row) > 0; {
 		n := min(len(row)/size, len(values))

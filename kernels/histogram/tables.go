@@ -48,7 +48,7 @@ func tables(c *task.Call) (task.Kernel, error) {
 }
 
 // table returns the bin of each pattern of bits.
-func (b bins) table() []int32 {
+func (b *bins) table() []int32 {
 	table := make([]int32, 1<<b.elem.Bits)
 	for bits := range table {
 		var v [1]float64
