@@ -124,7 +124,8 @@ func (m *Manager) Run(ctx context.Context, job Job) (*monitor.Report, error) {
 		err = errors.Join(err, work.Trace.Close())
 	}
 	// A short job on the CPU alone measures little, and would notice the write.
-	if err == nil && m.config.Devices == nil && (report.Seconds > 0.05 || len(report.Devices) > 1) {
+	// A series would teach that devices start at once, since it keeps them open.
+	if err == nil && len(spawns) == 0 && m.config.Devices == nil && (report.Seconds > 0.05 || len(report.Devices) > 1) {
 		_ = work.Model.Save() // measurements only steer, so a read-only cache is no failure
 	}
 	return report, err

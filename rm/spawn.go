@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,9 @@ import (
 // mostKept is the most memory that holds streams between runs. They get up to a
 // quarter of the budget, and the rest of them go to files.
 const mostKept = 64 << 20
+
+// mostCosts limits the measurements that a loop of ever new graphs gathers.
+const mostCosts = 4096
 
 // asked returns the outputs that a job asks for.
 func (job Job) asked() []graph.Slot {
@@ -49,13 +53,14 @@ type series struct {
 	model   *place.Model
 	trace   *monitor.Trace
 	shelf   media.Shelf
+	warmth  warmth
 	report  monitor.Report
 }
 
 // runSeries runs a job's spawning tasks, and then the rest of it.
 func (m *Manager) runSeries(ctx context.Context, job Job, model *place.Model, trace *monitor.Trace) (*monitor.Report, error) {
 	started := time.Now()
-	s := &series{manager: m, model: model, trace: trace}
+	s := &series{manager: m, model: model, trace: trace, warmth: warmth{config: m.config, devices: map[string]*warmDevice{}}}
 	s.shelf.Room, s.shelf.Dir = min(m.config.Memory/4, mostKept), mem.SpillDir(m.config.Scratch)
 	defer s.shelf.Close()
 	rest, err := graph.Expand(ctx, s, job.Inputs, job.asked())
@@ -63,7 +68,7 @@ func (m *Manager) runSeries(ctx context.Context, job Job, model *place.Model, tr
 		job.Graph, job.Inputs = rest.Graph, rest.Inputs
 		err = s.run(ctx, job)
 	}
-	if err != nil {
+	if err = cmp.Or(err, s.warmth.close()); err != nil {
 		s.report.Notes = nil // they tell how the job got done
 	}
 	_, spilled := s.shelf.Usage()
@@ -107,6 +112,7 @@ func (s *series) run(ctx context.Context, job Job) error {
 	if err != nil {
 		return err
 	}
+	s.warmth.lend(&work)
 	report, err := educe.Run(ctx, work)
 	if report != nil {
 		held, _ := s.shelf.Usage()
@@ -120,6 +126,13 @@ func (s *series) run(ctx context.Context, job Job) error {
 func (s *series) prepare(ctx context.Context, job Job) (educe.Job, error) {
 	m := *s.manager
 	m.config.Memory -= s.shelf.Room
+	// A run knows nothing of the faults of earlier ones, so after any, nothing goes unchecked.
+	if slices.ContainsFunc(s.report.Devices, func(d *monitor.DeviceReport) bool { return d.Faults > 0 }) {
+		m.config.VerifyAll = true
+	}
+	if len(s.model.Costs) > mostCosts {
+		s.model = m.loadModel()
+	}
 	work, err := m.prepare(ctx, job, false)
 	work.Model, work.Trace = s.model, s.trace
 	return work, err

@@ -152,6 +152,32 @@ func TestALongLoopHoldsLittle(t *testing.T) {
 	}
 }
 
+// A countedDevice counts how often it is opened.
+type countedDevice struct {
+	*testDevice
+	opened int
+}
+
+func (d *countedDevice) Open(ctx context.Context, c drivers.Config) (drivers.Session, error) {
+	d.opened++
+	return d.testDevice.Open(ctx, c)
+}
+
+func TestADeviceStaysOpenUntilItFails(t *testing.T) {
+	for faults := range 2 {
+		d := &countedDevice{testDevice: &testDevice{kind: task.OpenCL, memory: 1 << 30, fails: func(batch int) bool { return faults > 0 && batch == 100 }}}
+		job, out := spawnJob(t, []byte{150, 7}, countUp(func() {}))
+		report, err := rm.Open(rm.Config{Devices: []drivers.Device{d}, On: []string{"test"}}).Run(t.Context(), job)
+		if err != nil || !bytes.Equal(out.View(0).Data, []byte{200, 57}) {
+			t.Fatalf("got %v, %v", out.View(0).Data, err)
+		}
+		// The end of a run may cut a restart short.
+		if used := report.Devices[1]; d.opened < 1+faults || d.opened > 1+2*faults || d.open != 0 || used.Faults != faults || used.Runs < 49 {
+			t.Errorf("it was opened %d times and left with %d sessions: %+v", d.opened, d.open, used)
+		}
+	}
+}
+
 func TestOnlyARunThatNeedsItSpawns(t *testing.T) {
 	job, _ := spawnJob(t, []byte{1, 2, 3}, func(context.Context, *graph.Scope, graph.Stream) (graph.Stream, error) {
 		t.Error("the task ran")

@@ -15,7 +15,8 @@ type extraction struct {
 	Expanded
 	ctx    context.Context
 	copies map[*Node]*Node
-	from   []*Node // of each node of the new graph
+	// unfinished holds the nodes whose copies lack the edges that may point forward.
+	unfinished []*Node
 }
 
 func (x *expansion) extract(ctx context.Context, outputs []Slot) (Expanded, error) {
@@ -27,9 +28,10 @@ func (x *expansion) extract(ctx context.Context, outputs []Slot) (Expanded, erro
 		}
 		e.Graph.Outputs = append(e.Graph.Outputs, slot)
 	}
-	// These edges may point forward, and bring in more nodes.
-	for i := 0; i < len(e.from); i++ {
-		from, n := e.from[i], e.Graph.Nodes[i]
+	// Closing a loop or adding an order may bring in more nodes.
+	for len(e.unfinished) > 0 {
+		from, n := e.unfinished[0], e.copies[e.unfinished[0]]
+		e.unfinished = e.unfinished[1:]
 		closing, err := e.streams(from.In[len(n.In):])
 		if err == nil {
 			n.After, err = e.streams(from.After)
@@ -71,7 +73,7 @@ func (e *extraction) copy(from *Node) (err error) {
 	if err != nil {
 		return err
 	}
-	e.copies[from], e.from = n, append(e.from, from)
+	e.copies[from], e.unfinished = n, append(e.unfinished, from)
 	return e.Graph.add(n)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -114,7 +115,7 @@ func (s *Scope) take(ctx context.Context, at string, streams, also []Stream) ([]
 	x := s.expansion
 	taken, copies := make([]Stream, len(streams)), map[*Node]*Node{}
 	var missing []Slot
-	for i, given := range append(streams[:len(streams):len(streams)], also...) {
+	for i, given := range slices.Concat(streams, also) {
 		from, err := x.resolve(ctx, given)
 		if err != nil {
 			return nil, err

@@ -24,6 +24,8 @@ def main(vectors, codebook = None, *, train = None, rounds = 300, tolerance = 0.
     if train != None:
         if type(train) != "int" or train < 1:
             fail("--train must be a whole number of codes, from 1, not %r" % train)
+        if type(vectors) == "video":
+            fail("--train takes an array, not a video or a picture; first make an npy file of it with convert")
         if not codebook:
             codebook = seed_codebook(vectors, codes = train)
         elif codebook.shape[0] not in (train, None):
@@ -32,6 +34,8 @@ def main(vectors, codebook = None, *, train = None, rounds = 300, tolerance = 0.
     elif not codebook:
         fail("--train K is needed to make a codebook, since none is given")
     codes, distances = nearest_code(vectors, codebook)
-    totals = sum(code_sums(vectors, codebook, codes, distances), axis = range(len(codes.shape)))
-    counts = cast(crop(totals, total = (0, codebook.shape[0])), "i64")
-    return {"codes": codes, "distances": distances, "codebook": codebook, "counts": counts}
+    outputs = {"codes": codes, "distances": distances, "codebook": codebook}
+    if type(codes) == "stream":
+        totals = sum(code_sums(vectors, codebook, codes, distances), axis = range(len(codes.shape)))
+        outputs["counts"] = cast(crop(totals, total = (0, codebook.shape[0])), "i64")
+    return outputs

@@ -22,6 +22,8 @@ type Arena struct {
 	Bytes []byte
 	// File is the memfd behind a shared arena, for workers to map.
 	File *os.File
+
+	lent bool
 }
 
 // NewArena maps size bytes and the slack that kernels may read after them.
@@ -51,8 +53,14 @@ func (a *Arena) open(size int, shared bool) (err error) {
 	return nil
 }
 
+// Lend returns the same memory, as an arena whose Close does nothing.
+func (a *Arena) Lend() *Arena { return &Arena{Bytes: a.Bytes, File: a.File, lent: true} }
+
 // Close frees the arena. Nothing may touch it afterwards.
 func (a *Arena) Close() (err error) {
+	if a.lent {
+		return nil
+	}
 	if a.Bytes != nil {
 		err = unix.Munmap(a.Bytes)
 	}
