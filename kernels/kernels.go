@@ -6,6 +6,7 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/arith"
 	"github.com/accelnode/accelnode/kernels/checksum"
+	"github.com/accelnode/accelnode/kernels/colour"
 	"github.com/accelnode/accelnode/kernels/compare"
 	"github.com/accelnode/accelnode/kernels/compensate"
 	"github.com/accelnode/accelnode/kernels/composite"
@@ -40,7 +41,7 @@ func Registry() task.Registry {
 		fold.Task, fold.Running, fold.Last, fold.Ones, histogram.Task,
 		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest, quantize.Sums, quantize.Seed, quantize.Train,
 		composite.Blend, composite.Paint, pixels.Task,
-		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma,
+		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma, colour.Task,
 		median.Task, sobel.Task,
 	)
 }

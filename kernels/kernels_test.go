@@ -24,6 +24,7 @@ func usual(t *testing.T) (calls []*task.Call) {
 		"code_sums":       {stream.Array(stream.U8, 16, 24), stream.Array(stream.F32, 16, 3), stream.Array(stream.I32, 24), stream.Array(stream.F32, 24)},
 		"lookup":          {plane, stream.Array(stream.U8, 256)},
 		"resample_chroma": {plane},
+		"mix_colours":     {stream.Array(stream.U8, 160, 8), stream.Array(stream.U8, 160, 8), stream.Array(stream.U8, 160, 8)},
 		"evaluate":        {plane},
 		"add":             {plane, plane}, "subtract": {plane, plane}, "motion_search": {plane, plane}, "checksum": {plane, plane},
 		"delay": {plane}, "compensate": {plane, field}, "draw_flow": {plane, field}, "as_vectors": {field}, "verify": {sums, sums, sums},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 func init() { suites["scripts"] = (*bench).expressions }
@@ -20,10 +21,14 @@ func (b *bench) expressions() {
 		{"To RGB and back", "to_yuv(to_rgb(v))", "zscale=f=bilinear:min=470bg,format=gbrp,zscale=f=bilinear:m=470bg,format=yuv420p"},
 	} {
 		check(os.WriteFile(filepath.Join(b.dir, "line.star"), fmt.Appendf(nil, "def main(v):\n    return %s\n", c.script), 0o600))
+		ffmpeg, goal := "ffmpeg", target{}
+		if strings.Contains(c.filter, "zscale") {
+			ffmpeg, goal = "/usr/bin/ffmpeg", atLeast(2) // conda-forge's build lacks that filter
+		}
 		t := b.race(
 			oneCore+"accelnode run line.star "+clip+" -o /dev/null --on cpu --threads 1",
-			oneCore+"ffmpeg -v error -threads 1 -filter_threads 1 -i "+clip+" -vf "+c.filter+" -f null -",
+			oneCore+ffmpeg+" -v error -threads 1 -filter_threads 1 -i "+clip+" -vf "+c.filter+" -f null -",
 		)
-		versus(c.name+", one core", t[0].seconds, "FFmpeg", t[1].seconds, target{})
+		versus(c.name+", one core", t[0].seconds, "FFmpeg", t[1].seconds, goal)
 	}
 }

@@ -132,23 +132,16 @@ func (c *conversion) convert() value {
 	oldDepth := c.colours[0].Type().Elem.Depth()
 	old, fresh := codings(c.from.isYUV(), fromFull, oldDepth), codings(c.toYUV, toFull, c.depth)
 	b := graph.Bundle{Names: slices.Clone(names[:3]), Tags: append(tags, ranges[map[bool]string{false: "limited", true: "full"}[toFull]])}
+	var m matrix
 	for i, weights := range levels(c.from.isYUV(), c.toYUV, c.matrix) {
-		// The sum is made at full size, unless it is of one plane, which keeps its own.
-		var terms []term
-		offset := fresh[i].zero
-		for j, plane := range c.colours {
-			if w := weights[j] * fresh[i].span / old[j].span; w != 0 || len(c.colours) == 1 {
-				if !c.toYUV {
-					plane = c.resample(plane, grid)
-				}
-				terms, offset = append(terms, term{plane, w}), offset-float64(w*old[j].zero)
-			}
+		m[i][3] = fresh[i].zero
+		for j := range c.colours {
+			m[i][j] = weights[j] * fresh[i].span / old[j].span
+			m[i][3] -= float64(m[i][j] * old[j].zero)
 		}
-		sum := c.sum(terms, offset)
-		if i > 0 {
-			sum = c.resample(sum, grid)
-		}
-		b.Streams = append(b.Streams, c.round(sum))
+	}
+	if b.Streams = c.together(m, grid); b.Streams == nil {
+		b.Streams = c.apart(m, grid)
 	}
 	if alpha, ok := c.from.Member("a"); ok {
 		scale := codings(false, true, c.depth)[0].span / codings(false, true, oldDepth)[0].span
@@ -158,6 +151,45 @@ func (c *conversion) convert() value {
 		b.Names, b.Streams = append(b.Names, stream.Params), append(b.Streams, params)
 	}
 	return value{b}
+}
+
+// A matrix has, for each new plane, the weights of the old ones and then an offset.
+type matrix [3][4]float64
+
+// together makes the new planes in one pass. It returns nil unless they go
+// between RGB and YUV, and are the plain 8-bit pictures that mix_colours takes.
+func (c *conversion) together(m matrix, grid [2]int) []graph.Stream {
+	g, t, err := c.from.find("mix_colours")
+	if err != nil || c.depth != 8 || c.from.isYUV() == c.toYUV {
+		return nil
+	}
+	planes, _ := g.Apply(t, task.Args{
+		"matrix": task.Text(strings.NewReplacer("[", "", "]", "").Replace(fmt.Sprint(m))),
+		"across": task.Int(grid[0]), "down": task.Int(grid[1]), "siting": task.Text(cmp.Or(c.siting, c.oldSiting())),
+	}, c.colours...)
+	return planes
+}
+
+// apart makes each new plane by itself, in floats.
+func (c *conversion) apart(m matrix, grid [2]int) (planes []graph.Stream) {
+	for i, row := range m {
+		// The sum is made at full size, unless it is of one plane, which keeps its own.
+		var terms []term
+		for j, plane := range c.colours {
+			if row[j] != 0 || len(c.colours) == 1 {
+				if !c.toYUV {
+					plane = c.resample(plane, grid)
+				}
+				terms = append(terms, term{plane, row[j]})
+			}
+		}
+		sum := c.sum(terms, row[3])
+		if i > 0 {
+			sum = c.resample(sum, grid)
+		}
+		planes = append(planes, c.round(sum))
+	}
+	return planes
 }
 
 // grid returns the subsampling of a colour plane.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 
 // Chroma is resample_chroma.
@@ -20,13 +21,11 @@ Scripts call to_rgb and to_yuv, which make this call.`,
 		{Name: "size", Default: task.Text(""), Doc: `The picture's size in luma pixels, "WxH", if the plane's last samples cover fewer than the others.`},
 		{Name: "across", Default: task.Int(2), Min: 1, Max: 4, Doc: "The pixels that a new sample covers along x."},
 		{Name: "down", Default: task.Int(2), Min: 1, Max: 4, Doc: "The same along y."},
-		{Name: "siting", Default: sitings[0], Choices: sitings, Doc: "Where an old sample lies among the pixels that it covers."},
-		{Name: "new_siting", Default: sitings[0], Choices: sitings, Doc: "Where a new sample lies."},
+		{Name: "siting", Default: picture.Sitings[0], Choices: picture.Sitings, Doc: "Where an old sample lies among the pixels that it covers."},
+		{Name: "new_siting", Default: picture.Sitings[0], Choices: picture.Sitings, Doc: "Where a new sample lies."},
 	},
 	Bind: bindChroma,
 })
-
-var sitings = []task.Value{task.Text("center"), task.Text("left"), task.Text("topleft")}
 
 func bindChroma(c *task.Call) error {
 	f, err := newFilter(c)
@@ -46,15 +45,8 @@ func bindChroma(c *task.Call) error {
 		if !ok || stream.CeilDiv(size[d], from) != in.Dims[d].Size {
 			return badParam(c, "size", fmt.Sprint("the size of the picture that has the plane ", in))
 		}
-		// past returns how many pixels a sample lies past the first that it covers.
-		past := func(siting string, covers int) float64 {
-			if siting == "topleft" || siting == "left" && d == 0 {
-				return 0
-			}
-			return float64(covers-1) / 2
-		}
 		out.Dims[d].Size, out.Dims[d].Scale = stream.CeilDiv(size[d], to), to
-		if shift := past(c.Text("new_siting"), to) - past(c.Text("siting"), from); shift != 0 || from != to {
+		if shift := picture.Sited(c.Text("new_siting"), d, to) - picture.Sited(c.Text("siting"), d, from); shift != 0 || from != to {
 			radius, weight := method("bilinear", float64(to)/float64(from))
 			f.passes[d] = newPass(to, from, shift/float64(from), radius, weight)
 		}

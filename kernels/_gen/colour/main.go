@@ -1,0 +1,83 @@
+// Command colour generates the AVX2 code of mix_colours.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/accelnode/accelnode/kernels/_gen/internal/simd"
+)
+
+// These match kernels/colour.
+const sumBits, tapBytes = 5, 48
+
+func main() {
+	interpolate()
+	mix()
+	Generate()
+}
+
+// interpolate emits the sums of taps, for eight lanes of eight results at a time.
+func interpolate() {
+	TEXT("interpolate", NOSPLIT, "func(to, from, taps *byte, count, pitch, step, width int)")
+	to, from, pitch, step, step3 := simd.Param("to"), simd.Param("from"), simd.Param("pitch"), simd.Param("step"), GP64()
+	LEAQ(Mem{Base: step, Index: step, Scale: 2}, step3)
+	simd.Across(64, func(x reg.Register) {
+		sums, tap, start := simd.Zeros(4), simd.Param("taps"), simd.Copy(x)
+		IMULQ(step, start)
+		SHRQ(Imm(3), start)
+		ADDQ(from, start)
+		simd.Loop("tap", simd.Param("count"), func() {
+			picks, weights, at := YMM(), YMM(), simd.Copy(Mem{Base: tap, Disp: 40})
+			VBROADCASTI128(Mem{Base: tap}, picks)
+			VBROADCASTI128(Mem{Base: tap, Disp: 16}, weights)
+			IMULQ(pitch, at)
+			ADDQ(Mem{Base: tap, Disp: 32}, at)
+			ADDQ(start, at)
+			lanes := []Mem{{Base: at}, {Base: at, Index: step, Scale: 1}, {Base: at, Index: step, Scale: 2}, {Base: at, Index: step3, Scale: 1}}
+			for i, sum := range sums {
+				if i == 2 {
+					LEAQ(Mem{Base: at, Index: step, Scale: 4}, at)
+				}
+				v := YMM()
+				VMOVDQU(lanes[2*i%4], v.AsX())
+				VINSERTI128(Imm(1), lanes[2*i%4+1], v, v)
+				VPSHUFB(picks, v, v)
+				VPMADDUBSW(weights, v, v)
+				VPADDW(v, sum, sum)
+			}
+			ADDQ(Imm(tapBytes), tap)
+		})
+		for i, sum := range sums {
+			VMOVDQU(sum, Mem{Base: to, Index: x, Scale: 2, Disp: i * simd.Vector})
+		}
+	})
+}
+
+// mix emits one row of the matrix.
+func mix() {
+	TEXT("mix", NOSPLIT, "func(to, a, b, c *byte, row *[4]int16, width int)")
+	to, inputs, row := simd.Param("to"), []reg.Register{simd.Param("a"), simd.Param("b"), simd.Param("c")}, simd.Param("row")
+	var weights [4]reg.VecVirtual
+	for j := range weights {
+		weights[j] = YMM()
+		VPBROADCASTW(Mem{Base: row, Disp: 2 * j}, weights[j])
+	}
+	simd.Across(simd.Vector, func(x reg.Register) {
+		sums := [2]reg.VecVirtual{YMM(), YMM()}
+		for i, sum := range sums {
+			before := weights[3]
+			for j, in := range inputs {
+				product := YMM()
+				VPMULHRSW(Mem{Base: in, Index: x, Scale: 2, Disp: i * simd.Vector}, weights[j], product)
+				VPADDW(product, before, sum)
+				before = sum
+			}
+			VPSRAW(Imm(sumBits), sum, sum)
+		}
+		VPACKUSWB(sums[1], sums[0], sums[0])
+		VPERMQ(Imm(0xd8), sums[0], sums[0])
+		VMOVDQU(sums[0], Mem{Base: to, Index: x, Scale: 1})
+	})
+}
