@@ -17,7 +17,7 @@ var dtypeParam = task.Param{
 // declare completes a task, whose Bind makes a filter.
 func declare(t task.Task) *task.Task {
 	t.Params = append(t.Params, dtypeParam)
-	t.Reference, t.Variants, t.Version = reference, slices.Concat(vectorVariants(), []task.Variant{openCL}), "1"
+	t.Reference, t.Variants, t.Version = reference, slices.Concat(vectorVariants(), []task.Variant{openCL}), "2"
 	return &t
 }
 

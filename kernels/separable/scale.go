@@ -40,10 +40,7 @@ fields, and the result's pixel aspect ratio keeps the picture's shape.`,
 			Choices: []task.Value{task.Text("lanczos"), task.Text("bicubic"), task.Text("bilinear"), task.Text("area")},
 		},
 		{Name: "source", Default: task.Text(""), Doc: "The old size in luma pixels, which a subsampled plane knows only when it is even."},
-		{
-			Name: "siting", Default: task.Text("center"), Doc: "Where a subsampled sample lies among the pixels that it covers.",
-			Choices: []task.Value{task.Text("center"), task.Text("left"), task.Text("topleft")},
-		},
+		{Name: "siting", Default: picture.Sitings[0], Choices: picture.Sitings, Doc: "Where a subsampled sample lies among the pixels that it covers."},
 		{Name: "fields", Default: task.Int(1), Min: 1, Max: 2, Doc: "2 scales the even and the odd rows apart, for interlaced video."},
 		picture.EdgeParam,
 	},
@@ -92,7 +89,7 @@ func bindScale(c *task.Call) error {
 		if d == 1 && c.Int("fields") == 2 {
 			build = fieldPass
 		}
-		f.passes[d] = build(from, to, offset*(ratio-1), radius, weight)
+		f.passes[d] = build(from, to, float64(offset*(ratio-1)), radius, weight)
 	}
 	return f.bind(c, out, picture.Edge(c), "size")
 }
@@ -123,9 +120,9 @@ func method(name string, ratio float64) (float64, func(float64) float64) {
 	case "bicubic":
 		return 2 * stretch, func(x float64) float64 {
 			if x /= stretch; x < 1 {
-				return (1.5*x-2.5)*x*x + 1
+				return polynomial(x, 1, 0, -2.5, 1.5)
 			}
-			return ((2.5-0.5*x)*x-4)*x + 2
+			return polynomial(x, 2, -4, 2.5, -0.5)
 		}
 	case "bilinear":
 		return stretch, func(x float64) float64 { return stretch - x }
@@ -138,7 +135,7 @@ func sinc(x float64) float64 {
 	if x == 0 {
 		return 1
 	}
-	return math.Sin(math.Pi*x) / (math.Pi * x)
+	return sinPi(x) / (math.Pi * x)
 }
 
 // adaptScale takes the source, siting and fields from a video, and corrects its A tag.

@@ -116,6 +116,6 @@ func bindResample(c *task.Call) error {
 	radius := soundRadius * stretch
 	return bindSound(c, newPass(from, to, 0, radius, func(x float64) float64 {
 		// The exponential of a semicircle is close to Kaiser's window.
-		return sinc(soundCutoff*x/stretch) * math.Exp(windowShape*math.Sqrt(1-x*x/(radius*radius)))
+		return sinc(soundCutoff*x/stretch) * exp(windowShape*math.Sqrt(1-x*x/(radius*radius)))
 	}), 0)
 }

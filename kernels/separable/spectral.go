@@ -1,7 +1,6 @@
 package separable
 
 import (
-	"math"
 	"math/bits"
 	"unsafe"
 
@@ -34,9 +33,9 @@ func (p precision) plane(n int) int { return n*p.size() + 320 }
 func (p precision) makeTwiddles(n int) []byte {
 	twiddles := make([]byte, p.plane(n)+n/2*p.size()+stream.Slack)
 	for j := range n / 2 {
-		sin, cos := math.Sincos(-2 * math.Pi * float64(j) / float64(n))
-		p.set(twiddles, j, cos)
-		p.set(twiddles[p.plane(n):], j, sin)
+		halfTurns := float64(2*j) / float64(n)
+		p.set(twiddles, j, sinPi(0.5-halfTurns))
+		p.set(twiddles[p.plane(n):], j, -sinPi(halfTurns))
 	}
 	return twiddles
 }

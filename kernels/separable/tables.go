@@ -147,7 +147,7 @@ func (f *filter) fitsFixed() bool {
 			}
 			worst = max(worst, negative)
 		}
-		overshoot += worst * (1 + 2*overshoot)
+		overshoot += float64(worst * (1 + 2*overshoot))
 	}
 	return 1+overshoot <= maxFixedGain
 }

@@ -1,0 +1,57 @@
+package separable
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"testing"
+
+	"github.com/accelnode/accelnode/drivers/conform/conformtest"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+func TestSeriesAreAccurate(t *testing.T) {
+	for x := -20.0; x < 20; x += 0.00137 {
+		if got, want := exp(x), math.Exp(x); math.Abs(got/want-1) > 1e-15 {
+			t.Fatalf("exp(%v) is %v, want %v", x, got, want)
+		}
+		if got, want := sinPi(x), math.Sin(math.Pi*math.Remainder(x, 2)); math.Abs(got-want) > 1e-15 {
+			t.Fatalf("sinPi(%v) is %v, want %v", x, got, want)
+		}
+	}
+}
+
+// Tables for float64 keep every bit of the weights.
+func TestWeightsAreKnown(t *testing.T) {
+	plane, sound := stream.Array(stream.F64, 701, 200), stream.Array(stream.F64, 2, 9000)
+	scale := func(method string) *task.Call {
+		return conformtest.Call(t, Scale, task.Args{"size": task.Text("467x333"), "method": task.Text(method)}, plane)
+	}
+	for want, c := range map[string]*task.Call{
+		"2fb3eb228dfdb67e": conformtest.Call(t, Blur, task.Args{"sigma": task.Text("1.7,230")}, plane),
+		"23de8bb448726812": scale("lanczos"),
+		"f2ad1138b9b250ff": scale("bicubic"),
+		"d54ff0539a8fb3a8": scale("bilinear"),
+		"ecb1ecc63d0e03bc": scale("area"),
+		"c20773d94c4c658b": conformtest.Call(t, Resample, task.Args{"source": task.Int(48000), "rate": task.Int(44100)}, sound),
+		"e996642516859907": conformtest.Call(t, FIR, nil, sound, stream.Array(stream.F64, 1000)),
+	} {
+		tables := c.Derived.(*filter).tables()
+		sum := sha256.Sum256(append(slices.Concat(tables.records...), tables.twiddles...))
+		if got := fmt.Sprintf("%x", sum[:8]); got != want {
+			t.Errorf("the weights of %v have the hash %s, want %s", c, got, want)
+		}
+	}
+}
+
+func TestWeightsAreTheSameWithoutFMA(t *testing.T) {
+	again := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^TestWeightsAreKnown$")
+	again.Env = append(os.Environ(), "GODEBUG=cpu.fma=off")
+	if out, err := again.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
