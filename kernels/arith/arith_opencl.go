@@ -64,6 +64,12 @@ func (f form) template() string {
 		return choose(f.from == u64, "$b == 0 ? 0 : $a / $b", "$b == -1 ? -$u$a : FLOOR_DIVIDE($a, $b)")
 	case !onFloats && slices.Contains([]opcode{opAdd, opSub, opMul, opShl}, f.op):
 		return "$u$a " + operator + " $u$b"
+	case f.op == opAddSat || f.op == opSubSat:
+		return string(f.op[:3]) + "_sat($a, $b)"
+	case f.op == opMulSat && f.from == u64:
+		return "mul_hi($a, $b) != 0 ? ULONG_MAX : $a * $b"
+	case f.op == opMulSat:
+		return "mul_hi($a, $b) == (long)($u$a * $u$b) >> 63 ? $u$a * $u$b : ($a ^ $b) < 0 ? LONG_MIN : LONG_MAX"
 	case operator != "":
 		return "$a " + operator + " $b"
 	case f.op == opMin || f.op == opMax:

@@ -94,6 +94,14 @@ func exactly(op string, a, b *big.Int) *big.Int {
 	return z
 }
 
+// saturated moves n into the range of a 64-bit element. Narrower results are exact.
+func saturated(n *big.Int, e stream.Elem) *big.Int {
+	if e.Bits < 64 {
+		return n
+	}
+	return span{n, n}.clamped(spanOf(classOf(e).elem())).lo
+}
+
 // everyVariant returns the result of a call, on which all the CPU's variants must agree.
 func everyVariant(t *testing.T, c *task.Call, in ...stream.View) stream.View {
 	t.Helper()
@@ -126,17 +134,18 @@ func TestIntegersAreExact(t *testing.T) {
 		accepted++
 		a, b := hardValues(r, types[0]), hardValues(r, types[1])
 		out, e := everyVariant(t, c, a, b), c.Out[0].Elem
+		between := conformtest.Call(t, Task, program(first+" $0 $1"), types...).Out[0].Elem
 		for i := range 70 {
 			x, y := integerAt(a, types[0].Elem, i), integerAt(b, types[1].Elem, i)
-			inner, n := exactly(first, x, y), new(big.Int)
+			inner, n := saturated(exactly(first, x, y), between), new(big.Int)
 			n.SetString(number, 10)
-			want := exactly(second, choose(flipped, n, inner), choose(flipped, inner, n))
+			want := saturated(exactly(second, choose(flipped, n, inner), choose(flipped, inner, n)), e)
 			if got := integerAt(out, e, i); got.Cmp(want) != 0 || !(span{got, got}).within(spanOf(e)) {
 				t.Fatalf("%v on %v of %v and %v gives %v as %v, want %v", c, types, x, y, got, e, want)
 			}
 		}
 	}
-	if accepted < 1500 {
+	if accepted < 2200 {
 		t.Errorf("only %d programs were accepted", accepted)
 	}
 }
@@ -206,6 +215,9 @@ func TestResultTypes(t *testing.T) {
 		{"div $0 $1", "u8 u8", "f32"},
 		{"mul $0 $0", "u32", "u64(≤18446744065119617025)"},
 		{"mod $0 7", "i64", "i64"},
+		{"add $0 1", "i64", "i64"},
+		{"abs $0; add #0 #0; sub #1 1; floordiv $0 #2; neg #3; shl #4 3", "i64", "i64"},
+		{"mul $0 $0", "u64", "u64"},
 	} {
 		if got := conformtest.Call(t, Task, program(c.program), rows(4, strings.Fields(c.in)...)...).Out[0].Elem.String(); got != c.want {
 			t.Errorf("%s on %s is %s, want %s", c.program, c.in, got, c.want)
@@ -215,7 +227,7 @@ func TestResultTypes(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ program, in, want string }{
-		{"add $0 1", "i64", "no 64-bit integer holds"},
+		{"sub $0 1", "u64", "no 64-bit integer holds"},
 		{"lt $0 $1", "i8 u64", "no 64-bit integer holds"},
 		{"and $0 1", "f32", "not floats"},
 		{"shr $0 $0", "u8", "from 0 to 63"},
@@ -296,7 +308,10 @@ func TestOpenCL(t *testing.T) {
 		"mul $1 4000000000; floordiv #10 $0; mod #11 -77; max #12 #9; or #13 $0; and #14 -3; sub #15 #8"
 	const floats = "div $0 $1; sqrt $0; min #0 #1; floordiv $1 0.3; max #2 #3; gt $0 $1; where #5 #4 $0; mul #0 1000; i8 #7; " +
 		"mul #1 1e20; u64 #9; f32 #10; abs #6; add #12 #8; sub #13 #11; neg #14; f32 #15"
+	const saturating = "add $0 $1; sub $0 $1; shr $1 33; mul $0 #2; i32 $0; mul #4 #2; add $2 $2; shr $2 31; mul #7 #7; " +
+		"xor #0 #1; xor #3 #5; xor #9 #10; xor #6 #8; shr #12 1; xor #11 #13"
 	opencltest.Conform(t, 1<<14,
+		conformtest.Call(t, Task, program(saturating), rows(3000, "i64", "i64", "u64")...),
 		conformtest.Call(t, Task, program(integers), broadcasts()[0]...),
 		conformtest.Call(t, Task, program(floats), stream.Array(stream.F32.WithLanes(2), 3000), stream.Array(stream.F64, 3000)),
 	)

@@ -128,7 +128,7 @@ func (s span) holder(from class) (class, error) {
 			return c, nil
 		}
 	}
-	return 0, fmt.Errorf(`its numbers may run from %.6g to %.6g, which no 64-bit integer holds; cast the operands first, as in cast(x, "i32") or cast(x, "f64")`,
+	return 0, fmt.Errorf(`its numbers may run from %.6g to %.6g, which no 64-bit integer holds; cast the operands first, as in cast(x, "i64") or cast(x, "f64")`,
 		new(big.Float).SetInt(s.lo), new(big.Float).SetInt(s.hi))
 }
 

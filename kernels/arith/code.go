@@ -18,6 +18,9 @@ const (
 	opAdd      opcode = "add"     // integers wrap, which only the steps of mod rely on
 	opSub      opcode = "sub"
 	opMul      opcode = "mul"
+	opAddSat   opcode = "addSat" // these three saturate, and are only for 64-bit integers
+	opSubSat   opcode = "subSat"
+	opMulSat   opcode = "mulSat"
 	opDiv      opcode = "div"      // integers round down, and give 0 for a divisor of 0
 	opDivSmall opcode = "divSmall" // the same, for integers that float32 holds
 	opAnd      opcode = "and"

@@ -2,7 +2,9 @@ package arith
 
 import (
 	"errors"
+	"math"
 	"math/big"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -12,11 +14,11 @@ func (c *code) integer(op string, a, b term) (term, error) {
 	x, y := a.span, b.span
 	switch op {
 	case "add":
-		return c.exact(opAdd, i16, corners(x, y, (*big.Int).Add), a, b)
+		return c.saturating(opAdd, corners(x, y, (*big.Int).Add), a, b)
 	case "sub":
-		return c.exact(opSub, i16, corners(x, y, (*big.Int).Sub), a, b)
+		return c.saturating(opSub, corners(x, y, (*big.Int).Sub), a, b)
 	case "mul":
-		return c.exact(opMul, i16, corners(x, y, (*big.Int).Mul), a, b)
+		return c.saturating(opMul, corners(x, y, (*big.Int).Mul), a, b)
 	case "neg":
 		return c.integer("sub", small(0), a)
 	case "not":
@@ -25,6 +27,10 @@ func (c *code) integer(op string, a, b term) (term, error) {
 		}
 		return c.integer("sub", small(-1), a)
 	case "abs":
+		if x.lo.Cmp(negated(power(63))) == 0 { // its magnitude saturates
+			a, _ = c.integer("max", a, small(-math.MaxInt64))
+			return c.integer(op, a, a)
+		}
 		return c.exact(opAbs, i16, span{greatest(new(big.Int), greatest(x.lo, negated(x.hi))), x.magnitude()}, a)
 	case "min":
 		return c.exact(opMin, i16, span{least(x.lo, y.lo), least(x.hi, y.hi)}, a, b)
@@ -50,6 +56,22 @@ func (c *code) exact(op opcode, from class, result span, args ...term) (term, er
 	return t, nil
 }
 
+// saturating is exact for add, sub and mul, but stops at the ends of 64 bits. What
+// comes from a stream of i64 stays in that class, so that it can meet others.
+func (c *code) saturating(op opcode, result span, a, b term) (term, error) {
+	in, all := i64, result.hull(a.span).hull(b.span)
+	if !a.span.fits(i64) || !b.span.fits(i64) {
+		in = u64
+	}
+	signed := in == i64 && slices.Contains(slices.Concat(a.sources, b.sources), stream.I64)
+	if all.fits(i64) || all.fits(u64) && !signed || in == u64 && all.lo.Sign() < 0 {
+		return c.exact(op, i16, result, a, b)
+	}
+	t := c.emit(op+"Sat", in, a, b)
+	t.span = result.clamped(spanOf(in.elem()))
+	return t, nil
+}
+
 func bitwise(op opcode, x, y span) span {
 	s := spanOfBits(x.hull(y).bits(), x.hull(y).lo.Sign() < 0)
 	for _, mask := range []span{x, y} {
@@ -67,6 +89,10 @@ func (c *code) shift(op opcode, a, count term) (term, error) {
 	most := count.span.hi.Int64()
 	if op == opShl && count.literal {
 		return c.integer("mul", a, whole(power(int(most))))
+	}
+	if op == opShl && !a.literal && a.span.bits()+int(most) > 63 && most < 63 { // a product can saturate
+		factor, _ := c.shift(op, small(1), count)
+		return c.integer("mul", a, factor)
 	}
 	from, move := i16, (*big.Int).Rsh
 	if most >= 32 {
@@ -98,7 +124,14 @@ func (c *code) divide(op string, a, b term) (term, error) {
 		how = opDivSmall
 	}
 	if op == "floordiv" {
-		return c.exact(how, i32, quotients(x, y), a, b)
+		result := quotients(x, y)
+		if x.hull(y).fits(i64) && !result.fits(i64) { // only -2^63 // -1, which saturates
+			minusOne, _ := c.compare("eq", b, small(-1))
+			above, _ := c.integer("max", a, small(-math.MaxInt64))
+			a, _ = c.where(minusOne, above, a)
+			result = result.clamped(spanOf(stream.I64))
+		}
+		return c.exact(how, i32, result, a, b)
 	}
 	in, err := x.hull(y).holder(i32)
 	if err != nil {

@@ -2,6 +2,7 @@ package arith
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -113,8 +114,30 @@ func onIntegers[T, B integer](op opcode) routine {
 		return binary(func(x, y T) T { return x >> uint64(y) })
 	case opAbs:
 		return unary(func(x T) T { return choose(x < 0, -x, x) })
+	case opAddSat, opSubSat, opMulSat:
+		return saturating[T](op)
 	default:
 		return onNumbers[T, B](op)
+	}
+}
+
+// saturating defines the operations that stop at the ends of a 64-bit T.
+func saturating[T integer](op opcode) routine {
+	most := ^T(0)
+	if most < 0 {
+		most = T(uint64(most) >> 1)
+	}
+	limit := func(z T, passed, below bool) T { return choose(passed, choose(below, ^most, most), z) }
+	switch op {
+	case opAddSat:
+		return binary(func(x, y T) T { return limit(x+y, (x+y < x) != (y < 0), y < 0) })
+	case opSubSat:
+		return binary(func(x, y T) T { return limit(x-y, (x-y > x) != (y < 0), y > 0) })
+	default:
+		return binary(func(x, y T) T {
+			high, low := bits.Mul64(uint64(choose(x < 0, -x, x)), uint64(choose(y < 0, -y, y)))
+			return limit(x*y, high != 0 || low > uint64(most), (x < 0) != (y < 0))
+		})
 	}
 }
 
