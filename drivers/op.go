@@ -35,7 +35,7 @@ const (
 	Fill
 	// Run applies Kernel to Box. The operands are its inputs, then its outputs.
 	Run
-	// Compare fails the batch with a *stream.Mismatch if Operands[0] differs
+	// Compare fails the batch with a *stream.MismatchError if Operands[0] differs
 	// from the reference in Operands[1]. Only the CPU and Native kinds get it.
 	Compare
 )

@@ -65,7 +65,7 @@ func (p pipe) Next(ctx context.Context, dst []stream.View) (int, error) {
 // increment returns a task that adds 1 to the sum of its inputs, read along t by
 // an axis. On a device, it then calls spoil, if that is set.
 func increment(frames int, along stream.Axis, spoil func(*task.Tile)) *task.Task {
-	reference := func(c *task.Call, t *task.Tile) error {
+	reference := func(_ *task.Call, t *task.Tile) error {
 		t.Box.Rows(func(at []int) {
 			out := stream.Row[byte](t.Out[0], at...)
 			for i := range out {
@@ -130,8 +130,8 @@ func chain(tb testing.TB, out graph.Writer, sources []graph.Source, tasks ...*ta
 	return job
 }
 
-func onCPU(memory int) *rm.Manager {
-	return rm.Open(rm.Config{Threads: 2, Memory: memory, Sizes: smallCells, Devices: []drivers.Device{}})
+func onCPU() *rm.Manager {
+	return rm.Open(rm.Config{Threads: 2, Sizes: smallCells, Devices: []drivers.Device{}})
 }
 
 // wantFrames checks that frame i of a recording is all value(i).
@@ -160,7 +160,7 @@ func TestSkippedFramesAreNotRead(t *testing.T) {
 	everyTenth := stream.Axis{Extent: 1, Step: 1, Block: stream.Whole(10), Order: 2}
 	job := chain(t, out, []graph.Source{source}, increment(200, sameFrame, nil), increment(20, everyTenth, nil))
 	job.Select = graph.Selection{"t": {Lo: 5, Hi: 15}}
-	check(onCPU(0).Run(t.Context(), job))(t)
+	check(onCPU().Run(t.Context(), job))(t)
 	wantFrames(t, out, 10, func(i int) int { return (5+i)*10 + 2 })
 	if n := source.read.Load(); n != 10 {
 		t.Errorf("read %d frames for 10", n)
@@ -170,7 +170,7 @@ func TestSkippedFramesAreNotRead(t *testing.T) {
 func TestOverlapIsReadOnce(t *testing.T) {
 	source := &ramp{frames: 50}
 	job := chain(t, &recorder{}, []graph.Source{source}, increment(50, stream.Tiled(2, 1, 3), nil))
-	check(onCPU(0).Run(t.Context(), job))(t)
+	check(onCPU().Run(t.Context(), job))(t)
 	if n := source.read.Load(); n != 50 {
 		t.Errorf("read %d frames of 50", n)
 	}
@@ -180,7 +180,7 @@ func TestPointwiseTasksFuse(t *testing.T) {
 	step := increment(4, sameFrame, nil)
 	job := chain(t, nil, []graph.Source{&ramp{frames: 4}}, step, step, increment(4, stream.Tiled(2, 1, 1), nil))
 	var names []string
-	for _, s := range check(onCPU(0).Plan(t.Context(), job))(t).Stages {
+	for _, s := range check(onCPU().Plan(t.Context(), job))(t).Stages {
 		names = append(names, s.Name)
 	}
 	if want := []string{"read a.data", "increment+increment", "increment", "write out"}; !slices.Equal(names, want) {
@@ -205,7 +205,7 @@ func TestMemoryDoesNotGrowWithLength(t *testing.T) {
 		out := &recorder{}
 		job := loop(source, out)
 		job.Select = graph.Selection{"t": {Lo: frames - 5, Hi: stream.Open}}
-		report := check(onCPU(0).Run(t.Context(), job))(t)
+		report := check(onCPU().Run(t.Context(), job))(t)
 		wantFrames(t, out, 5, func(i int) int { n := frames - 5 + i; return n*(n-1)/2 + n + 1 })
 		if report.PeakBytes > 400*frameBytes || report.SpilledBytes > 0 {
 			t.Errorf("%T: held %d frames and spilled %d bytes", source, report.PeakBytes/frameBytes, report.SpilledBytes)
@@ -220,7 +220,7 @@ func TestASlowSinkHoldsBackTheSource(t *testing.T) {
 		furthest = max(furthest, int(source.read.Load())-piece[0].Box[2].Lo)
 		return nil
 	}}
-	check(onCPU(0).Run(t.Context(), chain(t, out, []graph.Source{pipe{ramp: source}}, increment(1, sameFrame, nil))))(t)
+	check(onCPU().Run(t.Context(), chain(t, out, []graph.Source{pipe{ramp: source}}, increment(1, sameFrame, nil))))(t)
 	if furthest > 100 {
 		t.Errorf("the source ran %d frames ahead of the sink", furthest)
 	}
@@ -256,7 +256,7 @@ func TestCancellingLeavesNothing(t *testing.T) {
 func TestInputsMustEndTogether(t *testing.T) {
 	for _, other := range []graph.Source{&ramp{frames: 4}, &ramp{frames: 6}, pipe{ramp: &ramp{frames: 4}}, pipe{ramp: &ramp{frames: 6}}} {
 		job := chain(t, &recorder{}, []graph.Source{pipe{ramp: &ramp{frames: 5}}, other}, increment(1, sameFrame, nil))
-		_, err := onCPU(0).Run(t.Context(), job)
+		_, err := onCPU().Run(t.Context(), job)
 		wantError(t, err, "engine_test.go:", "differ in length")
 	}
 }
@@ -271,7 +271,7 @@ func TestTheEarliestFailureIsReported(t *testing.T) {
 	}
 	for range 20 {
 		out := &recorder{}
-		_, err := onCPU(0).Run(t.Context(), chain(t, out, []graph.Source{&ramp{frames: 100}}, failing))
+		_, err := onCPU().Run(t.Context(), chain(t, out, []graph.Source{&ramp{frames: 100}}, failing))
 		if wantError(t, err, "frame 7"); out.members[0].Len() != 7*frameBytes {
 			t.Fatalf("%d frames came out before frame 7 failed", out.members[0].Len()/frameBytes)
 		}
@@ -311,12 +311,12 @@ func TestALoopMustStepBack(t *testing.T) {
 	if err := g.Output("out", graph.Single(next)); err != nil {
 		t.Fatal(err)
 	}
-	_, err := onCPU(0).Plan(t.Context(), job)
+	_, err := onCPU().Plan(t.Context(), job)
 	wantError(t, err, "never closed")
 	if err := g.Close(state, next); err != nil {
 		t.Fatal(err)
 	}
-	_, err = onCPU(0).Plan(t.Context(), job)
+	_, err = onCPU().Plan(t.Context(), job)
 	wantError(t, err, "engine_test.go:", "without stepping back")
 }
 
@@ -326,7 +326,7 @@ func TestProgressAndTrace(t *testing.T) {
 	var text strings.Builder
 	job.Select, job.Trace = graph.Selection{"t": {Lo: 6, Hi: 99}}, &text
 	job.Progress = func(p monitor.Progress) { seen = append(seen, p) }
-	report := check(onCPU(0).Run(t.Context(), job))(t)
+	report := check(onCPU().Run(t.Context(), job))(t)
 	if want := []monitor.Progress{{Done: 1, Total: 3}, {Done: 2, Total: 3}, {Done: 3, Total: 3}}; !slices.Equal(seen, want) || report.Frames != 3 {
 		t.Errorf("progress was %v, and the report has %d frames", seen, report.Frames)
 	}

@@ -32,7 +32,7 @@ func countdown(least, most int) *task.Task {
 func TestVariableRatePiecesJoinInOrder(t *testing.T) {
 	for _, source := range []graph.Source{&ramp{frames: 6}, pipe{ramp: &ramp{frames: 6}}} {
 		out := &recorder{}
-		check(onCPU(0).Run(t.Context(), chain(t, out, []graph.Source{source}, countdown(0, 3))))(t)
+		check(onCPU().Run(t.Context(), chain(t, out, []graph.Source{source}, countdown(0, 3))))(t)
 		if got := out.members[0].Bytes(); !bytes.Equal(got, []byte{1, 2, 2, 3, 3, 3, 5}) {
 			t.Errorf("%T: got %v", source, got)
 		}
@@ -44,7 +44,7 @@ func TestABrokenBoundIsAnError(t *testing.T) {
 		"application [3]: it gave 3 elements, but declared 0 to 2": countdown(0, 2),
 		"application [0]: it gave 0 elements, but declared 1 to 3": countdown(1, 3),
 	} {
-		_, err := onCPU(0).Run(t.Context(), chain(t, &recorder{}, []graph.Source{&ramp{frames: 6}}, step))
+		_, err := onCPU().Run(t.Context(), chain(t, &recorder{}, []graph.Source{&ramp{frames: 6}}, step))
 		wantError(t, err, `task "countdown": output "pieces"`, want)
 	}
 }
@@ -67,7 +67,7 @@ func TestAbsentRegionsCostNothing(t *testing.T) {
 		c.Present = func(_ stream.Box, input func(int) bool) bool { return input(0) }
 		return bind(c)
 	}
-	report := check(onCPU(0).Run(t.Context(), chain(t, out, []graph.Source{source}, step)))(t)
+	report := check(onCPU().Run(t.Context(), chain(t, out, []graph.Source{source}, step)))(t)
 	wantFrames(t, out, 500, func(i int) int { return map[int]int{7: 8}[i] })
 	if reads, runs := source.read.Load(), report.Devices[0].Runs; reads != 1 || runs != 1 || report.PeakBytes > 8*frameBytes {
 		t.Errorf("one present frame took %d reads, %d runs and %d bytes", reads, runs, report.PeakBytes)
@@ -91,11 +91,11 @@ func TestOrderingHoldsWithNoSharedStream(t *testing.T) {
 	if err := g.After(g.Outputs[0].Streams[0], out[0]); err != nil {
 		t.Fatal(err)
 	}
-	check(onCPU(0).Run(t.Context(), job))(t)
+	check(onCPU().Run(t.Context(), job))(t)
 	if err := g.After(out[0], g.Outputs[0].Streams[0]); err != nil {
 		t.Fatal(err)
 	}
-	_, err := onCPU(0).Run(t.Context(), job)
+	_, err := onCPU().Run(t.Context(), job)
 	wantError(t, err, "waits for the end of a stream that depends on it")
 }
 
@@ -110,7 +110,7 @@ func TestTheLastFrameOfAPipeTakesLittleMemory(t *testing.T) {
 		return nil
 	}
 	job := chain(t, out, []graph.Source{pipe{ramp: &ramp{frames: 3000}}}, last)
-	report := check(onCPU(0).Run(t.Context(), job))(t)
+	report := check(onCPU().Run(t.Context(), job))(t)
 	wantFrames(t, out, 1, func(int) int { return 3000 })
 	if report.PeakBytes > 200*frameBytes {
 		t.Errorf("held %d frames", report.PeakBytes/frameBytes)

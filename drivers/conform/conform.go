@@ -18,7 +18,7 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 )
 
-// A wrong variant gives an error that wraps a *stream.Mismatch, ErrWrite or ErrRead.
+// A wrong variant gives an error that wraps a *stream.MismatchError, ErrWrite or ErrRead.
 var (
 	ErrWrite = errors.New("the kernel wrote out of bounds")
 	ErrRead  = errors.New("the kernel reached out of bounds")

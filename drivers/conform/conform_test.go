@@ -109,7 +109,7 @@ func TestWrongVariantsAreCaught(t *testing.T) {
 	} {
 		for _, d := range devices {
 			err := conform.Check(t.Context(), identity(t, stream.U8), conform.Subject{Device: d, Variant: tc.variant}, conform.Options{Samples: 4096})
-			var m *stream.Mismatch
+			var m *stream.MismatchError
 			if err == nil || !strings.Contains(err.Error(), tc.want) ||
 				errors.As(err, &m) != (tc.want == mismatch) || errors.Is(err, conform.ErrWrite) != (m == nil && tc.want != "no luck") {
 				t.Errorf("%s on %s: got %v, want %q", tc.name, d.Info().Name, err, tc.want)
@@ -177,7 +177,7 @@ func TestReferenceThatDependsOnTiling(t *testing.T) {
 		t.Out[0].Data[0]++
 		return err
 	}
-	var m *stream.Mismatch
+	var m *stream.MismatchError
 	if err := conform.Check(t.Context(), c, conform.Subject{Device: cpu.Device(1), Variant: c.Task.All()[0]}, conform.Options{}); !errors.As(err, &m) {
 		t.Errorf("got %v, want a mismatch", err)
 	}
@@ -193,7 +193,7 @@ func TestReferenceOnAnotherDevice(t *testing.T) {
 	if err := check(variant(right), reference); err != nil {
 		t.Error(err)
 	}
-	var m *stream.Mismatch
+	var m *stream.MismatchError
 	if err := check(after(func(t *task.Tile) { t.Out[0].Data[0]++ }), reference); !errors.As(err, &m) {
 		t.Errorf("got %v, want a mismatch", err)
 	}

@@ -45,14 +45,14 @@ type reply struct {
 // A remoteError is an error that crossed from the worker.
 type remoteError struct {
 	Text     string
-	Mismatch *stream.Mismatch
+	Mismatch *stream.MismatchError
 }
 
 func newRemoteError(err error) *remoteError {
 	if err == nil {
 		return nil
 	}
-	mismatch, _ := errors.AsType[*stream.Mismatch](err)
+	mismatch, _ := errors.AsType[*stream.MismatchError](err)
 	return &remoteError{err.Error(), mismatch}
 }
 

@@ -149,7 +149,7 @@ func TestOpsAndErrorsCross(t *testing.T) {
 	check(t, <-submit(s, 0, compare))
 	compare.Tolerance = 0.4
 	err := <-submit(s, 0, compare)
-	if m, ok := errors.AsType[*stream.Mismatch](err); !ok || m.At[0] != 5 || m.Error() != err.Error() {
+	if m, ok := errors.AsType[*stream.MismatchError](err); !ok || m.At[0] != 5 || m.Error() != err.Error() {
 		t.Errorf("got %v, want a mismatch at 5", err)
 	}
 	if err := <-submit(s, 0, run(load(t, s, "refuse"), 1<<50)); err == nil || err.Error() != "refuse [1125899906842624:1125899906842625]" {

@@ -7,17 +7,17 @@ import (
 	"slices"
 )
 
-// A Mismatch is the first element in which two views differ.
-type Mismatch struct {
+// A MismatchError is the first element in which two views differ.
+type MismatchError struct {
 	At        []int
 	Got, Want []byte
 }
 
-func (m *Mismatch) Error() string {
+func (m *MismatchError) Error() string {
 	return fmt.Sprintf("the element at %v has the bytes % x, but the reference gives % x", m.At, m.Got, m.Want)
 }
 
-// Compare returns a *Mismatch if got differs from want within want's box.
+// Compare returns a *MismatchError if got differs from want within want's box.
 // With a positive tolerance, float lanes may differ by that much, relative to
 // the wanted value where its magnitude is above 1. All else must be identical.
 func Compare(got, want View, e Elem, tolerance float64) error {
@@ -32,7 +32,7 @@ func Compare(got, want View, e Elem, tolerance float64) error {
 		for i := 0; i < len(w); i += n {
 			if g, w := g[i:i+n], w[i:i+n]; !alike(g, w, e, tolerance) {
 				at[0] += i / n
-				return &Mismatch{at, slices.Clone(g), slices.Clone(w)}
+				return &MismatchError{at, slices.Clone(g), slices.Clone(w)}
 			}
 		}
 	}

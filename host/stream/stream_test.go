@@ -107,7 +107,7 @@ func TestCompareHonoursTolerance(t *testing.T) {
 		t.Error(err)
 	}
 	for at, got := range []View{view(0.002, 1000, nan, inf), view(0, 1002, nan, inf), view(0, 1000, 0, inf), view(0, 1000, nan, 1)} {
-		if m, ok := errors.AsType[*Mismatch](Compare(got, want, F32, 1e-3)); !ok || !slices.Equal(m.At, []int{at}) {
+		if m, ok := errors.AsType[*MismatchError](Compare(got, want, F32, 1e-3)); !ok || !slices.Equal(m.At, []int{at}) {
 			t.Errorf("element %d: got %v", at, m)
 		}
 	}

@@ -111,7 +111,7 @@ func (k *Kernel) check(ctx context.Context, res *Result) error {
 
 // settle records the outcome of a check.
 func (res *Result) settle(err error) {
-	var mismatch *stream.Mismatch
+	var mismatch *stream.MismatchError
 	switch {
 	case err == nil:
 	case errors.As(err, &mismatch), errors.Is(err, conform.ErrWrite), errors.Is(err, conform.ErrRead):

@@ -41,7 +41,7 @@ func (e *engine) hangLimit(j *job) time.Duration {
 // blame decides what the error of a job means. On the host it ends the run;
 // on another device, the work is done again.
 func (e *engine) blame(j *job, err error) {
-	var mismatch *stream.Mismatch
+	var mismatch *stream.MismatchError
 	u := j.unit
 	switch {
 	case j.kind == checking && errors.As(err, &mismatch):

@@ -222,15 +222,15 @@ func (e *engine) receive() bool {
 		e.inbox.full.Store(false)
 		e.inbox.Unlock()
 	}
-	for i := 0; i < len(e.ended); i++ { // finishing a job can end others
-		e.finish(e.ended[i])
+	finished := 0
+	for ; finished < len(e.ended); finished++ { // finishing a job can end others
+		e.finish(e.ended[finished])
 	}
-	happened := len(e.ended)+len(calls) > 0
 	e.ended = e.ended[:0]
 	for _, call := range calls {
 		call()
 	}
-	return happened
+	return finished+len(calls) > 0
 }
 
 // sleep blocks until something has happened, or the job is cancelled.

@@ -95,7 +95,9 @@ func (e *engine) check(subject *job, checker *unit, whole bool) error {
 	j := e.newJob(checking, s)
 	j.use(checker)
 	j.subject, j.box = subject.unit, append(j.builder.Box(len(subject.box))[:0], subject.box...)
-	j.inputs, j.outputs = append(append(j.inputs, subject.inputs...), subject.outputs...), append(j.outputs, subject.outputs...)
+	j.outputs = append(j.outputs, subject.outputs...)
+	j.inputs = append(j.inputs, subject.inputs...)
+	j.inputs = append(j.inputs, subject.outputs...)
 	for _, c := range j.inputs {
 		if err := e.fetch(c, mem.Host); err != nil {
 			return err
