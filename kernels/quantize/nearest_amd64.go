@@ -8,6 +8,7 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
+	"github.com/accelnode/accelnode/kernels/internal/move"
 )
 
 //go:generate go run -C ../_gen ./quantize -out ../quantize/nearest_amd64.s
@@ -31,33 +32,92 @@ const (
 func nearest32(least *float32, index *int32, group, book *float32, length, passes int)
 func nearest64(least *float64, index *int32, group, book *float64, length, passes int)
 
-// nearestAVX2 transposes groups of vectors, so that each has a lane to itself.
+// A searcher transposes groups of vectors, so that each has a lane to itself.
+type searcher[F floats.Float] struct {
+	*task.Call
+	search        func(least *F, index *int32, group, book *F, length, passes int)
+	length, pitch int // the numbers in a vector, and with zeros after them
+	codes         int // in whole passes
+	// short, unless it is 0, is the most codes on a shortlist that is worth using.
+	short int
+	// Scratch has the results of a group, its rows, and these.
+	groupAt, bookAt, shortAt, screenAt int
+}
+
+const rowsAt = 2 * groupBytes
+
 func nearestAVX2[F floats.Float](c *task.Call, search func(least *F, index *int32, group, book *F, length, passes int)) task.Kernel {
-	n, codes, lanes := length(c.In[0]), c.In[1].Outer().Size, groupBytes/floats.Size[F]()
-	passes := stream.CeilDiv(codes, passCodes)
-	bookAt := (2 + n) * groupBytes
-	return task.Kernel{Scratch: bookAt + passes*passCodes*n*floats.Size[F](), Run: func(t *task.Tile) error {
-		least, index := stream.Lanes[F](t.Scratch[:groupBytes]), stream.Lanes[int32](t.Scratch[groupBytes:2*groupBytes])
-		group, book := stream.Lanes[F](t.Scratch[2*groupBytes:bookAt]), stream.Lanes[F](t.Scratch[bookAt:])
-		stride := t.In[1].Stride[inner(c.In[1])]
-		for code := range passes * passCodes { // repeats of the last code never win
-			floats.Convert(book[code*n:], 1, t.In[1].Data[min(code, codes-1)*stride:], c.In[1].Elem, n)
-		}
-		clear(group) // spare lanes must not hold denormals, which are slow
-		for i := range t.Box[1:].Volume() {
-			r := nthRun[F](c, t, i)
-			for first := 0; first < len(r.codes); first += lanes {
-				rows := min(lanes, len(r.codes)-first)
-				for lane := range rows {
-					floats.Convert(group[lane:], lanes, r.vectors[(first+lane)*r.stride:], c.In[0].Elem, n)
-					least[lane], index[lane*floats.Size[F]()/4] = F(math.Inf(1)), -1
+	n, size, extra := length(c.In[0]), floats.Size[F](), 0
+	s := &searcher[F]{Call: c, search: search, length: n, pitch: n, codes: stream.CeilDiv(c.In[1].Outer().Size, passCodes) * passCodes}
+	if size == 4 && n >= minScreenLength && n <= maxScreenLength && s.codes >= minScreenCodes {
+		s.pitch, s.short = stream.CeilDiv(n, 8)*8, s.codes/2/passCodes*passCodes
+		extra = screenBytes(s.pitch, s.codes)
+	}
+	s.groupAt = rowsAt + s.pitch*groupBytes
+	s.bookAt = s.groupAt + s.pitch*groupBytes
+	s.shortAt = s.bookAt + s.codes*s.pitch*size
+	s.screenAt = s.shortAt + s.short*s.pitch*size
+	return task.Kernel{Scratch: s.screenAt + extra, Run: s.run}
+}
+
+// load converts vectors into rows. The last of count repeats, and so never wins.
+func (s *searcher[F]) load(rows []F, from []byte, e stream.Elem, stride, count int) {
+	done := 0
+	if stride == s.pitch*e.Size() && s.pitch == s.length {
+		floats.Convert(rows, 1, from, e, count*s.length)
+		done = count
+	}
+	for i := done; i*s.pitch < len(rows); i++ {
+		row := rows[i*s.pitch:][:s.pitch]
+		floats.Convert(row, 1, from[min(i, count-1)*stride:], e, s.length)
+		clear(row[s.length:])
+	}
+}
+
+func (s *searcher[F]) run(t *task.Tile) error {
+	size, rows := floats.Size[F](), t.Scratch[rowsAt:s.groupAt]
+	least, index, lanes := stream.Lanes[F](t.Scratch[:groupBytes]), stream.Lanes[int32](t.Scratch[groupBytes:rowsAt]), groupBytes/size
+	group, book := t.Scratch[s.groupAt:s.bookAt], t.Scratch[s.bookAt:s.shortAt]
+	s.load(stream.Lanes[F](book), t.In[1].Data, s.In[1].Elem, t.In[1].Stride[inner(s.In[1])], s.In[1].Outer().Size)
+	var sieve screen
+	if s.short > 0 {
+		sieve = newScreen(t.Scratch[s.screenAt:], stream.Lanes[float32](book), s.pitch)
+	}
+	for i := range t.Box[1:].Volume() {
+		r := nthRun[F](s.Call, t, i)
+		for first := 0; first < len(r.codes); first += lanes {
+			count := min(lanes, len(r.codes)-first)
+			s.load(stream.Lanes[F](rows), r.vectors[first*r.stride:], s.In[0].Elem, r.stride, count)
+			move.Sheet{To: group, ToRow: groupBytes, From: t.Scratch[rowsAt:], Step: s.pitch * size, FromRow: size, Size: size, Width: lanes, Height: s.pitch}.Fast()
+			for lane := range lanes {
+				least[lane], index[lane*size/4] = F(math.Inf(1)), -1
+			}
+			list := sieve.shortlist(stream.Lanes[float32](rows))
+			if len(list) > s.short {
+				list = nil
+			}
+			codes := s.gather(t.Scratch[s.shortAt:], book, list)
+			s.search(&least[0], &index[0], &stream.Lanes[F](group)[0], &codes[0], s.pitch, len(codes)/s.pitch/passCodes)
+			for lane := range count {
+				code := index[lane*size/4]
+				if list != nil { // then every distance is finite
+					code = list[code]
 				}
-				search(&least[0], &index[0], &group[0], &book[0], n, passes)
-				for lane := range rows {
-					r.distances[first+lane], r.codes[first+lane] = least[lane], index[lane*floats.Size[F]()/4]
-				}
+				r.distances[first+lane], r.codes[first+lane] = least[lane], code
 			}
 		}
-		return nil
-	}}
+	}
+	return nil
+}
+
+// gather returns the listed codes in whole passes, or with no list, the book.
+func (s *searcher[F]) gather(room, book []byte, list []int32) []F {
+	if list == nil {
+		return stream.Lanes[F](book)
+	}
+	count, row := stream.CeilDiv(len(list), passCodes)*passCodes, s.pitch*floats.Size[F]()
+	for i := range count {
+		copy(room[i*row:][:row], book[int(list[min(i, len(list)-1)])*row:])
+	}
+	return stream.Lanes[F](room[:count*row])
 }

@@ -7,13 +7,13 @@
 TEXT ·nearest32(SB), NOSPLIT, $0-48
 	MOVQ    least+0(FP), AX
 	MOVQ    index+8(FP), CX
-	MOVQ    book+24(FP), DX
-	MOVQ    length+32(FP), BX
-	IMUL3Q  $0x04, BX, BX
-	LEAQ    (BX)(BX*2), SI
-	XORL    DI, DI
+	XORL    DX, DX
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
+	MOVQ    book+24(FP), BX
+	MOVQ    length+32(FP), SI
+	IMUL3Q  $0x04, SI, SI
+	LEAQ    (SI)(SI*2), DI
 	MOVQ    passes+40(FP), R8
 
 pass:
@@ -31,63 +31,63 @@ pass:
 element:
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
-	VBROADCASTSS (DX), Y12
+	VBROADCASTSS (BX), Y12
 	VSUBPS       Y12, Y10, Y13
 	VFMADD231PS  Y13, Y13, Y2
 	VSUBPS       Y12, Y11, Y12
 	VFMADD231PS  Y12, Y12, Y3
-	VBROADCASTSS (DX)(BX*1), Y12
+	VBROADCASTSS (BX)(SI*1), Y12
 	VSUBPS       Y12, Y10, Y13
 	VFMADD231PS  Y13, Y13, Y4
 	VSUBPS       Y12, Y11, Y12
 	VFMADD231PS  Y12, Y12, Y5
-	VBROADCASTSS (DX)(BX*2), Y12
+	VBROADCASTSS (BX)(SI*2), Y12
 	VSUBPS       Y12, Y10, Y13
 	VFMADD231PS  Y13, Y13, Y6
 	VSUBPS       Y12, Y11, Y12
 	VFMADD231PS  Y12, Y12, Y7
-	VBROADCASTSS (DX)(SI*1), Y12
+	VBROADCASTSS (BX)(DI*1), Y12
 	VSUBPS       Y12, Y10, Y10
 	VFMADD231PS  Y10, Y10, Y8
 	VSUBPS       Y12, Y11, Y10
 	VFMADD231PS  Y10, Y10, Y9
 	ADDQ         $0x40, R9
-	ADDQ         $0x04, DX
+	ADDQ         $0x04, BX
 	DECQ         R10
 	JNZ          element
-	ADDQ         SI, DX
+	ADDQ         DI, BX
 	VMOVUPS      (CX), Y10
 	VMOVUPS      32(CX), Y11
-	VMOVD        DI, X12
+	VMOVD        DX, X12
 	VPBROADCASTD X12, Y12
-	INCL         DI
+	INCL         DX
 	VCMPPS       $0x01, Y0, Y2, Y13
 	VMINPS       Y0, Y2, Y0
 	VBLENDVPS    Y13, Y12, Y10, Y10
 	VCMPPS       $0x01, Y1, Y3, Y2
 	VMINPS       Y1, Y3, Y1
 	VBLENDVPS    Y2, Y12, Y11, Y11
-	VMOVD        DI, X2
+	VMOVD        DX, X2
 	VPBROADCASTD X2, Y2
-	INCL         DI
+	INCL         DX
 	VCMPPS       $0x01, Y0, Y4, Y3
 	VMINPS       Y0, Y4, Y0
 	VBLENDVPS    Y3, Y2, Y10, Y10
 	VCMPPS       $0x01, Y1, Y5, Y3
 	VMINPS       Y1, Y5, Y1
 	VBLENDVPS    Y3, Y2, Y11, Y11
-	VMOVD        DI, X2
+	VMOVD        DX, X2
 	VPBROADCASTD X2, Y2
-	INCL         DI
+	INCL         DX
 	VCMPPS       $0x01, Y0, Y6, Y3
 	VMINPS       Y0, Y6, Y0
 	VBLENDVPS    Y3, Y2, Y10, Y10
 	VCMPPS       $0x01, Y1, Y7, Y3
 	VMINPS       Y1, Y7, Y1
 	VBLENDVPS    Y3, Y2, Y11, Y11
-	VMOVD        DI, X2
+	VMOVD        DX, X2
 	VPBROADCASTD X2, Y2
-	INCL         DI
+	INCL         DX
 	VCMPPS       $0x01, Y0, Y8, Y3
 	VMINPS       Y0, Y8, Y0
 	VBLENDVPS    Y3, Y2, Y10, Y10
@@ -108,13 +108,13 @@ element:
 TEXT ·nearest64(SB), NOSPLIT, $0-48
 	MOVQ    least+0(FP), AX
 	MOVQ    index+8(FP), CX
-	MOVQ    book+24(FP), DX
-	MOVQ    length+32(FP), BX
-	IMUL3Q  $0x08, BX, BX
-	LEAQ    (BX)(BX*2), SI
-	XORL    DI, DI
+	XORL    DX, DX
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
+	MOVQ    book+24(FP), BX
+	MOVQ    length+32(FP), SI
+	IMUL3Q  $0x08, SI, SI
+	LEAQ    (SI)(SI*2), DI
 	MOVQ    passes+40(FP), R8
 
 pass:
@@ -132,63 +132,63 @@ pass:
 element:
 	VMOVUPS      (R9), Y10
 	VMOVUPS      32(R9), Y11
-	VBROADCASTSD (DX), Y12
+	VBROADCASTSD (BX), Y12
 	VSUBPD       Y12, Y10, Y13
 	VFMADD231PD  Y13, Y13, Y2
 	VSUBPD       Y12, Y11, Y12
 	VFMADD231PD  Y12, Y12, Y3
-	VBROADCASTSD (DX)(BX*1), Y12
+	VBROADCASTSD (BX)(SI*1), Y12
 	VSUBPD       Y12, Y10, Y13
 	VFMADD231PD  Y13, Y13, Y4
 	VSUBPD       Y12, Y11, Y12
 	VFMADD231PD  Y12, Y12, Y5
-	VBROADCASTSD (DX)(BX*2), Y12
+	VBROADCASTSD (BX)(SI*2), Y12
 	VSUBPD       Y12, Y10, Y13
 	VFMADD231PD  Y13, Y13, Y6
 	VSUBPD       Y12, Y11, Y12
 	VFMADD231PD  Y12, Y12, Y7
-	VBROADCASTSD (DX)(SI*1), Y12
+	VBROADCASTSD (BX)(DI*1), Y12
 	VSUBPD       Y12, Y10, Y10
 	VFMADD231PD  Y10, Y10, Y8
 	VSUBPD       Y12, Y11, Y10
 	VFMADD231PD  Y10, Y10, Y9
 	ADDQ         $0x40, R9
-	ADDQ         $0x08, DX
+	ADDQ         $0x08, BX
 	DECQ         R10
 	JNZ          element
-	ADDQ         SI, DX
+	ADDQ         DI, BX
 	VMOVUPS      (CX), Y10
 	VMOVUPS      32(CX), Y11
-	VMOVD        DI, X12
+	VMOVD        DX, X12
 	VPBROADCASTD X12, Y12
-	INCL         DI
+	INCL         DX
 	VCMPPD       $0x01, Y0, Y2, Y13
 	VMINPD       Y0, Y2, Y0
 	VBLENDVPS    Y13, Y12, Y10, Y10
 	VCMPPD       $0x01, Y1, Y3, Y2
 	VMINPD       Y1, Y3, Y1
 	VBLENDVPS    Y2, Y12, Y11, Y11
-	VMOVD        DI, X2
+	VMOVD        DX, X2
 	VPBROADCASTD X2, Y2
-	INCL         DI
+	INCL         DX
 	VCMPPD       $0x01, Y0, Y4, Y3
 	VMINPD       Y0, Y4, Y0
 	VBLENDVPS    Y3, Y2, Y10, Y10
 	VCMPPD       $0x01, Y1, Y5, Y3
 	VMINPD       Y1, Y5, Y1
 	VBLENDVPS    Y3, Y2, Y11, Y11
-	VMOVD        DI, X2
+	VMOVD        DX, X2
 	VPBROADCASTD X2, Y2
-	INCL         DI
+	INCL         DX
 	VCMPPD       $0x01, Y0, Y6, Y3
 	VMINPD       Y0, Y6, Y0
 	VBLENDVPS    Y3, Y2, Y10, Y10
 	VCMPPD       $0x01, Y1, Y7, Y3
 	VMINPD       Y1, Y7, Y1
 	VBLENDVPS    Y3, Y2, Y11, Y11
-	VMOVD        DI, X2
+	VMOVD        DX, X2
 	VPBROADCASTD X2, Y2
-	INCL         DI
+	INCL         DX
 	VCMPPD       $0x01, Y0, Y8, Y3
 	VMINPD       Y0, Y8, Y0
 	VBLENDVPS    Y3, Y2, Y10, Y10
@@ -202,4 +202,181 @@ element:
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VZEROUPPER
+	RET
+
+// func round(to *byte, from *float32, centre *float32, n int, scale float32) (peak float32, norm uint32)
+// Requires: AVX, AVX2, SSE
+TEXT ·round(SB), NOSPLIT, $0-48
+	MOVQ         to+0(FP), AX
+	MOVQ         from+8(FP), CX
+	MOVQ         centre+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VBROADCASTSS scale+32(FP), Y0
+	MOVQ         $0x7fffffff7fffffff, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	XORQ         SI, SI
+
+eight:
+	VMOVUPS      (CX)(SI*4), Y4
+	VSUBPS       (DX)(SI*4), Y4, Y4
+	VPAND        Y1, Y4, Y5
+	VPMAXUD      Y5, Y2, Y2
+	VMULPS       Y0, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKSSDW    X5, X4, X4
+	VMOVDQU      X4, (AX)(SI*2)
+	VPMADDWD     Y4, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x08, SI
+	CMPQ         SI, BX
+	JL           eight
+	VEXTRACTI128 $0x01, Y2, X5
+	VPMAXUD      X5, X2, X2
+	VPSHUFD      $0x4e, X2, X5
+	VPMAXUD      X5, X2, X2
+	VPSHUFD      $0xb1, X2, X5
+	VPMAXUD      X5, X2, X2
+	VEXTRACTI128 $0x01, Y3, X5
+	VPADDD       X5, X3, X3
+	VPSHUFD      $0x4e, X3, X5
+	VPADDD       X5, X3, X3
+	VPSHUFD      $0xb1, X3, X5
+	VPADDD       X5, X3, X3
+	VZEROUPPER
+	MOVSS        X2, peak+40(FP)
+	VMOVD        X3, AX
+	MOVL         AX, norm+44(FP)
+	RET
+
+// func score(scores *int32, least *int32, halves *int32, group *byte, book *byte, pairs int, passes int)
+// Requires: AVX, AVX2
+TEXT ·score(SB), NOSPLIT, $0-56
+	MOVQ         scores+0(FP), AX
+	MOVQ         halves+16(FP), CX
+	MOVQ         $0x7fffffff7fffffff, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x7fffffff7fffffff, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         book+32(FP), DX
+	MOVQ         pairs+40(FP), BX
+	IMUL3Q       $0x04, BX, BX
+	LEAQ         (BX)(BX*2), SI
+	MOVQ         passes+48(FP), DI
+
+pass:
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	MOVQ   group+24(FP), R8
+	MOVQ   pairs+40(FP), R9
+
+element:
+	VMOVUPS      (R8), Y10
+	VMOVUPS      32(R8), Y11
+	VPBROADCASTD (DX), Y12
+	VPMADDWD     Y12, Y10, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y12, Y11, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (DX)(BX*1), Y12
+	VPMADDWD     Y12, Y10, Y13
+	VPADDD       Y13, Y4, Y4
+	VPMADDWD     Y12, Y11, Y12
+	VPADDD       Y12, Y5, Y5
+	VPBROADCASTD (DX)(BX*2), Y12
+	VPMADDWD     Y12, Y10, Y13
+	VPADDD       Y13, Y6, Y6
+	VPMADDWD     Y12, Y11, Y12
+	VPADDD       Y12, Y7, Y7
+	VPBROADCASTD (DX)(SI*1), Y12
+	VPMADDWD     Y12, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     Y12, Y11, Y10
+	VPADDD       Y10, Y9, Y9
+	ADDQ         $0x40, R8
+	ADDQ         $0x04, DX
+	DECQ         R9
+	JNZ          element
+	ADDQ         SI, DX
+	VPBROADCASTD (CX), Y10
+	VPSUBD       Y2, Y10, Y2
+	VPMINSD      Y2, Y0, Y0
+	VMOVDQU      Y2, (AX)
+	VPBROADCASTD (CX), Y2
+	VPSUBD       Y3, Y2, Y3
+	VPMINSD      Y3, Y1, Y1
+	VMOVDQU      Y3, 32(AX)
+	VPBROADCASTD 4(CX), Y2
+	VPSUBD       Y4, Y2, Y4
+	VPMINSD      Y4, Y0, Y0
+	VMOVDQU      Y4, 64(AX)
+	VPBROADCASTD 4(CX), Y2
+	VPSUBD       Y5, Y2, Y5
+	VPMINSD      Y5, Y1, Y1
+	VMOVDQU      Y5, 96(AX)
+	VPBROADCASTD 8(CX), Y2
+	VPSUBD       Y6, Y2, Y6
+	VPMINSD      Y6, Y0, Y0
+	VMOVDQU      Y6, 128(AX)
+	VPBROADCASTD 8(CX), Y2
+	VPSUBD       Y7, Y2, Y7
+	VPMINSD      Y7, Y1, Y1
+	VMOVDQU      Y7, 160(AX)
+	VPBROADCASTD 12(CX), Y2
+	VPSUBD       Y8, Y2, Y8
+	VPMINSD      Y8, Y0, Y0
+	VMOVDQU      Y8, 192(AX)
+	VPBROADCASTD 12(CX), Y2
+	VPSUBD       Y9, Y2, Y9
+	VPMINSD      Y9, Y1, Y1
+	VMOVDQU      Y9, 224(AX)
+	ADDQ         $0x10, CX
+	ADDQ         $0x00000100, AX
+	DECQ         DI
+	JNZ          pass
+	MOVQ         least+8(FP), AX
+	VMOVDQU      Y0, (AX)
+	MOVQ         least+8(FP), AX
+	VMOVDQU      Y1, 32(AX)
+	VZEROUPPER
+	RET
+
+// func sift(list *int32, scores *int32, limits *int32, codes int) int
+// Requires: AVX, AVX2
+TEXT ·sift(SB), NOSPLIT, $0-40
+	MOVQ    list+0(FP), AX
+	MOVQ    scores+8(FP), CX
+	MOVQ    limits+16(FP), DX
+	VMOVDQU (DX), Y0
+	MOVQ    limits+16(FP), DX
+	VMOVDQU 32(DX), Y1
+	XORL    DX, DX
+	XORQ    BX, BX
+	MOVQ    codes+24(FP), SI
+
+code:
+	VPCMPGTD  (CX), Y0, Y2
+	VPCMPGTD  32(CX), Y1, Y3
+	VPOR      Y2, Y3, Y2
+	VMOVMSKPS Y2, DI
+	MOVL      DX, (AX)(BX*4)
+	NEGL      DI
+	ADCQ      $0x00, BX
+	INCL      DX
+	ADDQ      $0x40, CX
+	DECQ      SI
+	JNZ       code
+	VZEROUPPER
+	MOVQ      BX, ret+32(FP)
 	RET

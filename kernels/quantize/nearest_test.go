@@ -1,7 +1,10 @@
 package quantize_test
 
 import (
+	"bytes"
+	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -36,7 +39,40 @@ func TestNearestKnownAnswers(t *testing.T) {
 func TestNearestVariants(t *testing.T) {
 	conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 15, Trials: 14},
 		search(t, stream.F32, stream.F32, 13, 37, 100), search(t, stream.U8, stream.U8, 8, 3, 50, 9, 4), search(t, stream.I16, stream.U16, 1, 2, 100),
-		search(t, stream.U16, stream.U16, 30, 500), search(t, stream.F64, stream.F32, 6, 5, 100), search(t, stream.I32, stream.I64, 7, 4, stream.Open))
+		search(t, stream.U8, stream.I8, 130, 17, 40), search(t, stream.U16, stream.U16, 30, 500), search(t, stream.F64, stream.F32, 6, 5, 100), search(t, stream.I32, stream.I64, 7, 4, stream.Open))
+}
+
+// Large books are screened on a grid. Here codes crowd within its steps, so that
+// any slip in the allowance for rounding picks another.
+func TestNearestAmongCloseCodes(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for trial := range 40 {
+		n, codes := 16+r.IntN(30), 128+r.IntN(90)
+		c := search(t, stream.F32, stream.F32, codes, n, 37)
+		unit, crowd := math.Ldexp(1, r.IntN(100)-50), math.Ldexp(1, -8-r.IntN(10))
+		centres, book, vectors := make([]float64, 32*n), make([]float32, codes*n), make([]float32, 37*n)
+		for i := range centres {
+			centres[i] = float64(trial%3*50) + r.NormFloat64()
+		}
+		for i := range book {
+			book[i] = float32(unit * (centres[i%len(centres)] + crowd*float64(r.IntN(3))))
+		}
+		for i := range vectors {
+			vectors[i] = float32(unit * (centres[i%(7*n)] + r.NormFloat64()*[]float64{crowd, 0.5}[trial%2]))
+		}
+		odd := []float32{float32(math.NaN()), float32(math.Inf(1)), float32(unit * 900), 0}[trial%4]
+		if vectors[20*n] = odd; trial%5 == 0 {
+			book[r.IntN(2)*n] = odd
+		}
+		in := []stream.View{conformtest.View(c.In[0], vectors...), conformtest.View(c.In[1], book...)}
+		want, err := conformtest.Apply(c, in...)
+		_, k, _ := c.Best(task.CPU)
+		tile := conformtest.Whole(c)
+		tile.In, tile.Scratch = in, bytes.Repeat([]byte{0xff}, k.Scratch)
+		if err := errors.Join(err, k.Run(tile)); err != nil || !bytes.Equal(tile.Out[0].Data, want[0].Data) || !bytes.Equal(tile.Out[1].Data, want[1].Data) {
+			t.Fatalf("trial %d gives %v, want %v: %v", trial, stream.Lanes[int32](tile.Out[0].Data), stream.Lanes[int32](want[0].Data), err)
+		}
+	}
 }
 
 func TestNearestOpenCL(t *testing.T) {

@@ -16,6 +16,9 @@ const halves, codes = 2, 4
 func main() {
 	nearest(simd.Single)
 	nearest(simd.Double)
+	round()
+	score()
+	sift()
 	Generate()
 }
 
@@ -23,43 +26,51 @@ func main() {
 // least comes in as infinity and index as -1. A lane of index repeats its int32.
 func nearest(p simd.Precision) {
 	p.Text("nearest", "func(least *%[1]s, index *int32, group, book *%[1]s, length, passes int)")
-	leastAt, indexAt, book := Mem{Base: simd.Param("least")}, Mem{Base: simd.Param("index")}, simd.Param("book")
-	pitch, pitch3, code := simd.Param("length"), GP64(), GP32()
-	IMUL3Q(Imm(uint64(p.Size())), pitch, pitch)
-	LEAQ(Mem{Base: pitch, Index: pitch, Scale: 2}, pitch3)
+	leastAt, indexAt, code := Mem{Base: simd.Param("least")}, Mem{Base: simd.Param("index")}, GP32()
 	XORL(code, code)
 	var least [halves]reg.VecVirtual
 	for h := range least {
 		least[h] = YMM()
 		VMOVUPS(leastAt.Offset(h*simd.Vector), least[h])
 	}
+	passes("length", p.Size(), func(sum, row, value reg.VecVirtual) {
+		difference := YMM()
+		p.Sub(value, row, difference)
+		p.MulAdd(difference, difference, sum)
+	}, p.Broadcast, func(sums []reg.VecVirtual) { keepLeast(p, least, sums, indexAt, code) })
+	for h, v := range least {
+		VMOVUPS(v, leastAt.Offset(h*simd.Vector))
+	}
+	VZEROUPPER()
+	RET()
+}
+
+// passes emits the loops in which a group meets a book. The parameter named length
+// counts a code's elements, of size bytes. finish takes the sums of each pass.
+func passes(length string, size int, add func(sum, row, value reg.VecVirtual), broadcast simd.Instruction, finish func(sums []reg.VecVirtual)) {
+	book, pitch, pitch3 := simd.Param("book"), simd.Param(length), GP64()
+	IMUL3Q(Imm(uint64(size)), pitch, pitch)
+	LEAQ(Mem{Base: pitch, Index: pitch, Scale: 2}, pitch3)
 	simd.Loop("pass", simd.Param("passes"), func() {
 		sums, group := simd.Zeros(codes*halves), simd.Param("group")
-		simd.Loop("element", simd.Param("length"), func() {
+		simd.Loop("element", simd.Param(length), func() {
 			rows := [halves]reg.VecVirtual{YMM(), YMM()}
 			for h, v := range rows {
 				VMOVUPS(Mem{Base: group, Disp: h * simd.Vector}, v)
 			}
 			for c, at := range [codes]Mem{{Base: book}, {Base: book, Index: pitch, Scale: 1}, {Base: book, Index: pitch, Scale: 2}, {Base: book, Index: pitch3, Scale: 1}} {
 				value := YMM()
-				p.Broadcast(at, value)
+				broadcast(at, value)
 				for h, v := range rows {
-					difference := YMM()
-					p.Sub(value, v, difference)
-					p.MulAdd(difference, difference, sums[c*halves+h])
+					add(sums[c*halves+h], v, value)
 				}
 			}
 			ADDQ(Imm(halves*simd.Vector), group)
-			ADDQ(Imm(uint64(p.Size())), book)
+			ADDQ(Imm(uint64(size)), book)
 		})
 		ADDQ(pitch3, book)
-		keepLeast(p, least, sums, indexAt, code)
+		finish(sums)
 	})
-	for h, v := range least {
-		VMOVUPS(v, leastAt.Offset(h*simd.Vector))
-	}
-	VZEROUPPER()
-	RET()
 }
 
 // keepLeast takes the sums of a pass in order, and counts its codes.

@@ -59,6 +59,8 @@ func Canonical[F Float](x F) F {
 func Convert[F Float](dst []F, step int, src []byte, e stream.Elem, n int) {
 	src = src[:n*e.Bits/8]
 	switch signed := e.Kind == stream.Signed; {
+	case e.Kind == stream.Float && e.Bits == 8*Size[F]() && step == 1:
+		copy(dst[:n], stream.Lanes[F](src))
 	case e.Kind == stream.Float && e.Bits == 32:
 		convert[float32](dst, step, src)
 	case e.Kind == stream.Float:
