@@ -1633,6 +1633,94 @@ each:
 	VZEROUPPER
 	RET
 
+// func split32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX
+TEXT ·split32(SB), NOSPLIT, $0-48
+	MOVQ to+0(FP), AX
+	MOVQ AX, CX
+	ADDQ plane+24(FP), CX
+	MOVQ from+8(FP), DX
+	ADDQ plane+24(FP), DX
+	MOVQ factors+16(FP), DX
+	MOVQ DX, BX
+	ADDQ plane+24(FP), BX
+	MOVQ AX, SI
+	ADDQ half+32(FP), SI
+	MOVQ CX, DI
+	ADDQ half+32(FP), DI
+	XORQ R8, R8
+
+each:
+	VMOVDQU (AX)(R8*1), Y0
+	VMOVDQU (CX)(R8*1), Y1
+	VMOVDQU (SI)(R8*1), Y2
+	VMOVDQU (DI)(R8*1), Y3
+	VMOVDQU (DX)(R8*1), Y4
+	VMOVDQU (BX)(R8*1), Y5
+	VADDPS  Y2, Y0, Y6
+	VSUBPS  Y2, Y0, Y2
+	VADDPS  Y3, Y1, Y0
+	VSUBPS  Y3, Y1, Y1
+	VMULPS  Y4, Y2, Y3
+	VMULPS  Y5, Y1, Y7
+	VSUBPS  Y7, Y3, Y3
+	VMULPS  Y5, Y2, Y2
+	VMULPS  Y4, Y1, Y7
+	VADDPS  Y7, Y2, Y2
+	VMOVDQU Y6, (AX)(R8*1)
+	VMOVDQU Y0, (CX)(R8*1)
+	VMOVDQU Y3, (SI)(R8*1)
+	VMOVDQU Y2, (DI)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, half+32(FP)
+	JL      each
+	VZEROUPPER
+	RET
+
+// func join32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX
+TEXT ·join32(SB), NOSPLIT, $0-48
+	MOVQ to+0(FP), AX
+	MOVQ AX, CX
+	ADDQ plane+24(FP), CX
+	MOVQ from+8(FP), DX
+	ADDQ plane+24(FP), DX
+	MOVQ factors+16(FP), DX
+	MOVQ DX, BX
+	ADDQ plane+24(FP), BX
+	MOVQ AX, SI
+	ADDQ half+32(FP), SI
+	MOVQ CX, DI
+	ADDQ half+32(FP), DI
+	XORQ R8, R8
+
+each:
+	VMOVDQU (AX)(R8*1), Y0
+	VMOVDQU (CX)(R8*1), Y1
+	VMOVDQU (SI)(R8*1), Y2
+	VMOVDQU (DI)(R8*1), Y3
+	VMOVDQU (DX)(R8*1), Y4
+	VMOVDQU (BX)(R8*1), Y5
+	VMULPS  Y4, Y3, Y6
+	VMULPS  Y5, Y2, Y7
+	VSUBPS  Y7, Y6, Y6
+	VMULPS  Y5, Y3, Y3
+	VMULPS  Y4, Y2, Y7
+	VADDPS  Y7, Y3, Y3
+	VADDPS  Y3, Y0, Y2
+	VSUBPS  Y3, Y0, Y3
+	VADDPS  Y6, Y1, Y0
+	VSUBPS  Y6, Y1, Y1
+	VMOVDQU Y2, (AX)(R8*1)
+	VMOVDQU Y0, (CX)(R8*1)
+	VMOVDQU Y3, (SI)(R8*1)
+	VMOVDQU Y1, (DI)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, half+32(FP)
+	JL      each
+	VZEROUPPER
+	RET
+
 // func multiply64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
 // Requires: AVX
 TEXT ·multiply64(SB), NOSPLIT, $0-48
@@ -1664,6 +1752,94 @@ each:
 	VMOVDQU Y0, (CX)(R9*1)
 	ADDQ    $0x20, R9
 	CMPQ    R9, R8
+	JL      each
+	VZEROUPPER
+	RET
+
+// func split64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX
+TEXT ·split64(SB), NOSPLIT, $0-48
+	MOVQ to+0(FP), AX
+	MOVQ AX, CX
+	ADDQ plane+24(FP), CX
+	MOVQ from+8(FP), DX
+	ADDQ plane+24(FP), DX
+	MOVQ factors+16(FP), DX
+	MOVQ DX, BX
+	ADDQ plane+24(FP), BX
+	MOVQ AX, SI
+	ADDQ half+32(FP), SI
+	MOVQ CX, DI
+	ADDQ half+32(FP), DI
+	XORQ R8, R8
+
+each:
+	VMOVDQU (AX)(R8*1), Y0
+	VMOVDQU (CX)(R8*1), Y1
+	VMOVDQU (SI)(R8*1), Y2
+	VMOVDQU (DI)(R8*1), Y3
+	VMOVDQU (DX)(R8*1), Y4
+	VMOVDQU (BX)(R8*1), Y5
+	VADDPD  Y2, Y0, Y6
+	VSUBPD  Y2, Y0, Y2
+	VADDPD  Y3, Y1, Y0
+	VSUBPD  Y3, Y1, Y1
+	VMULPD  Y4, Y2, Y3
+	VMULPD  Y5, Y1, Y7
+	VSUBPD  Y7, Y3, Y3
+	VMULPD  Y5, Y2, Y2
+	VMULPD  Y4, Y1, Y7
+	VADDPD  Y7, Y2, Y2
+	VMOVDQU Y6, (AX)(R8*1)
+	VMOVDQU Y0, (CX)(R8*1)
+	VMOVDQU Y3, (SI)(R8*1)
+	VMOVDQU Y2, (DI)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, half+32(FP)
+	JL      each
+	VZEROUPPER
+	RET
+
+// func join64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
+// Requires: AVX
+TEXT ·join64(SB), NOSPLIT, $0-48
+	MOVQ to+0(FP), AX
+	MOVQ AX, CX
+	ADDQ plane+24(FP), CX
+	MOVQ from+8(FP), DX
+	ADDQ plane+24(FP), DX
+	MOVQ factors+16(FP), DX
+	MOVQ DX, BX
+	ADDQ plane+24(FP), BX
+	MOVQ AX, SI
+	ADDQ half+32(FP), SI
+	MOVQ CX, DI
+	ADDQ half+32(FP), DI
+	XORQ R8, R8
+
+each:
+	VMOVDQU (AX)(R8*1), Y0
+	VMOVDQU (CX)(R8*1), Y1
+	VMOVDQU (SI)(R8*1), Y2
+	VMOVDQU (DI)(R8*1), Y3
+	VMOVDQU (DX)(R8*1), Y4
+	VMOVDQU (BX)(R8*1), Y5
+	VMULPD  Y4, Y3, Y6
+	VMULPD  Y5, Y2, Y7
+	VSUBPD  Y7, Y6, Y6
+	VMULPD  Y5, Y3, Y3
+	VMULPD  Y4, Y2, Y7
+	VADDPD  Y7, Y3, Y3
+	VADDPD  Y3, Y0, Y2
+	VSUBPD  Y3, Y0, Y3
+	VADDPD  Y6, Y1, Y0
+	VSUBPD  Y6, Y1, Y1
+	VMOVDQU Y2, (AX)(R8*1)
+	VMOVDQU Y0, (CX)(R8*1)
+	VMOVDQU Y3, (SI)(R8*1)
+	VMOVDQU Y1, (DI)(R8*1)
+	ADDQ    $0x20, R8
+	CMPQ    R8, half+32(FP)
 	JL      each
 	VZEROUPPER
 	RET

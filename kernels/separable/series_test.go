@@ -38,7 +38,7 @@ func TestWeightsAreKnown(t *testing.T) {
 		"d54ff0539a8fb3a8": scale("bilinear"),
 		"ecb1ecc63d0e03bc": scale("area"),
 		"c20773d94c4c658b": conformtest.Call(t, Resample, task.Args{"source": task.Int(48000), "rate": task.Int(44100)}, sound),
-		"e996642516859907": conformtest.Call(t, FIR, nil, sound, stream.Array(stream.F64, 1000)),
+		"4ba7bed3fb4b9bd6": conformtest.Call(t, FIR, nil, sound, stream.Array(stream.F64, 1000)),
 	} {
 		tables := c.Derived.(*filter).tables()
 		sum := sha256.Sum256(append(slices.Concat(tables.records...), tables.twiddles...))

@@ -30,12 +30,16 @@ func spectralPass(taps int) (p pass, n int) {
 // parts. Its gap keeps them in different sets of the cache.
 func (p precision) plane(n int) int { return n*p.size() + 320 }
 
+// makeTwiddles puts the m/2 twiddles for each length m = n, n/2, ... at n - m.
 func (p precision) makeTwiddles(n int) []byte {
-	twiddles := make([]byte, p.plane(n)+n/2*p.size()+stream.Slack)
+	twiddles := make([]byte, 2*p.plane(n))
 	for j := range n / 2 {
 		halfTurns := float64(2*j) / float64(n)
-		p.set(twiddles, j, sinPi(0.5-halfTurns))
-		p.set(twiddles[p.plane(n):], j, -sinPi(halfTurns))
+		cos, sin := sinPi(0.5-halfTurns), sinPi(halfTurns)
+		for m := n; m > 1 && j%(n/m) == 0; m /= 2 {
+			p.set(twiddles, n-m+j/(n/m), cos)
+			p.set(twiddles[p.plane(n):], n-m+j/(n/m), -sin)
+		}
 	}
 	return twiddles
 }
@@ -52,11 +56,15 @@ type spectral struct {
 	call                       *task.Call
 	forward, inverse, multiply stage
 	widener, narrower          conversion
+	// A transform longer than leaf is two of half the length, between a split and
+	// a join in place. Those do the same butterflies, and the halves stay in the cache.
+	leaf        int
+	split, join stage
 }
 
 func plainSpectral(c *task.Call) spectral {
 	f := c.Derived.(*filter)
-	s := spectral{filter: f, tables: f.tables(), call: c}
+	s := spectral{filter: f, tables: f.tables(), call: c, leaf: f.transform}
 	s.widener, s.narrower = f.conversions()
 	if s.forward, s.inverse, s.multiply = plainForward[float32], plainInverse[float32], plainMultiply[float32]; s.precision == double {
 		s.forward, s.inverse, s.multiply = plainForward[float64], plainInverse[float64], plainMultiply[float64]
@@ -76,7 +84,7 @@ func (s *spectral) run(tile *task.Tile, scratch []byte) {
 	} else {
 		scaled(stream.Lanes[float64](taps)[:weights.Dims[0].Size], tile.In[1].Data, weights.Elem, n)
 	}
-	taps, a = s.spectrum(taps, a)
+	s.convolve(taps, b, nil, n)
 
 	in, out, results := tile.In[0], tile.Out[0], tile.Box[time]
 	for start := results.Lo / n * n; start < results.Hi; start += n {
@@ -87,12 +95,7 @@ func (s *spectral) run(tile *task.Tile, scratch []byte) {
 				Size: s.in.Size(), Width: n + n/2, Height: 1,
 			}.Fast()
 			s.widener.rows(a, b, plane, n/2*s.in.Size(), n, 2)
-			a, b = s.spectrum(a, b)
-			s.multiply(&a[0], &a[0], &taps[0], plane, n/2*size, 0)
-			for run := n / 2; run > 0; run /= 2 {
-				s.inverse(&b[0], &a[0], &s.twiddles[0], plane, n/2*size, ^((run - 1) * size))
-				a, b = b, a
-			}
+			s.convolve(a, b, taps, n)
 			s.narrower.rows(b, a[n/2*size:], n/2*s.out.Size(), plane, n/2, 2)
 			scatter(picture.Nth(out, 0, channel)[(wanted.Lo-results.Lo)*out.Stride[time]:], out.Stride[time],
 				b[(wanted.Lo-start)*s.out.Size():(wanted.Hi-start)*s.out.Size()], s.out.Size())
@@ -100,14 +103,34 @@ func (s *spectral) run(tile *task.Tile, scratch []byte) {
 	}
 }
 
-// spectrum transforms a. It returns the buffer with the result, then the other.
-func (s *spectral) spectrum(a, b []byte) (result, spare []byte) {
-	n, size := s.transform, s.size()
+// convolve transforms the n values of x, multiplies them by the spectrum of the
+// taps, and transforms them back. With no taps, it leaves their spectrum in x.
+func (s *spectral) convolve(x, spare, taps []byte, n int) {
+	size, plane := s.size(), s.plane(s.transform)
+	half, twiddles := n/2*size, &s.twiddles[(s.transform-n)*size]
+	if n > s.leaf {
+		s.split(&x[0], &x[0], twiddles, plane, half, -1)
+		s.convolve(x, spare, taps, n/2)
+		if s.convolve(x[half:], spare, taps[min(half, len(taps)):], n/2); taps != nil {
+			s.join(&x[0], &x[0], twiddles, plane, half, -1)
+		}
+		return
+	}
+	a, b := x, spare
 	for run := 1; run < n; run *= 2 {
-		s.forward(&b[0], &a[0], &s.twiddles[0], s.plane(n), n/2*size, ^((run - 1) * size))
+		s.forward(&b[0], &a[0], twiddles, plane, half, ^((run - 1) * size))
 		a, b = b, a
 	}
-	return a, b
+	if taps == nil {
+		copy(x, a[:2*half])
+		copy(x[plane:], a[plane:][:2*half])
+		return
+	}
+	s.multiply(&a[0], &a[0], &taps[0], plane, half, 0)
+	for run := n / 2; run > 0; run /= 2 {
+		s.inverse(&b[0], &a[0], twiddles, plane, half, ^((run - 1) * size))
+		a, b = b, a
+	}
 }
 
 // scaled converts the taps, and divides them by the gain of the transforms.

@@ -72,6 +72,8 @@ func TestLargeTiles(t *testing.T) {
 		conformtest.Call(t, separable.Resample, rates(44100, 48000), stream.Array(stream.I16, 2, 20000)),
 		conformtest.Call(t, separable.Resample, rates(1000, 1001), stream.Array(stream.F64, 3, 5000)),
 		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.F32, 1, 70000), stream.Array(stream.F32, 20)),
+		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.F32, 2, 9000), stream.Array(stream.F32, 1500)),
+		conformtest.Call(t, separable.FIR, nil, stream.Array(stream.F64, 1, 5000), stream.Array(stream.F32, 700)),
 	} {
 		verify(t, c, stream.BoxOf(c.Space...))
 	}

@@ -67,12 +67,13 @@ func pick(loads int) {
 	})
 }
 
-// transpose turns a row of square blocks, 16 bytes wide. A vector takes a row
-// from each half of a block, and ends with two rows of the result.
+// transpose turns a row of blocks that are 16 bytes wide. A vector takes a row
+// from each half of a block. A block of bytes is square, so a vector ends with two
+// rows of the result. Others are twice as tall, and it ends with one.
 func transpose(size int, low, high instruction) {
 	TEXT(fmt.Sprint("transpose", size), NOSPLIT, "func(to, from *byte, toRow, step, blocks int)")
 	to, from, toRow, step, half := param("to"), param("from"), param("toRow"), param("step"), GP64()
-	rows := make([]reg.VecVirtual, 8/size)
+	rows := make([]reg.VecVirtual, 16/max(size, 2))
 	IMUL3Q(Imm(uint64(len(rows))), step, half)
 	repeat(param("blocks"), func() {
 		for i := range rows {
@@ -93,11 +94,16 @@ func transpose(size int, low, high instruction) {
 		at := GP64()
 		MOVQ(to, at)
 		for _, v := range rows {
+			if size > 1 {
+				VMOVDQU(v, Mem{Base: at})
+				ADDQ(toRow, at)
+				continue
+			}
 			VPERMQ(Imm(0xd8), v, v)
 			VMOVDQU(v.AsX(), Mem{Base: at})
 			VEXTRACTI128(Imm(1), v, Mem{Base: at, Index: toRow, Scale: 1})
 			LEAQ(Mem{Base: at, Index: toRow, Scale: 2}, at)
 		}
-		ADDQ(Imm(16), to)
+		ADDQ(Imm(uint64(2*len(rows)*size)), to)
 	})
 }

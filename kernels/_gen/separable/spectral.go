@@ -24,8 +24,14 @@ func transforms() {
 	}
 	single.inverse(pick(0x88), pick(0xdd))
 	double.inverse(VUNPCKLPD, VUNPCKHPD)
-	single.multiply()
-	double.multiply()
+	for _, r := range []precision{single, double} {
+		r.multiply()
+		r.inPlace("split", func(a, b, w number) (number, number) {
+			sum, difference := r.butterfly(a, b)
+			return sum, r.times(difference, w)
+		})
+		r.inPlace("join", r.back)
+	}
 }
 
 func (r precision) begin(name string) (to, from, factors planes) {
@@ -117,6 +123,24 @@ func (r precision) butterfly(a, b number) (sum, difference number) {
 	return sum, difference
 }
 
+// back is the butterfly of an inverse transform.
+func (r precision) back(a, b, w number) (sum, difference number) {
+	// With the parts exchanged, the product is by the conjugate.
+	b = r.times(number{b[1], b[0]}, w)
+	return r.butterfly(a, number{b[1], b[0]})
+}
+
+// inPlace emits butterflies between the halves of to, each with its own twiddle.
+func (r precision) inPlace(name string, butterfly func(a, b, w number) (number, number)) {
+	first, _, factors := r.begin(name)
+	second := planes{offset(first[0], "half"), offset(first[1], "half")}
+	each("each", param("half"), func(x reg.Register) {
+		a, b := butterfly(load(first, x), load(second, x), load(factors, x))
+		store(a, first, x)
+		store(b, second, x)
+	})
+}
+
 // forward joins the halves of from, and interleaves the sums and differences.
 func (r precision) forward(low, high simd.Instruction) {
 	to, from, factors := r.begin("forward")
@@ -152,9 +176,7 @@ func (r precision) inverse(evens, odds simd.Instruction) {
 			evens(halves[1], halves[0], even[i])
 			odds(halves[1], halves[0], odd[i])
 		}
-		// With the parts exchanged, the product is by the conjugate.
-		odd = r.times(number{odd[1], odd[0]}, w)
-		sum, difference := r.butterfly(even, number{odd[1], odd[0]})
+		sum, difference := r.back(even, odd, w)
 		store(sum, to, x)
 		store(difference, second, x)
 	})

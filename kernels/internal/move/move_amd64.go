@@ -58,7 +58,7 @@ func (s Sheet) Fast() {
 		s.Plain()
 	case s.Step%s.Size == 0 && step >= -1 && step <= maxStep && s.Width*s.Size >= 2*half:
 		s.pick(log, step)
-	case s.FromRow == s.Size && min(s.Width, s.Height)*s.Size >= half:
+	case s.FromRow == s.Size && s.Width >= blockWidth(s.Size) && s.Height*s.Size >= half:
 		s.transpose(log)
 	default:
 		s.Plain()
@@ -77,15 +77,19 @@ func (s *Sheet) pick(log, step int) {
 	}
 }
 
-// transpose copies square blocks, in strips whose source lines stay in the cache.
+// blockWidth returns the samples in a row of a transposed block.
+func blockWidth(size int) int { return 2 * half / max(size, 2) }
+
+// transpose copies blocks, in strips whose source lines stay in the cache.
 func (s *Sheet) transpose(log int) {
 	const strip = 128
-	run, n := [...]func(to, from *byte, toRow, step, blocks int){transpose1, transpose2, transpose4, transpose8}[log], half/s.Size
+	run := [...]func(to, from *byte, toRow, step, blocks int){transpose1, transpose2, transpose4, transpose8}[log]
+	n, rows := blockWidth(s.Size), half/s.Size
 	for x := 0; x < s.Width; {
 		x = min(x, s.Width-n)
 		blocks := min(strip, s.Width-x) / n
-		for y := 0; y < s.Height; y += n {
-			y = min(y, s.Height-n)
+		for y := 0; y < s.Height; y += rows {
+			y = min(y, s.Height-rows)
 			run(&s.To[x*s.Size+y*s.ToRow], &s.From[s.Start+x*s.Step+y*s.Size], s.ToRow, s.Step, blocks)
 		}
 		x += blocks * n

@@ -226,51 +226,79 @@ TEXT ·transpose2(SB), NOSPLIT, $0-40
 	MOVQ   from+8(FP), CX
 	MOVQ   toRow+16(FP), DX
 	MOVQ   step+24(FP), BX
-	IMUL3Q $0x04, BX, SI
+	IMUL3Q $0x08, BX, SI
 	MOVQ   blocks+32(FP), DI
 
 loop:
-	VMOVDQU      (CX), X0
-	VINSERTI128  $0x01, (CX)(SI*1), Y0, Y0
-	ADDQ         BX, CX
-	VMOVDQU      (CX), X1
-	VINSERTI128  $0x01, (CX)(SI*1), Y1, Y1
-	ADDQ         BX, CX
-	VMOVDQU      (CX), X2
-	VINSERTI128  $0x01, (CX)(SI*1), Y2, Y2
-	ADDQ         BX, CX
-	VMOVDQU      (CX), X3
-	VINSERTI128  $0x01, (CX)(SI*1), Y3, Y3
-	ADDQ         BX, CX
-	ADDQ         SI, CX
-	VPUNPCKLWD   Y2, Y0, Y4
-	VPUNPCKHWD   Y2, Y0, Y0
-	VPUNPCKLWD   Y3, Y1, Y5
-	VPUNPCKHWD   Y3, Y1, Y1
-	VPUNPCKLWD   Y5, Y4, Y6
-	VPUNPCKHWD   Y5, Y4, Y4
-	VPUNPCKLWD   Y1, Y0, Y5
-	VPUNPCKHWD   Y1, Y0, Y0
-	MOVQ         AX, R8
-	VPERMQ       $0xd8, Y6, Y6
-	VMOVDQU      X6, (R8)
-	VEXTRACTI128 $0x01, Y6, (R8)(DX*1)
-	LEAQ         (R8)(DX*2), R8
-	VPERMQ       $0xd8, Y4, Y4
-	VMOVDQU      X4, (R8)
-	VEXTRACTI128 $0x01, Y4, (R8)(DX*1)
-	LEAQ         (R8)(DX*2), R8
-	VPERMQ       $0xd8, Y5, Y5
-	VMOVDQU      X5, (R8)
-	VEXTRACTI128 $0x01, Y5, (R8)(DX*1)
-	LEAQ         (R8)(DX*2), R8
-	VPERMQ       $0xd8, Y0, Y0
-	VMOVDQU      X0, (R8)
-	VEXTRACTI128 $0x01, Y0, (R8)(DX*1)
-	LEAQ         (R8)(DX*2), R8
-	ADDQ         $0x10, AX
-	DECQ         DI
-	JNZ          loop
+	VMOVDQU     (CX), X0
+	VINSERTI128 $0x01, (CX)(SI*1), Y0, Y0
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X1
+	VINSERTI128 $0x01, (CX)(SI*1), Y1, Y1
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X2
+	VINSERTI128 $0x01, (CX)(SI*1), Y2, Y2
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X3
+	VINSERTI128 $0x01, (CX)(SI*1), Y3, Y3
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X4
+	VINSERTI128 $0x01, (CX)(SI*1), Y4, Y4
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X5
+	VINSERTI128 $0x01, (CX)(SI*1), Y5, Y5
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X6
+	VINSERTI128 $0x01, (CX)(SI*1), Y6, Y6
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X7
+	VINSERTI128 $0x01, (CX)(SI*1), Y7, Y7
+	ADDQ        BX, CX
+	ADDQ        SI, CX
+	VPUNPCKLWD  Y4, Y0, Y8
+	VPUNPCKHWD  Y4, Y0, Y0
+	VPUNPCKLWD  Y5, Y1, Y9
+	VPUNPCKHWD  Y5, Y1, Y1
+	VPUNPCKLWD  Y6, Y2, Y10
+	VPUNPCKHWD  Y6, Y2, Y2
+	VPUNPCKLWD  Y7, Y3, Y11
+	VPUNPCKHWD  Y7, Y3, Y3
+	VPUNPCKLWD  Y10, Y8, Y12
+	VPUNPCKHWD  Y10, Y8, Y8
+	VPUNPCKLWD  Y2, Y0, Y10
+	VPUNPCKHWD  Y2, Y0, Y0
+	VPUNPCKLWD  Y11, Y9, Y13
+	VPUNPCKHWD  Y11, Y9, Y9
+	VPUNPCKLWD  Y3, Y1, Y11
+	VPUNPCKHWD  Y3, Y1, Y1
+	VPUNPCKLWD  Y13, Y12, Y14
+	VPUNPCKHWD  Y13, Y12, Y12
+	VPUNPCKLWD  Y9, Y8, Y13
+	VPUNPCKHWD  Y9, Y8, Y8
+	VPUNPCKLWD  Y11, Y10, Y9
+	VPUNPCKHWD  Y11, Y10, Y10
+	VPUNPCKLWD  Y1, Y0, Y11
+	VPUNPCKHWD  Y1, Y0, Y0
+	MOVQ        AX, R8
+	VMOVDQU     Y14, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y12, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y13, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y8, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y9, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y10, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y11, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y0, (R8)
+	ADDQ        DX, R8
+	ADDQ        $0x20, AX
+	DECQ        DI
+	JNZ         loop
 	VZEROUPPER
 	RET
 
@@ -281,31 +309,43 @@ TEXT ·transpose4(SB), NOSPLIT, $0-40
 	MOVQ   from+8(FP), CX
 	MOVQ   toRow+16(FP), DX
 	MOVQ   step+24(FP), BX
-	IMUL3Q $0x02, BX, SI
+	IMUL3Q $0x04, BX, SI
 	MOVQ   blocks+32(FP), DI
 
 loop:
-	VMOVDQU      (CX), X0
-	VINSERTI128  $0x01, (CX)(SI*1), Y0, Y0
-	ADDQ         BX, CX
-	VMOVDQU      (CX), X1
-	VINSERTI128  $0x01, (CX)(SI*1), Y1, Y1
-	ADDQ         BX, CX
-	ADDQ         SI, CX
-	VPUNPCKLDQ   Y1, Y0, Y2
-	VPUNPCKHDQ   Y1, Y0, Y0
-	MOVQ         AX, R8
-	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      X2, (R8)
-	VEXTRACTI128 $0x01, Y2, (R8)(DX*1)
-	LEAQ         (R8)(DX*2), R8
-	VPERMQ       $0xd8, Y0, Y0
-	VMOVDQU      X0, (R8)
-	VEXTRACTI128 $0x01, Y0, (R8)(DX*1)
-	LEAQ         (R8)(DX*2), R8
-	ADDQ         $0x10, AX
-	DECQ         DI
-	JNZ          loop
+	VMOVDQU     (CX), X0
+	VINSERTI128 $0x01, (CX)(SI*1), Y0, Y0
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X1
+	VINSERTI128 $0x01, (CX)(SI*1), Y1, Y1
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X2
+	VINSERTI128 $0x01, (CX)(SI*1), Y2, Y2
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X3
+	VINSERTI128 $0x01, (CX)(SI*1), Y3, Y3
+	ADDQ        BX, CX
+	ADDQ        SI, CX
+	VPUNPCKLDQ  Y2, Y0, Y4
+	VPUNPCKHDQ  Y2, Y0, Y0
+	VPUNPCKLDQ  Y3, Y1, Y5
+	VPUNPCKHDQ  Y3, Y1, Y1
+	VPUNPCKLDQ  Y5, Y4, Y6
+	VPUNPCKHDQ  Y5, Y4, Y4
+	VPUNPCKLDQ  Y1, Y0, Y5
+	VPUNPCKHDQ  Y1, Y0, Y0
+	MOVQ        AX, R8
+	VMOVDQU     Y6, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y4, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y5, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y0, (R8)
+	ADDQ        DX, R8
+	ADDQ        $0x20, AX
+	DECQ        DI
+	JNZ         loop
 	VZEROUPPER
 	RET
 
@@ -316,21 +356,26 @@ TEXT ·transpose8(SB), NOSPLIT, $0-40
 	MOVQ   from+8(FP), CX
 	MOVQ   toRow+16(FP), DX
 	MOVQ   step+24(FP), BX
-	IMUL3Q $0x01, BX, SI
+	IMUL3Q $0x02, BX, SI
 	MOVQ   blocks+32(FP), DI
 
 loop:
-	VMOVDQU      (CX), X0
-	VINSERTI128  $0x01, (CX)(SI*1), Y0, Y0
-	ADDQ         BX, CX
-	ADDQ         SI, CX
-	MOVQ         AX, R8
-	VPERMQ       $0xd8, Y0, Y0
-	VMOVDQU      X0, (R8)
-	VEXTRACTI128 $0x01, Y0, (R8)(DX*1)
-	LEAQ         (R8)(DX*2), R8
-	ADDQ         $0x10, AX
-	DECQ         DI
-	JNZ          loop
+	VMOVDQU     (CX), X0
+	VINSERTI128 $0x01, (CX)(SI*1), Y0, Y0
+	ADDQ        BX, CX
+	VMOVDQU     (CX), X1
+	VINSERTI128 $0x01, (CX)(SI*1), Y1, Y1
+	ADDQ        BX, CX
+	ADDQ        SI, CX
+	VPUNPCKLQDQ Y1, Y0, Y2
+	VPUNPCKHQDQ Y1, Y0, Y0
+	MOVQ        AX, R8
+	VMOVDQU     Y2, (R8)
+	ADDQ        DX, R8
+	VMOVDQU     Y0, (R8)
+	ADDQ        DX, R8
+	ADDQ        $0x20, AX
+	DECQ        DI
+	JNZ         loop
 	VZEROUPPER
 	RET
