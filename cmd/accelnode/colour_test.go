@@ -73,6 +73,33 @@ func TestColourConversionIsCloseToFFmpeg(t *testing.T) {
 	}
 }
 
+// 8-bit pictures go another way than deeper ones. Noise of an odd size shows any
+// slip at an edge, and the tolerance is rounding's half step and a tenth.
+func TestFixedPointColourIsCloseToFloats(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	for chroma, options := range map[string]string{"420paldv": `chroma = "420"`, "420mpeg2": `chroma = "422"`, "411": `chroma = "411"`, "444": `chroma = "444"`} {
+		f.write("in.y4m", progressive(generate("noise", 301, 23, 1, chroma)).y4m())
+		convert := func(script string) clip {
+			f.expression("v", script)
+			return parseY4M(t, f.command("run e.star in.y4m -o - --on cpu").succeeds())
+		}
+		for script, step := range map[string]float64{
+			`[v.replace(y = c.g, u = c.b, v = c.r) for c in [to_rgb(v, matrix = "bt709", depth = %d)]][0]`: 257,
+			`to_yuv(to_rgb(v), depth = %d, ` + options + `)`:                                               256,
+		} {
+			got, want := convert(fmt.Sprintf(script, 8)), convert(fmt.Sprintf(script, 16))
+			for i, p := range want.frames[0].planes {
+				for j, sample := range p.pix {
+					if d := float64(got.frames[0].planes[i].pix[j]) - float64(sample)/step; math.Abs(d) > 0.6 {
+						t.Fatalf("%s on %s: sample %d of plane %d is off by %v", script, chroma, j, i, d)
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestRangeAndDepthKeepBlackAndWhite(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)

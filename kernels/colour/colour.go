@@ -140,10 +140,15 @@ func (m *mixture) parse(matrix string) bool {
 	return true
 }
 
+// sheets returns the memory of three planes, from picture i on.
+func sheets(v []stream.View, i int) [3][]byte {
+	return [3][]byte{picture.Nth(v[0], 2, i), picture.Nth(v[1], 2, i), picture.Nth(v[2], 2, i)}
+}
+
 func reference(c *task.Call, t *task.Tile) error {
 	m := c.Derived.(*mixture)
 	for sheet := range t.Box[2:].Volume() {
-		in := [3][]byte{picture.Nth(t.In[0], 2, sheet), picture.Nth(t.In[1], 2, sheet), picture.Nth(t.In[2], 2, sheet)}
+		in := sheets(t.In, sheet)
 		for i, out := range t.Out {
 			to, per := picture.Nth(out, 2, sheet), c.Writes[i].Axes
 			for y := range out.Box[1].Len() {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
-	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 
 //go:generate go run -C ../_gen ./colour -out ../colour/colour_amd64.s
@@ -102,10 +101,11 @@ func avx2(c *task.Call) (task.Kernel, error) {
 			return reference(c, t)
 		}
 		for sheet := range t.Box[2:].Volume() {
+			in, out := sheets(t.In, sheet), sheets(t.Out, sheet)
 			for y := range t.Box[1].Len() {
 				for x := 0; x < apps; x += stripApps {
 					for i := range groups {
-						groups[i].strip(c, t, sheet, y, stream.Span{Lo: min(x, apps-leastApps), Hi: min(x+stripApps, apps)})
+						groups[i].strip(c, t, &in, &out, y, stream.Span{Lo: min(x, apps-leastApps), Hi: min(x+stripApps, apps)})
 					}
 				}
 			}
@@ -115,17 +115,17 @@ func avx2(c *task.Call) (task.Kernel, error) {
 }
 
 // strip computes some applications of one row of a tile.
-func (g *group) strip(c *task.Call, t *task.Tile, sheet, y int, apps stream.Span) {
+func (g *group) strip(c *task.Call, t *task.Tile, in, out *[3][]byte, y int, apps stream.Span) {
 	m, size := c.Derived.(*mixture), t.Out[g.outputs[0]].Box
 	width := min(apps.Hi*g.per, size[0].Len()) - apps.Lo*g.per
 	for phase := range min(len(g.taps), size[1].Len()-y*len(g.taps)) {
 		for j, taps := range &g.taps[phase] {
 			axes, pitch := c.Reads[j].Axes, t.In[j].Stride[1]
-			from := &picture.Nth(t.In[j], 2, sheet)[y*axes[1].Block.Num*pitch+apps.Lo*axes[0].Block.Num]
+			from := &in[j][y*axes[1].Block.Num*pitch+apps.Lo*axes[0].Block.Num]
 			interpolate(&t.Scratch[j*rowBytes], from, &taps[0], len(taps), pitch, lane*axes[0].Block.Num/g.per, apps.Len()*g.per)
 		}
 		for _, i := range g.outputs {
-			to := picture.Nth(t.Out[i], 2, sheet)[(y*len(g.taps)+phase)*t.Out[i].Stride[1]+apps.Lo*g.per:][:width]
+			to := out[i][(y*len(g.taps)+phase)*t.Out[i].Stride[1]+apps.Lo*g.per:][:width]
 			mix(&to[0], &t.Scratch[0], &t.Scratch[rowBytes], &t.Scratch[2*rowBytes], &m.rows[i], width)
 		}
 	}

@@ -12,6 +12,7 @@ inputs = {
     "d": rng.normal(0, 1e6, shape),
     "mask": rng.integers(0, 2, shape[1:]).astype(bool),
     "gain": rng.random((shape[0], 1, 1), np.float32),
+    "big": rng.integers(-2**61, 2**61, shape),
     "table": rng.random(256, np.float32),
 }
 inputs["f"][0, 0, :5] = [np.nan, np.inf, -np.inf, 0.5, 2.5]
@@ -21,7 +22,7 @@ for name, array in inputs.items():
 def limit(x, low, high, dtype):
     return np.clip(np.rint(np.nan_to_num(x.astype(float))), low, high).astype(dtype)
 
-a, b, n, f, d, mask, gain, table = inputs.values()
+a, b, n, f, d, mask, gain, big, table = inputs.values()
 A, B, N, half = a.astype(int), b.astype(int), n.astype(int), np.float32(0.5)
 np.seterr(all="ignore")
 cases = {
@@ -55,6 +56,8 @@ cases = {
     "concatenate([a, b, a])": np.concatenate([a, b, a]),
     'flip(concatenate([a, crop(b, x = (5, 60))], "x"), "x") ^ 1': np.concatenate([a, b[..., 5:60]], 2)[..., ::-1] ^ 1,
     "after(a // 2, b // 2)": a // 2,
+    "abs(big + 1) * 3 - big // (n | 1)": abs(big + 1) * 3 - big // (N | 1),
+    "big * 4096": np.clip(big.astype(object) * 4096, -2**63, 2**63 - 1).astype(np.int64),
 }
 with open("all.star", "w") as script:
     outputs = "".join(f'"o{i}": {text},\n' for i, text in enumerate(cases))
