@@ -47,7 +47,7 @@ func Histogram(tasks task.Registry, in graph.Stream, bins Bins, over Over) (grap
 			block = min(dim.Size, room)
 		}
 		if dim == t.Outer() {
-			block = min(block, max(stride/frameSamples(t), leastBlock))
+			block = min(block, max(b.stride/frameSamples(t), leastBlock))
 		}
 		room, blocks = room/block, slices.Insert(blocks, 0, strconv.Itoa(block))
 	}

@@ -40,8 +40,9 @@ const (
 const (
 	// innerBlock is the most samples that are folded at once along an inner dimension.
 	innerBlock = 4096
-	// stride is about how many samples of the input each step of a running total covers.
-	stride = 1 << 18
+	// mostSamples and mostFrames bound the input that a step of a running total
+	// covers. Frames count because a pipe's are each a piece of work, however small.
+	mostSamples, mostFrames = 1 << 18, 64
 	// leastBlock is the fewest frames in a step whose total is as large as a frame.
 	leastBlock = 8
 )
@@ -71,8 +72,9 @@ func Apply(tasks task.Registry, op Op, in graph.Stream, over Over) (graph.Stream
 // A builder adds tasks until one fails, and keeps that error.
 type builder struct {
 	Over
-	tasks task.Registry
-	err   error
+	tasks  task.Registry
+	stride int // about how many samples of the input a step covers
+	err    error
 }
 
 func newBuilder(tasks task.Registry, in graph.Stream, over Over) (*builder, error) {
@@ -90,7 +92,10 @@ func newBuilder(tasks task.Registry, in graph.Stream, over Over) (*builder, erro
 			return nil, fmt.Errorf("this needs the task %q; pass the built-in tasks", name)
 		}
 	}
-	b := &builder{Over: Over{Keep: over.Keep}, tasks: tasks}
+	b := &builder{Over: Over{Keep: over.Keep}, tasks: tasks, stride: mostSamples}
+	if len(t.Dims) > 2 {
+		b.stride = min(mostSamples, mostFrames*frameSamples(t))
+	}
 	for _, dim := range t.Dims {
 		if len(over.Dims) == 0 || slices.Contains(over.Dims, dim.Name) {
 			b.Dims = append(b.Dims, dim.Name)
@@ -144,7 +149,7 @@ func (b *builder) reduce(op Op, s graph.Stream, weight int) graph.Stream {
 
 // running returns the totals so far along the outermost dimension.
 func (b *builder) running(op Op, s graph.Stream, weight int) graph.Stream {
-	block := max(stride/weight, 1)
+	block := max(b.stride/weight, 1)
 	if frameSamples(s.Type()) == weight {
 		block = max(block, leastBlock)
 	}
