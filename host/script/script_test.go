@@ -40,7 +40,7 @@ var tasks = task.NewRegistry(
 	declare("gain", []task.Port{{Name: "src"}}, 1, task.Param{Name: "by", Default: task.Int(1), Min: 1, Max: 9}),
 	declare("mix", []task.Port{{Name: "a"}, {Name: "b"}}, 1),
 	declare("split", []task.Port{{Name: "src"}}, 2),
-	declare("sum", []task.Port{{Name: "planes", Many: true}}, 1),
+	declare("total", []task.Port{{Name: "planes", Many: true}}, 1),
 )
 
 var video = stream.Layout{Tags: []string{"F25:1"}, Members: []stream.Member{
@@ -96,9 +96,9 @@ func TestGraphs(t *testing.T) {
 		`gain(v)`:                            "out.y=gain(y) out.u=gain(u) out.v=gain(v) out.params=params F25:1",
 		`mix(v.y, v.replace(params = None))`: "out.y=mix(y,y) out.u=mix(y,u) out.v=mix(y,v) F25:1",
 		`split(v)[1].u`:                      "out.data=split'(u)",
-		`sum(v)`:                             "out.data=sum(y,u,v)",
-		`sum(v.planes[1:])`:                  "out.data=sum(u,v)",
-		`sum(v.u, v)`:                        "out.data=sum(u,y,u,v)",
+		`total(v)`:                             "out.data=total(y,u,v)",
+		`total(v.planes[1:])`:                  "out.data=total(u,v)",
+		`total(v.u, v)`:                        "out.data=total(u,y,u,v)",
 		`{"b": v.u, "a": v.y}`:               "b.data=u a.data=y",
 		`v.y.replace(checksum = v.checksum)`: "out.y=y out.checksum=checksum",
 		`v.replace(u = None, v = None, a = gain(v.y), checksum = None)`: "out.y=y out.a=gain(y) out.params=params F25:1",
@@ -138,7 +138,7 @@ func TestMistakes(t *testing.T) {
 		main + `gain(v, src = v)`:                     `job.star:3: task "gain": port "src" is given twice`,
 		main + `gain(v.a)`:                            `job.star:3: task "gain": port "src" is given None; pass a stream or a video`,
 		main + `mix(v)`:                               `job.star:3: task "mix": port "b" has no stream`,
-		main + `sum([])`:                              `job.star:3: task "sum": port "planes" has no stream`,
+		main + `total([])`:                              `job.star:3: task "total": port "planes" has no stream`,
 		main + `mix(v, v.replace(u = None))`:          `job.star:3: task "mix": port "b" has planes [y v], but the video before it has [y u v]`,
 		main + `v.replace(w = v.y)`:                   `job.star:3: replace: a video has no member "w"`,
 		main + `v.replace(y = v)`:                     `job.star:3: replace: member "y" takes a stream or None, not a video`,

@@ -46,9 +46,9 @@ func TestEveryBuiltInTaskRunsOrIsLeftOutAloud(t *testing.T) {
 	cases := mustCases(t, r)
 	for _, of := range r.Tasks {
 		i := slices.IndexFunc(cases, func(c Case) bool { return c.Call.Task == of })
-		if noted := strings.Contains(notes, "for "+of.Name+":"); noted != (i < 0) {
+		if noted := strings.Contains(notes, "for "+of.Name+":"); noted != (i < 0 && of.Spawn == nil) {
 			t.Fatalf("%s has case %d, and the notes are %q", of.Name, i, notes)
-		} else if noted {
+		} else if i < 0 {
 			continue
 		}
 		c := cases[i].Call

@@ -56,8 +56,8 @@ type Request struct {
 	Packs []*pack.Pack
 	// Names are the tasks. With none, they are those of the packs, or else all.
 	Names []string
-	// Jobs supply the usual calls, by their graphs over a clip. An input of
-	// one that is named like an output of an earlier one gets that output.
+	// Jobs supply the usual calls, by their graphs over a clip. In one with
+	// several inputs, each that is named like an output of an earlier one gets that.
 	Jobs []*script.Job
 	// Clips are synthesised for the jobs, unless there are Inputs.
 	Clips []Clip

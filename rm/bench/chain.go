@@ -62,8 +62,9 @@ func (c *chain) given(job *script.Job, name string) graph.Reader {
 }
 
 // maker returns the graph before the given one that has the named output, or -1.
+// A job with one input always takes the source.
 func (c *chain) maker(job *script.Job, before int, name string) (int, graph.Slot) {
-	if _, ok := job.Examples[name]; ok {
+	if _, ok := job.Examples[name]; ok || len(job.Inputs) == 1 {
 		return -1, graph.Slot{}
 	}
 	for i, g := range c.graphs[:before] {
