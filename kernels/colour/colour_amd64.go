@@ -34,6 +34,9 @@ type tap struct {
 	at             [2]int
 }
 
+// widen is interpolate for a plane that keeps its subsampling.
+func widen(to, from *byte, width int)
+
 // interpolate makes width samples. Each lane of them lies step bytes further on in from.
 func interpolate(to, from *byte, taps *tap, count, pitch, step, width int)
 
@@ -78,6 +81,7 @@ type group struct {
 	outputs []int
 	per     int        // samples of an application, along x
 	taps    [][3][]tap // by row of an application, and input
+	same    [3]bool    // whether an input has the subsampling already
 }
 
 func avx2(c *task.Call) (task.Kernel, error) {
@@ -90,6 +94,7 @@ func avx2(c *task.Call) (task.Kernel, error) {
 		g, filters := &groups[i], m.filters[i]
 		g.per, g.taps = len(filters[0][0]), make([][3][]tap, len(filters[0]))
 		for j, f := range filters {
+			g.same[j] = gridOf(c.In[j]) == gridOf(c.Out[i])
 			for y, row := range f {
 				g.taps[y][j] = pack(row, c.Reads[j].Axes[0].Block.Num)
 			}
@@ -121,8 +126,12 @@ func (g *group) strip(c *task.Call, t *task.Tile, in, out *[3][]byte, y int, app
 	for phase := range min(len(g.taps), size[1].Len()-y*len(g.taps)) {
 		for j, taps := range &g.taps[phase] {
 			axes, pitch := c.Reads[j].Axes, t.In[j].Stride[1]
-			from := &in[j][y*axes[1].Block.Num*pitch+apps.Lo*axes[0].Block.Num]
-			interpolate(&t.Scratch[j*rowBytes], from, &taps[0], len(taps), pitch, lane*axes[0].Block.Num/g.per, apps.Len()*g.per)
+			to, from := &t.Scratch[j*rowBytes], in[j][y*axes[1].Block.Num*pitch+apps.Lo*axes[0].Block.Num:]
+			if g.same[j] {
+				widen(to, &from[taps[0].at[1]*pitch+taps[0].at[0]], apps.Len()*g.per)
+			} else {
+				interpolate(to, &from[0], &taps[0], len(taps), pitch, lane*axes[0].Block.Num/g.per, apps.Len()*g.per)
+			}
 		}
 		for _, i := range g.outputs {
 			to := out[i][(y*len(g.taps)+phase)*t.Out[i].Stride[1]+apps.Lo*g.per:][:width]

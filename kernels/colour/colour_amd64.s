@@ -2,6 +2,39 @@
 
 #include "textflag.h"
 
+// func widen(to *byte, from *byte, width int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·widen(SB), NOSPLIT, $0-24
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ width+16(FP), BX
+	SUBQ $0x00000040, BX
+	XORQ DX, DX
+
+across:
+	VPMOVZXBW (CX)(DX*1), Y0
+	VPSLLW    $0x07, Y0, Y0
+	VMOVDQU   Y0, (AX)(DX*2)
+	VPMOVZXBW 16(CX)(DX*1), Y0
+	VPSLLW    $0x07, Y0, Y0
+	VMOVDQU   Y0, 32(AX)(DX*2)
+	VPMOVZXBW 32(CX)(DX*1), Y0
+	VPSLLW    $0x07, Y0, Y0
+	VMOVDQU   Y0, 64(AX)(DX*2)
+	VPMOVZXBW 48(CX)(DX*1), Y0
+	VPSLLW    $0x07, Y0, Y0
+	VMOVDQU   Y0, 96(AX)(DX*2)
+	CMPQ      DX, BX
+	JEQ       done
+	ADDQ      $0x00000040, DX
+	CMPQ      DX, BX
+	CMOVQGT   BX, DX
+	JMP       across
+
+done:
+	VZEROUPPER
+	RET
+
 // func interpolate(to *byte, from *byte, taps *byte, count int, pitch int, step int, width int)
 // Requires: AVX, AVX2, CMOV
 TEXT ·interpolate(SB), NOSPLIT, $0-56

@@ -1183,7 +1183,7 @@ step:
 	RET
 
 // func forward32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·forward32(SB), NOSPLIT, $0-48
 	MOVQ  to+0(FP), AX
 	MOVQ  AX, CX
@@ -1216,11 +1216,9 @@ same:
 	VADDPS       Y5, Y3, Y2
 	VSUBPS       Y5, Y3, Y3
 	VMULPS       Y0, Y4, Y5
-	VMULPS       Y1, Y3, Y7
-	VSUBPS       Y7, Y5, Y5
+	VFNMADD231PS Y1, Y3, Y5
 	VMULPS       Y1, Y4, Y1
-	VMULPS       Y0, Y3, Y7
-	VADDPS       Y7, Y1, Y1
+	VFMADD231PS  Y0, Y3, Y1
 	VUNPCKLPS    Y5, Y6, Y0
 	VUNPCKHPS    Y5, Y6, Y3
 	VINSERTF128  $0x01, X3, Y0, Y6
@@ -1250,44 +1248,42 @@ early:
 	XORQ         R10, R10
 
 mixed:
-	MOVQ        R10, R11
-	ANDQ        mask+40(FP), R11
-	VPERMPS     (SI)(R11*1), Y0, Y1
-	VPERMPS     (DI)(R11*1), Y0, Y2
-	VMOVDQU     (DX)(R10*1), Y3
-	VMOVDQU     (BX)(R10*1), Y4
-	VMOVDQU     (R8)(R10*1), Y5
-	VMOVDQU     (R9)(R10*1), Y6
-	VADDPS      Y5, Y3, Y7
-	VSUBPS      Y5, Y3, Y5
-	VADDPS      Y6, Y4, Y3
-	VSUBPS      Y6, Y4, Y4
-	VMULPS      Y1, Y5, Y6
-	VMULPS      Y2, Y4, Y8
-	VSUBPS      Y8, Y6, Y6
-	VMULPS      Y2, Y5, Y2
-	VMULPS      Y1, Y4, Y8
-	VADDPS      Y8, Y2, Y2
-	VUNPCKLPS   Y6, Y7, Y1
-	VUNPCKHPS   Y6, Y7, Y4
-	VINSERTF128 $0x01, X4, Y1, Y7
-	VPERM2F128  $0x31, Y4, Y1, Y6
-	VMOVDQU     Y7, (AX)(R10*2)
-	VMOVDQU     Y6, 32(AX)(R10*2)
-	VUNPCKLPS   Y2, Y3, Y1
-	VUNPCKHPS   Y2, Y3, Y2
-	VINSERTF128 $0x01, X2, Y1, Y3
-	VPERM2F128  $0x31, Y2, Y1, Y2
-	VMOVDQU     Y3, (CX)(R10*2)
-	VMOVDQU     Y2, 32(CX)(R10*2)
-	ADDQ        $0x20, R10
-	CMPQ        R10, half+32(FP)
-	JL          mixed
+	MOVQ         R10, R11
+	ANDQ         mask+40(FP), R11
+	VPERMPS      (SI)(R11*1), Y0, Y1
+	VPERMPS      (DI)(R11*1), Y0, Y2
+	VMOVDQU      (DX)(R10*1), Y3
+	VMOVDQU      (BX)(R10*1), Y4
+	VMOVDQU      (R8)(R10*1), Y5
+	VMOVDQU      (R9)(R10*1), Y6
+	VADDPS       Y5, Y3, Y7
+	VSUBPS       Y5, Y3, Y5
+	VADDPS       Y6, Y4, Y3
+	VSUBPS       Y6, Y4, Y4
+	VMULPS       Y1, Y5, Y6
+	VFNMADD231PS Y2, Y4, Y6
+	VMULPS       Y2, Y5, Y2
+	VFMADD231PS  Y1, Y4, Y2
+	VUNPCKLPS    Y6, Y7, Y1
+	VUNPCKHPS    Y6, Y7, Y4
+	VINSERTF128  $0x01, X4, Y1, Y7
+	VPERM2F128   $0x31, Y4, Y1, Y6
+	VMOVDQU      Y7, (AX)(R10*2)
+	VMOVDQU      Y6, 32(AX)(R10*2)
+	VUNPCKLPS    Y2, Y3, Y1
+	VUNPCKHPS    Y2, Y3, Y2
+	VINSERTF128  $0x01, X2, Y1, Y3
+	VPERM2F128   $0x31, Y2, Y1, Y2
+	VMOVDQU      Y3, (CX)(R10*2)
+	VMOVDQU      Y2, 32(CX)(R10*2)
+	ADDQ         $0x20, R10
+	CMPQ         R10, half+32(FP)
+	JL           mixed
 	VZEROUPPER
 	RET
 
 // func forward64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·forward64(SB), NOSPLIT, $0-48
 	MOVQ  to+0(FP), AX
 	MOVQ  AX, CX
@@ -1320,11 +1316,9 @@ same:
 	VADDPD       Y5, Y3, Y2
 	VSUBPD       Y5, Y3, Y3
 	VMULPD       Y0, Y4, Y5
-	VMULPD       Y1, Y3, Y7
-	VSUBPD       Y7, Y5, Y5
+	VFNMADD231PD Y1, Y3, Y5
 	VMULPD       Y1, Y4, Y1
-	VMULPD       Y0, Y3, Y7
-	VADDPD       Y7, Y1, Y1
+	VFMADD231PD  Y0, Y3, Y1
 	VUNPCKLPD    Y5, Y6, Y0
 	VUNPCKHPD    Y5, Y6, Y3
 	VINSERTF128  $0x01, X3, Y0, Y6
@@ -1354,44 +1348,42 @@ early:
 	XORQ         R10, R10
 
 mixed:
-	MOVQ        R10, R11
-	ANDQ        mask+40(FP), R11
-	VPERMPS     (SI)(R11*1), Y0, Y1
-	VPERMPS     (DI)(R11*1), Y0, Y2
-	VMOVDQU     (DX)(R10*1), Y3
-	VMOVDQU     (BX)(R10*1), Y4
-	VMOVDQU     (R8)(R10*1), Y5
-	VMOVDQU     (R9)(R10*1), Y6
-	VADDPD      Y5, Y3, Y7
-	VSUBPD      Y5, Y3, Y5
-	VADDPD      Y6, Y4, Y3
-	VSUBPD      Y6, Y4, Y4
-	VMULPD      Y1, Y5, Y6
-	VMULPD      Y2, Y4, Y8
-	VSUBPD      Y8, Y6, Y6
-	VMULPD      Y2, Y5, Y2
-	VMULPD      Y1, Y4, Y8
-	VADDPD      Y8, Y2, Y2
-	VUNPCKLPD   Y6, Y7, Y1
-	VUNPCKHPD   Y6, Y7, Y4
-	VINSERTF128 $0x01, X4, Y1, Y7
-	VPERM2F128  $0x31, Y4, Y1, Y6
-	VMOVDQU     Y7, (AX)(R10*2)
-	VMOVDQU     Y6, 32(AX)(R10*2)
-	VUNPCKLPD   Y2, Y3, Y1
-	VUNPCKHPD   Y2, Y3, Y2
-	VINSERTF128 $0x01, X2, Y1, Y3
-	VPERM2F128  $0x31, Y2, Y1, Y2
-	VMOVDQU     Y3, (CX)(R10*2)
-	VMOVDQU     Y2, 32(CX)(R10*2)
-	ADDQ        $0x20, R10
-	CMPQ        R10, half+32(FP)
-	JL          mixed
+	MOVQ         R10, R11
+	ANDQ         mask+40(FP), R11
+	VPERMPS      (SI)(R11*1), Y0, Y1
+	VPERMPS      (DI)(R11*1), Y0, Y2
+	VMOVDQU      (DX)(R10*1), Y3
+	VMOVDQU      (BX)(R10*1), Y4
+	VMOVDQU      (R8)(R10*1), Y5
+	VMOVDQU      (R9)(R10*1), Y6
+	VADDPD       Y5, Y3, Y7
+	VSUBPD       Y5, Y3, Y5
+	VADDPD       Y6, Y4, Y3
+	VSUBPD       Y6, Y4, Y4
+	VMULPD       Y1, Y5, Y6
+	VFNMADD231PD Y2, Y4, Y6
+	VMULPD       Y2, Y5, Y2
+	VFMADD231PD  Y1, Y4, Y2
+	VUNPCKLPD    Y6, Y7, Y1
+	VUNPCKHPD    Y6, Y7, Y4
+	VINSERTF128  $0x01, X4, Y1, Y7
+	VPERM2F128   $0x31, Y4, Y1, Y6
+	VMOVDQU      Y7, (AX)(R10*2)
+	VMOVDQU      Y6, 32(AX)(R10*2)
+	VUNPCKLPD    Y2, Y3, Y1
+	VUNPCKHPD    Y2, Y3, Y2
+	VINSERTF128  $0x01, X2, Y1, Y3
+	VPERM2F128   $0x31, Y2, Y1, Y2
+	VMOVDQU      Y3, (CX)(R10*2)
+	VMOVDQU      Y2, 32(CX)(R10*2)
+	ADDQ         $0x20, R10
+	CMPQ         R10, half+32(FP)
+	JL           mixed
 	VZEROUPPER
 	RET
 
 // func inverse32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·inverse32(SB), NOSPLIT, $0-48
 	MOVQ  to+0(FP), AX
 	MOVQ  AX, CX
@@ -1428,11 +1420,9 @@ same:
 	VSHUFPS      $0x88, Y9, Y8, Y3
 	VSHUFPS      $0xdd, Y9, Y8, Y5
 	VMULPS       Y0, Y5, Y10
-	VMULPS       Y1, Y4, Y11
-	VSUBPS       Y11, Y10, Y10
+	VFNMADD231PS Y1, Y4, Y10
 	VMULPS       Y1, Y5, Y1
-	VMULPS       Y0, Y4, Y11
-	VADDPS       Y11, Y1, Y1
+	VFMADD231PS  Y0, Y4, Y1
 	VADDPS       Y1, Y2, Y0
 	VSUBPS       Y1, Y2, Y2
 	VADDPS       Y10, Y3, Y1
@@ -1458,44 +1448,42 @@ early:
 	XORQ         R10, R10
 
 mixed:
-	MOVQ        R10, R11
-	ANDQ        mask+40(FP), R11
-	VPERMPS     (SI)(R11*1), Y0, Y1
-	VPERMPS     (DI)(R11*1), Y0, Y6
-	VMOVDQU     (DX)(R10*2), X2
-	VINSERTF128 $0x01, 32(DX)(R10*2), Y2, Y2
-	VMOVDQU     16(DX)(R10*2), X3
-	VINSERTF128 $0x01, 48(DX)(R10*2), Y3, Y3
-	VSHUFPS     $0x88, Y3, Y2, Y7
-	VSHUFPS     $0xdd, Y3, Y2, Y9
-	VMOVDQU     (BX)(R10*2), X4
-	VINSERTF128 $0x01, 32(BX)(R10*2), Y4, Y4
-	VMOVDQU     16(BX)(R10*2), X5
-	VINSERTF128 $0x01, 48(BX)(R10*2), Y5, Y5
-	VSHUFPS     $0x88, Y5, Y4, Y8
-	VSHUFPS     $0xdd, Y5, Y4, Y10
-	VMULPS      Y1, Y10, Y11
-	VMULPS      Y6, Y9, Y12
-	VSUBPS      Y12, Y11, Y11
-	VMULPS      Y6, Y10, Y6
-	VMULPS      Y1, Y9, Y12
-	VADDPS      Y12, Y6, Y6
-	VADDPS      Y6, Y7, Y1
-	VSUBPS      Y6, Y7, Y7
-	VADDPS      Y11, Y8, Y6
-	VSUBPS      Y11, Y8, Y8
-	VMOVDQU     Y1, (AX)(R10*1)
-	VMOVDQU     Y6, (CX)(R10*1)
-	VMOVDQU     Y7, (R8)(R10*1)
-	VMOVDQU     Y8, (R9)(R10*1)
-	ADDQ        $0x20, R10
-	CMPQ        R10, half+32(FP)
-	JL          mixed
+	MOVQ         R10, R11
+	ANDQ         mask+40(FP), R11
+	VPERMPS      (SI)(R11*1), Y0, Y1
+	VPERMPS      (DI)(R11*1), Y0, Y6
+	VMOVDQU      (DX)(R10*2), X2
+	VINSERTF128  $0x01, 32(DX)(R10*2), Y2, Y2
+	VMOVDQU      16(DX)(R10*2), X3
+	VINSERTF128  $0x01, 48(DX)(R10*2), Y3, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y7
+	VSHUFPS      $0xdd, Y3, Y2, Y9
+	VMOVDQU      (BX)(R10*2), X4
+	VINSERTF128  $0x01, 32(BX)(R10*2), Y4, Y4
+	VMOVDQU      16(BX)(R10*2), X5
+	VINSERTF128  $0x01, 48(BX)(R10*2), Y5, Y5
+	VSHUFPS      $0x88, Y5, Y4, Y8
+	VSHUFPS      $0xdd, Y5, Y4, Y10
+	VMULPS       Y1, Y10, Y11
+	VFNMADD231PS Y6, Y9, Y11
+	VMULPS       Y6, Y10, Y6
+	VFMADD231PS  Y1, Y9, Y6
+	VADDPS       Y6, Y7, Y1
+	VSUBPS       Y6, Y7, Y7
+	VADDPS       Y11, Y8, Y6
+	VSUBPS       Y11, Y8, Y8
+	VMOVDQU      Y1, (AX)(R10*1)
+	VMOVDQU      Y6, (CX)(R10*1)
+	VMOVDQU      Y7, (R8)(R10*1)
+	VMOVDQU      Y8, (R9)(R10*1)
+	ADDQ         $0x20, R10
+	CMPQ         R10, half+32(FP)
+	JL           mixed
 	VZEROUPPER
 	RET
 
 // func inverse64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, FMA3
 TEXT ·inverse64(SB), NOSPLIT, $0-48
 	MOVQ  to+0(FP), AX
 	MOVQ  AX, CX
@@ -1532,11 +1520,9 @@ same:
 	VUNPCKLPD    Y9, Y8, Y3
 	VUNPCKHPD    Y9, Y8, Y5
 	VMULPD       Y0, Y5, Y10
-	VMULPD       Y1, Y4, Y11
-	VSUBPD       Y11, Y10, Y10
+	VFNMADD231PD Y1, Y4, Y10
 	VMULPD       Y1, Y5, Y1
-	VMULPD       Y0, Y4, Y11
-	VADDPD       Y11, Y1, Y1
+	VFMADD231PD  Y0, Y4, Y1
 	VADDPD       Y1, Y2, Y0
 	VSUBPD       Y1, Y2, Y2
 	VADDPD       Y10, Y3, Y1
@@ -1562,44 +1548,42 @@ early:
 	XORQ         R10, R10
 
 mixed:
-	MOVQ        R10, R11
-	ANDQ        mask+40(FP), R11
-	VPERMPS     (SI)(R11*1), Y0, Y1
-	VPERMPS     (DI)(R11*1), Y0, Y6
-	VMOVDQU     (DX)(R10*2), X2
-	VINSERTF128 $0x01, 32(DX)(R10*2), Y2, Y2
-	VMOVDQU     16(DX)(R10*2), X3
-	VINSERTF128 $0x01, 48(DX)(R10*2), Y3, Y3
-	VUNPCKLPD   Y3, Y2, Y7
-	VUNPCKHPD   Y3, Y2, Y9
-	VMOVDQU     (BX)(R10*2), X4
-	VINSERTF128 $0x01, 32(BX)(R10*2), Y4, Y4
-	VMOVDQU     16(BX)(R10*2), X5
-	VINSERTF128 $0x01, 48(BX)(R10*2), Y5, Y5
-	VUNPCKLPD   Y5, Y4, Y8
-	VUNPCKHPD   Y5, Y4, Y10
-	VMULPD      Y1, Y10, Y11
-	VMULPD      Y6, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VMULPD      Y6, Y10, Y6
-	VMULPD      Y1, Y9, Y12
-	VADDPD      Y12, Y6, Y6
-	VADDPD      Y6, Y7, Y1
-	VSUBPD      Y6, Y7, Y7
-	VADDPD      Y11, Y8, Y6
-	VSUBPD      Y11, Y8, Y8
-	VMOVDQU     Y1, (AX)(R10*1)
-	VMOVDQU     Y6, (CX)(R10*1)
-	VMOVDQU     Y7, (R8)(R10*1)
-	VMOVDQU     Y8, (R9)(R10*1)
-	ADDQ        $0x20, R10
-	CMPQ        R10, half+32(FP)
-	JL          mixed
+	MOVQ         R10, R11
+	ANDQ         mask+40(FP), R11
+	VPERMPS      (SI)(R11*1), Y0, Y1
+	VPERMPS      (DI)(R11*1), Y0, Y6
+	VMOVDQU      (DX)(R10*2), X2
+	VINSERTF128  $0x01, 32(DX)(R10*2), Y2, Y2
+	VMOVDQU      16(DX)(R10*2), X3
+	VINSERTF128  $0x01, 48(DX)(R10*2), Y3, Y3
+	VUNPCKLPD    Y3, Y2, Y7
+	VUNPCKHPD    Y3, Y2, Y9
+	VMOVDQU      (BX)(R10*2), X4
+	VINSERTF128  $0x01, 32(BX)(R10*2), Y4, Y4
+	VMOVDQU      16(BX)(R10*2), X5
+	VINSERTF128  $0x01, 48(BX)(R10*2), Y5, Y5
+	VUNPCKLPD    Y5, Y4, Y8
+	VUNPCKHPD    Y5, Y4, Y10
+	VMULPD       Y1, Y10, Y11
+	VFNMADD231PD Y6, Y9, Y11
+	VMULPD       Y6, Y10, Y6
+	VFMADD231PD  Y1, Y9, Y6
+	VADDPD       Y6, Y7, Y1
+	VSUBPD       Y6, Y7, Y7
+	VADDPD       Y11, Y8, Y6
+	VSUBPD       Y11, Y8, Y8
+	VMOVDQU      Y1, (AX)(R10*1)
+	VMOVDQU      Y6, (CX)(R10*1)
+	VMOVDQU      Y7, (R8)(R10*1)
+	VMOVDQU      Y8, (R9)(R10*1)
+	ADDQ         $0x20, R10
+	CMPQ         R10, half+32(FP)
+	JL           mixed
 	VZEROUPPER
 	RET
 
 // func multiply32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX
+// Requires: AVX, FMA3
 TEXT ·multiply32(SB), NOSPLIT, $0-48
 	MOVQ to+0(FP), AX
 	MOVQ AX, CX
@@ -1615,26 +1599,24 @@ TEXT ·multiply32(SB), NOSPLIT, $0-48
 	XORQ R9, R9
 
 each:
-	VMOVDQU (DX)(R9*1), Y0
-	VMOVDQU (BX)(R9*1), Y1
-	VMOVDQU (SI)(R9*1), Y2
-	VMOVDQU (DI)(R9*1), Y3
-	VMULPS  Y2, Y0, Y4
-	VMULPS  Y3, Y1, Y5
-	VSUBPS  Y5, Y4, Y4
-	VMULPS  Y3, Y0, Y0
-	VMULPS  Y2, Y1, Y5
-	VADDPS  Y5, Y0, Y0
-	VMOVDQU Y4, (AX)(R9*1)
-	VMOVDQU Y0, (CX)(R9*1)
-	ADDQ    $0x20, R9
-	CMPQ    R9, R8
-	JL      each
+	VMOVDQU      (DX)(R9*1), Y0
+	VMOVDQU      (BX)(R9*1), Y1
+	VMOVDQU      (SI)(R9*1), Y2
+	VMOVDQU      (DI)(R9*1), Y3
+	VMULPS       Y2, Y0, Y4
+	VFNMADD231PS Y3, Y1, Y4
+	VMULPS       Y3, Y0, Y0
+	VFMADD231PS  Y2, Y1, Y0
+	VMOVDQU      Y4, (AX)(R9*1)
+	VMOVDQU      Y0, (CX)(R9*1)
+	ADDQ         $0x20, R9
+	CMPQ         R9, R8
+	JL           each
 	VZEROUPPER
 	RET
 
 // func split32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX
+// Requires: AVX, FMA3
 TEXT ·split32(SB), NOSPLIT, $0-48
 	MOVQ to+0(FP), AX
 	MOVQ AX, CX
@@ -1651,34 +1633,32 @@ TEXT ·split32(SB), NOSPLIT, $0-48
 	XORQ R8, R8
 
 each:
-	VMOVDQU (AX)(R8*1), Y0
-	VMOVDQU (CX)(R8*1), Y1
-	VMOVDQU (SI)(R8*1), Y2
-	VMOVDQU (DI)(R8*1), Y3
-	VMOVDQU (DX)(R8*1), Y4
-	VMOVDQU (BX)(R8*1), Y5
-	VADDPS  Y2, Y0, Y6
-	VSUBPS  Y2, Y0, Y2
-	VADDPS  Y3, Y1, Y0
-	VSUBPS  Y3, Y1, Y1
-	VMULPS  Y4, Y2, Y3
-	VMULPS  Y5, Y1, Y7
-	VSUBPS  Y7, Y3, Y3
-	VMULPS  Y5, Y2, Y2
-	VMULPS  Y4, Y1, Y7
-	VADDPS  Y7, Y2, Y2
-	VMOVDQU Y6, (AX)(R8*1)
-	VMOVDQU Y0, (CX)(R8*1)
-	VMOVDQU Y3, (SI)(R8*1)
-	VMOVDQU Y2, (DI)(R8*1)
-	ADDQ    $0x20, R8
-	CMPQ    R8, half+32(FP)
-	JL      each
+	VMOVDQU      (AX)(R8*1), Y0
+	VMOVDQU      (CX)(R8*1), Y1
+	VMOVDQU      (SI)(R8*1), Y2
+	VMOVDQU      (DI)(R8*1), Y3
+	VMOVDQU      (DX)(R8*1), Y4
+	VMOVDQU      (BX)(R8*1), Y5
+	VADDPS       Y2, Y0, Y6
+	VSUBPS       Y2, Y0, Y2
+	VADDPS       Y3, Y1, Y0
+	VSUBPS       Y3, Y1, Y1
+	VMULPS       Y4, Y2, Y3
+	VFNMADD231PS Y5, Y1, Y3
+	VMULPS       Y5, Y2, Y2
+	VFMADD231PS  Y4, Y1, Y2
+	VMOVDQU      Y6, (AX)(R8*1)
+	VMOVDQU      Y0, (CX)(R8*1)
+	VMOVDQU      Y3, (SI)(R8*1)
+	VMOVDQU      Y2, (DI)(R8*1)
+	ADDQ         $0x20, R8
+	CMPQ         R8, half+32(FP)
+	JL           each
 	VZEROUPPER
 	RET
 
 // func join32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX
+// Requires: AVX, FMA3
 TEXT ·join32(SB), NOSPLIT, $0-48
 	MOVQ to+0(FP), AX
 	MOVQ AX, CX
@@ -1695,34 +1675,32 @@ TEXT ·join32(SB), NOSPLIT, $0-48
 	XORQ R8, R8
 
 each:
-	VMOVDQU (AX)(R8*1), Y0
-	VMOVDQU (CX)(R8*1), Y1
-	VMOVDQU (SI)(R8*1), Y2
-	VMOVDQU (DI)(R8*1), Y3
-	VMOVDQU (DX)(R8*1), Y4
-	VMOVDQU (BX)(R8*1), Y5
-	VMULPS  Y4, Y3, Y6
-	VMULPS  Y5, Y2, Y7
-	VSUBPS  Y7, Y6, Y6
-	VMULPS  Y5, Y3, Y3
-	VMULPS  Y4, Y2, Y7
-	VADDPS  Y7, Y3, Y3
-	VADDPS  Y3, Y0, Y2
-	VSUBPS  Y3, Y0, Y3
-	VADDPS  Y6, Y1, Y0
-	VSUBPS  Y6, Y1, Y1
-	VMOVDQU Y2, (AX)(R8*1)
-	VMOVDQU Y0, (CX)(R8*1)
-	VMOVDQU Y3, (SI)(R8*1)
-	VMOVDQU Y1, (DI)(R8*1)
-	ADDQ    $0x20, R8
-	CMPQ    R8, half+32(FP)
-	JL      each
+	VMOVDQU      (AX)(R8*1), Y0
+	VMOVDQU      (CX)(R8*1), Y1
+	VMOVDQU      (SI)(R8*1), Y2
+	VMOVDQU      (DI)(R8*1), Y3
+	VMOVDQU      (DX)(R8*1), Y4
+	VMOVDQU      (BX)(R8*1), Y5
+	VMULPS       Y4, Y3, Y6
+	VFNMADD231PS Y5, Y2, Y6
+	VMULPS       Y5, Y3, Y3
+	VFMADD231PS  Y4, Y2, Y3
+	VADDPS       Y3, Y0, Y2
+	VSUBPS       Y3, Y0, Y3
+	VADDPS       Y6, Y1, Y0
+	VSUBPS       Y6, Y1, Y1
+	VMOVDQU      Y2, (AX)(R8*1)
+	VMOVDQU      Y0, (CX)(R8*1)
+	VMOVDQU      Y3, (SI)(R8*1)
+	VMOVDQU      Y1, (DI)(R8*1)
+	ADDQ         $0x20, R8
+	CMPQ         R8, half+32(FP)
+	JL           each
 	VZEROUPPER
 	RET
 
 // func multiply64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX
+// Requires: AVX, FMA3
 TEXT ·multiply64(SB), NOSPLIT, $0-48
 	MOVQ to+0(FP), AX
 	MOVQ AX, CX
@@ -1738,26 +1716,24 @@ TEXT ·multiply64(SB), NOSPLIT, $0-48
 	XORQ R9, R9
 
 each:
-	VMOVDQU (DX)(R9*1), Y0
-	VMOVDQU (BX)(R9*1), Y1
-	VMOVDQU (SI)(R9*1), Y2
-	VMOVDQU (DI)(R9*1), Y3
-	VMULPD  Y2, Y0, Y4
-	VMULPD  Y3, Y1, Y5
-	VSUBPD  Y5, Y4, Y4
-	VMULPD  Y3, Y0, Y0
-	VMULPD  Y2, Y1, Y5
-	VADDPD  Y5, Y0, Y0
-	VMOVDQU Y4, (AX)(R9*1)
-	VMOVDQU Y0, (CX)(R9*1)
-	ADDQ    $0x20, R9
-	CMPQ    R9, R8
-	JL      each
+	VMOVDQU      (DX)(R9*1), Y0
+	VMOVDQU      (BX)(R9*1), Y1
+	VMOVDQU      (SI)(R9*1), Y2
+	VMOVDQU      (DI)(R9*1), Y3
+	VMULPD       Y2, Y0, Y4
+	VFNMADD231PD Y3, Y1, Y4
+	VMULPD       Y3, Y0, Y0
+	VFMADD231PD  Y2, Y1, Y0
+	VMOVDQU      Y4, (AX)(R9*1)
+	VMOVDQU      Y0, (CX)(R9*1)
+	ADDQ         $0x20, R9
+	CMPQ         R9, R8
+	JL           each
 	VZEROUPPER
 	RET
 
 // func split64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX
+// Requires: AVX, FMA3
 TEXT ·split64(SB), NOSPLIT, $0-48
 	MOVQ to+0(FP), AX
 	MOVQ AX, CX
@@ -1774,34 +1750,32 @@ TEXT ·split64(SB), NOSPLIT, $0-48
 	XORQ R8, R8
 
 each:
-	VMOVDQU (AX)(R8*1), Y0
-	VMOVDQU (CX)(R8*1), Y1
-	VMOVDQU (SI)(R8*1), Y2
-	VMOVDQU (DI)(R8*1), Y3
-	VMOVDQU (DX)(R8*1), Y4
-	VMOVDQU (BX)(R8*1), Y5
-	VADDPD  Y2, Y0, Y6
-	VSUBPD  Y2, Y0, Y2
-	VADDPD  Y3, Y1, Y0
-	VSUBPD  Y3, Y1, Y1
-	VMULPD  Y4, Y2, Y3
-	VMULPD  Y5, Y1, Y7
-	VSUBPD  Y7, Y3, Y3
-	VMULPD  Y5, Y2, Y2
-	VMULPD  Y4, Y1, Y7
-	VADDPD  Y7, Y2, Y2
-	VMOVDQU Y6, (AX)(R8*1)
-	VMOVDQU Y0, (CX)(R8*1)
-	VMOVDQU Y3, (SI)(R8*1)
-	VMOVDQU Y2, (DI)(R8*1)
-	ADDQ    $0x20, R8
-	CMPQ    R8, half+32(FP)
-	JL      each
+	VMOVDQU      (AX)(R8*1), Y0
+	VMOVDQU      (CX)(R8*1), Y1
+	VMOVDQU      (SI)(R8*1), Y2
+	VMOVDQU      (DI)(R8*1), Y3
+	VMOVDQU      (DX)(R8*1), Y4
+	VMOVDQU      (BX)(R8*1), Y5
+	VADDPD       Y2, Y0, Y6
+	VSUBPD       Y2, Y0, Y2
+	VADDPD       Y3, Y1, Y0
+	VSUBPD       Y3, Y1, Y1
+	VMULPD       Y4, Y2, Y3
+	VFNMADD231PD Y5, Y1, Y3
+	VMULPD       Y5, Y2, Y2
+	VFMADD231PD  Y4, Y1, Y2
+	VMOVDQU      Y6, (AX)(R8*1)
+	VMOVDQU      Y0, (CX)(R8*1)
+	VMOVDQU      Y3, (SI)(R8*1)
+	VMOVDQU      Y2, (DI)(R8*1)
+	ADDQ         $0x20, R8
+	CMPQ         R8, half+32(FP)
+	JL           each
 	VZEROUPPER
 	RET
 
 // func join64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX
+// Requires: AVX, FMA3
 TEXT ·join64(SB), NOSPLIT, $0-48
 	MOVQ to+0(FP), AX
 	MOVQ AX, CX
@@ -1818,28 +1792,26 @@ TEXT ·join64(SB), NOSPLIT, $0-48
 	XORQ R8, R8
 
 each:
-	VMOVDQU (AX)(R8*1), Y0
-	VMOVDQU (CX)(R8*1), Y1
-	VMOVDQU (SI)(R8*1), Y2
-	VMOVDQU (DI)(R8*1), Y3
-	VMOVDQU (DX)(R8*1), Y4
-	VMOVDQU (BX)(R8*1), Y5
-	VMULPD  Y4, Y3, Y6
-	VMULPD  Y5, Y2, Y7
-	VSUBPD  Y7, Y6, Y6
-	VMULPD  Y5, Y3, Y3
-	VMULPD  Y4, Y2, Y7
-	VADDPD  Y7, Y3, Y3
-	VADDPD  Y3, Y0, Y2
-	VSUBPD  Y3, Y0, Y3
-	VADDPD  Y6, Y1, Y0
-	VSUBPD  Y6, Y1, Y1
-	VMOVDQU Y2, (AX)(R8*1)
-	VMOVDQU Y0, (CX)(R8*1)
-	VMOVDQU Y3, (SI)(R8*1)
-	VMOVDQU Y1, (DI)(R8*1)
-	ADDQ    $0x20, R8
-	CMPQ    R8, half+32(FP)
-	JL      each
+	VMOVDQU      (AX)(R8*1), Y0
+	VMOVDQU      (CX)(R8*1), Y1
+	VMOVDQU      (SI)(R8*1), Y2
+	VMOVDQU      (DI)(R8*1), Y3
+	VMOVDQU      (DX)(R8*1), Y4
+	VMOVDQU      (BX)(R8*1), Y5
+	VMULPD       Y4, Y3, Y6
+	VFNMADD231PD Y5, Y2, Y6
+	VMULPD       Y5, Y3, Y3
+	VFMADD231PD  Y4, Y2, Y3
+	VADDPD       Y3, Y0, Y2
+	VSUBPD       Y3, Y0, Y3
+	VADDPD       Y6, Y1, Y0
+	VSUBPD       Y6, Y1, Y1
+	VMOVDQU      Y2, (AX)(R8*1)
+	VMOVDQU      Y0, (CX)(R8*1)
+	VMOVDQU      Y3, (SI)(R8*1)
+	VMOVDQU      Y1, (DI)(R8*1)
+	ADDQ         $0x20, R8
+	CMPQ         R8, half+32(FP)
+	JL           each
 	VZEROUPPER
 	RET

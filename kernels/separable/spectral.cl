@@ -7,7 +7,7 @@ typedef struct {
     work re, im;
 } number;
 
-INLINE number times(number a, number b) { return (number){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+INLINE number times(number a, number b) { return (number){fma(-a.im, b.im, a.re * b.re), fma(a.im, b.re, a.re * b.im)}; }
 INLINE number plus(number a, number b) { return (number){a.re + b.re, a.im + b.im}; }
 INLINE number minus(number a, number b) { return (number){a.re - b.re, a.im - b.im}; }
 INLINE number exchanged(number a) { return (number){a.im, a.re}; }

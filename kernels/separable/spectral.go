@@ -167,8 +167,9 @@ func parts[F floats.Float](p *byte, plane, bytes int) (re, im []F) {
 	return stream.Lanes[F](all[:bytes]), stream.Lanes[F](all[plane:])
 }
 
+// times rounds the products of a's real part, and fuses the others.
 func times[F floats.Float](aRe, aIm, bRe, bIm F) (re, im F) {
-	return F(aRe*bRe) - F(aIm*bIm), F(aRe*bIm) + F(aIm*bRe) //nolint:unconvert // they keep the products from being fused
+	return floats.FMA(-aIm, bIm, aRe*bRe), floats.FMA(aIm, bRe, aRe*bIm)
 }
 
 func plainForward[F floats.Float](to, from, factors *byte, plane, half, mask int) {

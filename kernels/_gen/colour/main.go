@@ -10,12 +10,27 @@ import (
 )
 
 // These match kernels/colour.
-const sumBits, tapBytes = 5, 48
+const sampleBits, sumBits, tapBytes = 7, 5, 48
 
 func main() {
+	widen()
 	interpolate()
 	mix()
 	Generate()
+}
+
+// widen emits the filter that leaves samples alone.
+func widen() {
+	TEXT("widen", NOSPLIT, "func(to, from *byte, width int)")
+	to, from := simd.Param("to"), simd.Param("from")
+	simd.Across(64, func(x reg.Register) {
+		for i := range 4 {
+			v := YMM()
+			VPMOVZXBW(Mem{Base: from, Index: x, Scale: 1, Disp: i * simd.Vector / 2}, v)
+			VPSLLW(Imm(sampleBits), v, v)
+			VMOVDQU(v, Mem{Base: to, Index: x, Scale: 2, Disp: i * simd.Vector})
+		}
+	})
 }
 
 // interpolate emits the sums of taps, for eight lanes of eight results at a time.

@@ -20,10 +20,10 @@ type constants struct{ zero, least, greatest reg.VecVirtual }
 // A precision is the instructions for one working type.
 type precision struct {
 	simd.Precision
-	max simd.Instruction
+	max, mulSub simd.Instruction
 }
 
-var single, double = precision{simd.Single, VMAXPS}, precision{simd.Double, VMAXPD}
+var single, double = precision{simd.Single, VMAXPS, VFNMADD231PS}, precision{simd.Double, VMAXPD, VFNMADD231PD}
 
 const ordered = 7
 

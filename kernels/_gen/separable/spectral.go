@@ -90,13 +90,11 @@ func (r precision) butterflies(factors planes, body func(x reg.Register, w numbe
 }
 
 func (r precision) times(a, b number) number {
-	c, product := number{YMM(), YMM()}, YMM()
+	c := number{YMM(), YMM()}
 	r.Mul(b[0], a[0], c[0])
-	r.Mul(b[1], a[1], product)
-	r.Sub(product, c[0], c[0])
+	r.mulSub(b[1], a[1], c[0])
 	r.Mul(b[1], a[0], c[1])
-	r.Mul(b[0], a[1], product)
-	r.Add(product, c[1], c[1])
+	r.MulAdd(b[0], a[1], c[1])
 	return c
 }
 
