@@ -123,7 +123,10 @@ func absent(word string, devices []drivers.Device) error {
 	for i, d := range devices {
 		names[i] = d.Info().Name
 	}
-	if slices.Contains(kinds, strings.ToLower(strings.Trim(word, `"`))) {
+	switch kind := strings.ToLower(strings.Trim(word, `"`)); {
+	case kind == "fpga" || kind == "sim":
+		return fmt.Errorf("there is no %s device here: this version has no FPGA driver", word)
+	case slices.Contains(kinds, kind):
 		return fmt.Errorf("there is no %s device here, only %s; accelnode doctor says why", word, strings.Join(names, ", "))
 	}
 	return plan.UsageError(fmt.Sprintf("no device is named %s; give auto alone, or any of %s", word,

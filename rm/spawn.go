@@ -115,12 +115,23 @@ func (s *series) run(ctx context.Context, job Job) error {
 	s.warmth.lend(&work)
 	report, err := educe.Run(ctx, work)
 	if report != nil {
+		err = cmp.Or(err, s.recall(report))
 		held, _ := s.shelf.Usage()
 		report.PeakBytes += held
 		s.report.Add(report)
 		s.report.Frames = report.Frames
 	}
 	return err
+}
+
+// recall returns an error if a run found a device wrong that earlier runs relied on.
+func (s *series) recall(run *monitor.Report) error {
+	for _, now := range run.Devices {
+		if now.Wrong && !s.manager.config.VerifyAll && slices.ContainsFunc(s.report.Devices, func(d *monitor.DeviceReport) bool { return d.Name == now.Name && d.Runs > 0 && !d.Wrong }) {
+			return fmt.Errorf("%s gave a wrong result after earlier runs of this job had used its unchecked ones; run again without it", now.Name)
+		}
+	}
+	return nil
 }
 
 func (s *series) prepare(ctx context.Context, job Job) (educe.Job, error) {

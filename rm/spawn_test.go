@@ -257,3 +257,21 @@ func TestMistakesOfSpawningTasks(t *testing.T) {
 		}
 	}
 }
+
+func TestADeviceThatTurnsWrongFailsASeries(t *testing.T) {
+	wrong, sound := *raise, true
+	wrong.Variants = []task.Variant{{Name: "test", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
+		spoil := map[bool]byte{false: 1}[sound]
+		return task.Kernel{Run: func(t *task.Tile) error {
+			defer func() { t.Out[0].Data[0] += spoil }()
+			return addOne(c, t)
+		}}, nil
+	}}}
+	job, _ := spawnJob(t, []byte{1}, func(ctx context.Context, s *graph.Scope, in graph.Stream) (graph.Stream, error) {
+		first := check(s.Compute(ctx, check(s.Apply(&wrong, nil, in))(t)...))(t)
+		sound = false
+		return check(s.Apply(&wrong, nil, first...))(t)[0], nil
+	})
+	_, err := rm.Open(rm.Config{Devices: []drivers.Device{&testDevice{kind: task.OpenCL, memory: 1 << 30}}, On: []string{"test"}}).Run(t.Context(), job)
+	wantError(t, err, "wrong result after earlier runs")
+}

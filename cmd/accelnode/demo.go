@@ -105,7 +105,13 @@ func (w *watcher) Write(ctx context.Context, piece []stream.View) error {
 	return w.next.Write(ctx, piece)
 }
 
-func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report) {
+// framed reports whether the report of the job counts frames, as its first output runs along t.
+func (p *prepared) framed() bool {
+	first := slices.IndexFunc(p.Graph.Outputs, func(slot graph.Slot) bool { _, ok := p.Outputs[slot.Name]; return ok })
+	return p.Graph.Outputs[first].Streams[0].Type().Outer().Name == "t"
+}
+
+func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report, framed bool) {
 	var devices []string
 	for _, device := range r.Devices {
 		if device.Runs > 0 {
@@ -118,7 +124,10 @@ func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report) {
 	}
 	speed := fmt.Sprintf("%d frames in %.3f s, %.0f a second", r.Frames, r.Seconds, float64(r.Frames)/r.Seconds)
 	if n := len(line.job.Examples); n > 0 && n >= len(line.job.Inputs) {
-		rows, speed = nil, fmt.Sprintf("%.3f s", r.Seconds)
+		rows, framed = nil, false
+	}
+	if !framed {
+		speed = fmt.Sprintf("%.3f s", r.Seconds)
 	}
 	next := "To run it on your own files"
 	if len(line.job.Inputs) == 0 {

@@ -101,7 +101,7 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 		printNotes(in.Notes())
 	}
 	if p.demo != nil {
-		p.demo.summarise(os.Stderr, p.line, report)
+		p.demo.summarise(os.Stderr, p.line, report, p.framed())
 	} else if bar != nil {
 		fmt.Fprintln(os.Stderr, bar.summary(report))
 	}

@@ -54,7 +54,11 @@ func diagnose(ctx context.Context, root string) ([]Finding, error) {
 	for _, d := range devices {
 		findings = append(findings, checkDevice(ctx, d))
 	}
-	findings = slices.Concat(findings, checkRuntimes(list), checkCards(root, list), checkDeviceFiles(root))
+	cards := checkCards(root, list)
+	if len(cards) == 0 && !slices.ContainsFunc(devices, func(d drivers.Device) bool { return d.Info().GPU }) {
+		cards = []Finding{{Subject: "GPU", State: StateAbsent, Cause: "no runtime offers one, and no card from NVIDIA, AMD or Intel is on the PCI bus"}}
+	}
+	findings = slices.Concat(findings, checkRuntimes(list), cards, checkDeviceFiles(root))
 	if len(devices) > 0 {
 		findings = append(findings, checkCache())
 	}

@@ -65,8 +65,9 @@ type engine struct {
 	directory
 	scheduler
 	fleet
-	wants []want
-	phase int // of the sink that is being issued
+	wants   []want
+	trimmed int // the least bytes held since the last trim
+	phase   int // of the sink that is being issued
 }
 
 // Run computes the outputs. The report is nil only if the engine could not start.

@@ -45,7 +45,7 @@ func (e *engine) blame(j *job, err error) {
 	u := j.unit
 	switch {
 	case j.kind == checking && errors.As(err, &mismatch):
-		u, j.subject.wrong = j.subject, true
+		u, j.subject.report.Wrong = j.subject, true
 		err = fmt.Errorf("%s gave a wrong result: %w", j.stage.Name(), err)
 	case u == nil || u.ID == 0:
 		e.fail(j, err)
@@ -85,7 +85,13 @@ func (e *engine) firstFailure() error {
 // ends the run, unless it only failed its proof or had already worked.
 func (e *engine) unfit(u *unit, err error) {
 	u.State, u.Cause = place.Gone, err
+	_, u.report.Wrong = errors.AsType[*stream.MismatchError](err)
 	u.report.Faults++
+	if e.failure == nil {
+		if e.failure = u.recall(); e.failure != nil {
+			return
+		}
+	}
 	if u.Named && u.Faults == 0 && !errors.Is(err, errProof) {
 		e.failure = fmt.Errorf("start %s: %w", u.Info.Name, err)
 		return
@@ -123,17 +129,16 @@ func (e *engine) recover() error {
 
 func (e *engine) retireUnit(u *unit) error {
 	_ = u.close() // it has failed already, and its Cause says how
-	if u.wrong && !u.delivered.Empty() {
-		return fmt.Errorf("%s: %w; frames %d to %d were already delivered with its unchecked results, so run again without it",
-			u.Info.Name, u.Cause, u.delivered.Lo, u.delivered.Hi-1)
+	if err := u.recall(); err != nil {
+		return err
 	}
 	e.remove(func(c *cell) bool {
 		e.drop(c, u.memory)
-		return u.wrong && c.unchecked&(1<<u.ID) != 0
+		return u.report.Wrong && c.unchecked&(1<<u.ID) != 0
 	})
 	u.Faults++
 	u.report.Faults++
-	if u.failed, u.State = false, place.Gone; u.wrong || u.Faults == maxFaults {
+	if u.failed, u.State = false, place.Gone; u.report.Wrong || u.Faults == maxFaults {
 		e.note("%s is out of use, and its work is done again: %v", u.Info.Name, u.Cause)
 		return nil
 	}
@@ -141,4 +146,14 @@ func (e *engine) retireUnit(u *unit) error {
 	u.State = place.Idle
 	e.startUnit(u)
 	return nil
+}
+
+// recall returns an error if the device has proved wrong after some of its
+// unchecked results went out.
+func (u *unit) recall() error {
+	if !u.report.Wrong || u.delivered.Empty() {
+		return nil
+	}
+	return fmt.Errorf("%s: %w; frames %d to %d were already delivered with its unchecked results, so run again without it",
+		u.Info.Name, u.Cause, u.delivered.Lo, u.delivered.Hi-1)
 }

@@ -24,7 +24,7 @@ func (e *engine) reserve(j *job, alsoHost bool) error {
 		e.store.Touch(&c.Fragment)
 	}
 	e.trim()
-	for swept := false; ; {
+	for swept, victims := false, 1; ; {
 		full, ok := e.tryReserve(j, alsoHost)
 		var err error
 		switch {
@@ -36,7 +36,8 @@ func (e *engine) reserve(j *job, alsoHost bool) error {
 		case !e.idle():
 			err, swept = e.wait(), false
 		default:
-			err = e.evict(full)
+			err = e.evict(full, victims)
+			victims *= 2 // a job may read any number of cells
 		}
 		if err != nil {
 			return err
@@ -70,13 +71,24 @@ func (e *engine) tryReserve(j *job, alsoHost bool) (full int, ok bool) {
 	return 0, true
 }
 
-// evict frees the room of one cell while nothing is under way. A cell that can
-// be read again is dropped; any other is kept, on the host or else on disk.
-func (e *engine) evict(memory int) error {
-	c, ok := e.store.Victim(memory, func(*cell) bool { return true })
-	switch {
-	case !ok:
+// evict frees the room of up to n cells while nothing is under way.
+func (e *engine) evict(memory, n int) error {
+	idle := e.store.Idle(memory)
+	if len(idle) == 0 {
 		return errors.New("internal error: one job needs more memory than the plan allowed for")
+	}
+	for _, c := range idle[:min(n, len(idle))] {
+		if err := e.vacate(c, memory); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// vacate frees the room of a cell. One that can be read again is dropped; any
+// other is kept, on the host or else on disk.
+func (e *engine) vacate(c *cell, memory int) error {
+	switch {
 	case c.rereadable() || c.Spilled():
 	case memory == mem.Host:
 		if err := e.store.Spill(&c.Fragment); err != nil {
@@ -102,13 +114,17 @@ func (e *engine) evict(memory int) error {
 func (e *engine) trim() {
 	const much = 160 << 20
 	limit := min(much, e.store.Limit(mem.Host)/4*3)
-	for used := e.store.Used(mem.Host); used > limit && used > 2*e.Plan.Need(); used = e.store.Used(mem.Host) {
-		c, ok := e.store.Victim(mem.Host, (*cell).rereadable)
-		if !ok {
-			return
-		}
-		e.drop(c, mem.Host)
+	over := func(limit int) bool { used := e.store.Used(mem.Host); return used > limit && used > 2*e.Plan.Need() }
+	if !over(limit) || e.store.Used(mem.Host) < e.trimmed+limit/16 {
+		e.trimmed = min(e.trimmed, e.store.Used(mem.Host))
+		return
 	}
+	for _, c := range e.store.Idle(mem.Host) {
+		if c.rereadable() && over(limit-limit/16) {
+			e.drop(c, mem.Host)
+		}
+	}
+	e.trimmed = e.store.Used(mem.Host)
 }
 
 // issueOnHost reserves and attaches the cells of a job that works in host memory.

@@ -28,7 +28,6 @@ type unit struct {
 
 	cells, runs []int       // how many cells it was given and tiles it finished, by stage
 	failed      bool        // a fault awaits recovery
-	wrong       bool        // it gave a wrong result
 	delivered   stream.Span // frames that went out with its unchecked results
 }
 

@@ -81,8 +81,12 @@ func Available() int {
 		available = min(available, limit)
 	}
 	var space unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_AS, &space) == nil {
-		available = min(available, space.Cur/2) // the Go runtime reserves much of it
+	if unix.Getrlimit(unix.RLIMIT_AS, &space) == nil && space.Cur != unix.RLIM_INFINITY {
+		// The Go runtime has reserved much of it, and will want more.
+		var pages uint64
+		statm, _ := os.ReadFile("/proc/self/statm")
+		_, _ = fmt.Sscan(string(statm), &pages)
+		available = min(available, (space.Cur-min(pages*uint64(os.Getpagesize()), space.Cur))/2)
 	}
 	return int(available)
 }

@@ -1,5 +1,7 @@
 package mem
 
+import "slices"
+
 // Host is the number of host memory. Devices have those that Store.Add returns.
 const Host = 0
 
@@ -119,13 +121,9 @@ func (s *Store[T]) Free(f *Fragment) {
 	}
 }
 
-// Victim returns the least recently used fragment in a memory that has no users
-// and that may accepts.
-func (s *Store[T]) Victim(memory int, may func(T) bool) (victim T, ok bool) {
-	for _, owner := range s.memories[memory].fragments {
-		if f := owner.fragment(); f.Users == 0 && (!ok || f.stamp < victim.fragment().stamp) && may(owner) {
-			victim, ok = owner, true
-		}
-	}
-	return victim, ok
+// Idle returns the fragments in a memory that have no users, least recently used first.
+func (s *Store[T]) Idle(memory int) []T {
+	idle := slices.DeleteFunc(slices.Clone(s.memories[memory].fragments), func(owner T) bool { return owner.fragment().Users > 0 })
+	slices.SortFunc(idle, func(a, b T) int { return a.fragment().stamp - b.fragment().stamp })
+	return idle
 }

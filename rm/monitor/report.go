@@ -44,6 +44,8 @@ type DeviceReport struct {
 	// CheckedRuns counts tiles of its results that were compared with the reference.
 	CheckedRuns int `json:"checked_runs,omitempty"`
 	Faults      int `json:"faults,omitempty"`
+	// Wrong says that a check found one of its results wrong.
+	Wrong bool `json:"wrong,omitempty"`
 	// LostRuns counts the tiles and transfers that were under way at a fault.
 	LostRuns int `json:"lost_runs,omitempty"`
 }
@@ -93,6 +95,7 @@ func (d *DeviceReport) add(e *DeviceReport) {
 	d.CheckedRuns += e.CheckedRuns
 	d.Faults += e.Faults
 	d.LostRuns += e.LostRuns
+	d.Wrong = d.Wrong || e.Wrong
 }
 
 func (s *StageReport) add(t *StageReport) {
