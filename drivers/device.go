@@ -71,11 +71,14 @@ type Batch struct {
 	Ops []Op
 	// Urgent puts the batch before those that are not: other work waits for it.
 	Urgent bool
+	// Brief lets Submit run the batch itself if a lane is free, because handing it
+	// to another thread would take longer.
+	Brief bool
 	// Limit is how long the batch may run on a device in a worker process before
 	// it counts as hung; 0 means a minute. Allow seconds: some runtimes finish
 	// compiling a kernel at its first launch.
 	Limit time.Duration
-	// Done runs on a goroutine of the driver and does not block.
+	// Done may run on any goroutine, and does not block.
 	Done func(*Batch)
 
 	// Err, if the driver sets it, voids all that the batch wrote.

@@ -14,6 +14,7 @@ type Lanes struct {
 	wake           sync.Cond
 	urgent, normal queue
 	closed         bool
+	inUse          []sync.Mutex // by lane
 	running        sync.WaitGroup
 	run            func(*Batch) error
 }
@@ -22,7 +23,7 @@ type Lanes struct {
 // set. Unless run sets Busy, it is the time that run took.
 func StartLanes(n int, run func(b *Batch) error) *Lanes {
 	l := &Lanes{began: time.Now(), run: run}
-	l.wake.L = &l.mu
+	l.wake.L, l.inUse = &l.mu, make([]sync.Mutex, n)
 	for lane := range n {
 		l.running.Go(func() { l.serve(lane) })
 	}
@@ -31,6 +32,14 @@ func StartLanes(n int, run func(b *Batch) error) *Lanes {
 
 // Submit queues a batch.
 func (l *Lanes) Submit(b *Batch) {
+	for lane := 0; b.Brief && lane < len(l.inUse); lane++ {
+		if l.inUse[lane].TryLock() {
+			l.RunOn(lane, b)
+			l.inUse[lane].Unlock()
+			b.Done(b)
+			return
+		}
+	}
 	l.mu.Lock()
 	switch {
 	case l.closed:
@@ -47,7 +56,7 @@ func (l *Lanes) Submit(b *Batch) {
 	l.wake.Signal()
 }
 
-// RunOn runs a batch now, as the given lane, and does not call Done. It is for a
+// RunOn runs a batch now, as the given lane, and does not call Done. It serves a
 // worker process, which has a goroutine for each lane and never uses Submit.
 func (l *Lanes) RunOn(lane int, b *Batch) {
 	b.Lane, b.Start, b.Busy = lane, l.began.Add(time.Since(l.began)), 0
@@ -63,6 +72,9 @@ func (l *Lanes) Close() error {
 	l.mu.Unlock()
 	l.wake.Broadcast()
 	l.running.Wait()
+	for lane := range l.inUse {
+		l.inUse[lane].TryLock() // for good, so that nothing brief runs either
+	}
 	return nil
 }
 
@@ -79,7 +91,9 @@ func (l *Lanes) serve(lane int) {
 		if closed {
 			b.Lane, b.Start, b.Busy, b.Err = lane, time.Now(), 0, ErrClosed
 		} else {
+			l.inUse[lane].Lock()
 			l.RunOn(lane, b)
+			l.inUse[lane].Unlock()
 		}
 		worked += b.Busy
 		b.Done(b)

@@ -52,7 +52,8 @@ func emptyRuns(tb testing.TB, n, threads int) {
 }
 
 // BenchmarkEmptyTask is the engine's whole cost for one run: demand, placement,
-// memory, lowering, the hand-off to a thread and back, and freeing.
+// memory, lowering, running and freeing. Runs this brief stay on the scheduling
+// thread, except for the write.
 func BenchmarkEmptyTask(b *testing.B) {
 	b.ReportAllocs()
 	emptyRuns(b, b.N, 1)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"log"
 	"os"
@@ -48,9 +49,11 @@ func (b *bench) race(commands ...string) []sample {
 			if run >= 2 && best[i].seconds > 5 {
 				continue
 			}
+			b.removeOutputs(line)
+			var said bytes.Buffer
 			cmd, start := b.command(strings.Fields(line)...), time.Now()
-			if err := cmd.Run(); err != nil {
-				log.Fatalf("%s: %v", line, err)
+			if cmd.Stderr = &said; cmd.Run() != nil {
+				log.Fatalf("%s: %v\n%s", line, cmd.ProcessState, &said)
 			}
 			took := time.Since(start).Seconds()
 			if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok && (run == 0 || took < best[i].seconds) {
@@ -59,6 +62,14 @@ func (b *bench) race(commands ...string) []sample {
 		}
 	}
 	return best
+}
+
+// removeOutputs deletes the files that a command names with -o, so that its time
+// does not include freeing those of an earlier run.
+func (b *bench) removeOutputs(line string) {
+	for _, match := range regexp.MustCompile(` -o (?:\w+=)?(\w+\.\w+)`).FindAllStringSubmatch(line, -1) {
+		check(os.RemoveAll(filepath.Join(b.dir, match[1])))
+	}
 }
 
 // input returns the name of a file in the work folder. If it is missing, a shell

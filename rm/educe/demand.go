@@ -159,14 +159,13 @@ func (e *engine) choose(j *job) error {
 // outputOperands returns where each output of the job's root goes. One that
 // the job does not store has no box.
 func (j *job) outputOperands() []drivers.Operand {
-	j.operands = j.operands[:0]
+	j.operands = resize(j.operands, len(j.stage.Root.Out))
 	stored := j.outputs
-	for _, out := range j.stage.Root.Out {
-		var o drivers.Operand
-		if len(stored) > 0 && stored[0].Stream == out {
-			o, stored = stored[0].operand(j.memory), stored[1:]
+	for i, out := range j.stage.Root.Out {
+		if j.operands[i].Box = nil; len(stored) > 0 && stored[0].Stream == out {
+			stored[0].locate(&j.operands[i], j.memory)
+			stored = stored[1:]
 		}
-		j.operands = append(j.operands, o)
 	}
 	return j.operands
 }

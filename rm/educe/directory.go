@@ -37,12 +37,12 @@ func (c *cell) filledIn(memory int) bool { return c.filled&(1<<memory) != 0 }
 
 func (c *cell) rereadable() bool { return c.Stream.From.Role == plan.Read }
 
-func (c *cell) operand(memory int) drivers.Operand {
-	o := drivers.Operand{Memory: drivers.Host, Offset: c.Offset(memory), Box: c.box, Stride: c.stride}
+// locate sets o to the cell's room in a memory.
+func (c *cell) locate(o *drivers.Operand, memory int) {
+	o.Memory, o.Offset, o.Box, o.Stride = drivers.Host, c.Offset(memory), c.box, c.stride
 	if memory != mem.Host {
 		o.Memory = drivers.Local
 	}
-	return o
 }
 
 // The directory finds the cells that are alive.
@@ -74,7 +74,9 @@ func (d *directory) find(r plan.Ref) *cell { return d.cells[r.Stream.ID][r.Cell]
 // newCell returns the cell that some applications write. It is not yet entered.
 func (d *directory) newCell(r plan.Ref, apps stream.Box) *cell {
 	c, rank := pop(&d.spare), len(r.Stream.Type.Dims)
-	*c = cell{Ref: r, box: resize(c.box, rank), stride: resize(c.stride, rank)}
+	// A spare has no room, users or makers left, and clearing those again takes time.
+	c.Ref, c.box, c.stride = r, resize(c.box, rank), resize(c.stride, rank)
+	c.filled, c.unchecked, c.rejected, c.dead = 0, 0, false, false
 	r.Stream.Pattern.Map(c.box, apps)
 	c.Size = (stream.Pack(c.stride, c.box, r.Stream.Type.Elem.Size()) + plan.Align - 1) &^ (plan.Align - 1)
 	return c

@@ -132,7 +132,7 @@ func (s *scheduler) post(j *job, call func()) {
 func (e *engine) newJob(kind jobKind, s *plan.Stage) *job {
 	j := pop(&e.scheduler.spare)
 	if j.done == nil {
-		j.builder.Lengths, j.builder.Locate = e.lengths, e.locate(j)
+		j.builder.Lengths, j.builder.Locate, j.builder.Holder = e.lengths, e.locate(j), j.holder
 		j.done = func(*drivers.Batch) {
 			if j.running.Add(-1) == 0 {
 				if j.unit != nil && j.unit.ID != 0 {
@@ -169,6 +169,7 @@ func (e *engine) start(j *job) {
 	}
 	j.running.Store(int32(len(j.batches)))
 	limit := e.hangLimit(j)
+	j.batches[0].Brief = len(j.batches) == 1 && j.offer.Brief()
 	for i := range j.batches {
 		j.batches[i].Limit = limit
 		j.session.Submit(&j.batches[i])

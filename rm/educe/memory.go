@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/plan"
 )
@@ -197,5 +198,19 @@ func (e *engine) unitOf(memory int) *unit {
 
 // locate returns where a job finds one of its inputs.
 func (e *engine) locate(j *job) func(plan.Ref) drivers.Operand {
-	return func(r plan.Ref) drivers.Operand { return e.find(r).operand(j.memory) }
+	return func(r plan.Ref) (o drivers.Operand) {
+		e.find(r).locate(&o, j.memory)
+		return o
+	}
+}
+
+// holder looks among a job's first few inputs for one that holds a box.
+func (j *job) holder(o *drivers.Operand, s *plan.Stream, box stream.Box) bool {
+	for _, c := range j.inputs[:min(len(j.inputs), 8)] {
+		if c.Stream == s && c.box.Contains(box) {
+			c.locate(o, j.memory)
+			return true
+		}
+	}
+	return false
 }

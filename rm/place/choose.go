@@ -27,17 +27,17 @@ type Offer struct {
 	apps  int
 }
 
-func (o Offer) alone() time.Duration { return o.Compute + o.Transfer + o.Launch }
+func (o *Offer) alone() time.Duration { return o.Compute + o.Transfer + o.Launch }
 
 // pace returns the time between cells when the device has many, and overlaps them.
-func (o Offer) pace() time.Duration {
+func (o *Offer) pace() time.Duration {
 	return max(o.Compute, o.Transfer, o.Launch/time.Duration(o.Device.Fit.Lanes))
 }
 
 // outclassedBy reports whether an offer's device would add so little beside
 // another that it would cost more, in cores that feed the other and in waiting
 // for its late cells, than it gave.
-func (o Offer) outclassedBy(other Offer) bool {
+func (o *Offer) outclassedBy(other Offer) bool {
 	return other.Compute > 0 && o.Compute > usefulShare*other.pace()
 }
 
@@ -111,7 +111,7 @@ func (p *Placer) before(a, b Offer) bool {
 	}
 }
 
-func (o Offer) work() *work { return &o.Device.stages[o.stage.ID] }
+func (o *Offer) work() *work { return &o.Device.stages[o.stage.ID] }
 
 // worthTrying reports whether a losing offer should get the cell anyway, so
 // that its cost is measured, or measured again.
@@ -151,8 +151,19 @@ func (p *Placer) Host(s *plan.Stage, apps int) Offer {
 	return p.offer(p.Devices[0], s, apps, 0, 0)
 }
 
+// Brief reports whether the offer is the CPU's, and its last such cell took less
+// time than waking a thread does.
+func (o *Offer) Brief() bool {
+	const wake = 5 * time.Microsecond
+	if o.Device == nil || o.Device.ID != 0 {
+		return false
+	}
+	samples := o.work().compute.Samples
+	return len(samples) > 0 && samples[len(samples)-1]*float32(o.apps) < float32(wake)
+}
+
 // Accept adds an offer to its device's load.
-func (o Offer) Accept() {
+func (o *Offer) Accept() {
 	w := o.work()
 	o.Device.queue += o.Compute
 	o.Device.bus += o.Transfer
@@ -163,7 +174,7 @@ func (o Offer) Accept() {
 
 // Settle takes an accepted offer off its device's load. busy is the time that
 // its lanes spent, or 0 if the work failed.
-func (o Offer) Settle(busy time.Duration) {
+func (o *Offer) Settle(busy time.Duration) {
 	w := o.work()
 	o.Device.queue -= o.Compute
 	o.Device.bus -= o.Transfer

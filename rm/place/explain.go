@@ -45,7 +45,7 @@ func (p *Placer) verdict(d *Device, s *plan.Stage, remaining time.Duration, meas
 	case d == first && slices.ContainsFunc(p.Devices, func(d *Device) bool { return d.Named }):
 		return true, "no named device can run the stage"
 	case d == first && slices.ContainsFunc(p.Devices, func(other *Device) bool {
-		return p.Allowed(other, s) && p.typical(d, s).outclassedBy(p.typical(other, s))
+		return p.Allowed(other, s) && new(p.typical(d, s)).outclassedBy(p.typical(other, s))
 	}):
 		return true, "it works until a much faster device has started"
 	case d == first:

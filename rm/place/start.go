@@ -48,7 +48,7 @@ func (p *Placer) WorthStarting(d *Device, remaining time.Duration) bool {
 // the CPU, or might for all that is known.
 func (p *Placer) helps(d *Device, s *plan.Stage) bool {
 	cpu := p.typical(p.Devices[0], s)
-	return cpu.Compute == 0 || p.typical(d, s).pace() < usefulShare*cpu.Compute
+	return cpu.Compute == 0 || new(p.typical(d, s)).pace() < usefulShare*cpu.Compute
 }
 
 // typical returns the offer for a whole cell, when a device gets one new cell

@@ -13,6 +13,8 @@ type Builder struct {
 	Lengths *Lengths
 	// Locate returns where a cell that is read lies.
 	Locate func(Ref) drivers.Operand
+	// Holder is a short cut: it may set o to a cell that is read and holds a whole box.
+	Holder func(o *drivers.Operand, s *Stream, box stream.Box) bool
 	Route  *Route
 	// Loaded holds the device's number for the kernel of each step.
 	Loaded []int
@@ -79,7 +81,7 @@ func (b *Builder) Compute(s *Stage, tile stream.Box, cells []drivers.Operand) []
 	}
 	for i, made := range b.apply(s.Root, tile, nil) {
 		if cells[i].Box != nil {
-			b.emit(drivers.Copy, b.part(cells[i], made.Box), made)
+			b.emit(drivers.Copy, part(cells[i], made.Box), made)
 			b.Downloaded += made.Box.Volume() * made.Stride[0]
 		}
 	}
@@ -94,7 +96,7 @@ func (b *Builder) Check(s *Stage, tile stream.Box, cells []drivers.Operand, tole
 		if cells[i].Box == nil {
 			continue
 		}
-		out, got := s.Root.Out[i], b.part(cells[i], want.Box)
+		out, got := s.Root.Out[i], part(cells[i], want.Box)
 		if b.Route.Streamed {
 			fetched := b.buffer(out, got.Box)
 			b.emit(drivers.Copy, fetched, got)
@@ -121,13 +123,14 @@ func (b *Builder) Move(to drivers.Memory, toOffset int, from drivers.Memory, fro
 func (b *Builder) apply(s *Step, apps stream.Box, cells []drivers.Operand) []drivers.Operand {
 	operands := b.operands.take(len(s.In) + len(s.Out))
 	for i, in := range s.In {
-		operands[i] = b.window(in, apps)
+		b.window(&operands[i], in, apps)
 	}
 	out := operands[len(s.In):]
 	for i, stream := range s.Out {
 		box := stream.Pattern.Map(b.Box(len(stream.Pattern.Axes)), apps)
 		if cells != nil && cells[i].Box != nil {
-			out[i] = b.part(cells[i], box)
+			out[i] = cells[i]
+			narrow(&out[i], box)
 		} else {
 			out[i] = b.buffer(stream, box)
 		}
@@ -139,18 +142,30 @@ func (b *Builder) apply(s *Step, apps stream.Box, cells []drivers.Operand) []dri
 	return out
 }
 
-// window returns what apps read of an input. That is a view of the data where
+// window sets o to what apps read of an input. That is a view of the data where
 // it lies in one piece, and otherwise a copy in scratch with the edges filled.
-func (b *Builder) window(in *Input, apps stream.Box) drivers.Operand {
+func (b *Builder) window(o *drivers.Operand, in *Input, apps stream.Box) {
 	s := in.Stream
 	box := in.Pattern.Map(b.Box(len(in.Pattern.Axes)), apps)
-	hull := b.hull(in, box)
-	inside := slices.Equal(box, hull)
+	inside := true
+	for d, size := range b.Lengths.Sizes[s.ID] {
+		inside = inside && box[d].Lo >= 0 && box[d].Hi <= size
+	}
+	if inside && s.From.Stage != nil && !s.From.sparse && !b.Route.Streamed && b.Holder(o, s, box) {
+		narrow(o, box)
+	} else {
+		*o = b.assemble(in, box, inside)
+	}
+}
+
+// assemble returns a window that no stored cell holds as it is.
+func (b *Builder) assemble(in *Input, box stream.Box, inside bool) drivers.Operand {
+	s, hull := in.Stream, b.hull(in, box)
 	var window drivers.Operand
 	add := func(piece drivers.Operand) {
 		if window.Box == nil {
 			if inside && piece.Box.Contains(box) {
-				window = b.part(piece, box)
+				window = part(piece, box)
 				return
 			}
 			if window = b.buffer(s, box); !b.Route.Streamed && b.gaps(in, box, hull) {
@@ -187,9 +202,10 @@ func (b *Builder) window(in *Input, apps stream.Box) drivers.Operand {
 // produce computes a box of a fused stream.
 func (b *Builder) produce(s *Stream, box stream.Box) drivers.Operand {
 	if s.From.isShift() {
-		moved := b.window(s.From.In[0], box)
+		moved := &b.operands.take(1)[0]
+		b.window(moved, s.From.In[0], box)
 		moved.Box = box
-		return moved
+		return *moved
 	}
 	return b.apply(s.From, b.applications(s, box), nil)[slices.Index(s.From.Out, s)]
 }
@@ -202,7 +218,7 @@ func (b *Builder) upload(in *Input, window, hull stream.Box) drivers.Operand {
 	}
 	b.cells(in, window, hull, func(cell int) {
 		from := b.within(b.Locate(Ref{in.Stream, cell}), hull)
-		b.emit(drivers.Copy, b.part(to, from.Box), from)
+		b.emit(drivers.Copy, part(to, from.Box), from)
 		b.Uploaded += from.Box.Volume() * from.Stride[0]
 	})
 	return to
@@ -217,7 +233,7 @@ func (b *Builder) gather(in *Input, window drivers.Operand, hull stream.Box, pie
 			box[d], folds = s, true
 		}
 	}
-	if op := b.emit(drivers.Copy, b.part(window, box), piece); folds {
+	if op := b.emit(drivers.Copy, part(window, box), piece); folds {
 		op.Kind, op.Edge, op.Sizes = drivers.Gather, in.Pattern.Edge, b.sizes(in.Stream)
 	}
 }
@@ -237,12 +253,16 @@ func (b *Builder) sizes(s *Stream) []int {
 }
 
 // part returns the operand of a box that lies within o.
-func (b *Builder) part(o drivers.Operand, box stream.Box) drivers.Operand {
+func part(o drivers.Operand, box stream.Box) drivers.Operand {
+	narrow(&o, box)
+	return o
+}
+
+func narrow(o *drivers.Operand, box stream.Box) {
 	for d, s := range box {
 		o.Offset += (s.Lo - o.Box[d].Lo) * o.Stride[d]
 	}
 	o.Box = box
-	return o
 }
 
 // within returns the part of o that lies in box.
@@ -250,7 +270,7 @@ func (b *Builder) within(o drivers.Operand, box stream.Box) drivers.Operand {
 	both := b.Box(len(box))
 	copy(both, box)
 	both.Clip(o.Box)
-	return b.part(o, both)
+	return part(o, both)
 }
 
 // buffer reserves scratch for a box of a stream.
