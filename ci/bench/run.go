@@ -64,10 +64,10 @@ func (b *bench) race(commands ...string) []sample {
 	return best
 }
 
-// removeOutputs deletes the files that a command names with -o, so that its time
+// removeOutputs deletes the files that a command names with -o or of=, so that its time
 // does not include freeing those of an earlier run.
 func (b *bench) removeOutputs(line string) {
-	for _, match := range regexp.MustCompile(` -o (?:\w+=)?(\w+\.\w+)`).FindAllStringSubmatch(line, -1) {
+	for _, match := range regexp.MustCompile(` (?:-o (?:\w+=)?|of=)(\w+\.\w+)`).FindAllStringSubmatch(line, -1) {
 		check(os.RemoveAll(filepath.Join(b.dir, match[1])))
 	}
 }
