@@ -65,7 +65,7 @@ func (p pipe) Next(ctx context.Context, dst []stream.View) (int, error) {
 // increment returns a task that adds 1 to the sum of its inputs, read along t by
 // an axis. On a device, it then calls spoil, if that is set.
 func increment(frames int, along stream.Axis, spoil func(*task.Tile)) *task.Task {
-	reference := func(_ *task.Call, t *task.Tile) error {
+	compute := func(t *task.Tile) {
 		t.Box.Rows(func(at []int) {
 			out := stream.Row[byte](t.Out[0], at...)
 			for i := range out {
@@ -75,10 +75,10 @@ func increment(frames int, along stream.Axis, spoil func(*task.Tile)) *task.Task
 				}
 			}
 		})
-		return nil
 	}
 	return &task.Task{
-		Name: "increment", In: []task.Port{{Name: "in", Many: true}}, Out: []task.Port{{Name: "out"}}, Reference: reference,
+		Name: "increment", In: []task.Port{{Name: "in", Many: true}}, Out: []task.Port{{Name: "out"}},
+		Reference: func(_ *task.Call, t *task.Tile) error { compute(t); return nil },
 		Bind: func(c *task.Call) error {
 			for range c.In {
 				p := stream.Pointwise(3)
@@ -88,13 +88,12 @@ func increment(frames int, along stream.Axis, spoil func(*task.Tile)) *task.Task
 			c.Write(stream.Array(stream.U8, 64, 64, frames))
 			return nil
 		},
-		Variants: []task.Variant{{Name: "test", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
+		Variants: []task.Variant{{Name: "test", Kind: task.OpenCL, Prepare: func(*task.Call) (task.Kernel, error) {
 			return task.Kernel{Run: func(t *task.Tile) error {
-				err := reference(c, t)
-				if spoil != nil {
+				if compute(t); spoil != nil {
 					spoil(t)
 				}
-				return err
+				return nil
 			}}, nil
 		}}},
 	}

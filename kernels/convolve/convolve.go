@@ -102,7 +102,7 @@ func eachTap[F floats.Float](kernel stream.View, e stream.Elem, window stream.Vi
 	for i := range rows {
 		row, samples := picture.Nth(kernel, 1, rows-1-i), picture.Under(window, kernel.Box, 1, i)
 		for x := range width {
-			if floats.Convert(weight[:], 1, row[(width-1-x)*e.Size():], e, 1); math.Abs(weight[0]) > negligible {
+			if floats.Convert(weight[:], row[(width-1-x)*e.Size():], e, 1); math.Abs(weight[0]) > negligible {
 				visit(F(weight[0]), samples[x*window.Stride[0]:])
 			}
 		}
@@ -119,7 +119,7 @@ func reference[F floats.Float](c *task.Call, t *task.Tile) {
 			sums := room[:min(width, t.Box[0].Len()-x)]
 			clear(sums)
 			eachTap(t.In[1], c.In[1].Elem, window, func(weight F, from []byte) {
-				floats.Convert(samples[:], 1, from, c.In[0].Elem, len(sums))
+				floats.Convert(samples[:], from, c.In[0].Elem, len(sums))
 				for j, sum := range sums {
 					if floats.Size[F]() == 4 {
 						sums[j] = floats.FMA(samples[j], weight, sum)

@@ -186,7 +186,7 @@ func (b *blocked[F]) load(window, in stream.View) {
 			case b.widen != nil:
 				b.widen(&stream.Lanes[float64](dst)[0], &src[0], width)
 			default:
-				floats.Convert(stream.Lanes[F](dst), 1, src, e, width)
+				floats.Convert(stream.Lanes[F](dst), src, e, width)
 			}
 		}
 	}

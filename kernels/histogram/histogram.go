@@ -118,7 +118,7 @@ func (b *bins) count(counts []uint32, row, _ []byte) {
 	var values [256]float64
 	for size := b.elem.Size(); len(row) > 0; {
 		n := min(len(row)/size, len(values))
-		floats.Convert(values[:], 1, row, b.elem, n)
+		floats.Convert(values[:], row, b.elem, n)
 		for _, v := range values[:n] {
 			if i := b.find(v); i >= 0 {
 				counts[i]++

@@ -52,7 +52,7 @@ func (b *bins) table() []int32 {
 	table := make([]int32, 1<<b.elem.Bits)
 	for bits := range table {
 		var v [1]float64
-		floats.Convert(v[:], 1, []byte{byte(bits), byte(bits >> 8)}, b.elem, 1)
+		floats.Convert(v[:], []byte{byte(bits), byte(bits >> 8)}, b.elem, 1)
 		table[bits] = int32(b.find(v[0]))
 	}
 	return table

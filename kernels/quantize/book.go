@@ -55,7 +55,7 @@ func read(ctx context.Context, s *graph.Scope, of graph.Stream, box stream.Box) 
 		return nil, err
 	}
 	numbers := make([]float64, v.Box.Volume())
-	floats.Convert(numbers, 1, v.Data, of.Type().Elem, len(numbers))
+	floats.Convert(numbers, v.Data, of.Type().Elem, len(numbers))
 	return numbers, nil
 }
 

@@ -118,8 +118,8 @@ func distance[F floats.Float](a, b []byte, aElem, bElem stream.Elem, n int) (sum
 	var x, y [32]F
 	for at := 0; at < n; at += len(x) {
 		part := min(n-at, len(x))
-		floats.Convert(x[:], 1, a[at*aElem.Size():], aElem, part)
-		floats.Convert(y[:], 1, b[at*bElem.Size():], bElem, part)
+		floats.Convert(x[:], a[at*aElem.Size():], aElem, part)
+		floats.Convert(y[:], b[at*bElem.Size():], bElem, part)
 		for i := range part {
 			sum = floats.FMA(x[i]-y[i], x[i]-y[i], sum)
 		}

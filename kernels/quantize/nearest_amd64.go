@@ -64,12 +64,12 @@ func nearestAVX2[F floats.Float](c *task.Call, search func(least *F, index *int3
 func (s *searcher[F]) load(rows []F, from []byte, e stream.Elem, stride, count int) {
 	done := 0
 	if stride == s.pitch*e.Size() && s.pitch == s.length {
-		floats.Convert(rows, 1, from, e, count*s.length)
+		floats.Convert(rows, from, e, count*s.length)
 		done = count
 	}
 	for i := done; i*s.pitch < len(rows); i++ {
 		row := rows[i*s.pitch:][:s.pitch]
-		floats.Convert(row, 1, from[min(i, count-1)*stride:], e, s.length)
+		floats.Convert(row, from[min(i, count-1)*stride:], e, s.length)
 		clear(row[s.length:])
 	}
 }

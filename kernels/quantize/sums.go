@@ -37,8 +37,8 @@ Blocks follow from the sizes of a vector, the codebook and the inner axes alone.
 			var x, y [32]float64
 			for at := 0; at < len(sums); at += len(x) {
 				part := min(len(sums)-at, len(x))
-				floats.Convert(x[:], 1, from[at*vector.Size():], vector, part)
-				floats.Convert(y[:], 1, t.In[1].Data[index*stride+at*code.Size():], code, part)
+				floats.Convert(x[:], from[at*vector.Size():], vector, part)
+				floats.Convert(y[:], t.In[1].Data[index*stride+at*code.Size():], code, part)
 				for i := range part {
 					sums[at+i] += x[i] - y[i]
 				}

@@ -32,14 +32,14 @@ func sumsAVX2(c *task.Call) (task.Kernel, error) {
 	return task.Kernel{Scratch: (k+1)*n*8 + stream.Slack, Run: func(t *task.Tile) error {
 		book, stride := stream.Lanes[float64](t.Scratch), t.In[1].Stride[inner(c.In[1])]
 		for code := range k {
-			floats.Convert(book[code*n:], 1, t.In[1].Data[code*stride:], c.In[1].Elem, n)
+			floats.Convert(book[code*n:], t.In[1].Data[code*stride:], c.In[1].Elem, n)
 		}
 		sumBlocks(c, t, func(sums []float64, vector []byte, code int) {
 			if add != nil {
 				add(&sums[0], &vector[0], &book[code*n], n)
 				return
 			}
-			floats.Convert(book[k*n:], 1, vector, e, n)
+			floats.Convert(book[k*n:], vector, e, n)
 			addF64(&sums[0], &t.Scratch[k*n*8], &book[code*n], n)
 		})
 		return nil

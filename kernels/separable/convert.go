@@ -35,7 +35,7 @@ func (f *filter) widen(p precision, to, from []byte, n int) {
 }
 
 func widen[F floats.Float](f *filter, to []F, from []byte) {
-	floats.Convert(to, 1, from, f.in, len(to))
+	floats.Convert(to, from, f.in, len(to))
 	for i := range to {
 		to[i] -= F(f.zero)
 	}

@@ -135,7 +135,7 @@ func (s *spectral) convolve(x, spare, taps []byte, n int) {
 
 // scaled converts the taps, and divides them by the gain of the transforms.
 func scaled[F floats.Float](to []F, from []byte, e stream.Elem, n int) {
-	floats.Convert(to, 1, from, e, len(to))
+	floats.Convert(to, from, e, len(to))
 	for k := range to {
 		to[k] *= 1 / F(n)
 	}

@@ -169,6 +169,6 @@ func (t *tables) table(c *task.Call, tile *task.Tile, d int, spare []byte) table
 
 func reversed[F floats.Float](to, from []byte, e stream.Elem) {
 	weights := stream.Lanes[F](to)
-	floats.Convert(weights, 1, from, e, len(weights))
+	floats.Convert(weights, from, e, len(weights))
 	slices.Reverse(weights)
 }

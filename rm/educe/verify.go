@@ -94,7 +94,8 @@ func (e *engine) check(subject *job, checker *unit, whole bool) error {
 	s := subject.stage
 	j := e.newJob(checking, s)
 	j.use(checker)
-	j.subject, j.box = subject.unit, append(j.builder.Box(len(subject.box))[:0], subject.box...)
+	j.subject, j.box = subject.unit, j.builder.Box(len(subject.box))
+	copy(j.box, subject.box)
 	j.outputs = append(j.outputs, subject.outputs...)
 	j.inputs = append(j.inputs, subject.inputs...)
 	j.inputs = append(j.inputs, subject.outputs...)

@@ -54,38 +54,37 @@ func Canonical[F Float](x F) F {
 	return x
 }
 
-// Convert rounds the first n lanes of src, which have the type of e's, into
-// every step'th place of dst.
-func Convert[F Float](dst []F, step int, src []byte, e stream.Elem, n int) {
+// Convert rounds the first n lanes of src, which have the type of e's, into dst.
+func Convert[F Float](dst []F, src []byte, e stream.Elem, n int) {
 	src = src[:n*e.Bits/8]
 	switch signed := e.Kind == stream.Signed; {
-	case e.Kind == stream.Float && e.Bits == 8*Size[F]() && step == 1:
+	case e.Kind == stream.Float && e.Bits == 8*Size[F]():
 		copy(dst[:n], stream.Lanes[F](src))
 	case e.Kind == stream.Float && e.Bits == 32:
-		convert[float32](dst, step, src)
+		convert[float32](dst, src)
 	case e.Kind == stream.Float:
-		convert[float64](dst, step, src)
+		convert[float64](dst, src)
 	case e.Bits == 8 && signed:
-		convert[int8](dst, step, src)
+		convert[int8](dst, src)
 	case e.Bits == 8:
-		convert[uint8](dst, step, src)
+		convert[uint8](dst, src)
 	case e.Bits == 16 && signed:
-		convert[int16](dst, step, src)
+		convert[int16](dst, src)
 	case e.Bits == 16:
-		convert[uint16](dst, step, src)
+		convert[uint16](dst, src)
 	case e.Bits == 32 && signed:
-		convert[int32](dst, step, src)
+		convert[int32](dst, src)
 	case e.Bits == 32:
-		convert[uint32](dst, step, src)
+		convert[uint32](dst, src)
 	case signed:
-		convert[int64](dst, step, src)
+		convert[int64](dst, src)
 	default:
-		convert[uint64](dst, step, src)
+		convert[uint64](dst, src)
 	}
 }
 
-func convert[T stream.Lane, F Float](dst []F, step int, src []byte) {
+func convert[T stream.Lane, F Float](dst []F, src []byte) {
 	for i, v := range stream.Lanes[T](src) {
-		dst[i*step] = F(v)
+		dst[i] = F(v)
 	}
 }
