@@ -23,6 +23,7 @@ import (
 	"github.com/accelnode/accelnode/kernels/quantize"
 	"github.com/accelnode/accelnode/kernels/rearrange"
 	"github.com/accelnode/accelnode/kernels/residual"
+	"github.com/accelnode/accelnode/kernels/selection"
 	"github.com/accelnode/accelnode/kernels/separable"
 	"github.com/accelnode/accelnode/kernels/sobel"
 	"github.com/accelnode/accelnode/kernels/vectors"
@@ -42,6 +43,6 @@ func Registry() task.Registry {
 		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest, quantize.Sums, quantize.Seed, quantize.Train,
 		composite.Blend, composite.Paint, pixels.Task,
 		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma, colour.Task,
-		median.Task, sobel.Task,
+		median.Task, sobel.Task, selection.Select, selection.Positions,
 	)
 }

@@ -32,7 +32,7 @@ func usual(t *testing.T) (calls []*task.Call) {
 		"fold": {plane}, "fold_running": {square.WithElem(stream.F64), square.WithElem(stream.F64)}, "last": {plane}, "ones": {plane}, "count_bins": {plane, {Elem: stream.U8, Dims: plane.Dims[2:]}},
 		"blend": {plane}, "as_pixels": {plane},
 		"blur": {plane}, "sharpen": {plane}, "scale": {plane}, "fir": {square, stream.Array(stream.F32, 5)}, "resample": {square},
-		"median": {plane}, "sobel": {plane},
+		"median": {plane}, "sobel": {plane}, "select": {plane, plane}, "positions": {plane},
 	}
 	args := map[string]task.Args{"resample": {"source": task.Int(44100)}}
 	for _, of := range kernels.Registry().Sorted() {

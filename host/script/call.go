@@ -59,6 +59,12 @@ func (f taskFunction) apply(g *graph.Graph, in []value, params task.Args) (starl
 		if err != nil {
 			return nil, err
 		}
+		if out[0].Node.Call.Rates != nil { // the results are no pictures
+			if calls > 1 {
+				return nil, fmt.Errorf("task %q gives a list of samples, so it takes one plane at a time; pass single planes such as video.y", f.Name)
+			}
+			like = single(graph.Stream{})
+		}
 		for port, s := range out {
 			planes[port] = append(planes[port], s)
 		}

@@ -52,10 +52,21 @@ func (c *Call) WriteBetween(r Rate, dims []stream.Dim) {
 // Emit gives the elements of the application at a position to a variable-rate
 // output. If they break its bounds, the run fails; nothing is ever cut short.
 func (c *Call) Emit(t *Tile, output int, elements []byte, at ...int) {
-	r, v := c.Rates[output], t.Out[output]
-	slot := v.Data[v.Offset(at...)+at[0]*(r.Slot()-1):][:r.Slot()]
+	r := c.Rates[output]
+	slot := r.slotAt(t.Out[output], at)
 	binary.LittleEndian.PutUint64(slot, uint64(len(elements)/r.Elem.Size()))
 	clear(slot[countBytes+copy(slot[countBytes:], elements):])
+}
+
+// Room returns the memory that Emit fills for the application at a position.
+// A kernel may gather the elements there, and pass them to Emit with no copy.
+func (c *Call) Room(t *Tile, output int, at ...int) []byte {
+	return c.Rates[output].slotAt(t.Out[output], at)[countBytes:]
+}
+
+func (r Rate) slotAt(v stream.View, at []int) []byte {
+	n := r.Slot()
+	return v.Data[v.Offset(at...)+at[0]*(n-1):][:n]
 }
 
 func (r Rate) check() error {
