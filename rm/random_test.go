@@ -1,6 +1,7 @@
 package rm_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -196,12 +197,18 @@ func (w *world) addMix() {
 // suit keeps an open node's ports to what an open dimension allows: no backward
 // steps along it, and one length for all the inputs that move with it.
 func (n *nodeSpec) suit() {
-	outer := len(n.Apps) - 1
+	outer, lengths := len(n.Apps)-1, map[[2]int]int{}
 	for _, p := range n.Ports {
 		for d := range p.Axes {
 			a := &p.Axes[d]
 			if n.Out[0].open && a.Order == outer &&
 				(a.Num < 0 || a.Num > 0 && d == len(p.Axes)-1 && (p.From.length()*a.Den+a.Num-1)/a.Num != n.Apps[outer]) {
+				a.Num = 0
+			}
+		}
+		if a := &p.Axes[len(p.Axes)-1]; n.Out[0].open && a.Order == outer && a.Num > 0 {
+			step := [2]int{a.Num, a.Den}
+			if lengths[step] = cmp.Or(lengths[step], p.From.length()); lengths[step] != p.From.length() {
 				a.Num = 0
 			}
 		}

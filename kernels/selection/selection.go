@@ -80,10 +80,7 @@ func bind(c *task.Call, out stream.Elem) error {
 	}
 	apps := slices.Clone(mask.Dims)
 	run := min(mostSamples, mostBytes/out.Size()/unit*unit)
-	switch width := apps[0].Size; {
-	case port > 0 && max(width, c.In[0].Dims[0].Size) == stream.Open:
-		run = 1 // lengths are compared in applications, so a longer run would hide a difference
-	case width != stream.Open:
+	if width := apps[0].Size; width != stream.Open {
 		apps[0].Size = stream.CeilDiv(width, run)
 		run = min(width, stream.CeilDiv(width, apps[0].Size*unit)*unit)
 	}

@@ -85,23 +85,34 @@ func (l *Lengths) set(s *Step, count int, final bool) {
 // spread gives each growing step the length of its pacers, which must agree.
 func (l *Lengths) spread() error {
 	for _, s := range l.growing {
-		least, most, end, final := stream.Open, 0, stream.Open, true
+		least, most, final := stream.Open, 0, true
 		for _, in := range l.steps[s.ID].pacers {
 			n := in.outer().Count(l.known(in.like))
 			if n == stream.Open {
 				continue // an endless stream goes with any length
 			}
 			least, most = min(least, n), max(most, n)
-			if l.steps[in.like.From.ID].final {
-				end = min(end, n)
-			} else {
-				final = false
-			}
+			final = final && l.steps[in.like.From.ID].final
 		}
-		if most > end {
-			return fmt.Errorf("%s: the inputs of %s differ in length: one ends after %d frames, and another goes on", s.At, s.Name, end)
+		if short := l.endsEarly(l.steps[s.ID].pacers, most); short != nil {
+			return fmt.Errorf("%s: the inputs of %s differ in length: one ends after %d along %s, and another goes on",
+				s.At, s.Name, l.known(short), short.Type.Outer().Name)
 		}
 		l.set(s, least, final)
+	}
+	return nil
+}
+
+// endsEarly returns a pacer that has ended with fewer than most applications, or
+// with fewer samples than another that takes the same steps. It is nil if all agree.
+func (l *Lengths) endsEarly(pacers []*Input, most int) *Stream {
+	for _, in := range pacers {
+		n := l.known(in.like)
+		if l.steps[in.like.From.ID].final && (in.outer().Count(n) < most || slices.ContainsFunc(pacers, func(other *Input) bool {
+			return other.outer().Block == in.outer().Block && l.known(other.like) > n && l.known(other.like) != stream.Open
+		})) {
+			return in.like
+		}
 	}
 	return nil
 }
