@@ -22,11 +22,10 @@ type lane struct {
 	busy    time.Duration
 	tile    []int // the prelude's tile_
 	staging staging
-	alone   bool // the batch is one operation
 }
 
 func (l *lane) run(b *drivers.Batch) (err error) {
-	l.busy, l.alone = 0, len(b.Ops) == 1
+	l.busy = 0
 	for i := 0; i < len(b.Ops) && err == nil; i++ {
 		err = l.apply(&b.Ops[i])
 	}

@@ -35,7 +35,6 @@ type session struct {
 	compiler *compiler
 	mover    *kernel // for Gather, Fill and copies within the device
 	spinning atomic.Bool
-	pinner   pinner
 
 	loading sync.Mutex
 	kernels atomic.Pointer[[]*kernel]
@@ -60,7 +59,6 @@ func (d *localDevice) Open(_ context.Context, c drivers.Config) (drivers.Session
 	if s.context, err = devices[d.Index].NewContext(); err != nil {
 		return nil, err
 	}
-	s.pinner = pinner{pin: s.context.Pinner(), host: c.Host, chunks: map[int]func() error{}}
 	if err := s.allocate(); err != nil {
 		return nil, err
 	}

@@ -87,15 +87,9 @@ func (l *lane) transferEach(r cl.Rect, up bool, host, device *drivers.Operand, i
 	return nil
 }
 
-func (l *lane) transferRect(r cl.Rect, up bool) (err error) {
+func (l *lane) transferRect(r cl.Rect, up bool) error {
 	if l.info.Unified {
 		return l.enqueueTransfer(r, up)
-	}
-	// Pinned and staged transfers of one batch could overtake each other.
-	if l.pinner.pin != nil && r.Rows == 1 && l.alone {
-		if r, err = l.transferPinned(r, up); err != nil || r.Width == 0 {
-			return err
-		}
 	}
 	piece := r
 	for y := 0; y < r.Rows; y += piece.Rows {

@@ -50,7 +50,6 @@ var (
 	enqueueReadBufferRect   = function{86, "clEnqueueReadBufferRect"}
 	enqueueWriteBufferRect  = function{87, "clEnqueueWriteBufferRect"}
 	enqueueFillBuffer       = function{102, "clEnqueueFillBuffer"}
-	getExtensionFunction    = function{107, "clGetExtensionFunctionAddressForPlatform"}
 )
 
 // wordSize is the size of a pointer, a size_t and a Go int alike.

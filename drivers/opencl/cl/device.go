@@ -4,8 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/ebitengine/purego"
@@ -168,25 +166,4 @@ func (c Context) NewPinned(q Queue, size int) ([]byte, error) {
 		return nil, err
 	}
 	return unsafe.Slice((*byte)(pointer(address)), size), nil
-}
-
-// Pinner returns a function that pins the caller's own memory until the process
-// ends, without reading or writing it. It is nil unless the device has the
-// cl_nv_create_buffer extension.
-func (c Context) Pinner() func(memory []byte) error {
-	const readWrite, useHostPtr, pinnedNV = 1 << 0, 1 << 3, 1 << 1
-	if !slices.Contains(strings.Fields(c.device.Text(Extensions)), "cl_nv_create_buffer") {
-		return nil
-	}
-	p, create := uintptr(c.device.Int(platform)), function{name: "clCreateBufferNV"}
-	entry, _, _ := purego.SyscallN(getExtensionFunction.of(p), p, uintptr(unsafe.Pointer(cString(create.name))))
-	if entry == 0 {
-		return nil
-	}
-	return func(memory []byte) error {
-		status := new(statusError)
-		args := []uintptr{c.id, readWrite | useHostPtr, pinnedNV, uintptr(len(memory)), uintptr(unsafe.Pointer(&memory[0]))}
-		withStatus(entry, args, uintptr(unsafe.Pointer(status)))
-		return create.check(*status)
-	}
 }
