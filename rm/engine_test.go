@@ -264,7 +264,7 @@ func TestInputsMustEndTogetherWithinABlock(t *testing.T) {
 	inFours := increment(1, stream.Axis{Extent: 1, Step: 1, Block: stream.Whole(4), Order: 2}, nil)
 	job := chain(t, &recorder{}, []graph.Source{pipe{ramp: &ramp{frames: 5}}, pipe{ramp: &ramp{frames: 7}}}, inFours)
 	_, err := onCPU().Run(t.Context(), job)
-	wantError(t, err, "one ends after 5 along t")
+	wantError(t, err, "one ends after 5 frames")
 }
 
 func TestTheEarliestFailureIsReported(t *testing.T) {

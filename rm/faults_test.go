@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/graph"
@@ -107,4 +108,21 @@ func TestATaskWithNowhereElseToGoFails(t *testing.T) {
 	device := &testDevice{fails: func(batch int) bool { return batch%10 == 0 }}
 	_, _, err := runOnDevice(t, device, rm.Config{}, step)
 	wantError(t, err, "increment on test", errInjected.Error())
+}
+
+func TestADeviceJoinsOnlyALongJob(t *testing.T) {
+	for frames, joins := range map[int]bool{1: false, 1000: true} {
+		step, out := increment(frames, sameFrame, nil), &recorder{}
+		reference := step.Reference
+		step.Reference = func(c *task.Call, t *task.Tile) error {
+			time.Sleep(5 * time.Millisecond)
+			return reference(c, t)
+		}
+		config := rm.Config{Threads: 1, Sizes: smallCells, Devices: []drivers.Device{&testDevice{kind: task.OpenCL, memory: 1 << 24}}}
+		report := check(rm.Open(config).Run(t.Context(), chain(t, out, []graph.Source{&ramp{frames: frames}}, step)))(t)
+		wantFrames(t, out, frames, func(i int) int { return i + 1 })
+		if used := report.Devices; used[0].Runs == 0 || joins != (len(used) == 2 && used[1].Runs > 0) {
+			t.Errorf("%d frames ran on %d devices, the last with %+v", frames, len(used), used[len(used)-1])
+		}
+	}
 }

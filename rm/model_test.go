@@ -116,3 +116,22 @@ func TestTheLastFrameOfAPipeTakesLittleMemory(t *testing.T) {
 		t.Errorf("held %d frames", report.PeakBytes/frameBytes)
 	}
 }
+
+func TestReadsPastTheEndOfAPipeFoldBack(t *testing.T) {
+	// At this length the pipe's last frame is swept as soon as it is not needed.
+	const frames, ahead = 128, 200
+	for rule, want := range map[stream.Rule]func(int) int{
+		stream.Clamp:  func(int) int { return frames },
+		stream.Mirror: func(i int) int { return max(2*frames-1-i-ahead, i+ahead-2*frames) + 1 },
+	} {
+		along, out := stream.Axis{Origin: ahead, Extent: 1, Step: 1, Block: stream.Whole(1), Order: 2}, &recorder{}
+		step := increment(1, along, nil)
+		bind := step.Bind
+		step.Bind = func(c *task.Call) error {
+			defer func() { c.Reads[0].Edge.Rule = rule }()
+			return bind(c)
+		}
+		check(onCPU().Run(t.Context(), chain(t, out, []graph.Source{pipe{ramp: &ramp{frames: frames}}}, step)))(t)
+		wantFrames(t, out, frames, want)
+	}
+}

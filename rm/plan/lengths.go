@@ -95,8 +95,11 @@ func (l *Lengths) spread() error {
 			final = final && l.steps[in.like.From.ID].final
 		}
 		if short := l.endsEarly(l.steps[s.ID].pacers, most); short != nil {
-			return fmt.Errorf("%s: the inputs of %s differ in length: one ends after %d along %s, and another goes on",
-				s.At, s.Name, l.known(short), short.Type.Outer().Name)
+			unit := "frames"
+			if short.Type.Outer().Name != "t" {
+				unit = "samples"
+			}
+			return fmt.Errorf("%s: the inputs of %s differ in length: one ends after %d %s, and another goes on", s.At, s.Name, l.known(short), unit)
 		}
 		l.set(s, least, final)
 	}
