@@ -133,7 +133,7 @@ func (e *engine) retireUnit(u *unit) error {
 		return err
 	}
 	e.remove(func(c *cell) bool {
-		e.drop(c, u.memory)
+		e.drop(c, u.ID)
 		return u.report.Wrong && c.unchecked&(1<<u.ID) != 0
 	})
 	u.Faults++

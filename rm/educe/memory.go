@@ -3,7 +3,6 @@ package educe
 import (
 	"errors"
 	"math/bits"
-	"slices"
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/stream"
@@ -21,10 +20,7 @@ type want struct {
 // alsoHost, in host memory too. It backs off until they fit: first it frees what
 // is dead, then it waits for what is under way, and only then does it evict.
 func (e *engine) reserve(j *job, alsoHost bool) error {
-	for _, c := range j.inputs {
-		e.store.Touch(&c.Fragment)
-	}
-	e.trim()
+	e.trim(j)
 	for swept, victims := false, 1; ; {
 		full, ok := e.tryReserve(j, alsoHost)
 		var err error
@@ -112,13 +108,17 @@ func (e *engine) vacate(c *cell, memory int) error {
 
 // trim drops idle cells of files once the job holds much, and before a budget
 // is so full that issuing must wait. The system's cache keeps them at no cost to us.
-func (e *engine) trim() {
+// The inputs of the next job go last.
+func (e *engine) trim(next *job) {
 	const much = 160 << 20
 	limit := min(much, e.store.Limit(mem.Host)/4*3)
 	over := func(limit int) bool { used := e.store.Used(mem.Host); return used > limit && used > 2*e.Plan.Need() }
 	if !over(limit) || e.store.Used(mem.Host) < e.trimmed+limit/16 {
 		e.trimmed = min(e.trimmed, e.store.Used(mem.Host))
 		return
+	}
+	for _, c := range next.inputs {
+		e.store.Touch(&c.Fragment)
 	}
 	for _, c := range e.store.Idle(mem.Host) {
 		if c.rereadable() && over(limit-limit/16) {
@@ -165,7 +165,7 @@ func (e *engine) fetch(c *cell, memory int) error {
 			return err
 		}
 		j = e.newJob(uploading, stage)
-		j.use(e.unitOf(memory))
+		j.use(e.units[memory])
 		j.add(j.builder.Move(drivers.Local, c.Offset(memory), drivers.Host, c.Offset(mem.Host), c.Size))
 		j.read(c, mem.Host)
 	case c.Spilled():
@@ -182,7 +182,7 @@ func (e *engine) fetch(c *cell, memory int) error {
 	default:
 		from := bits.TrailingZeros16(c.filled)
 		j = e.newJob(downloading, stage)
-		j.use(e.unitOf(from))
+		j.use(e.units[from])
 		j.add(j.builder.Move(drivers.Host, c.Offset(mem.Host), drivers.Local, c.Offset(from), c.Size))
 		j.read(c, from)
 	}
@@ -190,10 +190,6 @@ func (e *engine) fetch(c *cell, memory int) error {
 	j.write(c, memory)
 	e.launch(j)
 	return nil
-}
-
-func (e *engine) unitOf(memory int) *unit {
-	return e.units[slices.IndexFunc(e.units, func(u *unit) bool { return u.memory == memory })]
 }
 
 // locate returns where a job finds one of its inputs.

@@ -124,7 +124,7 @@ func (e *engine) finishReport() *monitor.Report {
 			}
 		}
 		if u.ID != 0 {
-			u.report.PeakBytes = e.store.Peak(u.memory) + u.Fit.Lanes*u.Fit.Scratch
+			u.report.PeakBytes = e.store.Peak(u.ID) + u.Fit.Lanes*u.Fit.Scratch
 		}
 		r.Devices = append(r.Devices, u.report)
 	}

@@ -17,13 +17,13 @@ import (
 	"github.com/accelnode/accelnode/rm/plan"
 )
 
-// A unit is a device at work for this job. While it is starting, its session and
-// kernels belong to the goroutine that starts it.
+// A unit is a device at work for this job. Its ID is also the number of its
+// memory in the store. While it is starting, its session and kernels belong to
+// the goroutine that starts it.
 type unit struct {
 	*place.Device
 	session drivers.Session
 	loaded  []int // its number for the kernel of each step
-	memory  int   // its number in the store
 	report  *monitor.DeviceReport
 
 	cells, runs []int       // how many cells it was given and tiles it finished, by stage
@@ -35,7 +35,7 @@ func (u *unit) memoryFor(s *plan.Stage) int {
 	if u.Fit.Routes[s.ID].Streamed {
 		return mem.Host
 	}
-	return u.memory
+	return u.ID
 }
 
 func (u *unit) close() error {
@@ -60,7 +60,7 @@ func (e *engine) addUnits(candidates []place.Candidate) {
 		fit, info := e.Plan.CPU, c.Info()
 		if len(e.units) > 0 {
 			fit = e.Plan.Fit(info, e.deviceBudget(info), e.Plan.Ahead+2*info.Lanes)
-			u.memory = e.store.Add(fit.Memory)
+			e.store.Add(fit.Memory)
 		}
 		u.Device, u.report = e.placer.Add(c, fit), &monitor.DeviceReport{Name: info.Name}
 		e.units = append(e.units, u)

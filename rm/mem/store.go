@@ -2,7 +2,7 @@ package mem
 
 import "slices"
 
-// Host is the number of host memory. Devices have those that Store.Add returns.
+// Host is the number of host memory. Devices follow, in the order of Store.Add.
 const Host = 0
 
 // MaxMemories is how many memories a store can have.
@@ -63,10 +63,9 @@ func NewStore[T Owner](size int, dir string) *Store[T] {
 // Attach gives the store its host memory, which starts where the arena does.
 func (s *Store[T]) Attach(arena *Arena) { s.arena = arena }
 
-// Add adds a device's memory, and returns its number.
-func (s *Store[T]) Add(size int) int {
+// Add adds a device's memory.
+func (s *Store[T]) Add(size int) {
 	s.memories = append(s.memories, memory[T]{pool: newPool(size)})
-	return len(s.memories) - 1
 }
 
 // Lend takes bytes from the host's budget, for a device that uses host memory.

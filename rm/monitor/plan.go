@@ -18,8 +18,6 @@ type Plan struct {
 	// Spawns run before the stages, which read their results. What they will
 	// run is not known beforehand, and LeastBytes does not cover it.
 	Spawns []PlanSpawn `json:"spawns,omitempty"`
-	// Notes say why a device would or would not be started.
-	Notes []string `json:"notes,omitempty"`
 }
 
 // A PlanSpawn is a call of a task that makes graphs as it runs.
@@ -82,9 +80,6 @@ func (p *Plan) String() string {
 	}
 	fmt.Fprintf(&b, "\nthreads %d, memory at least %s and at most %s\n", p.Threads,
 		humanize.IBytes(uint64(p.LeastBytes)), humanize.IBytes(uint64(p.BudgetBytes)))
-	for _, note := range p.Notes {
-		fmt.Fprintln(&b, note)
-	}
 	return b.String()
 }
 
