@@ -31,6 +31,7 @@ gpu-check:
 tools: $(LINT)
 	ci/tools/base.sh
 	ci/tools/opencl.sh
+	ci/tools/rig.sh
 
 $(LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
