@@ -1,0 +1,144 @@
+package wire
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/stream"
+)
+
+// What a client asks of a node about jobs.
+const (
+	// Run computes a job, and replies when it is over. Meanwhile the node calls
+	// the client for the job's data.
+	Run Op[RunRequest, RunReply] = "run"
+	// Status lists the jobs that the caller may read.
+	Status Op[StatusRequest, StatusReply] = "status"
+	// Cancel ends the job with an id, and replies once it has ended.
+	Cancel Op[string, JobStatus] = "cancel"
+)
+
+// A RunRequest is a job. It has a graph, or names a protected procedure.
+type RunRequest struct {
+	// Run is the client's number for the job, which the node's calls repeat.
+	Run   int             `json:"run"`
+	Name  string          `json:"name,omitempty"`
+	Graph json.RawMessage `json:"graph,omitempty"`
+	Task  Object          `json:"task,omitzero"`
+
+	Inputs   map[string]Binding `json:"inputs"`
+	Outputs  map[string]Binding `json:"outputs"`
+	Select   graph.Selection    `json:"select,omitempty"`
+	Settings Settings           `json:"settings,omitzero"`
+	Trace    bool               `json:"trace,omitempty"`
+}
+
+// A Binding ties a slot to an object on the node, or with none, to the client.
+type Binding struct {
+	Object Object `json:"object,omitzero"`
+	// Layout and Feed describe an input that the client gives.
+	Layout stream.Layout `json:"layout,omitzero"`
+	Feed   bool          `json:"feed,omitempty"`
+}
+
+// Settings are the run options of a job. They only narrow what the node allows.
+type Settings struct {
+	On           []string      `json:"on,omitempty"`
+	Threads      int           `json:"threads,omitempty"`
+	Memory       int           `json:"memory,omitempty"`
+	DeviceMemory int           `json:"device_memory,omitempty"`
+	VerifyAll    bool          `json:"verify_all,omitempty"`
+	HangLimit    time.Duration `json:"hang_limit,omitempty"`
+	Realtime     *Realtime     `json:"realtime,omitempty"`
+}
+
+// Realtime gives each position of the outputs a deadline.
+type Realtime struct {
+	Rate float64 `json:"rate,omitempty"` // a second; 0 takes it from the output
+	Drop bool    `json:"drop,omitempty"` // what would be late
+}
+
+// A RunReply says that a job is done.
+type RunReply struct {
+	ID string `json:"id"`
+	// Report is what run --report writes.
+	Report json.RawMessage `json:"report"`
+	// Event holds what the client has not been told yet.
+	Event Event `json:"event"`
+}
+
+// A State is how far a job has come.
+type State string
+
+// The states of a job.
+const (
+	Waiting   State = "waiting"
+	Running   State = "running"
+	Done      State = "done"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Over reports whether the job has ended.
+func (s State) Over() bool { return s != Waiting && s != Running }
+
+// A JobStatus describes a job.
+type JobStatus struct {
+	ID    string `json:"id"`
+	User  string `json:"user"`
+	Name  string `json:"name"`
+	State State  `json:"state"`
+	// Reason says why it waits, or why it failed.
+	Reason string `json:"reason,omitempty"`
+	// Done and Total count the frames of its first output. Total is 0 while unknown.
+	Done    int       `json:"done"`
+	Total   int       `json:"total"`
+	Started time.Time `json:"started"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// A StatusRequest picks jobs by id, or with none, all.
+type StatusRequest struct {
+	IDs []string `json:"ids,omitempty"`
+	// Wait holds back the reply until those jobs are over.
+	Wait bool `json:"wait,omitempty"`
+}
+
+// A StatusReply lists jobs, oldest first.
+type StatusReply struct {
+	Jobs []JobStatus `json:"jobs"`
+	// Usage says what users and devices have done and hold, as far as the caller may read.
+	Usage json.RawMessage `json:"usage"`
+}
+
+// What a node asks of a client whose job it runs.
+const (
+	// ReadInput receives a box of a member of a graph.Reader.
+	ReadInput Op[Piece, None] = "input.read"
+	// NextInput receives boxes of a graph.Feed, and replies with how much it filled.
+	NextInput Op[Piece, int] = "input.next"
+	// BeginOutput gives a graph.Writer its layout, and WriteOutput sends it boxes.
+	BeginOutput Op[Piece, None] = "output.begin"
+	WriteOutput Op[Piece, None] = "output.write"
+	// WriteTrace sends bytes of the trace.
+	WriteTrace Op[Piece, None] = "trace.write"
+	// Tell says how the job is getting on.
+	Tell Op[Event, None] = "tell"
+)
+
+// A Piece is part of a slot of a job.
+type Piece struct {
+	Run    int           `json:"run"`
+	Slot   string        `json:"slot,omitempty"`
+	Member int           `json:"member,omitempty"`
+	Boxes  []stream.Box  `json:"boxes,omitempty"`
+	Layout stream.Layout `json:"layout,omitzero"`
+}
+
+// An Event is news of a job.
+type Event struct {
+	Run      int       `json:"run"`
+	Status   JobStatus `json:"status"`
+	Warnings []string  `json:"warnings,omitempty"`
+}
