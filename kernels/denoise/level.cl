@@ -1,0 +1,55 @@
+// The host defines the histogram's BINS, BIN_SHIFT and FIRST_BIN, and what white
+// noise gives: FINE_QUARTILE, COARSE_QUARTILE and FINE_MEAN.
+
+#define BLOCKS (IN1_EXTENT0 * IN1_EXTENT1)
+
+// A group estimates one frame. Its first two work-items find the quartiles of fine and coarse detail.
+KERNEL(noise_level) {
+    local uint counts[2][BINS], counted, own[2], most[2];
+    position p = GROUP();
+    int item = get_local_id(0);
+    bool trusted = false;
+    if (item < 2)
+        most[item] = 0;
+    // Round 0 is the frame's own detail, and the others are its neighbours.
+    for (int round = 0; round < INPUTS; round++) {
+        bool wanted = round == 0 || IN(0, p)[round - 1];
+        trusted |= wanted && round > 0;
+        for (int i = item; i < BINS; i += GROUP_X)
+            counts[0][i] = counts[1][i] = 0;
+        if (item == 0)
+            counted = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        view rough = INPUT(max(round, 1));
+        for (int i = item; wanted && i < BLOCKS; i += GROUP_X) {
+            global const uint *b = AT(uint, rough, with_xy(p, i % IN1_EXTENT0, i / IN1_EXTENT0));
+            if (!(b[0] | b[1]))
+                continue;
+            long room = min((long)b[4], (256L << ARG_DEPTH) - 256 - b[4]);
+            uint halves = room * FINE_MEAN < 256L * b[0] ? 3 : 2;
+            for (int k = 0; k < 2; k++) {
+                float detail = convert_float_rte(b[(round ? 2 : 0) + k] * halves / 2);
+                atomic_inc(&counts[k][max(as_uint(detail) >> BIN_SHIFT, (uint)FIRST_BIN) - FIRST_BIN]);
+            }
+            atomic_inc(&counted);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (item < 2) {
+            uint bin = 0;
+            for (uint sum = counts[item][0]; 4L * counted >= BLOCKS && sum < (counted + 3) / 4; sum += counts[item][bin])
+                bin++;
+            uint quartile = as_float((bin + FIRST_BIN) << BIN_SHIFT);
+            if (round == 0)
+                own[item] = quartile;
+            else
+                most[item] = max(most[item], quartile);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (item > 0)
+        return;
+    ulong fine = ((ulong)(trusted ? min(own[0], most[0]) : own[0]) << (16 - ARG_DEPTH)) / FINE_QUARTILE;
+    ulong coarse = (min((ulong)own[1], most[1] * 181UL >> 8) << (16 - ARG_DEPTH)) / COARSE_QUARTILE;
+    OUT(0, p)[0] = min(fine, 65535UL);
+    OUT(0, p)[1] = min(max(fine, coarse), 65535UL);
+}

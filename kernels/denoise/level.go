@@ -1,0 +1,130 @@
+package denoise
+
+import (
+	"math"
+
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+)
+
+// Level is noise_level.
+var Level = &task.Task{
+	Name: "noise_level",
+	Doc: `Estimate the fine and coarse noise of each frame from its roughness.
+
+Each measure is the lower quartile over the frame's blocks, to 1 part in 64,
+scaled to the standard deviation of white Gaussian noise. Blocks with no detail
+are left out, and if they are over three quarters of all, there is no noise.
+Blocks whose noise is clipped at an end of the range count one and a half times.
+
+Detail that the trusted neighbours share is texture. So fine noise is at most the
+greatest fine change from a neighbour. Coarse noise is at most the greatest coarse
+change over the square root of 2, but at least the fine noise. With no trusted
+neighbour, it equals the fine noise.`,
+	In:        []task.Port{trustPort, {Name: "roughness", Doc: "The frame's roughness against each neighbour.", Many: true}},
+	Out:       []task.Port{noisePort},
+	Params:    []task.Param{depthParam},
+	Bind:      bindLevel,
+	Reference: referenceLevel,
+	Variants:  []task.Variant{levelCL},
+	Version:   "1",
+}
+
+var depthParam = task.Param{Name: "depth", Doc: "The bits of the video's samples.", Default: task.Int(8), Min: 8, Max: fullDepth}
+
+// What white noise of standard deviation 1 gives: the lower quartile of each
+// detail, and the mean of fine detail. Coarse detail holds more of the picture,
+// so its figure is raised by a tenth.
+const fineQuartile, coarseQuartile, fineMean = 95, 49, 102
+
+// A histogram has a bin for 0, then 64 for each octave: the leading bits of a float32.
+type histogram [bins]uint32
+
+const (
+	binShift = 17
+	firstBin = 127<<6 - 1
+	bins     = 25<<6 + 1
+)
+
+func (h *histogram) add(v uint32) {
+	h[max(math.Float32bits(float32(v))>>binShift, firstBin)-firstBin]++
+}
+
+// quartile returns the least value of the bin that holds the lower quartile of n values.
+func (h *histogram) quartile(n uint32) uint64 {
+	bin := uint32(0)
+	for sum := h[0]; sum < (n+3)/4; sum += h[bin] {
+		bin++
+	}
+	return uint64(math.Float32frombits((bin + firstBin) << binShift))
+}
+
+func bindLevel(c *task.Call) error {
+	if err := checkTrust(c, 0, len(c.In)-1); err != nil {
+		return err
+	}
+	c.Read(wholeFrames(c.In[0]))
+	for i, in := range c.In[1:] {
+		const remedy = "pass results of roughness for one plane"
+		if len(in.Dims) != 3 {
+			return c.Refuse(i+1, "u32x5 over x, y and t", remedy)
+		}
+		if err := checkFrames(c, i+1, roughElem, c.In[1].Dims[0].Size, c.In[1].Dims[1].Size, remedy); err != nil {
+			return err
+		}
+		c.Read(wholeFrames(in))
+	}
+	out := stream.Array(stream.U16, 2, 1, 1)
+	out.Dims[2] = c.In[0].Outer()
+	c.Write(out, 2)
+	return nil
+}
+
+func referenceLevel(c *task.Call, t *task.Tile) error {
+	depth := c.Int("depth")
+	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
+		fine, coarse := quartiles(t.In[1], frame, ownFine, depth)
+		var trusted bool
+		var mostFine, mostCoarse uint64
+		for i, trust := range stream.Row[uint8](t.In[0], 0, 0, frame) {
+			if trust != 0 {
+				f, c := quartiles(t.In[1+i], frame, changeFine, depth)
+				trusted, mostFine, mostCoarse = true, max(mostFine, f), max(mostCoarse, c)
+			}
+		}
+		if trusted {
+			fine = min(fine, mostFine)
+		}
+		fine = fine << (fullDepth - depth) / fineQuartile
+		coarse = min(coarse, mostCoarse*181>>8) << (fullDepth - depth) / coarseQuartile
+		out := stream.Row[uint16](t.Out[0], 0, 0, frame)
+		out[0], out[1] = uint16(min(fine, math.MaxUint16)), uint16(min(max(fine, coarse), math.MaxUint16))
+	}
+	return nil
+}
+
+// quartiles returns those of a frame's lane of fine detail, and of the coarse one after it.
+func quartiles(rough stream.View, frame, lane, depth int) (fine, coarse uint64) {
+	const area = roughSide * roughSide
+	var fines, coarses histogram
+	var counted uint32
+	top := int64(area<<depth - area)
+	for y := range rough.Box[1].Hi {
+		for b := stream.Row[uint32](rough, 0, y, frame); len(b) > 0; b = b[roughLanes:] {
+			if b[ownFine]|b[ownCoarse] == 0 {
+				continue
+			}
+			halves := uint32(2)
+			if room := min(int64(b[blockSum]), top-int64(b[blockSum])); room*fineMean < int64(b[ownFine])*area {
+				halves = 3
+			}
+			fines.add(b[lane] * halves / 2)
+			coarses.add(b[lane+1] * halves / 2)
+			counted++
+		}
+	}
+	if 4*int(counted) < rough.Box[:2].Volume() {
+		return 0, 0
+	}
+	return fines.quartile(counted), coarses.quartile(counted)
+}
