@@ -44,13 +44,9 @@ func Open(ctx context.Context, path string, opts Options) (*Input, error) {
 
 // OpenAll opens every path or none, and refuses a pipe that is named twice.
 func OpenAll(ctx context.Context, paths []string, opts Options) ([]*Input, error) {
-	var raw *video.Format
-	if opts.Raw != "" {
-		format, err := video.ParseRaw(opts.Raw)
-		if err != nil {
-			return nil, err
-		}
-		raw = &format
+	raw, err := opts.rawFormat()
+	if err != nil {
+		return nil, err
 	}
 	if err := distinctPipes(paths); err != nil {
 		return nil, err
@@ -67,6 +63,15 @@ func OpenAll(ctx context.Context, paths []string, opts Options) ([]*Input, error
 		inputs = append(inputs, in)
 	}
 	return inputs, nil
+}
+
+// rawFormat returns what Raw describes, or nil.
+func (o Options) rawFormat() (*video.Format, error) {
+	if o.Raw == "" {
+		return nil, nil
+	}
+	format, err := video.ParseRaw(o.Raw)
+	return &format, err
 }
 
 func (in *Input) open(ctx context.Context, path string, raw *video.Format, opts Options) error {

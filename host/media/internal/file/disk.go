@@ -18,6 +18,7 @@ type Disk struct {
 	fd    int
 	start int // where standard input stood when it was inherited
 	Size  int
+	bytes io.ReaderAt // stands in for fd, if it is set
 }
 
 // Bytes returns the n bytes at an offset, or fewer at the end of the file.
@@ -95,7 +96,7 @@ func (s section) ReadAt(buf []byte, offset int64) (int, error) {
 
 func (d *Disk) read(bufs [][]byte, offset int) error {
 	for bufs = advance(bufs, 0); len(bufs) > 0; {
-		n, err := unix.Preadv(d.fd, bufs, int64(d.start+offset))
+		n, err := d.readSome(bufs, int64(d.start+offset))
 		switch {
 		case errors.Is(err, unix.EINTR):
 			continue
@@ -107,6 +108,13 @@ func (d *Disk) read(bufs [][]byte, offset int) error {
 		bufs, offset = advance(bufs, n), offset+n
 	}
 	return nil
+}
+
+func (d *Disk) readSome(bufs [][]byte, offset int64) (int, error) {
+	if d.bytes != nil {
+		return d.bytes.ReadAt(bufs[0], offset)
+	}
+	return unix.Preadv(d.fd, bufs, offset)
 }
 
 const (

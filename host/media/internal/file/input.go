@@ -21,6 +21,13 @@ type Input struct {
 	conn   conn
 	path   string // empty if inherited
 	opened unix.Stat_t
+	dir    string // for a copy of bytes that are in no file
+}
+
+// FromBytes returns an Input for bytes that never change. Share copies them to an
+// unlinked file in dir.
+func FromBytes(data *io.SectionReader, dir string) *Input {
+	return &Input{Disk: &Disk{fd: -1, Size: int(data.Size()), bytes: data}, conn: conn{fd: -1}, dir: dir}
 }
 
 // Open opens a path, or standard input for "-". It waits for a FIFO's writer.
@@ -50,7 +57,7 @@ func (in *Input) classify(ctx context.Context) error {
 		return unix.EISDIR
 	case unix.S_IFREG:
 		start, err := unix.Seek(in.conn.fd, 0, io.SeekCurrent)
-		in.Disk = &Disk{in.conn.fd, int(start), int(max(in.opened.Size-start, 0))}
+		in.Disk = &Disk{fd: in.conn.fd, start: int(start), Size: int(max(in.opened.Size-start, 0))}
 		return err
 	}
 	in.Pipe = newPipe(in.conn)
@@ -77,7 +84,7 @@ func (in *Input) Spool(ctx context.Context, dir string, limit int) error {
 	}
 	n, err := in.Pipe.copyTo(ctx, spool, limit)
 	err = errors.Join(err, in.conn.close())
-	in.conn, in.Pipe, in.Disk = spool, nil, &Disk{spool.fd, 0, n}
+	in.conn, in.Pipe, in.Disk = spool, nil, &Disk{fd: spool.fd, Size: n}
 	return err
 }
 
@@ -109,7 +116,17 @@ func Scratch(dir string) (*os.File, error) {
 }
 
 // Share returns the file for a child process. The caller closes it.
-func (in *Input) Share() (*os.File, error) { return in.conn.dup() }
+func (in *Input) Share() (_ *os.File, err error) {
+	if d := in.Disk; d != nil && d.bytes != nil && in.conn.fd < 0 {
+		if in.conn, err = scratch(in.dir); err != nil {
+			return nil, err
+		}
+		if _, err := io.Copy(&Disk{fd: in.conn.fd}, io.NewSectionReader(d.bytes, 0, int64(d.Size))); err != nil {
+			return nil, err
+		}
+	}
+	return in.conn.dup()
+}
 
 // Is reports whether the input is the given file.
 func (in *Input) Is(id ID) bool { return idOf(&in.opened) == id }
