@@ -12,6 +12,7 @@ import (
 	"github.com/accelnode/accelnode/kernels/composite"
 	"github.com/accelnode/accelnode/kernels/convolve"
 	"github.com/accelnode/accelnode/kernels/delay"
+	"github.com/accelnode/accelnode/kernels/denoise"
 	"github.com/accelnode/accelnode/kernels/flow"
 	"github.com/accelnode/accelnode/kernels/fold"
 	"github.com/accelnode/accelnode/kernels/histogram"
@@ -26,8 +27,10 @@ import (
 	"github.com/accelnode/accelnode/kernels/selection"
 	"github.com/accelnode/accelnode/kernels/separable"
 	"github.com/accelnode/accelnode/kernels/sobel"
+	"github.com/accelnode/accelnode/kernels/track"
 	"github.com/accelnode/accelnode/kernels/vectors"
 	"github.com/accelnode/accelnode/kernels/verify"
+	"github.com/accelnode/accelnode/kernels/warp"
 )
 
 // Registry returns a new registry of every built-in task. The caller may change
@@ -38,11 +41,13 @@ func Registry() task.Registry {
 		rearrange.Crop, rearrange.Flip, rearrange.Transpose, rearrange.Decimate, rearrange.Concatenate,
 		checksum.Task, compensate.Task, delay.Task, flow.Draw, motion.Search,
 		residual.Add, residual.Subtract, vectors.Task, verify.Task,
+		denoise.Roughness, denoise.Level, denoise.Merge, denoise.Shrink,
 		compare.Similarity, compare.Scores,
 		fold.Task, fold.Running, fold.Last, fold.Ones, histogram.Task,
 		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest, quantize.Sums, quantize.Seed, quantize.Train,
 		composite.Blend, composite.Paint, pixels.Task,
 		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma, colour.Task,
 		median.Task, sobel.Task, selection.Select, selection.Positions,
+		track.Refine, track.Between, warp.Task, warp.Between, rearrange.Retime, rearrange.Interleave, rearrange.Lane,
 	)
 }

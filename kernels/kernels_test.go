@@ -1,6 +1,7 @@
 package kernels_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +12,8 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels"
+	"github.com/accelnode/accelnode/kernels/internal/picture"
+	"github.com/accelnode/accelnode/kernels/track"
 )
 
 // usual returns a call of each task with its defaults, on small frames.
@@ -18,7 +21,10 @@ func usual(t *testing.T) (calls []*task.Call) {
 	plane, sums := stream.Array(stream.U8, 96, 64, 4), stream.Array(stream.U64, 4)
 	field := stream.Array(stream.I16.WithLanes(2).WithMax(16), 6, 4, 4)
 	square := stream.Array(stream.F32, 24, 24)
+	noise, trust := stream.Array(stream.U16, 2, 1, 4), stream.Array(stream.U8, 1, 1, 4)
 	inputs := map[string][]stream.Type{
+		"roughness": {plane, plane}, "noise_level": {trust, plane.WithElem(stream.U32.WithLanes(5).WithMax(1 << 24))},
+		"merge_frames": {plane, noise, trust, plane}, "shrink": {plane.WithElem(stream.U16), plane, noise},
 		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
 		"crop": {plane}, "flip": {plane}, "transpose": {plane}, "decimate": {plane}, "concatenate": {plane, plane},
 		"code_sums":       {stream.Array(stream.U8, 16, 24), stream.Array(stream.F32, 16, 3), stream.Array(stream.I32, 24), stream.Array(stream.F32, 24)},
@@ -34,6 +40,13 @@ func usual(t *testing.T) (calls []*task.Call) {
 		"blur": {plane}, "sharpen": {plane}, "scale": {plane}, "fir": {square, stream.Array(stream.F32, 5)}, "resample": {square},
 		"median": {plane}, "sobel": {plane}, "select": {plane, plane}, "positions": {plane},
 	}
+	fine := picture.Field(plane, field.Elem, 16)
+	cost, retimed := fine.WithElem(track.Cost), picture.Timing{Num: 1, Den: 2}.Retimed(fine)
+	maps.Copy(inputs, map[string][]stream.Type{
+		"refine_motion": {plane, plane, fine}, "motion_between": {plane, plane, fine, fine, cost, cost, stream.Array(stream.U8, 1, 1, 4)},
+		"warp": {plane, fine}, "warp_between": {plane, plane, retimed, retimed.WithElem(stream.U16.WithMax(picture.Whole))},
+		"repeat_frames": {plane}, "interleave": {plane, plane}, "lane": {field},
+	})
 	args := map[string]task.Args{"resample": {"source": task.Int(44100)}}
 	for _, of := range kernels.Registry().Sorted() {
 		if of.Spawn == nil { // it has no kernel

@@ -30,6 +30,7 @@ func builtins(tasks task.Registry) starlark.StringDict {
 	all["compute"] = starlark.NewBuiltin("compute", computeNow)
 	all["value"] = starlark.NewBuiltin("value", numbersOf)
 	addScenes(all)
+	addLibrary(all)
 	return all
 }
 

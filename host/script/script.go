@@ -189,10 +189,13 @@ func locate(err error) error {
 // innermost returns the line of the script that a stack has reached.
 func innermost(stack starlark.CallStack) string {
 	depth := 0
-	for depth < len(stack)-1 && stack.At(depth).Pos.Line == 0 { // a built-in has no line
+	for depth < len(stack)-1 && builtIn(stack.At(depth).Pos) {
 		depth++
 	}
 	return line(stack.At(depth).Pos)
 }
+
+// builtIn reports whether a position is in a built-in function, which is no line of the script.
+func builtIn(p syntax.Position) bool { return p.Line == 0 || p.Filename() == libraryFile }
 
 func line(p syntax.Position) string { return fmt.Sprintf("%s:%d", p.Filename(), p.Line) }

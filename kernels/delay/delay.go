@@ -12,16 +12,16 @@ var Task = &task.Task{
 	Name: "delay",
 	Doc: `Move a stream later along its outermost dimension.
 
-out[t] = in[t - by], and the length does not change. Before the start, "grey"
+out[t] = in[t - by], and the length does not change. Beyond either end, "grey"
 gives 2^(depth-1) for unsigned elements and 0 for others, "zero" gives 0, and
-"edge" repeats the first frame. A delay copies nothing, and is the step back
+"edge" repeats the end frame. A delay copies nothing, and is the step back
 that a feedback loop needs.`,
 	In:  []task.Port{{Name: "in", Doc: "Any stream."}},
 	Out: []task.Port{{Name: "out", Doc: "The same stream, later."}},
 	Params: []task.Param{
-		{Name: "by", Doc: "The delay in frames.", Default: task.Int(1), Max: 1 << 20},
+		{Name: "by", Doc: "The delay in frames. A negative one looks ahead.", Default: task.Int(1), Min: -1 << 20, Max: 1 << 20},
 		{
-			Name: "fill", Doc: "What comes before the first frame.", Default: task.Text("grey"),
+			Name: "fill", Doc: "What lies beyond the ends.", Default: task.Text("grey"),
 			Choices: []task.Value{task.Text("grey"), task.Text("zero"), task.Text("edge")},
 		},
 	},

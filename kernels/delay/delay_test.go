@@ -21,6 +21,7 @@ func TestKnownAnswers(t *testing.T) {
 		{nil, []uint16{512, 512, 1, 2, 3, 4}},
 		{task.Args{"fill": task.Text("zero"), "by": task.Int(2)}, []uint16{0, 0, 0, 0, 1, 2}},
 		{task.Args{"fill": task.Text("edge"), "by": task.Int(9)}, []uint16{1, 2, 1, 2, 1, 2}},
+		{task.Args{"fill": task.Text("edge"), "by": task.Int(-1)}, []uint16{3, 4, 5, 6, 5, 6}},
 		{task.Args{"by": task.Int(0)}, []uint16{1, 2, 3, 4, 5, 6}},
 	} {
 		c := conformtest.Call(t, delay.Task, tc.args, in)

@@ -23,6 +23,8 @@ func TestDocstringsDescribeTheGraphs(t *testing.T) {
 		"histogram":   {video},
 		"compare":     {video, video},
 		"convert":     {video},
+		"interpolate": {video},
+		"motion":      {video},
 		"lookup":      {video},
 		"reconstruct": {video, stream.Single(stream.Array(stream.I16, 2, 2, 1, 3))},
 	}

@@ -63,16 +63,8 @@ func (g Grid) Blocks(reach int) stream.Pattern {
 // whose parameters include Block and Reach.
 func CheckGrid(c *task.Call) error {
 	plane, field, block := c.In[0], c.In[1], c.Int("block")
-	if err := CheckSamples(c, 0); err != nil {
+	if err := CheckPlane(c, 0); err != nil {
 		return err
-	}
-	if len(plane.Dims) != 3 || plane.Dims[0].Size == stream.Open || plane.Dims[1].Size == stream.Open {
-		return c.Refuse(0, "a stream over x, y and t whose frames have a known size", "pass a plane of a video")
-	}
-	for _, d := range plane.Dims[:2] {
-		if d.Scale != 1 && d.Scale != 2 && d.Scale != 4 {
-			return c.Refuse(0, "a plane subsampled by 1, 2 or 4", fmt.Sprintf("its %s is subsampled by %d", d.Name, d.Scale))
-		}
 	}
 	if len(field.Dims) != 3 || field.Elem.WithMax(Vector.Max) != Vector {
 		return c.Refuse(1, "i16x2 over x, y and t", "pass the vectors of motion_search, or convert an array with as_vectors")

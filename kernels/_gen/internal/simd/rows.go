@@ -9,11 +9,7 @@ import (
 // Spread returns a vector that holds a 32-bit parameter in every lane.
 func Spread(name string) reg.VecVirtual {
 	v := build.YMM()
-	at, err := build.Param(name).Resolve()
-	if err != nil {
-		panic(err)
-	}
-	build.VBROADCASTSS(at.Addr, v)
+	build.VBROADCASTSS(Address(build.Param(name)), v)
 	return v
 }
 

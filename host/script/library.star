@@ -1,0 +1,90 @@
+# Built-in functions for video. library.go lists them, and docs/scripts.md describes them.
+
+def pyramid(luma):
+    if len(luma.planes) != 1 or not luma.frames and len(luma.shape) != 3 or luma.dtype not in ("u8", "u16") or luma.depth < 8:
+        fail("pyramid: it takes one plane of 8 to 16 bits, such as video.y, not %s" % luma)
+    level = luma.planes[0]
+    if level.depth > 8:
+        level = cast(level >> (level.depth - 8), "u8")
+    levels = [blur(level, sigma = 0.66)]
+    for _ in range(5):
+        level = scale(level, size = "%dx%d" % ((level.width + 1) // 2, (level.height + 1) // 2), method = "bilinear")
+        levels.append(level)
+    return levels
+
+def track(levels, to = -1, at = 0, block = 16, search = None, precision = 4):
+    if search == None:
+        search = min(max((max(levels[0].width, levels[0].height) + 239) // 240 * 16, 32), 512)
+    if type(search) != "int" or search < 1 or search > 512:
+        fail("--search must be a whole number from 1 to 512, not %r" % search)
+    if block not in (8, 16):
+        fail("--block must be 8 or 16, not %r" % block)
+
+    # The exhaustive search at the top spans at most 16 of its pixels.
+    top = 2 + len([n for n in (64, 128, 256) if search > n])
+    pairs = [(_later(level, at), _later(level, to)) for level in levels]
+    reach = [(search + (1 << n) - 1) >> n for n in range(top + 1)]
+    vectors, cost = motion_search(block = 8, search = reach[top], *pairs[top])
+    fields = {}
+    for n in range(top - 1, -1, -1):
+        vectors, cost = refine_motion(
+            guide = vectors,
+            gain = 8 if n == top - 1 else 2,
+            block = block if n == 0 else 8,
+            search = reach[n],
+            precision = precision if n == 0 else 2,
+            *pairs[n]
+        )
+        fields[n] = vectors
+    n = max(top - 1, 1)
+    return vectors, cost, _cut(pairs[n][0], warp(pairs[n][1], fields[n]))
+
+def _later(stream, by):
+    return delay(stream, by = -by, fill = "edge") if by else stream
+
+def _cut(frame, prediction):
+    """Compares detail, which a fade keeps and a cut does not. Detail is limited, so that a few hard edges do not decide."""
+    a, b = [clamp(picture - blur(picture, sigma = 1.3), -8, 8) for picture in (frame, prediction)]
+    unlike = sum(5 * abs(a - b) - 2 * (abs(a) + abs(b)) - 2, "x", "y", keep = True)
+    jump = sum(abs(frame - prediction) - 48, "x", "y", keep = True)
+    return greater(maximum(unlike, jump), 0)
+
+def _field_order(video):
+    orders = [tag[1:] for tag in video.tags if tag in ("It", "Ib", "Im")]
+    return orders[-1] if orders else None
+
+def progressive(video, job):
+    if _field_order(video):
+        fail("the video is interlaced, and %s would mix its fields; deinterlace it first, as with: ffmpeg -i IN -vf bwdif OUT" % job)
+    return video
+
+def by_field(video, function):
+    if not _field_order(video):
+        return function(video)
+    tags = [tag for tag in video.tags if tag not in ("It", "Ib", "Im")] + ["Ip"]
+    even, odd = [function(_each_plane(video, lambda _, plane: _rows(plane, first)).with_tags(tags)) for first in (0, 1)]
+    return _each_plane(video, lambda name, plane: crop(interleave(getattr(even, name), getattr(odd, name)), y = (0, plane.height)))
+
+def _rows(plane, first):
+    """Returns every other row. A field that is a row short repeats its last."""
+    if first and plane.height > 1:
+        plane = crop(plane, y = (1, None))
+        if plane.height % 2 == 0:
+            plane = concatenate([plane, crop(plane, y = (-2, -1))], "y")
+    return decimate(plane, y = 2)
+
+def _each_plane(video, function):
+    return video.replace(checksum = None, **{name: function(name, getattr(video, name)) for name in "yuvrgba".elems() if getattr(video, name)})
+
+def side_by_side(before, after):
+    # The first picture ends on a whole chroma sample, so it may repeat its last column.
+    unit = 1
+    if before.u and before.u.width < before.width:
+        unit = 2 if 2 * before.u.width >= before.width else 4
+
+    def join(name, right):
+        left = getattr(before, name)
+        more = 0 if name in ("u", "v") else -before.width % unit
+        return concatenate([left] + [crop(left, x = (-1, None))] * more + [right], "x")
+
+    return _each_plane(after, join)
