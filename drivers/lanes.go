@@ -12,7 +12,7 @@ type Lanes struct {
 	began          time.Time // times count from it, since one clock is quicker to read than two
 	mu             sync.Mutex
 	wake           sync.Cond
-	urgent, normal queue
+	urgent, normal Queue[*Batch]
 	closed         bool
 	inUse          []sync.Mutex // by lane
 	running        sync.WaitGroup
@@ -48,9 +48,9 @@ func (l *Lanes) Submit(b *Batch) {
 		b.Done(b)
 		return
 	case b.Urgent:
-		l.urgent.push(b)
+		l.urgent.Push(b)
 	default:
-		l.normal.push(b)
+		l.normal.Push(b)
 	}
 	l.mu.Unlock()
 	l.wake.Signal()
@@ -109,31 +109,12 @@ func (l *Lanes) take() (b *Batch, closed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
-		if b = l.urgent.pop(); b == nil {
-			b = l.normal.pop()
+		if b = l.urgent.Pop(); b == nil {
+			b = l.normal.Pop()
 		}
 		if b != nil || l.closed {
 			return b, l.closed
 		}
 		l.wake.Wait()
 	}
-}
-
-// A queue is a first-in, first-out list that reuses its memory.
-type queue struct {
-	front, back []*Batch
-	next        int
-}
-
-func (q *queue) push(b *Batch) { q.back = append(q.back, b) }
-
-func (q *queue) pop() *Batch {
-	if q.next == len(q.front) {
-		if len(q.back) == 0 {
-			return nil
-		}
-		q.front, q.back, q.next = q.back, q.front[:0], 0
-	}
-	q.next++
-	return q.front[q.next-1]
 }

@@ -75,11 +75,25 @@ type Job struct {
 	Progress func(monitor.Progress)
 	// Trace, if set, receives a trace that Perfetto opens.
 	Trace io.Writer
+	// Realtime, if set, paces the job by its source's rate and gives each frame a deadline.
+	Realtime *Realtime
+	// Waiting, if set, is told why the job waits on a shared machine, and "" when it
+	// goes on. Warn is told at once what would otherwise be a note in the report: that a
+	// rate cannot be met. Neither may block.
+	Waiting, Warn func(text string)
 }
 
 // A Manager runs jobs. It holds nothing between them, so it needs no closing,
 // and it is safe for concurrent use.
-type Manager struct{ config Config }
+type Manager struct {
+	config Config
+
+	// These are set on a shared machine: share once the job is let in.
+	shared *Shared
+	user   User
+	asked  int // bytes of memory, if the user said
+	share  *place.Share
+}
 
 // Open returns a manager.
 func Open(c Config) *Manager {
@@ -93,7 +107,7 @@ func Open(c Config) *Manager {
 	} else {
 		c.Memory = min(c.Memory, available)
 	}
-	return &Manager{c}
+	return &Manager{config: c}
 }
 
 // Threads returns how many CPU threads compute.
@@ -101,6 +115,13 @@ func (m *Manager) Threads() int { return m.config.Threads }
 
 // Run computes the job's outputs. The report is nil only if no work started.
 func (m *Manager) Run(ctx context.Context, job Job) (*monitor.Report, error) {
+	if m.shared != nil {
+		return m.runShared(ctx, job)
+	}
+	return m.run(ctx, job)
+}
+
+func (m *Manager) run(ctx context.Context, job Job) (*monitor.Report, error) {
 	// Planning the outline finds most mistakes before any task has spawned.
 	outline, spawns, err := job.outline()
 	if err != nil {
@@ -138,9 +159,15 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 	work := educe.Job{
 		Inputs: job.Inputs, Outputs: job.Outputs, Progress: job.Progress,
 		DeviceMemory: c.DeviceMemory, VerifyAll: c.VerifyAll, HangLimit: c.HangLimit, SpillDir: c.Scratch,
+		Share: m.share, Warn: job.Warn,
 	}
 	if err := m.pickDevices(ctx, &work, job.Graph, explain); err != nil {
 		return work, err
+	}
+	if m.shared != nil {
+		if err := m.shared.restrict(&work); err != nil {
+			return work, err
+		}
 	}
 	request := plan.Request{
 		Graph: job.Graph, Inputs: job.Inputs, Outputs: job.Outputs, Select: job.Select,
@@ -150,12 +177,23 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 		request.Sizes.Slab = cmp.Or(c.Sizes.Slab, gpuSlab)
 	}
 	var err error
-	work.Plan, err = plan.Build(request)
+	if job.Realtime != nil {
+		if work.Realtime, err = job.realtime(); err != nil {
+			return work, err
+		}
+		request.Sizes.Stretch = max(int(work.Realtime.Rate*blockSeconds), 1)
+	}
+	if work.Plan, err = plan.Build(request); err == nil && job.Realtime != nil {
+		err = work.Plan.KeepsTime(job.Realtime.Drop)
+	}
 	return work, err
 }
 
 // loadModel reads what has been measured of this machine's devices.
 func (m *Manager) loadModel() *place.Model {
+	if m.shared != nil {
+		return m.shared.model.Fork()
+	}
 	if m.config.Devices != nil {
 		return place.LoadModel("")
 	}

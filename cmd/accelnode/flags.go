@@ -17,8 +17,7 @@ import (
 )
 
 const (
-	maxThreads = 4096
-	maxBytes   = 1 << 60
+	maxBytes = 1 << 60
 	// ioThreads is how many goroutines can read and write while every thread computes.
 	ioThreads = 3
 )
@@ -29,6 +28,7 @@ type runOptions struct {
 	part          partFlags
 	files         media.Options
 	config        rm.Config
+	realtime      realtimeFlags
 	report, trace string
 }
 
@@ -44,8 +44,8 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 		return nil
 	})
 	flags.Func("threads", "compute on `N` threads (default: every core allowed)", func(text string) (err error) {
-		if o.config.Threads, err = strconv.Atoi(text); err != nil || o.config.Threads < 1 || o.config.Threads > maxThreads {
-			return fmt.Errorf("give a whole number from 1 to %d", maxThreads)
+		if o.config.Threads, err = strconv.Atoi(text); err != nil || o.config.Threads < 1 || o.config.Threads > rm.MaxThreads {
+			return fmt.Errorf("give a whole number from 1 to %d", rm.MaxThreads)
 		}
 		return nil
 	})
@@ -72,6 +72,7 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 		}
 		return nil
 	})
+	o.realtime.define(flags)
 	flags.StringVar(&o.report, "report", "", "write times, memory and each device's work to `FILE`, as JSON")
 	flags.StringVar(&o.trace, "trace", "", "write a trace for Perfetto to `FILE`")
 }

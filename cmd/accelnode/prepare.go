@@ -33,6 +33,10 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 	p := &prepared{line: line}
 	o.part.handOver(line)
 	p.Inputs, p.Outputs = map[string]graph.Source{}, map[string]graph.Writer{}
+	if p.Realtime, err = o.realtime.request(); err != nil {
+		return nil, err
+	}
+	p.Warn = func(text string) { note("%s", text) }
 	if p.files, err = media.OpenAll(ctx, line.inputs, o.files); err != nil {
 		return nil, err
 	}

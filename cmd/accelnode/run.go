@@ -100,6 +100,7 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 	for _, in := range p.files {
 		printNotes(in.Notes())
 	}
+	printTimeliness(report.Realtime)
 	if p.demo != nil {
 		p.demo.summarise(os.Stderr, p.line, report, p.framed())
 	} else if bar != nil {

@@ -18,6 +18,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/monitor"
@@ -46,6 +47,12 @@ type Job struct {
 	// NewArena, if set, stands in for mem.NewArena.
 	NewArena func(size int, shared bool) (*mem.Arena, error)
 
+	// Share, if set, is the job's place on a shared machine.
+	Share *place.Share
+	// Realtime, if set, has its rate. Warn is told at once if that cannot be met.
+	Realtime *Realtime
+	Warn     func(text string)
+
 	Progress func(monitor.Progress)
 	Trace    *monitor.Trace
 }
@@ -65,6 +72,8 @@ type engine struct {
 	directory
 	scheduler
 	fleet
+	timetable
+	readers drivers.Session
 	wants   []want
 	trimmed int // the least bytes held since the last trim
 	phase   int // of the sink that is being issued
@@ -125,9 +134,13 @@ func Place(ctx context.Context, job Job) (*place.Placer, error) {
 }
 
 func (e *engine) run() error {
+	if err := e.reserveNamed(); err != nil {
+		return err
+	}
 	if err := e.openHost(); err != nil {
 		return err
 	}
+	e.judgeRate()
 	e.startNamed()
 	for {
 		err := e.demandAll()
@@ -197,7 +210,12 @@ func (e *engine) close() error {
 	e.background.Wait()
 	var errs []error
 	for _, u := range e.units {
-		errs = append(errs, u.close())
+		if errs = append(errs, u.close()); u.grant != nil {
+			u.grant.Close()
+		}
+	}
+	if e.Share != nil && e.readers != nil {
+		errs = append(errs, e.readers.Close())
 	}
 	for _, p := range e.ports {
 		if p != nil && p.session != nil {

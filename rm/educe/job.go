@@ -34,7 +34,8 @@ type job struct {
 	box     stream.Box
 	unit    *unit // nil for a feed or sink, which has its own session
 	session drivers.Session
-	memory  int // where its cells are
+	seat    *place.Seat // set if its batches pass a gate
+	memory  int         // where its cells are
 	offer   place.Offer
 	subject *unit // whose results a check compares
 
@@ -50,13 +51,17 @@ type job struct {
 	done     func(*drivers.Batch)
 	ended    time.Time
 
+	// In real time, a job has the deadline of the first frame that needs it.
+	due, issued time.Time
+	dropped     bool
+
 	waits      int
 	dependents []*job
 	// void says that the job is not to run, or that it failed.
 	void bool
 }
 
-func (j *job) use(u *unit) { j.unit, j.session = u, u.session }
+func (j *job) use(u *unit) { j.unit, j.session, j.seat = u, u.session, u.seat }
 
 func (j *job) add(ops []drivers.Op) {
 	j.batches = append(j.batches, drivers.Batch{Ops: ops, Done: j.done, Urgent: j.kind != computing})
@@ -133,7 +138,10 @@ func (e *engine) newJob(kind jobKind, s *plan.Stage) *job {
 	j := pop(&e.scheduler.spare)
 	if j.done == nil {
 		j.builder.Lengths, j.builder.Locate, j.builder.Holder = e.lengths, e.locate(j), j.holder
-		j.done = func(*drivers.Batch) {
+		j.done = func(b *drivers.Batch) {
+			if j.seat != nil {
+				j.seat.Done(b)
+			}
 			if j.running.Add(-1) == 0 {
 				if j.unit != nil && j.unit.ID != 0 {
 					j.ended = time.Now()
@@ -145,6 +153,7 @@ func (e *engine) newJob(kind jobKind, s *plan.Stage) *job {
 	j.builder.Reset()
 	j.kind, j.stage, j.unit, j.memory, j.offer, j.unchecked, j.void = kind, s, nil, 0, place.Offer{}, 0, false
 	j.refs, j.inputs, j.outputs, j.held, j.made = j.refs[:0], j.inputs[:0], j.outputs[:0], j.held[:0], j.made[:0]
+	j.seat, j.due, j.dropped = nil, e.due, false
 	j.batches, j.dependents = j.batches[:0], j.dependents[:0]
 	return j
 }
@@ -172,7 +181,7 @@ func (e *engine) start(j *job) {
 	j.batches[0].Brief = len(j.batches) == 1 && j.offer.Brief()
 	for i := range j.batches {
 		j.batches[i].Limit = limit
-		j.session.Submit(&j.batches[i])
+		j.submit(&j.batches[i])
 	}
 }
 

@@ -174,6 +174,7 @@ func (e *engine) fetch(c *cell, memory int) error {
 	case c.rereadable():
 		j = e.newJob(reading, stage)
 		j.use(e.units[0])
+		j.session, j.seat = e.readers, nil
 		j.box, j.outputs = c.box, append(j.outputs, c)
 		j.builder.Route, j.builder.Loaded = e.Plan.CPU.Routes[stage.ID], j.unit.loaded
 		j.add(j.builder.Compute(stage, j.box, j.outputOperands()))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/graph"
@@ -24,23 +25,26 @@ type port struct {
 	issued, delivered int // in cells
 	ended             bool
 	got               int // positions that a feed's latest read gave
+	timing
 }
 
 // openHost starts the CPU and the ports, and announces the outputs.
-func (e *engine) openHost() error {
+func (e *engine) openHost() (err error) {
 	cpu := e.units[0]
 	if err := e.open(cpu); err != nil {
 		return err
 	}
 	e.ready(cpu)
+	if e.readers, err = e.openReaders(); err != nil {
+		return err
+	}
 	var feeds context.Context
 	feeds, e.stopFeeds = context.WithCancel(e.ctx)
 	for _, s := range e.Plan.Stages {
-		var err error
 		switch step := s.Root; step.Role {
 		case plan.Read:
 			reader, _ := e.Inputs[step.Slot].(graph.Reader)
-			cpu.loaded[step.ID], err = cpu.session.Load(e.ctx, task.Kernel{Run: func(t *task.Tile) error {
+			cpu.loaded[step.ID], err = e.readers.Load(e.ctx, task.Kernel{Run: func(t *task.Tile) error {
 				return reader.Read(e.ctx, step.Member, t.Out[0])
 			}})
 		case plan.Feed:
@@ -51,6 +55,9 @@ func (e *engine) openHost() error {
 			err = e.openPort(s, func(p *port, t *task.Tile) error { return p.readFeed(feeds, feed, t) })
 		case plan.Write:
 			writer := e.Outputs[step.Slot]
+			if e.Realtime != nil && e.Realtime.Drop && s.Timed() {
+				writer = &gapless{Writer: writer}
+			}
 			if err = writer.Begin(e.Plan.Layouts[step.Slot]); err == nil {
 				err = e.openPort(s, func(_ *port, t *task.Tile) error { return writer.Write(e.ctx, t.In) })
 			}
@@ -92,6 +99,15 @@ func (e *engine) issue(p *port, j *job) error {
 	for _, c := range j.outputs {
 		e.enter(c)
 	}
+	return e.enqueue(p, j)
+}
+
+// enqueue puts a job after the port's others.
+func (e *engine) enqueue(p *port, j *job) error {
+	if e.Realtime != nil && p.stage.Timed() && !j.dropped {
+		j.issued = time.Now()
+		p.underWay++
+	}
 	j.after(p.last)
 	p.last = j
 	p.issued++
@@ -113,6 +129,9 @@ func (e *engine) retire(j *job) *port {
 
 // issueSink issues the next cell of a sink, or finds that there is none.
 func (e *engine) issueSink(p *port) error {
+	if dropped, err := e.keepTime(p); dropped || err != nil {
+		return err
+	}
 	j, err := e.begin(delivering, p.stage, p.issued)
 	if err != nil {
 		return err
@@ -170,6 +189,9 @@ func (e *engine) fed(j *job) {
 // delivered notes that a cell of a sink is beyond recall.
 func (e *engine) delivered(j *job) {
 	p := e.retire(j)
+	if e.Realtime != nil && p.stage.Timed() {
+		e.clockIn(p, j)
+	}
 	if j.void {
 		return
 	}

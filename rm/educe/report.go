@@ -53,8 +53,7 @@ func (e *engine) account(j *job) {
 	switch j.kind {
 	case computing:
 		u.runs[j.stage.ID] += len(j.batches)
-		u.report.UploadedBytes += j.builder.Uploaded
-		u.report.DownloadedBytes += j.builder.Downloaded
+		u.moved(j.builder.Uploaded, j.builder.Downloaded)
 		if u.ID != 0 && len(j.batches) == 1 {
 			u.Launch.Observe(max(j.ended.Sub(j.batches[0].Start)-busy, 0), 1)
 		}
@@ -62,10 +61,10 @@ func (e *engine) account(j *job) {
 		j.subject.report.CheckedRuns += len(j.batches)
 	case uploading:
 		u.Upload.Observe(busy, j.made[0].Size)
-		u.report.UploadedBytes += j.made[0].Size
+		u.moved(j.made[0].Size, 0)
 	case downloading:
 		u.Download.Observe(busy, j.made[0].Size)
-		u.report.DownloadedBytes += j.made[0].Size
+		u.moved(0, j.made[0].Size)
 	default:
 	}
 	seconds := float64(busy) / float64(time.Second)
@@ -74,6 +73,14 @@ func (e *engine) account(j *job) {
 	}
 	if j.kind != checking && j.kind != uploading && j.kind != downloading {
 		e.report.Stages[j.stage.ID].BusySeconds += seconds
+	}
+}
+
+func (u *unit) moved(up, down int) {
+	u.report.UploadedBytes += up
+	u.report.DownloadedBytes += down
+	if u.seat != nil && up+down > 0 {
+		u.seat.Moved(up, down)
 	}
 }
 
@@ -114,6 +121,9 @@ func (e *engine) finishReport() *monitor.Report {
 	r := e.report
 	r.Seconds, r.SpilledBytes = time.Since(e.started).Seconds(), e.store.Spills()
 	r.PeakBytes = e.store.Peak(mem.Host) + e.Plan.CPU.Lanes*e.Plan.CPU.Scratch
+	if e.Realtime != nil {
+		r.Realtime = e.timeliness()
+	}
 	for _, u := range e.units {
 		if u.State == place.Idle || u.State == place.Starting && u.Faults == 0 {
 			continue

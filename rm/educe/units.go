@@ -25,6 +25,9 @@ type unit struct {
 	session drivers.Session
 	loaded  []int // its number for the kernel of each step
 	report  *monitor.DeviceReport
+	// On a shared machine, it has a seat while it has a session.
+	seat  *place.Seat
+	grant *place.Grant
 
 	cells, runs []int       // how many cells it was given and tiles it finished, by stage
 	failed      bool        // a fault awaits recovery
@@ -39,6 +42,10 @@ func (u *unit) memoryFor(s *plan.Stage) int {
 }
 
 func (u *unit) close() error {
+	if u.seat != nil {
+		u.seat.Close()
+		u.seat = nil
+	}
 	session := u.session
 	if u.session = nil; session == nil {
 		return nil
@@ -71,6 +78,9 @@ func (e *engine) addUnits(candidates []place.Candidate) {
 // memory is the host's gets half of what the host's budget can spare.
 func (e *engine) deviceBudget(info drivers.Info) int {
 	budget := min(cmp.Or(e.DeviceMemory, info.Memory), info.Memory)
+	if e.Share != nil {
+		budget = min(budget, max(e.Share.Allowance(info), leastDeviceShare))
+	}
 	if info.Unified {
 		budget = min(budget, (e.store.Limit(mem.Host)-e.Plan.Need())/2)
 	}
@@ -137,8 +147,16 @@ func (e *engine) open(u *unit) (err error) {
 		}
 	}
 	proofs := e.proofs(u, kernels, &config)
+	if e.Share != nil {
+		if err := e.reserveOn(u, e.Share.Quietly()); err != nil {
+			return err
+		}
+	}
 	if u.session, err = u.Open(e.ctx, config); err != nil {
 		return err
+	}
+	if e.Share != nil {
+		u.seat = e.Share.Seat(u.Info, u.session, u.Fit.Lanes)
 	}
 	for i, k := range kernels {
 		if u.loaded[k.Step.ID], err = u.session.Load(e.ctx, k.Kernel); err == nil && proofs[i] != nil {

@@ -2,7 +2,11 @@
 // its progress, a report at the end, and a trace. It decides nothing.
 package monitor
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/accelnode/accelnode/host/stream"
+)
 
 // Progress says how much of the first output is delivered, in positions of its
 // outermost dimension, which for video are frames.
@@ -23,11 +27,27 @@ type Report struct {
 	// Stages include them.
 	SpawnedRuns int `json:"spawned_runs,omitempty"`
 
+	// Realtime is set for a job with deadlines.
+	Realtime *Timeliness `json:"realtime,omitempty"`
+
 	Devices []*DeviceReport `json:"devices"`
 	Stages  []*StageReport  `json:"stages"`
 	// Notes are what to tell a user after a success: faults that the run survived, and
 	// tasks that a named device could not take.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// Timeliness counts the frames, or samples of sound, of the output that was late most.
+type Timeliness struct {
+	Rate   float64 `json:"rate"` // of the source
+	Frames int     `json:"frames"`
+	// Late includes those that were dropped.
+	Late    int `json:"late"`
+	Dropped int `json:"dropped"`
+	// DroppedSpans lists the first thousand runs of dropped frames.
+	DroppedSpans []stream.Span `json:"dropped_spans,omitempty"`
+	// WorstSeconds is the longest that a frame came after its deadline.
+	WorstSeconds float64 `json:"worst_seconds"`
 }
 
 // A DeviceReport counts what one device did.
@@ -64,6 +84,7 @@ const mostNotes = 100
 // Devices and stages of one name count together.
 func (r *Report) Add(run *Report) {
 	r.PeakBytes, r.SpilledBytes = max(r.PeakBytes, run.PeakBytes), r.SpilledBytes+run.SpilledBytes
+	r.Realtime = run.Realtime
 	for _, d := range run.Devices {
 		if i := slices.IndexFunc(r.Devices, func(e *DeviceReport) bool { return e.Name == d.Name }); i >= 0 {
 			r.Devices[i].add(d)

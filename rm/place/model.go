@@ -59,7 +59,8 @@ type Model struct {
 	// Passed holds the variants from kernel packs that bench found right.
 	Passed map[string]bool `json:"passed"`
 
-	path string
+	path   string
+	shared *SharedModel // what it was forked from, if anything
 }
 
 // LoadModel reads the model in dir. With no dir, the model does not persist.
@@ -79,6 +80,9 @@ func (m *Model) cost(info drivers.Info, work string) *Cost {
 	key := keyOf(info, work)
 	if m.Costs[key] == nil {
 		m.Costs[key] = &Cost{Samples: make([]float32, 0, keptSamples)}
+		if m.shared != nil {
+			m.shared.fill(key, m.Costs[key])
+		}
 	}
 	return m.Costs[key]
 }
@@ -103,6 +107,9 @@ func SetPassed(dir string, info drivers.Info, t *task.Task, v task.Variant, pass
 
 // Save adds what this model has measured to what is on disk now.
 func (m *Model) Save() error {
+	if m.shared != nil {
+		return m.shared.merge(m)
+	}
 	if m.path == "" {
 		return nil
 	}

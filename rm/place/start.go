@@ -63,3 +63,28 @@ func (p *Placer) typical(d *Device, s *plan.Stage) Offer {
 	}
 	return p.offer(d, s, applications(s), up, down)
 }
+
+// Load returns the part of the devices' time that it takes to keep up with a
+// source of some rate, as far as costs are measured. Each stage is taken to be
+// spread over all devices that may run it.
+func (p *Placer) Load(rate float64) (load float64) {
+	for _, s := range p.plan.Stages {
+		if s.Root.Role != plan.Compute || !s.Paced() {
+			continue
+		}
+		var cells float64 // in a second
+		for _, d := range p.Devices {
+			if d.State == Gone || !p.Allowed(d, s) || !p.promising(d, s) {
+				continue
+			}
+			if o := p.typical(d, s); o.Compute > 0 {
+				cells += 1 / o.pace().Seconds()
+			}
+		}
+		if demand := s.Root.Demand; cells > 0 {
+			frame := float64(demand[:len(demand)-1].Volume()) / s.Source(1)
+			load += rate * frame / float64(applications(s)) / cells
+		}
+	}
+	return load
+}

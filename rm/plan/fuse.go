@@ -42,7 +42,7 @@ func (p *Plan) fuse() {
 		s.ID = i
 		if s.Root.Role > Write {
 			from := s.Root.In[0].Stream.From
-			s.Root.rate, s.Root.Join = from.rate, from.Join
+			s.Root.rate, s.Root.paced, s.Root.Join = from.rate, from.paced, from.Join
 		}
 		if s.Root.Role >= Write {
 			p.Sinks = append(p.Sinks, s)

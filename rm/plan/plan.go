@@ -56,6 +56,8 @@ type Step struct {
 	sparse bool
 	// rate is its outermost applications for each outermost sample of a source.
 	rate float64
+	// paced says that it is a source over time, or moves along with one.
+	paced bool
 }
 
 // An Input is an edge from a stream to a step.

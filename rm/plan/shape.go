@@ -19,6 +19,9 @@ type Sizes struct {
 	Cell int
 	// Tile is for one run on a core, and suits its second-level cache.
 	Tile int
+	// Stretch, if set, is the most source samples that a cell spans along the
+	// outermost dimension. It bounds latency.
+	Stretch int
 }
 
 var defaultSizes = Sizes{Slab: 2 << 20, Cell: 16 << 20, Tile: 400 << 10}
@@ -36,6 +39,8 @@ func (p *Plan) fitBudget(r Request) error {
 		Slab: cmp.Or(r.Sizes.Slab, defaultSizes.Slab),
 		Cell: cmp.Or(r.Sizes.Cell, defaultSizes.Cell),
 		Tile: cmp.Or(r.Sizes.Tile, defaultSizes.Tile),
+
+		Stretch: r.Sizes.Stretch,
 	}}
 	for s := ladder[0]; s.Cell > leastCell; ladder = append(ladder, s) {
 		s.Cell /= 2
@@ -74,6 +79,17 @@ func (p *Plan) fitBudget(r Request) error {
 // Need returns the bytes of cells with which any one cell can be made.
 func (p *Plan) Need() int {
 	return slices.MaxFunc(p.Stages, func(a, b *Stage) int { return cmp.Compare(a.Need, b.Need) }).Need
+}
+
+// Ample returns a budget that keeps these cells and threads, with room for every
+// stage to work at once and for the sinks to look ahead.
+func (p *Plan) Ample() int {
+	const spare = 8 << 20
+	bytes := spare + 2*p.Least + 2*p.CPU.Lanes*p.CPU.Scratch + (p.Ahead+2)*p.Pace
+	for _, s := range p.Stages {
+		bytes += s.Need
+	}
+	return bytes
 }
 
 // shape cuts every stage, and returns the least budget for that cut.
@@ -144,6 +160,9 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 	for name, n := range bytes {
 		if bytes[name] = max(float64(slab)/max(n, 1), min(least[name], 32*float64(slab)/max(n, 1))); live[name] {
 			bytes[name] = 1
+		}
+		if most := p.sizes.Stretch; most > 0 {
+			bytes[name] = min(bytes[name], float64(most))
 		}
 	}
 	return bytes

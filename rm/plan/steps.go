@@ -88,6 +88,7 @@ func (p *Plan) connect(e edge, made map[graph.Stream]*Stream) {
 		e.step.Join = pacers[0].like.From.Join
 		like, step := pacers[0].like, pacers[0].outer().Block
 		e.step.rate = like.From.rate * float64(like.outerBlock()) * float64(step.Den) / float64(step.Num)
+		e.step.paced = slices.ContainsFunc(pacers, func(in *Input) bool { return in.like.From.paced })
 	}
 }
 
@@ -97,6 +98,7 @@ func (p *Plan) add(s *Step) *Step {
 	for i, t := range s.Call.Out {
 		out := &Stream{ID: len(p.Streams), Type: t, From: s, Pattern: s.Call.Writes[i], Precious: s.Role == Feed}
 		s.Out, p.Streams = append(s.Out, out), append(p.Streams, out)
+		s.paced = (s.Role == Read || s.Role == Feed) && t.Outer().Name == "t"
 	}
 	p.Steps = append(p.Steps, s)
 	return s
