@@ -80,6 +80,7 @@ func (s *session) Load(_ context.Context, k task.Kernel) (int, error) {
 }
 
 func (s *session) run(b *drivers.Batch) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // so that a bad address fails one job, not the process
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("the kernel panicked: %v\n%s", p, debug.Stack())
