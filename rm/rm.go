@@ -75,6 +75,9 @@ type Job struct {
 	Progress func(monitor.Progress)
 	// Trace, if set, receives a trace that Perfetto opens.
 	Trace io.Writer
+	// Probe adds the kernel's timings of this whole process to the report and the
+	// trace, as far as it has the privilege.
+	Probe bool
 	// Realtime, if set, paces the job by its source's rate and gives each frame a deadline.
 	Realtime *Realtime
 	// Waiting, if set, is told why the job waits on a shared machine, and "" when it
@@ -136,10 +139,14 @@ func (m *Manager) run(ctx context.Context, job Job) (*monitor.Report, error) {
 		work.Trace = monitor.NewTrace(job.Trace)
 	}
 	var report *monitor.Report
+	stopProbe := job.watch(work)
 	if len(spawns) > 0 {
 		report, err = m.runSeries(ctx, job, work.Model, work.Trace)
 	} else {
 		report, err = educe.Run(ctx, work)
+	}
+	if reading := stopProbe(); report != nil {
+		report.Probe = reading
 	}
 	if job.Trace != nil {
 		err = errors.Join(err, work.Trace.Close())

@@ -82,6 +82,7 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 			return err
 		}
 	}
+	p.Probe = o.report != "" || o.trace != ""
 	bar := showProgress(&p.Job)
 	report, err := manager.Run(ctx, p.Job)
 	bar.remove()

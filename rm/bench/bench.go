@@ -15,6 +15,7 @@ import (
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/conform"
+	"github.com/accelnode/accelnode/drivers/probe"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm/place"
@@ -62,20 +63,37 @@ func Run(ctx context.Context, cases []Case, o Options) (*Report, error) {
 		return nil, err
 	}
 	r.condemn()
-	for _, k := range r.Kernels {
-		if o.CheckOnly {
-			break
-		}
-		if err := k.time(ctx, o); err != nil {
+	if !o.CheckOnly {
+		if err := r.time(ctx, o); err != nil {
 			return nil, err
 		}
-		r.condemn()
 	}
 	for _, k := range r.Kernels {
 		k.compare()
 	}
 	r.Verdict = r.verdict()
 	return r, nil
+}
+
+// time times every kernel, while the operating system times its own part.
+func (r *Report) time(ctx context.Context, o Options) error {
+	var names []string
+	for _, d := range o.Devices {
+		names = append(names, d.Info().Name)
+	}
+	p := probe.Start(probe.SubjectsFor(names)...)
+	defer p.Close()
+	for _, k := range r.Kernels {
+		if err := k.time(ctx, o); err != nil {
+			return err
+		}
+		r.condemn()
+	}
+	r.Probe = p.Read()
+	for _, h := range r.Probe.Histograms {
+		r.Notes = append(r.Notes, "Linux timed "+h.String()+".")
+	}
+	return nil
 }
 
 // check compares a variant with the reference on generated tiles, and with the

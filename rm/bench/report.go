@@ -9,6 +9,7 @@ import (
 	"github.com/accelnode/accelnode/drivers/conform"
 	"github.com/accelnode/accelnode/drivers/cpu"
 	"github.com/accelnode/accelnode/drivers/native"
+	"github.com/accelnode/accelnode/drivers/probe"
 	"github.com/accelnode/accelnode/host/task"
 )
 
@@ -32,6 +33,8 @@ type Report struct {
 	// Notes say how the times were taken.
 	Notes   []string `json:"notes,omitempty"`
 	Verdict string   `json:"verdict"`
+	// Probe is what Linux measured while the times were taken.
+	Probe *probe.Reading `json:"probe,omitempty"`
 }
 
 // A Kernel is one call, on every variant and device.

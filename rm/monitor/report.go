@@ -5,6 +5,7 @@ package monitor
 import (
 	"slices"
 
+	"github.com/accelnode/accelnode/drivers/probe"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
@@ -32,6 +33,8 @@ type Report struct {
 
 	Devices []*DeviceReport `json:"devices"`
 	Stages  []*StageReport  `json:"stages"`
+	// Probe is what Linux measured meanwhile, if the job asked.
+	Probe *probe.Reading `json:"probe,omitempty"`
 	// Notes are what to tell a user after a success: faults that the run survived, and
 	// tasks that a named device could not take.
 	Notes []string `json:"notes,omitempty"`

@@ -4,26 +4,28 @@ import (
 	"bufio"
 	"encoding/json"
 	"io"
+	"sync"
 	"time"
 )
 
 // A Trace writes events in the JSON form that Perfetto opens, as they happen,
-// so that a long job's trace takes no memory. One goroutine uses it.
+// so that a long job's trace takes no memory. It is safe for concurrent use until Close.
 type Trace struct {
+	mu     sync.Mutex
 	out    *bufio.Writer
 	start  time.Time
 	tracks map[string]int
 	prefix string
 }
 
-type event struct {
-	Name     string            `json:"name"`
-	Phase    string            `json:"ph"`
-	Process  int               `json:"pid"`
-	Thread   int               `json:"tid"`
-	Start    float64           `json:"ts"`
-	Duration float64           `json:"dur,omitempty"`
-	Args     map[string]string `json:"args,omitempty"`
+type event[T string | float64] struct {
+	Name     string       `json:"name"`
+	Phase    string       `json:"ph"`
+	Process  int          `json:"pid"`
+	Thread   int          `json:"tid"`
+	Start    float64      `json:"ts"`
+	Duration float64      `json:"dur,omitempty"`
+	Args     map[string]T `json:"args,omitempty"`
 }
 
 // NewTrace starts a trace whose clock begins now.
@@ -35,18 +37,33 @@ func NewTrace(w io.Writer) *Trace {
 
 // Span records that a lane of a device spent some time on a box.
 func (t *Trace) Span(device string, lane int, name, box string, start time.Time, took time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	track := t.track(device)
+	write(t, event[string]{name, "X", track, track*1000 + lane, micro(start.Sub(t.start)), micro(took), map[string]string{"box": box}})
+}
+
+// numbers records values as of now: with phase C as points of curves, and with i as a mark.
+func (t *Trace) numbers(device, name, phase string, values map[string]float64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	track := t.track(device)
+	write(t, event[float64]{name, phase, track, track * 1000, micro(time.Since(t.start)), 0, values})
+}
+
+func (t *Trace) track(device string) int {
 	track, ok := t.tracks[device]
 	if !ok {
 		track = len(t.tracks) + 1
 		t.tracks[device] = track
-		t.write(event{Name: "process_name", Phase: "M", Process: track, Args: map[string]string{"name": device}})
+		write(t, event[string]{Name: "process_name", Phase: "M", Process: track, Args: map[string]string{"name": device}})
 	}
-	t.write(event{name, "X", track, track*1000 + lane, micro(start.Sub(t.start)), micro(took), map[string]string{"box": box}})
+	return track
 }
 
 func micro(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
-func (t *Trace) write(e event) {
+func write[T string | float64](t *Trace, e event[T]) {
 	text, _ := json.Marshal(e) // strings and finite numbers always encode
 	_, _ = t.out.WriteString(t.prefix)
 	_, _ = t.out.Write(text)
