@@ -13,7 +13,8 @@ import (
 // An Interrupt is a function's first message-signalled interrupt. One goroutine
 // waits for it at a time.
 type Interrupt struct {
-	file  *os.File // an eventfd
+	fd    int // an eventfd
+	file  *os.File
 	count [8]byte
 }
 
@@ -34,7 +35,7 @@ func (d *Device) Interrupt() (*Interrupt, error) {
 		if err != nil {
 			return nil, err
 		}
-		i := &Interrupt{file: os.NewFile(uintptr(fd), "interrupt")}
+		i := &Interrupt{fd: fd, file: os.NewFile(uintptr(fd), "interrupt")}
 		d.mu.Lock()
 		d.events = append(d.events, i)
 		d.mu.Unlock()
@@ -51,10 +52,12 @@ func (d *Device) Interrupt() (*Interrupt, error) {
 }
 
 // Wait returns how many interrupts came since the last call, once there is one.
-// It fails at the deadline, or when the Device is closed.
+// It fails if there is none at the deadline.
 func (i *Interrupt) Wait() (int, error) {
 	if _, err := i.file.Read(i.count[:]); err != nil {
-		return 0, err
+		if _, late := unix.Read(i.fd, i.count[:]); late != nil { // past the deadline, Read does not look
+			return 0, err
+		}
 	}
 	return int(binary.NativeEndian.Uint64(i.count[:])), nil
 }

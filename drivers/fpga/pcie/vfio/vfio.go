@@ -28,11 +28,11 @@ const (
 	groupSetContainer
 	_
 	groupGetDeviceFD
-	deviceGetInfo
+	_
 	deviceGetRegionInfo
 	deviceGetIRQInfo
 	deviceSetIRQs
-	deviceReset
+	_
 	iommuGetInfo
 	iommuMapDMA
 	iommuUnmapDMA
@@ -161,19 +161,6 @@ func (d *Device) SetMaster(on bool) error {
 	return err
 }
 
-// Reset resets the function, and reports whether it has a way to be reset.
-func (d *Device) Reset() (bool, error) {
-	const canReset = 1 << 0
-	var info struct {
-		header
-		_, _ uint32 // how many regions and kinds of interrupt
-	}
-	if err := ioctl(d.device, deviceGetInfo, &info); err != nil || info.flags&canReset == 0 {
-		return false, err
-	}
-	return true, unix.IoctlSetInt(int(d.device.Fd()), deviceReset, 0)
-}
-
 // BAR maps the registers behind a base address register, from 0 to 5, until
 // Close. It returns nil if that one is unused or cannot be mapped.
 func (d *Device) BAR(index int) (Registers, error) {
@@ -201,7 +188,7 @@ func (d *Device) mmap(fd int, offset int64, size, flags int) ([]byte, error) {
 }
 
 // Close stops the function's DMA, and then frees its registers, interrupts,
-// mappings and buffers.
+// mappings and buffers. The kernel resets it if it can.
 func (d *Device) Close() error {
 	var errs []error
 	if d.device != nil {

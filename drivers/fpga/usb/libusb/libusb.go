@@ -4,7 +4,7 @@
 // Each Device has a libusb context of its own. So a chip that was plugged in
 // again is found even where udev does not run, and waiting for one chip never
 // completes the transfers of another. One goroutine uses a Device and its
-// transfers at a time, except that any may call Interrupt before Close.
+// transfers at a time.
 package libusb
 
 import (
@@ -27,7 +27,7 @@ const Library = "libusb-1.0.so.0"
 var c struct {
 	init, exit, list, freeList, busNumber, address uintptr
 	open, close, autoDetach, claim, release        uintptr
-	control, clearHalt, events, interrupt          uintptr
+	control, clearHalt, events                     uintptr
 	alloc, submit, cancel, free                    uintptr
 }
 
@@ -41,8 +41,8 @@ var load = sync.OnceValue(func() error {
 		"get_bus_number": &c.busNumber, "get_device_address": &c.address, "open": &c.open, "close": &c.close,
 		"set_auto_detach_kernel_driver": &c.autoDetach, "claim_interface": &c.claim, "release_interface": &c.release,
 		"control_transfer": &c.control, "clear_halt": &c.clearHalt,
-		"handle_events_timeout": &c.events, "interrupt_event_handler": &c.interrupt,
-		"alloc_transfer": &c.alloc, "submit_transfer": &c.submit, "cancel_transfer": &c.cancel, "free_transfer": &c.free,
+		"handle_events_timeout": &c.events,
+		"alloc_transfer":        &c.alloc, "submit_transfer": &c.submit, "cancel_transfer": &c.cancel, "free_transfer": &c.free,
 	} {
 		if *f, err = purego.Dlsym(library, "libusb_"+name); err != nil {
 			return err
@@ -151,8 +151,7 @@ func (d *Device) ClearHalt(endpoint uint8) error {
 	return check(call(c.clearHalt, d.handle, uintptr(endpoint)))
 }
 
-// Wait lets transfers finish. It returns once one has, or after limit, a signal
-// or Interrupt.
+// Wait lets transfers finish. It returns once one has, or after limit or a signal.
 func (d *Device) Wait(limit time.Duration) error {
 	d.timeout = unix.NsecToTimeval(max(limit, 0).Nanoseconds())
 	if result := call(c.events, d.waitArgs...); Error(result) != errInterrupted {
@@ -160,9 +159,6 @@ func (d *Device) Wait(limit time.Duration) error {
 	}
 	return nil
 }
-
-// Interrupt ends the current Wait, or else the next.
-func (d *Device) Interrupt() { call(c.interrupt, d.context) }
 
 // Close cancels and frees the transfers, and returns the interfaces to the kernel.
 func (d *Device) Close() error {
