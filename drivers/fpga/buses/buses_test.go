@@ -26,7 +26,7 @@ func described(t *testing.T, names ...string) (got []string) {
 
 func TestNames(t *testing.T) {
 	got := described(t, "usb:FT12ab", " USB: 1-2.3 , FIFO = ft9 ", "pcie:0A:00.1", "pcie:10000:e1:1f.7,type=LiteFury")
-	if want := []string{"fpga:uart:FT12ab hx8k", "fpga:fifo:1-2.3 hx8k", "fpga:pcie:0000:0a:00.1 litefury", "fpga:pcie:10000:e1:1f.7 litefury"}; !slices.Equal(got, want) {
+	if want := []string{"fpga:usb:FT12ab hx8k", "fpga:usb:1-2.3:fifo hx8k", "fpga:pcie:0000:0a:00.1 litefury", "fpga:pcie:10000:e1:1f.7 litefury"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 	for names, text := range map[string]string{
@@ -72,7 +72,7 @@ func TestFile(t *testing.T) {
 		}
 	}
 	write("\ufeff# mine\r\n\r\nBoards = [\r\n  'usb:a,type=hx8k.toml',\r\n  'PCIE:03:00.0',\r\n]\r\n")
-	if got := described(t); !slices.Equal(got, []string{"fpga:uart:a hx8k", "fpga:pcie:0000:03:00.0 litefury"}) {
+	if got := described(t); !slices.Equal(got, []string{"fpga:usb:a hx8k", "fpga:pcie:0000:03:00.0 litefury"}) {
 		t.Errorf("got %q", got)
 	}
 	if got := described(t, "usb:b"); len(got) != 1 {

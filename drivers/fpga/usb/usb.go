@@ -51,13 +51,11 @@ func New(c Config) *Bus { return &Bus{config: c, baud: c.Board.Links[image.UART]
 
 // Describe implements board.Bus.
 func (b *Bus) Describe() board.Description {
-	d := board.Description{Board: b.config.Board.Name, Link: image.UART, Channels: 1, LoadTime: loadTime}
-	over := "UART"
+	name := b.config.Board.Name
+	d := board.Description{Name: "fpga:usb:" + b.config.Chip, Model: name + " over the USB UART", Board: name, Link: image.UART, Channels: 1, LoadTime: loadTime}
 	if b.config.FIFO != "" {
-		d.Link, over = image.FIFO, "FIFO"
+		d.Name, d.Model, d.Link = d.Name+":fifo", name+" over the USB FIFO", image.FIFO
 	}
-	d.Name = fmt.Sprintf("fpga:%s:%s", d.Link, b.config.Chip)
-	d.Model = fmt.Sprintf("%s over the USB %s", d.Board, over)
 	return d
 }
 

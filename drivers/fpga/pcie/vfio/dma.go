@@ -71,7 +71,7 @@ func (d *Device) Reserve(size int) (uint64, error) {
 }
 
 // Map lets the function reach memory at a reserved address. The memory starts on
-// a page, outside Go's heap. All pages that it touches stay in RAM until Unmap or Close.
+// a page, outside Go's heap. All pages that it touches stay in RAM until Close.
 func (d *Device) Map(memory []byte, address uint64, access Access) error {
 	err := ioctl(d.container, iommuMapDMA, &struct {
 		header
@@ -84,14 +84,6 @@ func (d *Device) Map(memory []byte, address uint64, access Access) error {
 		return fmt.Errorf("map %d bytes for DMA: %w", len(memory), err)
 	}
 	return nil
-}
-
-// Unmap undoes every Map within size bytes from an address.
-func (d *Device) Unmap(address uint64, size int) error {
-	return ioctl(d.container, iommuUnmapDMA, &struct {
-		header
-		address, size uint64
-	}{address: address, size: wholePages(size)})
 }
 
 func wholePages(size int) uint64 {

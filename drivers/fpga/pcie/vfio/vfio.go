@@ -35,7 +35,6 @@ const (
 	_
 	iommuGetInfo
 	iommuMapDMA
-	iommuUnmapDMA
 )
 
 const (
