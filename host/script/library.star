@@ -1,43 +1,43 @@
 # Built-in functions for video. library.go lists them, and docs/scripts.md describes them.
 
 def pyramid(luma):
-    if len(luma.planes) != 1 or not luma.frames and len(luma.shape) != 3 or luma.dtype not in ("u8", "u16") or luma.depth < 8:
+    if len(luma.planes) != 1 or len(luma.shape) != 3 or luma.dtype not in ("u8", "u16") or luma.depth < 8:
         fail("pyramid: it takes one plane of 8 to 16 bits, such as video.y, not %s" % luma)
     level = luma.planes[0]
     if level.depth > 8:
         level = cast(level >> (level.depth - 8), "u8")
     levels = [blur(level, sigma = 0.66)]
-    for _ in range(5):
+    for _ in range(6):
         level = scale(level, size = "%dx%d" % ((level.width + 1) // 2, (level.height + 1) // 2), method = "bilinear")
         levels.append(level)
     return levels
 
 def track(levels, to = -1, at = 0, block = 16, search = None, precision = 4):
+    sides = [max(level.width, level.height) for level in levels]
     if search == None:
-        search = min(max((max(levels[0].width, levels[0].height) + 239) // 240 * 16, 32), 512)
+        search = min(max((sides[0] + 119) // 120 * 8, 16), 256)
     if type(search) != "int" or search < 1 or search > 512:
         fail("--search must be a whole number from 1 to 512, not %r" % search)
-    if block not in (8, 16):
+    if type(block) != "int" or block not in (8, 16):
         fail("--block must be 8 or 16, not %r" % block)
 
-    # The exhaustive search at the top spans at most 16 of its pixels.
-    top = 2 + len([n for n in (64, 128, 256) if search > n])
+    # The exhaustive search at the top is over about 100 pixels across, and a short way.
+    reach = [(search + (1 << n) - 1) >> n for n in range(len(levels))]
+    top = max([1] + [n for n in range(1, len(levels)) if sides[n] >= 80 or reach[n - 1] > 16])
     pairs = [(_later(level, at), _later(level, to)) for level in levels]
-    reach = [(search + (1 << n) - 1) >> n for n in range(top + 1)]
     vectors, cost = motion_search(block = 8, search = reach[top], *pairs[top])
-    fields = {}
     for n in range(top - 1, -1, -1):
         vectors, cost = refine_motion(
             guide = vectors,
             gain = 8 if n == top - 1 else 2,
-            block = block if n == 0 else 8,
+            block = block if n == 0 or n == 1 and top > 2 else 8,
             search = reach[n],
-            precision = precision if n == 0 else 2,
+            precision = precision if n == 0 else 4 if n == top - 1 else 1,
             *pairs[n]
         )
-        fields[n] = vectors
-    n = max(top - 1, 1)
-    return vectors, cost, _cut(pairs[n][0], warp(pairs[n][1], fields[n]))
+        if n == top - 1:
+            cut = _cut(pairs[n][0], warp(pairs[n][1], vectors))
+    return vectors, cost, cut
 
 def _later(stream, by):
     return delay(stream, by = -by, fill = "edge") if by else stream

@@ -12,7 +12,7 @@ def main(video, *, fps = None, factor = None, block = 16, search = None):
         fps: the new rate, such as 60, 59.94 or 60000/1001
         factor: the new rate as a multiple of the old, such as 2, 2.5 or 5/2
         block: the side of a block in luma pixels: 8 or 16
-        search: the longest motion between two frames, 1 to 512 pixels; by default a 15th of the width
+        search: the longest motion between two frames, 1 to 512 pixels; by default a 15th of the longer side
 
     Outputs:
         video: the video at the new rate
@@ -21,6 +21,8 @@ def main(video, *, fps = None, factor = None, block = 16, search = None):
     progressive(video, "interpolate")
     if fps != None and factor != None:
         fail("--fps and --factor both set the rate; give one of them")
+    if search != None and (type(search) != "int" or search < 1 or search > 512):
+        fail("--search must be a whole number from 1 to 512, not %r" % search)
     old = rate_of(video)
     if fps != None:
         new = broadcast_rate(ratio_of("--fps", fps))
@@ -33,10 +35,24 @@ def main(video, *, fps = None, factor = None, block = 16, search = None):
     tags = ["F%d:%d" % new] + [tag for tag in video.tags if not tag.startswith("F") and tag != "single"]
     video = video.replace(params = None, checksum = None).with_tags(tags)
 
+    # The motion of the old frames is found at half size, and refined at full size for each new one.
     levels = pyramid((to_yuv(video, chroma = "444") if video.r else video).y)
-    forward, forward_cost, cut = track(levels, to = 1, block = block, search = search)
-    backward, backward_cost, _ = track(levels, at = 1, to = 0, block = block, search = search)
-    vectors, share = motion_between(levels[0], following(levels[0]), forward, backward, forward_cost, backward_cost, cut, block = block, take = take, give = give)
+    half = None if search == None else (search + 1) // 2
+    forward, forward_cost, cut = track(levels[1:], to = 1, block = block, search = half)
+    backward, backward_cost, _ = track(levels[1:], at = 1, to = 0, block = block, search = half)
+    vectors, share = motion_between(
+        levels[0],
+        following(levels[0]),
+        forward,
+        backward,
+        forward_cost,
+        backward_cost,
+        cut,
+        block = block,
+        gain = 2,
+        take = take,
+        give = give,
+    )
     repeated = repeat_frames(video, take = take, give = give)
     result = repeated if give == 1 else warp_between(video, following(video), vectors, share, take = take, give = give)
     return {"video": result, "split": side_by_side(repeated, result)}

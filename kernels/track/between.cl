@@ -3,7 +3,7 @@
 
 // motion returns a forward vector, or for side 1 a backward one negated.
 INLINE int2 motion(TILE, position old, int side, int2 pixel, int2 d) {
-    return convert_int2(side ? -vload2(0, UNDER(short, 3, pixel, d)) : vload2(0, UNDER(short, 2, pixel, d)));
+    return ARG_GAIN * convert_int2(side ? -vload2(0, UNDER(short, 3, pixel, d)) : vload2(0, UNDER(short, 2, pixel, d)));
 }
 
 INLINE int seen(int2 at, int2 end) {

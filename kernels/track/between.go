@@ -1,6 +1,7 @@
 package track
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 
@@ -19,7 +20,7 @@ const (
 )
 
 // costFloor is the cost below which a block is not taken to be hidden in the other frame.
-const costFloor = 512
+const costFloor = 256
 
 // Between is motion_between.
 var Between = &task.Task{
@@ -47,7 +48,10 @@ own time, and across a cut, vectors and shares are 0.`,
 		{Name: "vectors", Doc: "The motion from now to next for each block of each new frame, in quarters of a pixel."},
 		{Name: "share", Doc: "How much of each block comes from next, from 0 to 256."},
 	},
-	Params:    append([]task.Param{blockParam, smoothness}, picture.TimingParams...),
+	Params: append([]task.Param{
+		blockParam, smoothness,
+		{Name: "gain", Doc: "2 if the vectors were found in pictures of half the size.", Default: task.Int(1), Min: 1, Max: 2},
+	}, picture.TimingParams...),
 	Bind:      bindBetween,
 	Reference: searcher(between).reference,
 	Variants:  []task.Variant{openCL("between.cl", betweenSource, "motion_between")},
@@ -58,11 +62,17 @@ func checkBetween(c *task.Call) error {
 	if err := checkPictures(c); err != nil {
 		return err
 	}
-	if err := picture.CheckField(c, forward); err != nil {
+	field, gain, searched := c.In[forward], c.Int("gain"), c.In[0].WithElem(stream.U8)
+	for d := range 2 {
+		searched.Dims[d].Size = stream.CeilDiv(searched.Dims[d].Size, gain)
+	}
+	if err := picture.CheckField(c, forward, searched); err != nil {
 		return err
 	}
-	field := c.In[forward]
-	if field.Dims[0].Scale < c.Int("block") {
+	if gain*picture.Travel(field) > picture.MaxTravel {
+		return c.Refuse(forward, fmt.Sprintf("vectors of at most %d pixels", picture.MaxTravel/gain), "track with a smaller search")
+	}
+	if field.Dims[0].Scale*gain < c.Int("block") {
 		return &task.ParamError{Param: blockParam, Value: c.Args["block"], Want: "no larger than the blocks of the vectors"}
 	}
 	for i, e := range []stream.Elem{field.Elem, Cost, Cost} {
@@ -81,11 +91,12 @@ func bindBetween(c *task.Call) error {
 		return err
 	}
 	field, block, timing := c.In[forward], c.Int("block"), picture.TimingOf(c)
-	side, travel, time := field.Dims[0].Scale, picture.Travel(field), timing.Axis(0)
+	field.Elem.Max *= uint64(c.Int("gain"))
+	side, travel, time := 1<<fieldShift(c), picture.Travel(field), timing.Axis(0)
 	c.Read(windows(block, travel+2, time))
 	c.Read(windows(block, travel+2, time))
 	for range 4 {
-		c.Read(around(side/block-1, stream.CeilDiv(travel+1, side)+1, time))
+		c.Read(around(bits.Len(uint(side/block))-1, stream.CeilDiv(travel+1, side)+1, time))
 	}
 	one := stream.Fixed(stream.Span{Hi: 1})
 	c.Read(stream.Pattern{Axes: []stream.Axis{one, one, time}})
@@ -96,7 +107,9 @@ func bindBetween(c *task.Call) error {
 }
 
 // fieldShift returns log2 of the side of the blocks of input 2.
-func fieldShift(c *task.Call) int { return bits.Len(uint(c.In[forward].Dims[0].Scale)) - 1 }
+func fieldShift(c *task.Call) int {
+	return bits.Len(uint(c.In[forward].Dims[0].Scale*max(c.Int("gain"), 1))) - 1
+}
 
 // A moment is one new frame of a tile.
 type moment struct {
@@ -105,6 +118,7 @@ type moment struct {
 	phase                int
 	shift                int // from pixels to blocks of the fields
 	width, height, block int
+	gain                 int16
 }
 
 // under returns the offset in a field of the block under a pixel.
@@ -113,33 +127,29 @@ func (m *moment) under(input, x, y int) int {
 	return m.origins[input] + x>>m.shift*v.Stride[0] + y>>m.shift*v.Stride[1]
 }
 
-// motion returns the vector at an offset of a field, as motion from now to next.
-func (m *moment) motion(input, at int) vector {
-	v := *vectorAt(m.in[input].Data, at)
-	if input == backward {
-		return v.negated()
-	}
-	return v
-}
-
 // end returns where the motion v through a pixel lies in now, or with a phase
 // less a whole frame, in next.
 func end(x, y int, v vector, phase int) (int, int) {
 	return x + back(int(v.x), phase), y + back(int(v.y), phase)
 }
 
-// gather lists the vectors that pass near a pixel, and returns their number.
-func (m *moment) gather(p *probe, x, y int) (n int) {
-	for side, input := range [...]int{forward, backward} {
-		ex, ey := end(x, y, m.motion(input, m.under(input, x, y)), m.phase-side*picture.Whole)
+// gather lists the vectors that pass near a pixel, as motion from now to next,
+// and returns their number.
+func (m *moment) gather(p *probe, x, y int) int {
+	for side, gain := range [...]int16{m.gain, -m.gain} {
+		input := forward + side
+		field, stride := m.in[input].Data, m.in[input].Stride[1]
+		motion := func(at int) vector { return vectorsIn(field[at : at+4])[0].times(gain) }
+		ex, ey := end(x, y, motion(m.under(input, x, y)), m.phase-side*picture.Whole)
 		at := m.under(input, ex, ey)
-		n = p.add(n, m.motion(input, at))
-		for j, d := range ring[:4] {
-			v := m.motion(input, at+d[0]*4+d[1]*m.in[input].Stride[1])
-			p.near[4*side+j], n = v, p.add(n, v)
+		p.list[5*side] = motion(at)
+		for i, d := range [...]int{-4, 4, -stride, stride} {
+			v := motion(at + d)
+			p.near[4*side+i], p.list[5*side+1+i] = v, v
 		}
 	}
-	return p.add(n, vector{})
+	p.list[10] = vector{}
+	return 11
 }
 
 // share weighs the two ends of the motion v through a pixel.
@@ -167,7 +177,7 @@ func (m *moment) seen(at, end, size int) int {
 func between(c *task.Call, t *task.Tile, vectorised bool) {
 	vectors, shares := t.Out[0], t.Out[1]
 	block, timing, left := c.Int("block"), picture.TimingOf(c), t.Box[0].Lo
-	m := moment{in: t.In, shift: fieldShift(c), width: c.In[0].Dims[0].Size, height: c.In[0].Dims[1].Size, block: block}
+	m := moment{in: t.In, shift: fieldShift(c), width: c.In[0].Dims[0].Size, height: c.In[0].Dims[1].Size, block: block, gain: int16(c.Int("gain"))}
 	p := newProbe(c, t, vectorised)
 	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
 		old, phase := timing.At(frame)
@@ -177,9 +187,9 @@ func between(c *task.Call, t *task.Tile, vectorised bool) {
 		m.phase, p.phase = phase, phase
 		still := phase == 0 || stream.Row[uint8](t.In[cuts], 0, 0, old)[0] != 0
 		for row := t.Box[1].Lo; row < t.Box[1].Hi; row++ {
-			out, share := vectors.Data[vectors.Offset(left, row, frame):], stream.Row[uint16](shares, left, row, frame)
+			out, share := vectorsOf(vectors, left, row, frame), stream.Row[uint16](shares, left, row, frame)
 			if still {
-				clear(out[:4*len(share)])
+				clear(out)
 				clear(share)
 				continue
 			}
@@ -188,7 +198,7 @@ func between(c *task.Call, t *task.Tile, vectorised bool) {
 				p.newAt = m.origins[0] + (y-window/2)*p.newStride + x - window/2
 				p.oldAt = m.origins[1] + (y-window/2)*p.oldStride + x - window/2
 				p.search(m.gather(&p, x, y), 1, 1)
-				*vectorAt(out, 4*i), share[i] = p.best, m.share(x, y, p.best)
+				out[i], share[i] = p.best, m.share(x, y, p.best)
 			}
 		}
 	}

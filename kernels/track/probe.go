@@ -6,7 +6,6 @@ package track
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/accelnode/accelnode/host/stream"
@@ -36,10 +35,17 @@ var smoothness = task.Param{
 // A vector is in quarters of a pixel.
 type vector struct{ x, y int16 }
 
-func (v vector) negated() vector { return vector{-v.x, -v.y} }
+func (v vector) times(n int16) vector { return vector{v.x * n, v.y * n} }
 
-// vectorAt returns the element of a field at an offset in bytes.
-func vectorAt(data []byte, offset int) *vector { return (*vector)(unsafe.Pointer(&data[offset])) }
+// vectorsIn returns memory as vectors.
+func vectorsIn(data []byte) []vector {
+	return unsafe.Slice((*vector)(unsafe.Pointer(unsafe.SliceData(data))), len(data)/4)
+}
+
+// vectorsOf returns a field from a position to the end of its row.
+func vectorsOf(field stream.View, x, y, frame int) []vector {
+	return vectorsIn(stream.Row[byte](field, x, y, frame))
+}
 
 // A probe is the search for one block's vector. The assembly knows its layout.
 type probe struct {
@@ -59,7 +65,7 @@ type probe struct {
 }
 
 // try keeps the first vector of p.list[:n] that has the least score, if that
-// is below p.score. It limits each vector first.
+// is below p.score. It limits each vector first, and may spoil the list.
 func (p *probe) try(n int) {
 	if p.vectorised {
 		tryVector(p, n)
@@ -109,15 +115,6 @@ func (p *probe) step(size int16) {
 	v = p.best
 	p.list[0], p.list[1] = vector{v.x, v.y - size}, vector{v.x, v.y + size}
 	p.try(2)
-}
-
-// add appends v to the first n of the list, unless it is there, and returns their number.
-func (p *probe) add(n int, v vector) int {
-	if slices.Contains(p.list[:n], v) {
-		return n
-	}
-	p.list[n] = v
-	return n + 1
 }
 
 // back returns the whole pixels by which a phase moves a window against one component of a vector.

@@ -105,17 +105,13 @@ func bindRefine(c *task.Call) error {
 	return picture.CheckLengths(c, "pass levels of one pyramid")
 }
 
-// ring lists the eight neighbours of a block.
-var ring = [8][2]int{{-1, 0}, {1, 0}, {0, -1}, {0, 1}, {-1, -1}, {1, -1}, {-1, 1}, {1, 1}}
-
 func refine(c *task.Call, t *task.Tile, vectorised bool) {
 	newer, older, guide, vectors, costs := t.In[0], t.In[1], t.In[2], t.Out[0], t.Out[1]
 	block, gain, shift, last := c.Int("block"), c.Int("gain"), shiftOf(c), int16(pixel/c.Int("precision"))
 	p := newProbe(c, t, vectorised)
 	limit, inset := p.limit, (window-block)/2
-	guess := func(at int) vector {
-		v := vectorAt(guide.Data, at)
-		return vector{int16(min(max(int(v.x)*gain, -limit), limit)), int16(min(max(int(v.y)*gain, -limit), limit))}
+	guess := func(row []vector, i int) vector {
+		return vector{int16(min(max(int(row[i].x)*gain, -limit), limit)), int16(min(max(int(row[i].y)*gain, -limit), limit))}
 	}
 	whole := func(v vector) vector { return vector{(v.x + 2) &^ 3, (v.y + 2) &^ 3} }
 	left := t.Box[0].Lo
@@ -123,17 +119,24 @@ func refine(c *task.Call, t *task.Tile, vectorised bool) {
 		for row := t.Box[1].Lo; row < t.Box[1].Hi; row++ {
 			x, y := left*block-inset, row*block-inset
 			p.newAt, p.oldAt = newer.Offset(x, y, frame), older.Offset(x, y, frame)
-			parents := guide.Offset(0, row>>shift, frame)
-			out, cost := vectors.Data[vectors.Offset(left, row, frame):], stream.Row[uint16](costs, left, row, frame)
+			rows := func(d int) []vector { return vectorsOf(guide, guide.Box[0].Lo, row>>shift+d, frame) }
+			above, level, below := rows(-1), rows(0), rows(1)
+			out, cost := vectorsOf(vectors, left, row, frame), stream.Row[uint16](costs, left, row, frame)
+			var centre vector
 			for i := range cost {
-				parent := parents + (left+i)>>shift*4
-				n := p.add(0, whole(guess(parent)))
-				for j, d := range &ring {
-					p.near[j] = guess(parent + d[0]*4 + d[1]*guide.Stride[1])
-					n = p.add(n, whole(p.near[j]))
+				at := (left+i)>>shift - guide.Box[0].Lo
+				if i == 0 || (left+i)&shift == 0 {
+					centre, p.near = guess(level, at), [8]vector{
+						guess(level, at-1), guess(level, at+1), guess(above, at), guess(below, at),
+						guess(above, at-1), guess(above, at+1), guess(below, at-1), guess(below, at+1),
+					}
 				}
-				p.search(p.add(n, vector{}), pixel, last)
-				*vectorAt(out, 4*i), cost[i] = p.best, uint16(p.sad)
+				p.list[0], p.list[9] = whole(centre), vector{}
+				for j, v := range &p.near {
+					p.list[1+j] = whole(v)
+				}
+				p.search(10, pixel, last)
+				out[i], cost[i] = p.best, uint16(p.sad)
 				p.newAt, p.oldAt = p.newAt+block, p.oldAt+block
 			}
 		}

@@ -18,7 +18,33 @@ TEXT ·tryVector(SB), NOSPLIT, $0-16
 	VPBROADCASTQ X5, Y5
 	LEAQ         32(AX), CX
 	MOVQ         n+8(FP), DX
+	CMPQ         DX, $0x02
+	JLE          listed
+	MOVQ         CX, BX
+	MOVQ         DX, SI
+	MOVQ         $0x00000000, DI
+	VMOVDQU      (CX), Y6
+	VMOVDQU      32(CX), Y7
+	XORQ         DX, DX
 
+repeat:
+	VPBROADCASTD (BX), Y8
+	VMOVD        X8, (CX)(DX*4)
+	VPCMPEQD     Y6, Y8, Y9
+	VMOVMSKPS    Y9, R8
+	VPCMPEQD     Y7, Y8, Y9
+	VMOVMSKPS    Y9, R9
+	SHLL         $0x08, R9
+	ORL          R9, R8
+	ANDL         DI, R8
+	CMPL         R8, $0x01
+	ADCQ         $0x00, DX
+	LEAQ         1(DI)(DI*1), DI
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          repeat
+
+listed:
 candidate:
 	VPBROADCASTD (CX), Y6
 	ADDQ         $0x04, CX

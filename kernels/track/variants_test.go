@@ -19,16 +19,17 @@ func refine(t testing.TB, block, guideBlock, search, gain, precision int) *task.
 	return conformtest.Call(t, track.Refine, args, plane, plane, picture.Field(plane, picture.Vector.WithMax(40), guideBlock))
 }
 
-func between(t testing.TB, block, fieldBlock, quarters, take, give int) *task.Call {
-	field := picture.Field(plane, picture.Vector.WithMax(uint64(quarters)), fieldBlock)
+func between(t testing.TB, block, fieldBlock, quarters, gain, take, give int) *task.Call {
+	searched := stream.Array(stream.U8, stream.CeilDiv(203, gain), stream.CeilDiv(117, gain), 5)
+	field := picture.Field(searched, picture.Vector.WithMax(uint64(quarters)), fieldBlock)
 	cost, cut := field.WithElem(track.Cost), stream.Array(stream.U8.WithMax(1), 1, 1, 5)
-	args := task.Args{"block": task.Int(block), "take": task.Int(take), "give": task.Int(give)}
+	args := task.Args{"block": task.Int(block), "gain": task.Int(gain), "take": task.Int(take), "give": task.Int(give)}
 	return conformtest.Call(t, track.Between, args, plane, plane, field, field, cost, cost, cut)
 }
 
 func TestVariants(t *testing.T) {
 	conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 17},
 		refine(t, 16, 16, 20, 2, 4), refine(t, 8, 16, 7, 8, 2), refine(t, 16, 32, 0, 1, 1),
-		between(t, 16, 16, 50, 1, 7), between(t, 8, 16, 31, 400, 1001), between(t, 8, 8, 8, 5, 3),
+		between(t, 16, 16, 50, 1, 1, 7), between(t, 8, 16, 31, 2, 400, 1001), between(t, 16, 8, 8, 2, 5, 3),
 	)
 }

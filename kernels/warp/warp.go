@@ -66,7 +66,7 @@ func bindShape(c *task.Call, field int) (*shape, error) {
 	if err := picture.CheckPlane(c, 0); err != nil {
 		return nil, err
 	}
-	if err := picture.CheckField(c, field); err != nil {
+	if err := picture.CheckField(c, field, c.In[0]); err != nil {
 		return nil, err
 	}
 	s := newShape(c.In[0], c.In[field])

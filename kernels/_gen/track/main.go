@@ -48,7 +48,7 @@ func main() {
 	list := GP64()
 	LEAQ(simd.Address(p.Field("list").Index(0)), list)
 
-	simd.Loop("candidate", simd.Param("n"), func() {
+	simd.Loop("candidate", distinct(list), func() {
 		v, sums := YMM(), YMM()
 		VPBROADCASTD(Mem{Base: list}, v)
 		ADDQ(Imm(4), list)
@@ -101,6 +101,36 @@ func main() {
 	VZEROUPPER()
 	RET()
 	Generate()
+}
+
+// distinct drops the repeats from a long list, and returns its new length.
+func distinct(list reg.Register) reg.Register {
+	n := simd.Param("n")
+	CMPQ(n, Imm(2))
+	JLE(LabelRef("listed"))
+	all, at, left, earlier := [2]reg.VecVirtual{YMM(), YMM()}, simd.Copy(list), simd.Copy(n), simd.Copy(U32(0))
+	for i, half := range all {
+		VMOVDQU(Mem{Base: list, Disp: i * simd.Vector}, half)
+	}
+	XORQ(n, n)
+	simd.Loop("repeat", left, func() {
+		v, same, low, high := YMM(), YMM(), GP32(), GP32()
+		VPBROADCASTD(Mem{Base: at}, v)
+		VMOVD(v.AsX(), Mem{Base: list, Index: n, Scale: 4})
+		for i, bits := range []reg.Register{low, high} {
+			VPCMPEQD(all[i], v, same)
+			VMOVMSKPS(same, bits)
+		}
+		SHLL(Imm(8), high)
+		ORL(high, low)
+		ANDL(earlier.As32(), low)
+		CMPL(low, Imm(1))
+		ADCQ(Imm(0), n)
+		LEAQ(Mem{Base: earlier, Index: earlier, Scale: 1, Disp: 1}, earlier)
+		ADDQ(Imm(4), at)
+	})
+	Label("listed")
+	return n
 }
 
 // windows returns the corners of the two windows that a vector matches.

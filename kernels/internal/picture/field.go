@@ -37,14 +37,14 @@ func Field(plane stream.Type, e stream.Elem, block int) stream.Type {
 }
 
 // CheckField refuses an input that is not quarter-pixel vectors for the blocks
-// of input 0, which passes CheckPlane.
-func CheckField(c *task.Call, input int) error {
+// of a plane that passes CheckPlane.
+func CheckField(c *task.Call, input int, plane stream.Type) error {
 	field := c.In[input]
 	block := field.Dims[0].Scale
 	if len(field.Dims) != 3 || field.Elem.WithMax(Vector.Max) != Vector || field.Elem.Max > 4*MaxTravel || block != 8 && block != 16 {
 		return c.Refuse(input, "quarter-pixel vectors for blocks of 8 or 16", "pass the vectors of track")
 	}
-	if want := Field(c.In[0], field.Elem, block); field.Dims[0] != want.Dims[0] || field.Dims[1] != want.Dims[1] {
+	if want := Field(plane, field.Elem, block); field.Dims[0] != want.Dims[0] || field.Dims[1] != want.Dims[1] {
 		return c.Refuse(input, fmt.Sprintf("vectors for %dx%d blocks", want.Dims[0].Size, want.Dims[1].Size), "pass vectors that were found for a video of this size")
 	}
 	return nil
