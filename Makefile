@@ -2,6 +2,7 @@
 # make quick   vet and the short tests
 # make build   bin/accelnode
 # make bench   speed and memory, beside the peers
+# make bitstreams   the shipped FPGA images, from hdl/
 # make gpu-check   dist/gpu-check, a folder that checks a GPU on a machine with no Go
 
 MODULES := . kernels/_gen examples/outside
@@ -9,7 +10,7 @@ LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: test quick build bench gpu-check tools lint vet generated cross unit race noavx2 example
+.PHONY: test quick build bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example
 
 test: tools lint vet generated cross unit race noavx2 example
 
@@ -23,6 +24,10 @@ bench:
 	ci/tools/peers.sh
 	go run ./ci/bench $(BENCH)
 
+bitstreams:
+	ci/tools/fpga.sh
+	CGO_ENABLED=0 go run ./cmd/accelnode fpga build -o bitstreams/hx8k
+
 gpu-check:
 	rm -rf dist/gpu-check
 	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o dist/gpu-check/ ./cmd/accelnode ./ci/gpu-check/makeclip
@@ -31,6 +36,7 @@ gpu-check:
 tools: $(LINT)
 	ci/tools/base.sh
 	ci/tools/opencl.sh
+	ci/tools/fpga.sh
 	ci/tools/rig.sh
 
 $(LINT):

@@ -47,7 +47,7 @@ module ice40_fifo_top (
     );
 
     shell #(.ADDR_BITS(`ADDR_BITS)) shell (
-        .clk(clk), .rst(rst), .build(`BUILD), .credit(credit), .memory_bits(8'd`ADDR_BITS), .active(active),
+        .clk(clk), .rst(rst), .build(`BUILD), .credit(credit), .memory_bits(`ADDR_BITS), .active(active),
         .rx_data(rx_data), .rx_valid(rx_valid), .rx_ready(rx_ready),
         .tx_data(tx_data), .tx_last(unused_last), .tx_valid(tx_valid), .tx_ready(tx_ready)
     );

@@ -8,12 +8,13 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/fpga/image"
 )
 
 // The ways in which a board fails, besides those of its bus.
 var (
-	ErrSilent  = errors.New("the board does not answer")
+	ErrSilent  = drivers.ErrSilent
 	ErrStalled = errors.New("the core has stalled: it takes or gives fewer bytes than were queued for it")
 )
 

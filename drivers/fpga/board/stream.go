@@ -13,8 +13,7 @@ type Stream struct {
 	running sync.WaitGroup
 
 	// The caller's side.
-	expected [][]byte
-	next     int // the first of them that is not full
+	expected Segments
 	timer    *time.Timer
 
 	mu      sync.Mutex
@@ -52,10 +51,7 @@ func (s *Stream) Send(segments [][]byte) error {
 
 // Expect implements Link.
 func (s *Stream) Expect(segments [][]byte) error {
-	if s.next > len(s.expected)/2 {
-		s.expected, s.next = s.expected[:copy(s.expected, s.expected[s.next:])], 0
-	}
-	s.expected = append(s.expected, segments...)
+	s.expected.Push(segments)
 	return nil
 }
 
@@ -78,14 +74,7 @@ func (s *Stream) Wait(timeout time.Duration) (int, error) {
 func (s *Stream) exchange() (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stored := 0
-	for stored < len(s.in) && s.next < len(s.expected) {
-		segment := &s.expected[s.next]
-		n := copy(*segment, s.in[stored:])
-		if stored, *segment = stored+n, (*segment)[n:]; len(*segment) == 0 {
-			s.next++
-		}
-	}
+	stored := s.expected.Fill(s.in)
 	if s.pushed = len(s.out) > 0; s.pushed || len(s.in) >= streamBuffer {
 		s.changed.Broadcast()
 	}
@@ -99,7 +88,8 @@ func (s *Stream) exchange() (int, error) {
 func (s *Stream) Reset() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.expected, s.next, s.out, s.in, s.pushed = s.expected[:0], 0, s.out[:0], s.in[:0], false
+	s.expected.Clear()
+	s.out, s.in, s.pushed = s.out[:0], s.in[:0], false
 	s.changed.Broadcast()
 	return s.err
 }

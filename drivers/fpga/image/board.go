@@ -97,9 +97,20 @@ func ReadBoard(fsys fs.FS, name string) (*Board, error) {
 	return b, nil
 }
 
-// LinkNames returns the board's links, the fastest first.
-func (b *Board) LinkNames() []Link {
-	return slices.SortedStableFunc(slices.Values(slices.Sorted(maps.Keys(b.Links))), func(x, y Link) int { return b.Links[y].Rate - b.Links[x].Rate })
+// Choose returns the named links of the board, or with no names all of them.
+func (b *Board) Choose(names []string) (links []Link, err error) {
+	all := slices.Sorted(maps.Keys(b.Links))
+	for _, name := range names {
+		link := Link(strings.ToLower(name))
+		if !slices.Contains(all, link) {
+			return nil, fmt.Errorf("board %s has no link %q, only %s", b.Name, name, strings.Trim(fmt.Sprint(all), "[]"))
+		}
+		links = append(links, link)
+	}
+	if links == nil {
+		return all, nil
+	}
+	return links, nil
 }
 
 // complete checks a description, and fills in what it may leave out.
@@ -146,7 +157,7 @@ func (b *Board) completeLink(link Link, w *Wiring) error {
 	mostChannels := 1
 	switch {
 	case b.Family == Xilinx && link == AXIS:
-		mostChannels = 4
+		mostChannels = 2
 	case b.Family == Xilinx || link != FIFO && link != UART:
 		return fmt.Errorf("an %s board has %s and %s, and a %s board has %s", ICE40, FIFO, UART, Xilinx, AXIS)
 	case link == UART:

@@ -27,7 +27,7 @@ var ofLink = map[Link][]string{
 func design(b *Board, link Link, core Core) (*Image, tool.Files, error) {
 	w, ok := b.Links[link]
 	if !ok {
-		return nil, nil, fmt.Errorf("board %s has no link %q, only %s", b.Name, link, b.LinkNames())
+		return nil, nil, fmt.Errorf("board %s has no link %q", b.Name, link)
 	}
 	if err := core.check(); err != nil {
 		return nil, nil, err
@@ -85,8 +85,11 @@ func config(b *Board, m *Manifest) ([]byte, error) {
 	}
 	define("CORE", "%s", m.Core.Module)
 	define("BUILD", "224'h%x", m.Build())
-	define("ADDR_BITS", "%d", bits.Len(uint(m.Memory-1)))
+	define("ADDR_BITS", "8'd%d", bits.Len(uint(m.Memory-1)))
 	define("CHANNELS", "%d", m.Channels)
+	if m.Channels > 1 {
+		define("SECOND_CHANNEL", "1")
+	}
 	if m.Link == UART {
 		n, err := clocksPerBit(m.ClockMHz, m.Baud)
 		if err != nil {
