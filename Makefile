@@ -1,5 +1,6 @@
 # make test    every check; first installs the tools that it lacks
 # make quick   vet and the short tests
+# make rig     the bus drivers and the probe, in a guest with emulated boards
 # make build   bin/accelnode
 # make bench   speed and memory, beside the peers
 # make bitstreams   the shipped FPGA images, from hdl/
@@ -10,9 +11,9 @@ LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: test quick build bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example
+.PHONY: test quick build bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
 
-test: tools lint vet generated cross unit race noavx2 example
+test: tools lint vet generated cross unit race noavx2 example rig
 
 quick: vet
 	go test -short ./...
@@ -67,3 +68,7 @@ noavx2:
 
 example:
 	CGO_ENABLED=0 go -C examples/outside test ./...
+
+# The test cache cannot see the programs that are built for the guest, hence -count.
+rig: tools
+	CGO_ENABLED=0 go test -count=1 -tags rig ./ci/rig

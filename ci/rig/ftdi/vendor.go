@@ -36,7 +36,7 @@ func (c *Chip) vendorRequest(s setup) (reply []byte, ok bool) {
 	switch {
 	case s.request == reqWriteEEPROM || s.request == reqEraseEEPROM:
 		c.fault("its EEPROM was written")
-		return nil, false
+		return nil, true
 	case s.request == reqReadEEPROM:
 		word := []byte{0, 0}
 		if s.index == 0 && c.fifo {

@@ -21,9 +21,9 @@ const initScript = `#!/bin/busybox sh
 set -e
 export PATH=/bin HOME=/root
 /bin/busybox --install -s /bin
-mkdir -p /proc /sys /dev /root /mnt /run /tmp
+mkdir -p /proc /sys /dev /root /mnt /run /tmp /var/tmp
 chmod 755 /
-chmod 1777 /tmp
+chmod 1777 /tmp /var/tmp
 mount -t proc proc /proc
 mount -t sysfs sys /sys
 mount -t devtmpfs dev /dev

@@ -22,7 +22,7 @@ func newConfig() (c config) {
 	for _, r := range []struct{ at, value, writable uint32 }{
 		{0x00, 0x7011_10EE, 0},
 		{cfgCommand, 0x0010_0000, 0x0546},
-		{0x08, 0x0700_0100, 0}, // a serial controller, as Vivado has it
+		{0x08, 0x0580_0000, 0}, // a memory controller
 		{0x0C, 0, 0xFF},
 		{cfgBAR, 0, 1<<32 - barSize},
 		{0x2C, 0x0007_10EE, 0},
