@@ -60,14 +60,14 @@ func (d *demo) source(ctx context.Context, name string, options map[string]strin
 }
 
 // start makes the inputs that come from predict, and watches the job's outputs.
-func (d *demo) start(ctx context.Context, manager *rm.Manager, job *rm.Job) error {
+func (d *demo) start(ctx context.Context, compute runner, job *rm.Job) error {
 	for name, next := range job.Outputs {
 		job.Outputs[name] = &watcher{demo: d, next: next}
 	}
 	if len(d.predict.Outputs) == 0 {
 		return nil
 	}
-	_, err := manager.Run(ctx, d.predict)
+	_, err := compute(ctx, d.predict)
 	return err
 }
 

@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"github.com/accelnode/accelnode/host/client"
 	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/rm"
+	"github.com/accelnode/accelnode/rm/node"
 )
 
 const (
-	maxBytes = 1 << 60
 	// ioThreads is how many goroutines can read and write while every thread computes.
 	ioThreads = 3
 )
@@ -29,6 +29,8 @@ type runOptions struct {
 	files         media.Options
 	config        rm.Config
 	realtime      realtimeFlags
+	node          nodeFlags
+	client        *client.Client // once connected
 	report, trace string
 }
 
@@ -80,13 +82,7 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 // sizeFlag returns the parser of a number of bytes.
 func sizeFlag(size *int) func(string) error {
 	return func(text string) error {
-		n, err := humanize.ParseBytes(text)
-		// The library drops commas, which would make 1,5GB ten times too large.
-		if err != nil || n == 0 || n > maxBytes || strings.Contains(text, ",") {
-			return errors.New("give a size such as 256MiB or 1.5GB")
-		}
-		*size = int(n)
-		return nil
+		return (*node.Size)(size).UnmarshalText([]byte(text))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/host/script"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/kernels"
 	"github.com/accelnode/accelnode/rm"
 )
@@ -43,7 +44,8 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:       true,
 		DisableSuggestions: true, // they take several lines
 	}
-	root.AddCommand(runCommand(), planCommand(), jobsCommand(), kernelsCommand(), devicesCommand(), doctorCommand(), benchCommand())
+	root.AddCommand(runCommand(), planCommand(), jobsCommand(), kernelsCommand(), devicesCommand(), doctorCommand(), benchCommand(), fpgaCommand())
+	root.AddCommand(serveCommand(), statusCommand(), cancelCommand(), tagCommand())
 	return root
 }
 
@@ -97,7 +99,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func isUsage(err error) bool {
 	return is[usageError](err) || is[*script.OptionError](err) || is[*task.ParamError](err) ||
-		errors.Is(err, rm.ErrUsage) || errors.Is(err, media.ErrUsage)
+		errors.Is(err, rm.ErrUsage) || errors.Is(err, media.ErrUsage) || errors.Is(err, wire.ErrUsage)
 }
 
 func is[E error](err error) bool {

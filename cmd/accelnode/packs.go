@@ -19,15 +19,21 @@ func addPackFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArray("pack", nil, "load the kernel pack in `DIR`; may be repeated")
 }
 
+// packDirs returns the folders of --pack, each once.
+func packDirs(cmd *cobra.Command) (dirs []string) {
+	for _, dir := range cmd.Flag("pack").Value.(pflag.SliceValue).GetSlice() {
+		if !slices.ContainsFunc(dirs, func(other string) bool { return sameFile(other, dir) }) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
+
 // loadPacks returns the built-in tasks with the additions of each --pack.
 func loadPacks(cmd *cobra.Command) (task.Registry, []*pack.Pack, error) {
 	tasks := registry()
-	dirs := cmd.Flag("pack").Value.(pflag.SliceValue).GetSlice()
 	var packs []*pack.Pack
-	for _, dir := range dirs {
-		if slices.ContainsFunc(packs, func(p *pack.Pack) bool { return sameFile(p.Dir, dir) }) {
-			continue
-		}
+	for _, dir := range packDirs(cmd) {
 		p, err := pack.Load(dir, tasks)
 		if err != nil {
 			return nil, nil, err

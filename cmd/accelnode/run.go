@@ -32,7 +32,12 @@ synthesised clip.`,
 	}
 	var o runOptions
 	o.define(cmd.Flags())
+	o.node.define(cmd.Flags())
 	takeJob(cmd, func(line jobLine) error {
+		defer o.disconnect()
+		if err := o.connect(cmd); err != nil {
+			return err
+		}
 		p, err := prepare(cmd.Context(), line, &o)
 		if err != nil {
 			return err
@@ -76,15 +81,15 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 	if err != nil {
 		return err
 	}
-	manager := openManager(o.config)
+	compute := o.runner(p.line.job.Name)
 	if p.demo != nil {
-		if err := p.demo.start(ctx, manager, &p.Job); err != nil {
+		if err := p.demo.start(ctx, compute, &p.Job); err != nil {
 			return err
 		}
 	}
 	p.Probe = o.report != "" || o.trace != ""
 	bar := showProgress(&p.Job)
-	report, err := manager.Run(ctx, p.Job)
+	report, err := compute(ctx, p.Job)
 	bar.remove()
 	if report != nil {
 		printNotes(report.Notes)

@@ -14,6 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Socket is the name of a node's socket in its state directory.
+const Socket = "node.sock"
+
 // A node speaks first, with one line: this, and why it refuses if it does.
 var greeting = fmt.Sprintf("accelnode %d ", Version)
 

@@ -57,6 +57,8 @@ type Settings struct {
 type Realtime struct {
 	Rate float64 `json:"rate,omitempty"` // a second; 0 takes it from the output
 	Drop bool    `json:"drop,omitempty"` // what would be late
+	// Latency is how long after its own time a position is due; 0 takes the default.
+	Latency time.Duration `json:"latency,omitempty"`
 }
 
 // A RunReply says that a job is done.
@@ -124,21 +126,21 @@ const (
 	// WriteTrace sends bytes of the trace.
 	WriteTrace Op[Piece, None] = "trace.write"
 	// Tell says how the job is getting on.
-	Tell Op[Event, None] = "tell"
+	Tell Op[Piece, None] = "tell"
 )
 
-// A Piece is part of a slot of a job.
+// A Piece is part of a slot of a job, or news of it.
 type Piece struct {
 	Run    int           `json:"run"`
 	Slot   string        `json:"slot,omitempty"`
 	Member int           `json:"member,omitempty"`
 	Boxes  []stream.Box  `json:"boxes,omitempty"`
 	Layout stream.Layout `json:"layout,omitzero"`
+	Event  Event         `json:"event,omitzero"`
 }
 
 // An Event is news of a job.
 type Event struct {
-	Run      int       `json:"run"`
 	Status   JobStatus `json:"status"`
 	Warnings []string  `json:"warnings,omitempty"`
 }

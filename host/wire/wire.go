@@ -72,18 +72,18 @@ type Request struct {
 // the caller gives up or the connection is lost.
 type Handler func(ctx context.Context, r *Request) (reply json.RawMessage, err error)
 
-// Handler returns the handler that decodes the operation's arguments for do, and
-// encodes its reply.
-func (op Op[Q, R]) Handler(do func(ctx context.Context, r *Request, q Q) (R, error)) Handler {
-	return func(ctx context.Context, r *Request) (json.RawMessage, error) {
-		var q Q
-		if err := json.Unmarshal(r.Args, &q); err != nil {
-			return nil, Errorf(ErrUsage, "the arguments of %s: %v", op, err)
-		}
-		reply, err := do(ctx, r, q)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(reply)
+// Decode returns the arguments of a request for the operation.
+func (op Op[Q, R]) Decode(r *Request) (q Q, err error) {
+	if err := json.Unmarshal(r.Args, &q); err != nil {
+		return q, Errorf(ErrUsage, "the arguments of %s: %v", op, err)
 	}
+	return q, nil
+}
+
+// Encode returns the result of an operation as a Handler does.
+func Encode[R any](reply R, err error) (json.RawMessage, error) {
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(reply)
 }

@@ -27,8 +27,8 @@ import (
 // MaxBytes is the longest text of a tag, which is room for about 40 links.
 const MaxBytes = 8 << 10
 
-// prefix starts the text of every tag. Dots part it from the links and the signature.
-const prefix = "antag1"
+// Prefix starts the text of every tag. Dots part it from the links and the signature.
+const Prefix = "antag1"
 
 var encoding = base64.RawURLEncoding.Strict()
 
@@ -58,7 +58,7 @@ func Parse(text string) (Tag, error) {
 	}
 	parts := strings.Split(text, ".")
 	signature, err := encoding.DecodeString(parts[len(parts)-1])
-	if err != nil || len(parts) < 3 || parts[0] != prefix || len(signature) != sha256.Size {
+	if err != nil || len(parts) < 3 || parts[0] != Prefix || len(signature) != sha256.Size {
 		return Tag{}, errMalformed
 	}
 	t := Tag{links: parts[1 : len(parts)-1], signature: func() []byte { return signature }}
@@ -135,7 +135,7 @@ func sign(key []byte, link string) []byte {
 }
 
 func text(links []string, signature []byte) string {
-	return prefix + "." + strings.Join(links, ".") + "." + encoding.EncodeToString(signature)
+	return Prefix + "." + strings.Join(links, ".") + "." + encoding.EncodeToString(signature)
 }
 
 // Text returns the tag itself. Whoever has this has its rights.

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/accelnode/accelnode/host/client"
+	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm"
+	"github.com/accelnode/accelnode/rm/monitor"
+	"github.com/accelnode/accelnode/rm/tag"
+)
+
+// nodeVariable gives the default for --node.
+const nodeVariable = "ACCELNODE_NODE"
+
+// nodeFlags say which node to ask, and with which tags.
+type nodeFlags struct {
+	address string
+	tags    []string // files
+}
+
+func (f *nodeFlags) define(flags *pflag.FlagSet) {
+	flags.StringVar(&f.address, "node", "", "use the node whose socket is at `ADDR`, or none (default $"+nodeVariable+")")
+	flags.StringArrayVar(&f.tags, "tag", nil, "present the tag in `FILE` to the node; may be repeated")
+}
+
+// node returns the address of the node, or "" for none.
+func (f *nodeFlags) node() string {
+	address := f.address
+	if address == "" {
+		address = os.Getenv(nodeVariable)
+	}
+	if strings.EqualFold(address, "none") {
+		return ""
+	}
+	return address
+}
+
+// dial connects to the node. The caller closes the result.
+func (f *nodeFlags) dial(ctx context.Context) (*client.Client, error) {
+	if f.node() == "" {
+		return nil, usagef("this needs a node; give --node DIR/%s, or set %s", wire.Socket, nodeVariable)
+	}
+	var tags []string
+	for _, path := range f.tags {
+		t, err := readTag(path)
+		if err != nil {
+			return nil, err
+		}
+		tags = append(tags, t.Text())
+	}
+	c, err := client.Dial(ctx, f.node())
+	if err == nil {
+		c.Hold(tags...)
+	}
+	return c, err
+}
+
+// onNode gives a command the flags for a node, and makes it call run with a client.
+func onNode(cmd *cobra.Command, run func(c *client.Client, args []string) error) *cobra.Command {
+	var f nodeFlags
+	f.define(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := f.dial(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return run(c, args)
+	}
+	return cmd
+}
+
+// readTag reads the file of a tag, or standard input for -.
+func readTag(path string) (tag.Tag, error) {
+	f := os.Stdin
+	if strings.HasPrefix(path, tag.Prefix+".") {
+		return tag.Tag{}, usagef("give the file that holds a tag, not its text, which other users could see in the command line")
+	} else if path != "-" {
+		var err error
+		if f, err = os.Open(path); err != nil {
+			return tag.Tag{}, err
+		}
+		defer f.Close()
+	}
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 2*tag.MaxBytes))
+	if err != nil {
+		return tag.Tag{}, err
+	}
+	t, err := tag.Parse(strings.Join(strings.Fields(string(text)), ""))
+	if err != nil {
+		return t, fmt.Errorf("%s: %w", path, err)
+	}
+	return t, nil
+}
+
+// A runner computes a job, here or on a node.
+type runner func(context.Context, rm.Job) (*monitor.Report, error)
+
+// connect dials the node, if there is one, and sends it the packs. Call disconnect after it.
+func (o *runOptions) connect(cmd *cobra.Command) (err error) {
+	if o.node.node() == "" && len(o.node.tags) == 0 {
+		return nil
+	}
+	if o.client, err = o.node.dial(cmd.Context()); err != nil {
+		return err
+	}
+	for _, dir := range packDirs(cmd) {
+		if err := o.client.LoadPack(cmd.Context(), dir); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o *runOptions) disconnect() {
+	if o.client != nil {
+		o.client.Close()
+	}
+}
+
+// runner returns what computes the jobs of a command line.
+func (o *runOptions) runner(name string) runner {
+	if o.client == nil {
+		return openManager(o.config).Run
+	}
+	return func(ctx context.Context, job rm.Job) (*monitor.Report, error) {
+		var total *monitor.Report
+		remote := o.clientJob(name, job)
+		remote.Report = func(text json.RawMessage) {
+			var r monitor.Report
+			_ = json.Unmarshal(text, &r) // the node encoded one
+			if total == nil {
+				total = &r
+				return
+			}
+			total.Add(&r)
+			total.Seconds, total.Frames, total.Realtime = total.Seconds+r.Seconds, r.Frames, r.Realtime
+			total.SpawnedRuns++
+		}
+		if err := o.client.Run(ctx, remote); err != nil {
+			return nil, err
+		}
+		return total, nil
+	}
+}
+
+// clientJob returns a job, with the run options, as a client takes it.
+func (o *runOptions) clientJob(name string, job rm.Job) client.Job {
+	c := o.config
+	remote := client.Job{
+		Name: name, Graph: job.Graph, Inputs: job.Inputs, Outputs: job.Outputs, Select: job.Select,
+		Trace: job.Trace, Warn: job.Warn, Scratch: c.Scratch,
+		Settings: wire.Settings{On: c.On, Threads: c.Threads, Memory: c.Memory, DeviceMemory: c.DeviceMemory, VerifyAll: c.VerifyAll, HangLimit: c.HangLimit},
+	}
+	if r := job.Realtime; r != nil {
+		remote.Settings.Realtime = &wire.Realtime{Rate: r.Rate, Drop: r.Drop, Latency: r.Latency}
+	}
+	if job.Progress != nil {
+		remote.Progress = func(s wire.JobStatus) { job.Progress(monitor.Progress{Done: s.Done, Total: s.Total}) }
+	}
+	return remote
+}

@@ -1,0 +1,70 @@
+package node
+
+import (
+	"context"
+	"sync"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/accelnode/accelnode/host/wire"
+)
+
+// An account is what one user holds. The node's lock guards its counts.
+type account struct {
+	connections, held int
+	// over holds the ids of its finished jobs, oldest first.
+	over []string
+	// turn is held while the user's script or graph is prepared, so that one
+	// user keeps at most one worker and one core busy with that.
+	turn chan struct{}
+}
+
+// account returns a user's account. The caller holds the node's lock.
+func (n *Node) account(user string) *account {
+	if n.accounts[user] == nil {
+		n.accounts[user] = &account{turn: make(chan struct{}, 1)}
+	}
+	return n.accounts[user]
+}
+
+// limits returns a user's settings. Root and the node's own user could take any
+// right, so they have all of them.
+func (n *Node) limits(user string) User {
+	u := n.config.Users[user].or(n.config.Default)
+	if user == n.operator || user == "root" {
+		u.LoadCode, u.Admin, u.Devices = new(true), new(true), []string{wire.Any}
+	}
+	return u
+}
+
+// charge counts bytes of the node's own memory against a user's quota, until
+// refund is first called.
+func (n *Node) charge(user string, bytes int, what string) (refund func(), err error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	a, quota := n.account(user), int(n.limits(user).Objects)
+	if bytes > quota-a.held {
+		return nil, wire.Errorf(wire.ErrBusy, "%s takes %s, and %s has %s left of a quota of %s; end other work, or ask for more under objects in the node's configuration",
+			what, humanize.IBytes(uint64(bytes)), user, humanize.IBytes(uint64(quota-a.held)), humanize.IBytes(uint64(quota)))
+	}
+	a.held += bytes
+	return sync.OnceFunc(func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		a.held -= bytes
+	}), nil
+}
+
+// inTurn calls do once nothing else of the user's is being prepared.
+func (n *Node) inTurn(ctx context.Context, user string, do func() error) error {
+	n.mu.Lock()
+	turn := n.account(user).turn
+	n.mu.Unlock()
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+		return do()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,170 @@
+package node
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm"
+)
+
+const maxConfigBytes = 1 << 20
+
+// A Config is the node's TOML file, which docs/node.md describes. Each zero value
+// stands for the default.
+type Config struct {
+	Devices      []string `toml:"devices"`
+	Threads      int      `toml:"threads"`
+	Memory       Size     `toml:"memory"`
+	DeviceMemory Size     `toml:"device_memory"`
+	Scratch      string   `toml:"scratch"`
+	Queue        int      `toml:"queue"`
+
+	Stall         Time `toml:"stall"`
+	Idle          Time `toml:"idle"`
+	Drain         Time `toml:"drain"`
+	SandboxMemory Size `toml:"sandbox_memory"`
+	SandboxTime   Time `toml:"sandbox_time"`
+
+	// Default gives every user what Users leaves out.
+	Default User            `toml:"default"`
+	Users   map[string]User `toml:"users"`
+}
+
+// A User is the share, the quotas and the standing rights of one user.
+type User struct {
+	Weight      float64  `toml:"weight"`
+	Memory      Size     `toml:"memory"`
+	Jobs        int      `toml:"jobs"`
+	Objects     Size     `toml:"objects"`
+	Connections int      `toml:"connections"`
+	Devices     []string `toml:"devices"`
+	LoadCode    *bool    `toml:"load_code"`
+	Admin       *bool    `toml:"admin"`
+}
+
+// A Size is a number of bytes, written as in 256MiB.
+type Size int
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Size) UnmarshalText(text []byte) error {
+	const most = 1 << 60
+	n, err := humanize.ParseBytes(string(text))
+	// The library drops commas, which would make 1,5GB ten times too large.
+	if err != nil || n == 0 || n > most || bytes.Contains(text, []byte(",")) {
+		return errors.New("give a size such as 256MiB or 1.5GB")
+	}
+	*s = Size(n)
+	return nil
+}
+
+// A Time is a duration, written as in 30s.
+type Time struct{ time.Duration }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Time) UnmarshalText(text []byte) (err error) {
+	if t.Duration, err = time.ParseDuration(strings.ToLower(string(text))); err != nil || t.Duration < time.Millisecond {
+		return errors.New("give a time such as 30s or 5m, of at least 1ms")
+	}
+	return nil
+}
+
+// LoadConfig reads a configuration file.
+func LoadConfig(path string) (Config, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Config{}, err
+	}
+	defer f.Close()
+	return readConfig(path, f)
+}
+
+func readConfig(path string, r io.Reader) (c Config, err error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxConfigBytes+1))
+	if err != nil {
+		return c, err
+	}
+	if len(text) > maxConfigBytes {
+		return c, fmt.Errorf("%s is longer than the limit of %d bytes", path, maxConfigBytes)
+	}
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
+	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return c, fmt.Errorf("%s:%d: unknown key %q; docs/node.md lists the keys", path, line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := wrong.Position()
+		return c, fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(wrong.Error(), "toml: "))
+	}
+	if err = cmp.Or(err, c.check()); err != nil {
+		return c, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
+
+func (c Config) check() error {
+	if c.Threads < 0 || c.Queue < 0 || c.Memory < 0 || c.DeviceMemory < 0 || c.SandboxMemory < 0 {
+		return errors.New("threads, queue and sizes must be positive")
+	}
+	if info, err := os.Stat(c.Scratch); c.Scratch != "" && (err != nil || !info.IsDir()) {
+		return fmt.Errorf("scratch is %q, which is not a folder", c.Scratch)
+	}
+	for name, u := range c.Users {
+		if err := cmp.Or(wire.CheckName(name), u.check()); err != nil {
+			return fmt.Errorf("[users.%s]: %w", name, err)
+		}
+	}
+	if err := c.Default.check(); err != nil {
+		return fmt.Errorf("[default]: %w", err)
+	}
+	return nil
+}
+
+func (u User) check() error {
+	if !(u.Weight >= 0) || math.IsInf(u.Weight, 0) || u.Jobs < 0 || u.Connections < 0 || u.Memory < 0 || u.Objects < 0 {
+		return errors.New("weight, jobs, connections and sizes must be positive")
+	}
+	for _, word := range u.Devices {
+		if err := device(word).CheckPattern(); err != nil {
+			return fmt.Errorf("devices: %w", err)
+		}
+	}
+	return nil
+}
+
+func (c Config) withDefaults() Config {
+	c.Stall, c.Idle, c.Drain = cmp.Or(c.Stall, Time{10 * time.Second}), cmp.Or(c.Idle, Time{time.Hour}), cmp.Or(c.Drain, Time{30 * time.Second})
+	c.SandboxMemory, c.SandboxTime = cmp.Or(c.SandboxMemory, 512<<20), cmp.Or(c.SandboxTime, Time{5 * time.Second})
+	c.Default = c.Default.or(User{
+		Weight: 1, Objects: 1 << 30, Connections: 128, Devices: []string{wire.Any}, LoadCode: new(false), Admin: new(false),
+	})
+	return c
+}
+
+// or fills in what u leaves out.
+func (u User) or(other User) User {
+	if u.Devices == nil {
+		u.Devices = other.Devices
+	}
+	u.Weight, u.Memory, u.Jobs = cmp.Or(u.Weight, other.Weight), cmp.Or(u.Memory, other.Memory), cmp.Or(u.Jobs, other.Jobs)
+	u.Objects, u.Connections = cmp.Or(u.Objects, other.Objects), cmp.Or(u.Connections, other.Connections)
+	u.LoadCode, u.Admin = cmp.Or(u.LoadCode, other.LoadCode), cmp.Or(u.Admin, other.Admin)
+	return u
+}
+
+func (c Config) manager() rm.Config {
+	return rm.Config{On: c.Devices, Threads: c.Threads, Memory: int(c.Memory), DeviceMemory: int(c.DeviceMemory), Scratch: c.Scratch}
+}

@@ -1,0 +1,220 @@
+package node
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm"
+	"github.com/accelnode/accelnode/rm/monitor"
+)
+
+func init() {
+	handle(wire.Status, statusNeeds, status)
+	handle(wire.Cancel, func(c *Call, id string) []Need { return []Need{{c.jobObject(id), wire.Write}} }, cancel)
+}
+
+// mostOver is how many of each user's finished jobs the table remembers.
+const mostOver = 100
+
+// A Job is an entry of the node's table.
+type Job struct {
+	ID, User string
+	// Request and Work are set while the job lasts. Work holds the decoded graph
+	// and its data, from the time of Node.Compute.
+	Request wire.RunRequest
+	Work    rm.Job
+
+	node    *Node
+	process *Process // nil if the job is detached from its caller
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	over    chan struct{}
+	endings []func(error) error
+
+	mu       sync.Mutex
+	status   wire.JobStatus
+	warnings []string
+}
+
+// newJob enters a job in the table. It lasts no longer than ctx, and the caller
+// must finish it.
+func (n *Node) newJob(ctx context.Context, id, user string, q wire.RunRequest) (*Job, error) {
+	j := &Job{ID: id, User: user, Request: q, node: n, over: make(chan struct{})}
+	j.status = wire.JobStatus{
+		ID: id, User: user, Name: fmt.Sprintf("%.*s", wire.MaxName, q.Name),
+		State: wire.Waiting, Reason: "its graph is being checked", Started: time.Now(),
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.open.Err() != nil {
+		return nil, errStopping
+	}
+	j.ctx, j.cancel = context.WithCancelCause(ctx)
+	n.jobs[id] = j
+	n.working.Add(1)
+	return j, nil
+}
+
+// Object returns the name by which tags know the job.
+func (j *Job) Object() wire.Object { return wire.Object{Kind: wire.Job, Owner: j.User, Name: j.ID} }
+
+// Status says how the job stands.
+func (j *Job) Status() wire.JobStatus {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.status
+}
+
+func (j *Job) update(change func(*wire.JobStatus)) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	change(&j.status)
+}
+
+// atEnd arranges for a call when the job is finished, latest first. It is given
+// the job's error so far, and returns the error from then on.
+func (j *Job) atEnd(ending func(error) error) { j.endings = append(j.endings, ending) }
+
+// finish frees the job's environment, and records and returns how it ended.
+func (j *Job) finish(err error) error {
+	if err != nil && j.ctx.Err() != nil {
+		err = context.Cause(j.ctx)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = wire.Errorf(wire.ErrCancelled, "its client gave it up")
+	}
+	for _, ending := range slices.Backward(j.endings) {
+		err = ending(err)
+	}
+	j.cancel(nil)
+	j.Request, j.Work, j.process, j.endings = wire.RunRequest{}, rm.Job{}, nil, nil
+	j.update(func(s *wire.JobStatus) {
+		s.State, s.Reason, s.Ended = wire.Done, "", time.Now()
+		if err != nil {
+			s.State, s.Reason = wire.Failed, wire.Portable(err).Text
+		}
+		if errors.Is(err, wire.ErrCancelled) {
+			s.State = wire.Cancelled
+		}
+	})
+	close(j.over)
+	j.node.retire(j)
+	return err
+}
+
+// retire logs a finished job, and forgets its user's oldest if there are too many.
+func (n *Node) retire(j *Job) {
+	defer n.working.Done()
+	s := j.Status()
+	n.log.Info("job", "id", s.ID, "user", s.User, "name", s.Name, "state", string(s.State), "took", s.Ended.Sub(s.Started), "reason", s.Reason)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	a := n.account(j.User)
+	if a.over = append(a.over, j.ID); len(a.over) > mostOver {
+		delete(n.jobs, a.over[0])
+		a.over = a.over[1:]
+	}
+}
+
+// Jobs returns the table, oldest first.
+func (n *Node) Jobs() []*Job {
+	n.mu.Lock()
+	jobs := slices.Collect(maps.Values(n.jobs))
+	n.mu.Unlock()
+	slices.SortFunc(jobs, func(a, b *Job) int { return a.Status().Started.Compare(b.Status().Started) })
+	return jobs
+}
+
+// Job returns an entry of the table.
+func (n *Node) Job(id string) (*Job, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if j := n.jobs[id]; j != nil {
+		return j, nil
+	}
+	return nil, wire.Errorf(wire.ErrMissing, "there is no job %.40q; accelnode status lists the jobs", id)
+}
+
+// jobObject returns the object of a job. One that does not exist counts as the caller's.
+func (c *Call) jobObject(id string) wire.Object {
+	if j, err := c.node.Job(id); err == nil {
+		return j.Object()
+	}
+	return wire.Object{Kind: wire.Job, Owner: c.User, Name: id}
+}
+
+func (j *Job) wait(ctx context.Context) error {
+	select {
+	case <-j.over:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func statusNeeds(c *Call, q wire.StatusRequest) (needs []Need) {
+	for _, id := range q.IDs {
+		needs = append(needs, Need{c.jobObject(id), wire.Read})
+	}
+	if needs == nil {
+		return []Need{{c.Environment, wire.Read}}
+	}
+	return needs
+}
+
+func status(ctx context.Context, c *Call, q wire.StatusRequest) (reply wire.StatusReply, err error) {
+	jobs := make([]*Job, len(q.IDs))
+	for i, id := range q.IDs {
+		if jobs[i], err = c.node.Job(id); err != nil {
+			return reply, err
+		}
+	}
+	if len(jobs) == 0 {
+		jobs = c.node.Jobs()
+	}
+	hidden := func(j *Job) bool { return !c.may(j.Object(), wire.Read) }
+	if jobs = slices.DeleteFunc(jobs, hidden); q.Wait {
+		for _, j := range jobs {
+			if err := j.wait(ctx); err != nil {
+				return reply, err
+			}
+		}
+		jobs = slices.DeleteFunc(jobs, hidden)
+	}
+	reply.Jobs = make([]wire.JobStatus, len(jobs))
+	for i, j := range jobs {
+		reply.Jobs[i] = j.Status()
+	}
+	reply.Usage, err = json.Marshal(c.usage())
+	return reply, err
+}
+
+// usage returns the use of the devices, and of them by the users, that the caller may read.
+func (c *Call) usage() monitor.Usage {
+	u := c.node.Usage()
+	u.Devices = slices.DeleteFunc(u.Devices, func(d monitor.DeviceUsage) bool { return !c.may(device(d.Name), wire.Read) })
+	u.Users = slices.DeleteFunc(u.Users, func(user monitor.UserUsage) bool {
+		return !c.may(wire.Object{Kind: wire.Job, Owner: user.Name, Name: wire.Any}, wire.Read)
+	})
+	return u
+}
+
+// Usage returns what every user has had of each device, and holds now.
+func (n *Node) Usage() monitor.Usage { return n.shared.Usage() }
+
+func cancel(ctx context.Context, c *Call, id string) (wire.JobStatus, error) {
+	j, err := c.node.Job(id)
+	if err != nil {
+		return wire.JobStatus{}, err
+	}
+	j.cancel(wire.Errorf(wire.ErrCancelled, "job %s was cancelled by %s", id, c.User))
+	err = j.wait(ctx)
+	return j.Status(), err
+}

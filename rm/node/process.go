@@ -1,0 +1,106 @@
+package node
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/host/wire"
+)
+
+// A Process is one connection of a user, and the environment that goes with it.
+type Process struct {
+	User        string
+	Environment wire.Object
+
+	node *Node
+	conn *wire.Conn
+
+	mu       sync.Mutex
+	tasks    task.Registry // with those of its packs
+	packs    []string      // folders
+	private  map[*procedure]*privateState
+	cleanups map[wire.Object]func()
+}
+
+// ServeConn serves a user, whom the caller has authenticated, until the
+// connection or the node ends. Then it collects all that the process held.
+func (n *Node) ServeConn(conn net.Conn, user string) {
+	if err := n.admit(user, 1); err != nil {
+		n.log.Warn("refused", "user", user, "error", err)
+		wire.Refuse(conn, err)
+		return
+	}
+	defer func() { _ = n.admit(user, -1) }() // leaving always works
+	p := &Process{
+		User: user, Environment: wire.Object{Kind: wire.Environment, Owner: user, Name: newID()},
+		node: n, tasks: n.tasks, private: map[*procedure]*privateState{}, cleanups: map[wire.Object]func(){},
+	}
+	var err error
+	if p.conn, err = wire.Accept(conn, n.config.Stall.Duration); err == nil {
+		n.mu.Lock()
+		n.objects[p.Environment] = resident{home: p, value: p, refund: func() {}}
+		n.mu.Unlock()
+		defer context.AfterFunc(n.life, func() { p.conn.Close(errStopping) })()
+		err = p.conn.Serve(p.dispatch)
+		p.collect()
+	}
+	n.log.Debug("process ended", "environment", p.Environment.String(), "cause", err)
+}
+
+// admit changes the count of a user's connections, within its limit.
+func (n *Node) admit(user string, more int) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	a, limit := n.account(user), n.limits(user).Connections
+	if a.connections+more > limit {
+		return fmt.Errorf("%s has the limit of %d connections open; close some", user, limit)
+	}
+	a.connections += more
+	return nil
+}
+
+// newID returns a name for a job or a process that no other has had, on any node.
+func newID() string { return strings.ToLower(rand.Text()[:12]) }
+
+// atEnd arranges for what the process holds of an object to be given up when it
+// ends. It replaces an earlier arrangement for that object.
+func (p *Process) atEnd(o wire.Object, cleanup func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cleanups[o] = cleanup
+}
+
+// collect frees the environment of a process whose calls, and so its jobs, are over.
+func (p *Process) collect() {
+	for _, cleanup := range p.cleanups {
+		cleanup()
+	}
+	for _, state := range p.private {
+		state.refund()
+	}
+	for _, o := range append(p.residents(), p.Environment) {
+		_ = p.node.evict(o, p) // someone else may have removed it
+	}
+}
+
+// residents lists the objects in the process's environment.
+func (p *Process) residents() []wire.Object {
+	p.node.mu.Lock()
+	defer p.node.mu.Unlock()
+	list := []wire.Object{}
+	for o, r := range p.node.objects {
+		if r.home == p && o != p.Environment {
+			list = append(list, o)
+		}
+	}
+	slices.SortFunc(list, byName)
+	return list
+}
+
+func byName(a, b wire.Object) int { return strings.Compare(a.String(), b.String()) }

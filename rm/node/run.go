@@ -1,0 +1,275 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm"
+	"github.com/accelnode/accelnode/rm/monitor"
+	"github.com/accelnode/accelnode/rm/node/sandbox"
+)
+
+func init() { handle(wire.Run, runNeeds, run) }
+
+const (
+	// tellEvery is how often a client hears of its job's progress.
+	tellEvery = 100 * time.Millisecond
+	// mostTried is how many graphs the node remembers to have passed their trial.
+	mostTried = 4096
+	// maxHangLimit keeps a caller from holding a device with a kernel that hangs.
+	maxHangLimit = 10 * time.Minute
+)
+
+// runNeeds returns what a job needs: to execute in its environment, on its
+// devices and any procedure, and to read and write the objects that it names.
+func runNeeds(c *Call, q wire.RunRequest) []Need {
+	needs := []Need{{c.Environment, wire.Execute}}
+	for _, word := range c.devices(q.Settings.On) {
+		needs = append(needs, Need{device(word), wire.Execute})
+	}
+	if q.Task != (wire.Object{}) {
+		needs = append(needs, Need{q.Task, wire.Execute})
+	}
+	for rights, slots := range map[wire.Rights]map[string]wire.Binding{wire.Read: q.Inputs, wire.Write: q.Outputs} {
+		for _, b := range slots {
+			if b.Object != (wire.Object{}) {
+				needs = append(needs, Need{b.Object, rights})
+			}
+		}
+	}
+	return needs
+}
+
+// devices returns the words for the devices that a job will run on. Auto is all
+// of them, or the CPU for a caller who may not use all.
+func (c *Call) devices(on []string) []string {
+	switch {
+	case len(on) > 1 || len(on) == 1 && !strings.EqualFold(on[0], "auto"):
+		return on
+	case c.may(device(wire.Any), wire.Execute):
+		return []string{wire.Any}
+	}
+	return []string{"cpu"}
+}
+
+// settle replaces auto in a request by what the caller may use.
+func (c *Call) settle(q *wire.RunRequest) {
+	if q.Settings.On = c.devices(q.Settings.On); slices.Equal(q.Settings.On, []string{wire.Any}) {
+		q.Settings.On = nil
+	}
+}
+
+func run(ctx context.Context, c *Call, q wire.RunRequest) (reply wire.RunReply, err error) {
+	c.settle(&q)
+	j, err := c.node.newJob(ctx, newID(), c.User, q)
+	if err != nil {
+		return reply, err
+	}
+	c.node.working.Add(1)
+	j.process, c.Answered = c.Process, c.node.working.Done
+	j.atEnd(j.keepTelling())
+	var report *monitor.Report
+	if q.Task == (wire.Object{}) {
+		report, err = j.execute()
+	} else {
+		report, err = j.callProcedure(c.may(q.Task, wire.Read))
+	}
+	if err = j.finish(err); err != nil {
+		return reply, err
+	}
+	reply.ID, reply.Event = j.ID, j.event()
+	reply.Report, err = json.Marshal(report)
+	return reply, err
+}
+
+// keepTelling sends the client news of the job until the result is called.
+func (j *Job) keepTelling() func(error) error {
+	ctx, stop := context.WithCancel(j.ctx)
+	done, conn, run := make(chan struct{}), j.process.conn, j.Request.Run
+	timer := time.AfterFunc(tellEvery, func() {
+		defer close(done)
+		// The calls also show whether the client of a job that waits is still there.
+		for ticks := time.Tick(tellEvery); ctx.Err() == nil; {
+			_, _ = wire.Tell.Call(ctx, conn, wire.Piece{Run: run, Event: j.event()}, wire.Extras{}) // a lost client ends the job
+			select {
+			case <-ticks:
+			case <-ctx.Done():
+			}
+		}
+	})
+	return func(err error) error {
+		if stop(); !timer.Stop() {
+			<-done
+		}
+		return err
+	}
+}
+
+// event returns the job's status, and takes its warnings.
+func (j *Job) event() wire.Event {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	e := wire.Event{Status: j.status, Warnings: j.warnings}
+	j.warnings = nil
+	return e
+}
+
+// execute runs the job's request.
+func (j *Job) execute() (*monitor.Report, error) {
+	if err := j.bind(); err != nil {
+		return nil, err
+	}
+	return j.compute()
+}
+
+// bind ties each slot of the request to its object or to the client.
+func (j *Job) bind() (err error) {
+	j.Work = rm.Job{Inputs: map[string]graph.Source{}, Outputs: map[string]graph.Writer{}, Select: j.Request.Select}
+	for slot, b := range j.Request.Inputs {
+		if j.Work.Inputs[slot], err = j.source(slot, b); err != nil {
+			return err
+		}
+	}
+	for slot, b := range j.Request.Outputs {
+		if j.Work.Outputs[slot], err = j.sink(slot, b); err != nil {
+			return err
+		}
+	}
+	if j.Request.Trace && j.process != nil {
+		j.Work.Trace = clientTrace{port{job: j, slot: "the trace"}}
+	}
+	return nil
+}
+
+func (j *Job) source(slot string, b wire.Binding) (graph.Source, error) {
+	if b.Object != (wire.Object{}) || j.process == nil {
+		kind, err := binderFor(b.Object)
+		if err != nil {
+			return nil, err
+		}
+		return kind.source(j, b.Object)
+	}
+	if b.Feed {
+		return clientFeed{port{j, slot, b.Layout}}, nil
+	}
+	return clientReader{port{j, slot, b.Layout}}, nil
+}
+
+func (j *Job) sink(slot string, b wire.Binding) (graph.Writer, error) {
+	if b.Object != (wire.Object{}) || j.process == nil {
+		kind, err := binderFor(b.Object)
+		if err != nil {
+			return nil, err
+		}
+		return kind.sink(j, b.Object)
+	}
+	return clientWriter{port{job: j, slot: slot}}, nil
+}
+
+// compute decodes the graph of a job whose slots are bound, and runs it.
+func (j *Job) compute() (_ *monitor.Report, err error) {
+	n := j.node
+	defer n.survive(&err)
+	tasks, packs := n.tasks, []string(nil)
+	// The caller's own code is never shown the inside of a procedure.
+	if j.process != nil && j.Request.Task == (wire.Object{}) {
+		tasks, packs = j.process.code()
+	}
+	if err := n.inTurn(j.ctx, j.User, func() error { return j.decode(tasks, packs) }); err != nil {
+		return nil, err
+	}
+	j.Work.Progress = func(p monitor.Progress) { j.update(func(s *wire.JobStatus) { s.Done, s.Total = p.Done, p.Total }) }
+	j.Work.Waiting = func(why string) {
+		j.update(func(s *wire.JobStatus) {
+			if s.State, s.Reason = wire.Running, why; why != "" {
+				s.State = wire.Waiting
+			}
+		})
+	}
+	j.Work.Warn = func(text string) { j.update(func(*wire.JobStatus) { j.warnings = append(j.warnings, text) }) }
+	if r := j.Request.Settings.Realtime; r != nil {
+		j.Work.Realtime = &rm.Realtime{Rate: r.Rate, Drop: r.Drop, Latency: r.Latency}
+	}
+	j.Work.Waiting("")
+	return n.Compute(j.ctx, j)
+}
+
+// A digest identifies a trial.
+type digest [sha256.Size]byte
+
+// decode builds the job's graph, once that has survived a trial.
+func (j *Job) decode(tasks task.Registry, packs []string) error {
+	n, settings := j.node, j.Request.Settings
+	trial := sandbox.Trial{
+		Graph: j.Request.Graph, Inputs: map[string]wire.Binding{}, Outputs: slices.Sorted(maps.Keys(j.Work.Outputs)), Select: j.Work.Select,
+		Threads: n.Manager(j).Threads(), Memory: cmp.Or(settings.Memory, int(n.config.Memory)), Packs: packs,
+	}
+	for slot, source := range j.Work.Inputs {
+		_, reader := source.(graph.Reader)
+		trial.Inputs[slot] = wire.Binding{Layout: source.Layout(), Feed: !reader}
+	}
+	bytes, err := n.try(j.ctx, trial)
+	if err != nil {
+		return err
+	}
+	refund, err := n.charge(j.User, bytes, "the graph of this job")
+	if err != nil {
+		return err
+	}
+	j.atEnd(func(err error) error {
+		refund()
+		return err
+	})
+	j.Work.Graph, err = graph.Decode(j.Request.Graph, tasks)
+	return err
+}
+
+// try makes a trial, unless the same one has been passed before.
+func (n *Node) try(ctx context.Context, t sandbox.Trial) (int, error) {
+	text, err := json.Marshal(t)
+	if err != nil {
+		return 0, err
+	}
+	key := digest(sha256.Sum256(text))
+	n.mu.Lock()
+	bytes, passed := n.tried[key]
+	n.mu.Unlock()
+	if passed {
+		return bytes, nil
+	}
+	if bytes, err = n.sandbox.Try(ctx, t); err != nil {
+		return 0, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.tried) == mostTried {
+		clear(n.tried)
+	}
+	n.tried[key] = bytes
+	return bytes, nil
+}
+
+// Manager returns the job's share of this node's devices.
+func (n *Node) Manager(j *Job) *rm.Manager {
+	limits, s := n.limits(j.User), j.Request.Settings
+	return n.shared.For(
+		rm.User{Name: j.User, Weight: limits.Weight, Memory: int(limits.Memory), Jobs: limits.Jobs},
+		rm.Config{
+			On: s.On, Threads: max(s.Threads, 0), Memory: max(s.Memory, 0), DeviceMemory: max(s.DeviceMemory, 0),
+			VerifyAll: s.VerifyAll, HangLimit: min(max(s.HangLimit, 0), maxHangLimit),
+		})
+}
+
+// ComputeHere runs a job on this node's own devices.
+func (n *Node) ComputeHere(ctx context.Context, j *Job) (*monitor.Report, error) {
+	return n.Manager(j).Run(ctx, j.Work)
+}

@@ -1,0 +1,127 @@
+package node
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm/node/live"
+)
+
+func init() {
+	handle(wire.CreateStream, atHome[wire.NewStream](wire.Write), createStream)
+	handle(wire.WriteStream, func(_ *Call, q wire.Region) []Need { return []Need{{q.Object, wire.Write}} }, writeStream)
+	handle(wire.DemandStream, func(_ *Call, q wire.Region) []Need { return []Need{{q.Object, wire.Read}} }, demandStream)
+	handle(wire.ReleaseStream, func(_ *Call, q wire.Position) []Need { return []Need{{q.Object, wire.Read}} }, releaseStream)
+	handle(wire.EndStream, func(_ *Call, q wire.Position) []Need { return []Need{{q.Object, wire.Write}} }, endStream)
+	binders[wire.Stream] = binder{streamLayout, streamSource, streamSink}
+}
+
+func createStream(_ context.Context, c *Call, q wire.NewStream) (wire.None, error) {
+	bytes, err := live.Size(q.Layout, q.Window)
+	if err != nil {
+		return wire.None{}, err
+	}
+	return wire.None{}, c.lodge(wire.Stream, q.Name, bytes+len(c.Args), func() interface{ Close(error) } { return live.New(q.Layout, q.Window) })
+}
+
+// region returns a live stream, and a call's samples as a view of it.
+func (c *Call) region(q wire.Region, samples []byte) (*live.Stream, stream.View, error) {
+	s, err := find[*live.Stream](c.node, q.Object)
+	if err != nil {
+		return nil, stream.View{}, err
+	}
+	members := s.Layout().Members
+	if q.Member < 0 || q.Member >= len(members) {
+		return nil, stream.View{}, wire.Errorf(wire.ErrUsage, "%v has %d members, so none is number %d", q.Object, len(members), q.Member)
+	}
+	views, err := wire.Unpack(samples, members[q.Member:][:1], []stream.Box{q.Box})
+	if err != nil {
+		return nil, stream.View{}, err
+	}
+	return s, views[0], nil
+}
+
+func writeStream(ctx context.Context, c *Call, q wire.Region) (wire.None, error) {
+	s, v, err := c.region(q, c.In)
+	if err == nil {
+		err = checkRange(q.Object.String(), s.Layout().Members[q.Member].Type.Elem, v)
+	}
+	if err != nil {
+		return wire.None{}, err
+	}
+	return wire.None{}, s.Write(ctx, q.Member, v)
+}
+
+// reader returns the process's name as a reader of a stream, which it is until it ends.
+func (c *Call) reader(o wire.Object, s *live.Stream) string {
+	name := c.Environment.Name
+	c.atEnd(o, func() { s.Leave(name) })
+	return name
+}
+
+func demandStream(ctx context.Context, c *Call, q wire.Region) (int, error) {
+	s, v, err := c.region(q, c.Out)
+	if err != nil {
+		return 0, err
+	}
+	return s.Demand(ctx, c.reader(q.Object, s), q.Member, v)
+}
+
+func releaseStream(_ context.Context, c *Call, q wire.Position) (wire.None, error) {
+	s, err := find[*live.Stream](c.node, q.Object)
+	if err == nil {
+		s.Release(c.reader(q.Object, s), q.At)
+	}
+	return wire.None{}, err
+}
+
+func endStream(_ context.Context, c *Call, q wire.Position) (wire.None, error) {
+	s, err := find[*live.Stream](c.node, q.Object)
+	if err != nil {
+		return wire.None{}, err
+	}
+	return wire.None{}, s.End(q.At)
+}
+
+func streamLayout(n *Node, o wire.Object) (stream.Layout, error) {
+	s, err := find[*live.Stream](n, o)
+	if err != nil {
+		return stream.Layout{}, err
+	}
+	return s.Layout(), nil
+}
+
+func streamSource(j *Job, o wire.Object) (graph.Source, error) {
+	s, err := find[*live.Stream](j.node, o)
+	if err != nil {
+		return nil, err
+	}
+	feed := live.Feed{Stream: s, Reader: newID()}
+	s.Release(feed.Reader, 0) // so that it keeps what the job has yet to read
+	j.atEnd(func(err error) error {
+		s.Leave(feed.Reader)
+		return err
+	})
+	return feed, nil
+}
+
+func streamSink(j *Job, o wire.Object) (graph.Writer, error) {
+	s, err := find[*live.Stream](j.node, o)
+	if err != nil {
+		return nil, err
+	}
+	w := &live.Writer{To: s}
+	j.atEnd(func(err error) error {
+		if err == nil {
+			return w.End()
+		}
+		if w.Begun() { // or its readers would wait for ever
+			s.Close(fmt.Errorf("job %s, which was writing %v, did not finish", j.ID, o))
+		}
+		return err
+	})
+	return w, nil
+}
