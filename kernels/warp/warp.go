@@ -37,8 +37,9 @@ var Between = &task.Task{
 
 New frame n lies at the old time n × take / give. At an old frame's own time it
 is a copy. Otherwise each block mixes, by its share, the two ends of its vector
-in the old frames before and after. Blocks overlap, as in warp. After the last
-old frame comes a copy of it.`,
+in the old frames before and after. Blocks overlap, as in warp, but at each
+sample a block counts for less the more its two ends differ there. So the edge
+of a moving thing stays sharp, wherever in a block it lies.`,
 	In: []task.Port{
 		{Name: "plane", Doc: "The old frames: 8 to 16 bits over x, y, t."},
 		{Name: "next", Doc: "The frame after each."},
@@ -79,10 +80,10 @@ func neighbours() stream.Pattern {
 	return stream.Pattern{Axes: []stream.Axis{stream.Tiled(0, 1, 1), stream.Tiled(1, 1, 1), stream.Tiled(2, 1, 0)}}
 }
 
-// cornerOf returns the lanes of a field at a corner of a cell, where position
-// (0, 0) of the frame is at an offset of origin.
-func cornerOf[T stream.Lane](field *stream.View, origin, col, row, corner int) []T {
-	return stream.Lanes[T](field.Data[origin+(col-1+corner&1)*field.Stride[0]+(row-1+corner>>1)*field.Stride[1]:])
+// twoOf returns the lanes of a field from the block above and to the left of another.
+// Position (0, 0) of the frame is at an offset of origin.
+func twoOf[T stream.Lane](field *stream.View, origin, col, row int) []T {
+	return stream.Lanes[T](field.Data[origin+(col-1)*field.Stride[0]+(row-1)*field.Stride[1]:])
 }
 
 func bind(c *task.Call) error {
@@ -97,17 +98,17 @@ func bind(c *task.Call) error {
 }
 
 func warp(c *task.Call, t *task.Tile, vectors *table) {
-	s, old, field := shapeOf(c), &t.In[0], &t.In[1]
-	w := workspace{shape: s, table: vectors}
+	old, field := &t.In[0], &t.In[1]
+	w := workspace{shape: shapeOf(c), ends: 1, table: vectors, planes: [2]plane{{old.Data, old.Stride[1]}, {old.Data, old.Stride[1]}}}
 	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
 		oldAt, fieldAt := old.Offset(0, 0, frame), field.Offset(0, 0, frame)
-		w.cells(t, frame, func(col, row, x, y int) int {
-			for corner := range corners {
-				v, from := cornerOf[int16](field, fieldAt, col, row, corner), &w.sources[corner]
-				s.aim(from, old, oldAt+x*s.size+y*old.Stride[1], 4*int(v[0]), 4*int(v[1]))
-				from.corner, from.share = corner, whole
+		w.cells(t, frame, func(col, row, x, y int) {
+			at := oldAt + x*w.size + y*old.Stride[1]
+			for side := range 2 {
+				v := twoOf[int16](field, fieldAt, col, row+side)[:4]
+				w.aim(2*side, at, 4*int(v[0]), 4*int(v[1]))
+				w.aim(2*side+1, at, 4*int(v[2]), 4*int(v[3]))
 			}
-			return corners
 		})
 	}
 }
@@ -137,9 +138,9 @@ func bindBetween(c *task.Call) error {
 }
 
 func between(c *task.Call, t *task.Tile, vectors *table) {
-	s, timing, out := shapeOf(c), picture.TimingOf(c), &t.Out[0]
+	timing, out := picture.TimingOf(c), &t.Out[0]
 	now, next, field, shares := &t.In[0], &t.In[1], &t.In[2], &t.In[3]
-	w := workspace{shape: s, table: vectors}
+	w := workspace{shape: shapeOf(c), ends: 2, table: vectors, planes: [2]plane{{now.Data, now.Stride[1]}, {next.Data, next.Stride[1]}}}
 	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
 		old, phase := timing.At(frame)
 		if phase == 0 {
@@ -150,16 +151,18 @@ func between(c *task.Call, t *task.Tile, vectors *table) {
 		}
 		nowAt, nextAt := now.Offset(0, 0, old), next.Offset(0, 0, old)
 		fieldAt, sharesAt := field.Offset(0, 0, frame), shares.Offset(0, 0, frame)
-		w.cells(t, frame, func(col, row, x, y int) int {
-			for corner := range corners {
-				v, share := cornerOf[int16](field, fieldAt, col, row, corner), int(cornerOf[uint16](shares, sharesAt, col, row, corner)[0])
-				dx, dy := (32-phase*int(v[0]))>>6, (32-phase*int(v[1]))>>6
-				before, after := &w.sources[2*corner], &w.sources[2*corner+1]
-				s.aim(before, now, nowAt+x*s.size+y*now.Stride[1], dx, dy)
-				s.aim(after, next, nextAt+x*s.size+y*next.Stride[1], dx+4*int(v[0]), dy+4*int(v[1]))
-				before.corner, before.share, after.corner, after.share = corner, whole-share, corner, share
+		w.cells(t, frame, func(col, row, x, y int) {
+			before, after := nowAt+x*w.size+y*now.Stride[1], nextAt+x*w.size+y*next.Stride[1]
+			for side := range 2 {
+				v, share := twoOf[int16](field, fieldAt, col, row+side)[:4], twoOf[uint16](shares, sharesAt, col, row+side)[:2]
+				for i := range share {
+					corner, vx, vy := 2*side+i, int(v[2*i]), int(v[2*i+1])
+					dx, dy := (32-phase*vx)>>6, (32-phase*vy)>>6
+					w.aim(2*corner, before, dx, dy)
+					w.aim(2*corner+1, after, dx+4*vx, dy+4*vy)
+					w.shares[corner] = int32(share[i])
+				}
 			}
-			return 2 * corners
 		})
 	}
 }

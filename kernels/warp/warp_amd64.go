@@ -15,45 +15,69 @@ func init() {
 	}
 }
 
-// A table is a shape as the assembly reads it. For 8-bit samples its lanes are
-// words and its taps bytes, and for deeper ones they are twice as wide.
+// A table is a shape as the assembly reads it. For 8-bit samples, predictions are
+// words and taps are bytes. For deeper ones they are twice as wide.
 type table struct {
 	pick       [2][32]byte // shuffles that give each lane its first two samples, and its last two
-	bias, most [16]uint16
-	halves     [4][8]uint32 // what rounds each of the three products, and the sum
+	bias       [16]uint16
+	half, last [8]int32 // what rounds a product of the second pass, and a total
+	trust      [2][16]uint8
 	across     [16][2]uint32
 	down       [16][4]uint32
-	weights    [corners][mostSide][mostSide]uint32
+	weights    [corners]sheet
 
-	width, height int // in bytes and rows
+	most, doubt   uint32
+	width, height int
 }
 
-// mix8 and mix16 mix pairs of sources. sums is zero before and after.
-//
 //go:noescape
-func mix8(t *table, sources *source, pairs int, sums *int32, out *byte, stride int)
+func predict8(t *table, planes *[2]plane, sources *source, pairs int, values *sheet)
 
 //go:noescape
-func mix16(t *table, sources *source, pairs int, sums *int32, out *byte, stride int)
+func overlap8(t *table, values *sheet, shares *int32, out *byte, stride int)
 
-func (w *workspace) mixVector(n int, out []byte, stride int) {
+//go:noescape
+func arbitrate8(t *table, values *sheet, shares *int32, out *byte, stride int)
+
+//go:noescape
+func predict16(t *table, planes *[2]plane, sources *source, pairs int, values *sheet)
+
+//go:noescape
+func overlap16(t *table, values *sheet, shares *int32, out *byte, stride int)
+
+//go:noescape
+func arbitrate16(t *table, values *sheet, shares *int32, out *byte, stride int)
+
+func (w *workspace) mixVector(out []byte, stride int) {
+	t, values, shares := w.table, &w.values[0], &w.shares[0]
 	if w.size == 1 {
-		mix8(w.table, &w.sources[0], n/2, &w.sums[0][0], &out[0], stride)
+		predict8(t, &w.planes, &w.sources[0], 2*w.ends, values)
 	} else {
-		mix16(w.table, &w.sources[0], n/2, &w.sums[0][0], &out[0], stride)
+		predict16(t, &w.planes, &w.sources[0], 2*w.ends, values)
+	}
+	switch {
+	case w.size == 1 && w.ends == 1:
+		overlap8(t, values, shares, &out[0], stride)
+	case w.size == 1:
+		arbitrate8(t, values, shares, &out[0], stride)
+	case w.ends == 1:
+		overlap16(t, values, shares, &out[0], stride)
+	default:
+		arbitrate16(t, values, shares, &out[0], stride)
 	}
 }
 
 func newTable(s *shape) *table {
-	t, deep := &table{width: s.width * s.size, height: s.height}, s.size == 2
+	t := &table{trust: [2][16]uint8{trust, trust}, most: uint32(s.most), doubt: uint32(s.doubt), width: s.width, height: s.height}
 	for i := range 16 {
-		t.bias[i], t.most[i] = 0x8000, uint16(s.most)
+		// The total of deep samples gets their bias back.
+		t.bias[i], t.half[i/2], t.last[i/2] = 0x8000, 64, int32(4096+(s.size-1)*0x8000<<13)
 		at := byte(i/(2*s.size)*s.size + i%(2*s.size))
 		for half, pick := range []byte{at, at + byte(2*s.size)} {
 			t.pick[half][i], t.pick[half][16+i] = pick, pick
 		}
 		for j, tap := range taps[i] {
-			if deep {
+			if s.size == 2 {
 				t.across[i][j/2] |= uint32(uint16(tap)) << (j % 2 * 16)
 				t.down[i][j] = uint32(tap)
 			} else {
@@ -62,18 +86,10 @@ func newTable(s *shape) *table {
 			}
 		}
 	}
-	// The sum of deep samples gets their bias back, in 16ths.
-	for i, half := range [...]uint32{64, 128, 256, [...]uint32{8 * 0x10001, 8 + 0x8000<<4}[s.size-1]} {
-		t.halves[i] = [8]uint32{half, half, half, half, half, half, half, half}
-	}
 	for corner := range s.weights {
 		for y, row := range &s.weights[corner] {
 			for x, w := range row {
-				if deep {
-					t.weights[corner][y][x] = uint32(w)
-				} else {
-					t.weights[corner][y][x/2] |= uint32(w) << (7 + x%2*16)
-				}
+				t.weights[corner][y][x] = int32(w)
 			}
 		}
 	}

@@ -2,336 +2,578 @@
 
 #include "textflag.h"
 
-// func mix8(t *struct{pick [2][32]byte; bias [32]byte; most [32]byte; halves [4][32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][64]byte; width int; height int}, sources *[2]struct{data []byte; stride int; right int; down int; corner int; share int}, pairs int, sums *byte, out *byte, stride int)
+// func predict8(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, planes *[2]struct{data []byte; stride int}, sources *[2]struct{at int; right int; down int}, pairs int, values *int32)
 // Requires: AVX, AVX2
-TEXT ·mix8(SB), NOSPLIT, $8-48
+TEXT ·predict8(SB), NOSPLIT, $0-40
 	MOVQ t+0(FP), AX
-	MOVQ sources+8(FP), CX
-	MOVQ pairs+16(FP), DX
-	MOVQ DX, (SP)
+	MOVQ sources+16(FP), CX
+	MOVQ values+32(FP), DX
+	MOVQ planes+8(FP), BX
+	MOVQ pairs+24(FP), SI
 
 pair:
-	MOVQ         32(CX), DX
-	IMUL3Q       $0x00000002, DX, DX
-	MOVQ         96(CX), BX
-	IMUL3Q       $0x00000002, BX, BX
-	VPBROADCASTD 256(AX)(DX*4), Y0
-	VPBROADCASTD 256(AX)(BX*4), Y1
+	MOVQ         8(CX), DI
+	IMUL3Q       $0x00000002, DI, DI
+	MOVQ         32(CX), R8
+	IMUL3Q       $0x00000002, R8, R8
+	VPBROADCASTD 192(AX)(DI*4), Y0
+	VPBROADCASTD 192(AX)(R8*4), Y1
 	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPBROADCASTD 260(AX)(DX*4), Y1
-	VPBROADCASTD 260(AX)(BX*4), Y2
+	VPBROADCASTD 196(AX)(DI*4), Y1
+	VPBROADCASTD 196(AX)(R8*4), Y2
 	VPBLENDD     $0xf0, Y2, Y1, Y1
-	MOVQ         40(CX), DX
-	IMUL3Q       $0x00000004, DX, DX
-	MOVQ         104(CX), BX
-	IMUL3Q       $0x00000004, BX, BX
-	VPBROADCASTD 384(AX)(DX*4), Y2
-	VPBROADCASTD 384(AX)(BX*4), Y3
+	MOVQ         16(CX), DI
+	IMUL3Q       $0x00000004, DI, DI
+	MOVQ         40(CX), R8
+	IMUL3Q       $0x00000004, R8, R8
+	VPBROADCASTD 320(AX)(DI*4), Y2
+	VPBROADCASTD 320(AX)(R8*4), Y3
 	VPBLENDD     $0xf0, Y3, Y2, Y2
-	VPBROADCASTD 388(AX)(DX*4), Y3
-	VPBROADCASTD 388(AX)(BX*4), Y4
+	VPBROADCASTD 324(AX)(DI*4), Y3
+	VPBROADCASTD 324(AX)(R8*4), Y4
 	VPBLENDD     $0xf0, Y4, Y3, Y3
-	VPBROADCASTD 392(AX)(DX*4), Y4
-	VPBROADCASTD 392(AX)(BX*4), Y5
+	VPBROADCASTD 328(AX)(DI*4), Y4
+	VPBROADCASTD 328(AX)(R8*4), Y5
 	VPBLENDD     $0xf0, Y5, Y4, Y4
-	VPBROADCASTD 396(AX)(DX*4), Y5
-	VPBROADCASTD 396(AX)(BX*4), Y6
+	VPBROADCASTD 332(AX)(DI*4), Y5
+	VPBROADCASTD 332(AX)(R8*4), Y6
 	VPBLENDD     $0xf0, Y6, Y5, Y5
-	VPBROADCASTD 56(CX), Y6
-	VPBROADCASTD 120(CX), Y7
-	VPBLENDD     $0xf0, Y7, Y6, Y6
-	VPSLLD       $0x10, Y6, Y7
-	VPOR         Y7, Y6, Y6
-	VPSLLW       $0x06, Y6, Y6
-	MOVQ         $0x00000000, DX
+	MOVQ         $0x00000000, DI
 
 strip:
-	MOVQ           (CX), BX
-	ADDQ           DX, BX
-	MOVQ           48(CX), SI
-	SHLQ           $0x0a, SI
-	LEAQ           640(AX)(SI*1), SI
-	MOVQ           64(CX), DI
-	ADDQ           DX, DI
-	MOVQ           112(CX), R8
-	SHLQ           $0x0a, R8
-	LEAQ           640(AX)(R8*1), R8
-	MOVQ           sums+24(FP), R9
-	VBROADCASTI128 (BX), Y7
-	VINSERTI128    $0x01, (DI), Y7, Y7
-	VPSHUFB        32(AX), Y7, Y8
-	VPSHUFB        (AX), Y7, Y7
-	VPMADDUBSW     Y1, Y8, Y8
-	VPMADDUBSW     Y0, Y7, Y7
-	VPADDW         Y8, Y7, Y7
-	ADDQ           24(CX), BX
-	ADDQ           88(CX), DI
-	VPMULHRSW      Y2, Y7, Y7
-	VBROADCASTI128 (BX), Y9
-	VINSERTI128    $0x01, (DI), Y9, Y9
+	MOVQ           (BX), R8
+	ADDQ           (CX), R8
+	MOVQ           32(BX), R9
+	ADDQ           24(CX), R9
+	MOVQ           DX, R10
+	VBROADCASTI128 (R8)(DI*1), Y6
+	VINSERTI128    $0x01, (R9)(DI*1), Y6, Y6
+	ADDQ           24(BX), R8
+	ADDQ           56(BX), R9
+	VPSHUFB        32(AX), Y6, Y7
+	VPSHUFB        (AX), Y6, Y6
+	VPMADDUBSW     Y1, Y7, Y7
+	VPMADDUBSW     Y0, Y6, Y6
+	VPADDW         Y7, Y6, Y6
+	VPMULHRSW      Y2, Y6, Y6
+	VBROADCASTI128 (R8)(DI*1), Y8
+	VINSERTI128    $0x01, (R9)(DI*1), Y8, Y8
+	ADDQ           24(BX), R8
+	ADDQ           56(BX), R9
+	VPSHUFB        32(AX), Y8, Y7
+	VPSHUFB        (AX), Y8, Y8
+	VPMADDUBSW     Y1, Y7, Y7
+	VPMADDUBSW     Y0, Y8, Y8
+	VPADDW         Y7, Y8, Y8
+	VPMULHRSW      Y3, Y8, Y7
+	VPADDW         Y6, Y7, Y7
+	VPMULHRSW      Y2, Y8, Y6
+	VBROADCASTI128 (R8)(DI*1), Y9
+	VINSERTI128    $0x01, (R9)(DI*1), Y9, Y9
+	ADDQ           24(BX), R8
+	ADDQ           56(BX), R9
 	VPSHUFB        32(AX), Y9, Y8
 	VPSHUFB        (AX), Y9, Y9
 	VPMADDUBSW     Y1, Y8, Y8
 	VPMADDUBSW     Y0, Y9, Y9
 	VPADDW         Y8, Y9, Y9
-	ADDQ           24(CX), BX
-	ADDQ           88(CX), DI
-	VPMULHRSW      Y3, Y9, Y8
+	VPMULHRSW      Y4, Y9, Y8
 	VPADDW         Y7, Y8, Y8
-	VPMULHRSW      Y2, Y9, Y7
-	VBROADCASTI128 (BX), Y10
-	VINSERTI128    $0x01, (DI), Y10, Y10
+	VPMULHRSW      Y3, Y9, Y7
+	VPADDW         Y6, Y7, Y7
+	VPMULHRSW      Y2, Y9, Y6
+	MOVQ           4688(AX), R11
+
+row:
+	VBROADCASTI128 (R8)(DI*1), Y10
+	VINSERTI128    $0x01, (R9)(DI*1), Y10, Y10
+	ADDQ           24(BX), R8
+	ADDQ           56(BX), R9
 	VPSHUFB        32(AX), Y10, Y9
 	VPSHUFB        (AX), Y10, Y10
 	VPMADDUBSW     Y1, Y9, Y9
 	VPMADDUBSW     Y0, Y10, Y10
 	VPADDW         Y9, Y10, Y10
-	ADDQ           24(CX), BX
-	ADDQ           88(CX), DI
-	VPMULHRSW      Y4, Y10, Y9
+	VPMULHRSW      Y5, Y10, Y9
 	VPADDW         Y8, Y9, Y9
-	VPMULHRSW      Y3, Y10, Y8
+	VPMULHRSW      Y4, Y10, Y8
 	VPADDW         Y7, Y8, Y8
-	VPMULHRSW      Y2, Y10, Y7
-	MOVQ           4744(AX), R10
-
-row:
-	VBROADCASTI128 (BX), Y11
-	VINSERTI128    $0x01, (DI), Y11, Y11
-	VPSHUFB        32(AX), Y11, Y10
-	VPSHUFB        (AX), Y11, Y11
-	VPMADDUBSW     Y1, Y10, Y10
-	VPMADDUBSW     Y0, Y11, Y11
-	VPADDW         Y10, Y11, Y11
-	ADDQ           24(CX), BX
-	ADDQ           88(CX), DI
-	VPMULHRSW      Y5, Y11, Y10
-	VPADDW         Y9, Y10, Y10
-	VPMULHRSW      Y4, Y11, Y9
-	VPADDW         Y8, Y9, Y9
-	VPMULHRSW      Y3, Y11, Y8
-	VPADDW         Y7, Y8, Y8
-	VPMULHRSW      Y2, Y11, Y7
-	VBROADCASTI128 (SI)(DX*2), Y11
-	VINSERTI128    $0x01, (R8)(DX*2), Y11, Y11
-	VPMULHRSW      Y11, Y10, Y10
-	VPMULHRSW      Y6, Y10, Y10
-	VPADDW         (R9)(DX*4), Y10, Y10
-	VMOVDQU        Y10, (R9)(DX*4)
-	ADDQ           $0x00000040, SI
-	ADDQ           $0x00000040, R8
-	ADDQ           $0x00000080, R9
-	DECQ           R10
+	VPMULHRSW      Y3, Y10, Y7
+	VPADDW         Y6, Y7, Y7
+	VPMULHRSW      Y2, Y10, Y6
+	VMOVDQU        X9, (R10)(DI*2)
+	VEXTRACTI128   $0x01, Y9, 1024(R10)(DI*2)
+	ADDQ           $0x00000040, R10
+	DECQ           R11
 	JNZ            row
-	ADDQ           $0x08, DX
-	CMPQ           DX, 4736(AX)
+	ADDQ           $0x00000008, DI
+	CMPQ           DI, 4680(AX)
 	JL             strip
-	ADDQ           $0x00000080, CX
-	DECQ           (SP)
+	ADDQ           $0x00000030, CX
+	ADDQ           $0x00000800, DX
+	DECQ           SI
 	JNZ            pair
-	MOVQ           $0x00000000, CX
-	VXORPS         Y0, Y0, Y0
-	MOVQ           stride+40(FP), DX
-
-write:
-	MOVQ sums+24(FP), BX
-	MOVQ out+32(FP), SI
-	MOVQ 4744(AX), DI
-
-line:
-	VMOVDQU   (BX)(CX*4), X1
-	VPADDW    16(BX)(CX*4), X1, X1
-	VMOVDQU   Y0, (BX)(CX*4)
-	VPADDW    224(AX), X1, X1
-	VPSRAW    $0x04, X1, X1
-	VPACKUSWB X1, X1, X1
-	VMOVQ     X1, (SI)(CX*1)
-	ADDQ      DX, SI
-	ADDQ      $0x00000080, BX
-	DECQ      DI
-	JNZ       line
-	ADDQ      $0x08, CX
-	CMPQ      CX, 4736(AX)
-	JL        write
 	VZEROUPPER
 	RET
 
-// func mix16(t *struct{pick [2][32]byte; bias [32]byte; most [32]byte; halves [4][32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][64]byte; width int; height int}, sources *[2]struct{data []byte; stride int; right int; down int; corner int; share int}, pairs int, sums *byte, out *byte, stride int)
+// func overlap8(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, values *int32, shares *int32, out *byte, stride int)
 // Requires: AVX, AVX2
-TEXT ·mix16(SB), NOSPLIT, $8-48
+TEXT ·overlap8(SB), NOSPLIT, $0-40
 	MOVQ t+0(FP), AX
-	MOVQ sources+8(FP), CX
-	MOVQ pairs+16(FP), DX
-	MOVQ DX, (SP)
+	MOVQ stride+32(FP), CX
+	MOVQ $0x00000000, DX
+
+column:
+	MOVQ out+24(FP), SI
+	LEAQ 576(AX), BX
+	MOVQ values+8(FP), DI
+	MOVQ 4688(AX), R8
+
+row:
+	VPMOVSXWD    (DI)(DX*2), Y0
+	VPMADDWD     (BX)(DX*4), Y0, Y0
+	VPMOVSXWD    1024(DI)(DX*2), Y1
+	VPMADDWD     1024(BX)(DX*4), Y1, Y1
+	VPMOVSXWD    2048(DI)(DX*2), Y2
+	VPMADDWD     2048(BX)(DX*4), Y2, Y2
+	VPMOVSXWD    3072(DI)(DX*2), Y3
+	VPMADDWD     3072(BX)(DX*4), Y3, Y3
+	VPADDD       Y1, Y0, Y0
+	VPADDD       Y2, Y0, Y0
+	VPADDD       Y3, Y0, Y0
+	VPADDD       128(AX), Y0, Y0
+	VPSRAD       $0x0d, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPACKUSWB    X1, X1, X1
+	VMOVQ        X1, (SI)(DX*1)
+	ADDQ         CX, SI
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, BX
+	DECQ         R8
+	JNZ          row
+	ADDQ         $0x08, DX
+	CMPQ         DX, 4680(AX)
+	JL           column
+	VZEROUPPER
+	RET
+
+// func arbitrate8(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, values *int32, shares *int32, out *byte, stride int)
+// Requires: AVX, AVX2
+TEXT ·arbitrate8(SB), NOSPLIT, $0-40
+	MOVQ         t+0(FP), AX
+	MOVQ         shares+16(FP), CX
+	VPBROADCASTD 4676(AX), Y0
+	VMOVDQU      160(AX), Y1
+	MOVQ         $0x000000ff000000ff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000f0000000f, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x4b0000004b000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         stride+32(FP), DX
+	MOVQ         $0x00000000, BX
+
+column:
+	MOVQ out+24(FP), DI
+	LEAQ 576(AX), SI
+	MOVQ values+8(FP), R8
+	MOVQ 4688(AX), R9
+
+row:
+	VPMOVSXWD    (R8)(BX*2), Y5
+	VPMOVSXWD    1024(R8)(BX*2), Y6
+	VPSUBD       Y5, Y6, Y6
+	VPABSD       Y6, Y7
+	VPSRLVD      Y0, Y7, Y7
+	VPMINUD      Y3, Y7, Y7
+	VPSHUFB      Y7, Y1, Y7
+	VPAND        Y2, Y7, Y7
+	VPMULLW      (SI)(BX*4), Y7, Y7
+	VPBROADCASTD (CX), Y8
+	VPMADDWD     Y8, Y6, Y6
+	VPSRAD       $0x08, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPMOVSXWD    2048(R8)(BX*2), Y6
+	VPMOVSXWD    3072(R8)(BX*2), Y8
+	VPSUBD       Y6, Y8, Y8
+	VPABSD       Y8, Y9
+	VPSRLVD      Y0, Y9, Y9
+	VPMINUD      Y3, Y9, Y9
+	VPSHUFB      Y9, Y1, Y9
+	VPAND        Y2, Y9, Y9
+	VPMULLW      1024(SI)(BX*4), Y9, Y9
+	VPBROADCASTD 4(CX), Y10
+	VPMADDWD     Y10, Y8, Y8
+	VPSRAD       $0x08, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMOVSXWD    4096(R8)(BX*2), Y8
+	VPMOVSXWD    5120(R8)(BX*2), Y10
+	VPSUBD       Y8, Y10, Y10
+	VPABSD       Y10, Y11
+	VPSRLVD      Y0, Y11, Y11
+	VPMINUD      Y3, Y11, Y11
+	VPSHUFB      Y11, Y1, Y11
+	VPAND        Y2, Y11, Y11
+	VPMULLW      2048(SI)(BX*4), Y11, Y11
+	VPBROADCASTD 8(CX), Y12
+	VPMADDWD     Y12, Y10, Y10
+	VPSRAD       $0x08, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMOVSXWD    6144(R8)(BX*2), Y10
+	VPMOVSXWD    7168(R8)(BX*2), Y12
+	VPSUBD       Y10, Y12, Y12
+	VPABSD       Y12, Y13
+	VPSRLVD      Y0, Y13, Y13
+	VPMINUD      Y3, Y13, Y13
+	VPSHUFB      Y13, Y1, Y13
+	VPAND        Y2, Y13, Y13
+	VPMULLW      3072(SI)(BX*4), Y13, Y13
+	VPBROADCASTD 12(CX), Y14
+	VPMADDWD     Y14, Y12, Y12
+	VPSRAD       $0x08, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+
+	// A float's quotient of whole numbers below 2^24 truncates to the whole quotient.
+	VPADDD       Y9, Y7, Y7
+	VPADDD       Y11, Y7, Y7
+	VPADDD       Y13, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VDIVPS       Y7, Y4, Y7
+	VCVTTPS2DQ   Y7, Y7
+	VPMULLD      Y7, Y9, Y9
+	VPSRLD       $0x0f, Y9, Y9
+	VPSUBD       Y5, Y6, Y6
+	VPMADDWD     Y9, Y6, Y6
+	VPMULLD      Y7, Y11, Y11
+	VPSRLD       $0x0f, Y11, Y11
+	VPSUBD       Y5, Y8, Y8
+	VPMADDWD     Y11, Y8, Y8
+	VPMULLD      Y7, Y13, Y13
+	VPSRLD       $0x0f, Y13, Y13
+	VPSUBD       Y5, Y10, Y10
+	VPMADDWD     Y13, Y10, Y10
+	VPSLLD       $0x08, Y5, Y5
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y8, Y5, Y5
+	VPADDD       Y10, Y5, Y5
+	VPADDD       128(AX), Y5, Y5
+	VPSRAD       $0x0d, Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VPACKUSWB    X6, X6, X6
+	VMOVQ        X6, (DI)(BX*1)
+	ADDQ         DX, DI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, SI
+	DECQ         R9
+	JNZ          row
+	ADDQ         $0x08, BX
+	CMPQ         BX, 4680(AX)
+	JL           column
+	VZEROUPPER
+	RET
+
+// func predict16(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, planes *[2]struct{data []byte; stride int}, sources *[2]struct{at int; right int; down int}, pairs int, values *int32)
+// Requires: AVX, AVX2
+TEXT ·predict16(SB), NOSPLIT, $0-40
+	MOVQ t+0(FP), AX
+	MOVQ sources+16(FP), CX
+	MOVQ values+32(FP), DX
+	MOVQ planes+8(FP), BX
+	MOVQ pairs+24(FP), SI
 
 pair:
-	MOVQ         32(CX), DX
-	IMUL3Q       $0x00000002, DX, DX
-	MOVQ         96(CX), BX
-	IMUL3Q       $0x00000002, BX, BX
-	VPBROADCASTD 256(AX)(DX*4), Y0
-	VPBROADCASTD 256(AX)(BX*4), Y1
+	MOVQ         8(CX), DI
+	IMUL3Q       $0x00000002, DI, DI
+	MOVQ         32(CX), R8
+	IMUL3Q       $0x00000002, R8, R8
+	VPBROADCASTD 192(AX)(DI*4), Y0
+	VPBROADCASTD 192(AX)(R8*4), Y1
 	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPBROADCASTD 260(AX)(DX*4), Y1
-	VPBROADCASTD 260(AX)(BX*4), Y2
+	VPBROADCASTD 196(AX)(DI*4), Y1
+	VPBROADCASTD 196(AX)(R8*4), Y2
 	VPBLENDD     $0xf0, Y2, Y1, Y1
-	MOVQ         40(CX), DX
-	IMUL3Q       $0x00000004, DX, DX
-	MOVQ         104(CX), BX
-	IMUL3Q       $0x00000004, BX, BX
-	VPBROADCASTD 384(AX)(DX*4), Y2
-	VPBROADCASTD 384(AX)(BX*4), Y3
+	MOVQ         16(CX), DI
+	IMUL3Q       $0x00000004, DI, DI
+	MOVQ         40(CX), R8
+	IMUL3Q       $0x00000004, R8, R8
+	VPBROADCASTD 320(AX)(DI*4), Y2
+	VPBROADCASTD 320(AX)(R8*4), Y3
 	VPBLENDD     $0xf0, Y3, Y2, Y2
-	VPBROADCASTD 388(AX)(DX*4), Y3
-	VPBROADCASTD 388(AX)(BX*4), Y4
+	VPBROADCASTD 324(AX)(DI*4), Y3
+	VPBROADCASTD 324(AX)(R8*4), Y4
 	VPBLENDD     $0xf0, Y4, Y3, Y3
-	VPBROADCASTD 392(AX)(DX*4), Y4
-	VPBROADCASTD 392(AX)(BX*4), Y5
+	VPBROADCASTD 328(AX)(DI*4), Y4
+	VPBROADCASTD 328(AX)(R8*4), Y5
 	VPBLENDD     $0xf0, Y5, Y4, Y4
-	VPBROADCASTD 396(AX)(DX*4), Y5
-	VPBROADCASTD 396(AX)(BX*4), Y6
+	VPBROADCASTD 332(AX)(DI*4), Y5
+	VPBROADCASTD 332(AX)(R8*4), Y6
 	VPBLENDD     $0xf0, Y6, Y5, Y5
-	VPBROADCASTD 56(CX), Y6
-	VPBROADCASTD 120(CX), Y7
-	VPBLENDD     $0xf0, Y7, Y6, Y6
-	MOVQ         $0x00000000, DX
+	MOVQ         $0x00000000, DI
 
 strip:
-	MOVQ           (CX), BX
-	ADDQ           DX, BX
-	MOVQ           48(CX), SI
-	SHLQ           $0x0a, SI
-	LEAQ           640(AX)(SI*1), SI
-	MOVQ           64(CX), DI
-	ADDQ           DX, DI
-	MOVQ           112(CX), R8
-	SHLQ           $0x0a, R8
-	LEAQ           640(AX)(R8*1), R8
-	MOVQ           sums+24(FP), R9
-	VBROADCASTI128 (BX), Y7
-	VINSERTI128    $0x01, (DI), Y7, Y7
-	VPXOR          64(AX), Y7, Y7
-	VPSHUFB        32(AX), Y7, Y8
-	VPSHUFB        (AX), Y7, Y7
-	VPMADDWD       Y1, Y8, Y8
-	VPMADDWD       Y0, Y7, Y7
-	VPADDD         Y8, Y7, Y7
-	ADDQ           24(CX), BX
-	ADDQ           88(CX), DI
-	VPMULLD        Y2, Y7, Y7
-	VPADDD         128(AX), Y7, Y7
+	MOVQ           (BX), R8
+	ADDQ           (CX), R8
+	MOVQ           32(BX), R9
+	ADDQ           24(CX), R9
+	MOVQ           DX, R10
+	VBROADCASTI128 (R8)(DI*2), Y6
+	VINSERTI128    $0x01, (R9)(DI*2), Y6, Y6
+	ADDQ           24(BX), R8
+	ADDQ           56(BX), R9
+	VPXOR          64(AX), Y6, Y6
+	VPSHUFB        32(AX), Y6, Y7
+	VPSHUFB        (AX), Y6, Y6
+	VPMADDWD       Y1, Y7, Y7
+	VPMADDWD       Y0, Y6, Y6
+	VPADDD         Y7, Y6, Y6
+	VPMULLD        Y2, Y6, Y6
+	VPADDD         96(AX), Y6, Y6
+	VPSRAD         $0x07, Y6, Y6
+	VBROADCASTI128 (R8)(DI*2), Y8
+	VINSERTI128    $0x01, (R9)(DI*2), Y8, Y8
+	ADDQ           24(BX), R8
+	ADDQ           56(BX), R9
+	VPXOR          64(AX), Y8, Y8
+	VPSHUFB        32(AX), Y8, Y7
+	VPSHUFB        (AX), Y8, Y8
+	VPMADDWD       Y1, Y7, Y7
+	VPMADDWD       Y0, Y8, Y8
+	VPADDD         Y7, Y8, Y8
+	VPMULLD        Y3, Y8, Y7
+	VPADDD         96(AX), Y7, Y7
 	VPSRAD         $0x07, Y7, Y7
-	VBROADCASTI128 (BX), Y9
-	VINSERTI128    $0x01, (DI), Y9, Y9
+	VPADDD         Y6, Y7, Y7
+	VPMULLD        Y2, Y8, Y6
+	VPADDD         96(AX), Y6, Y6
+	VPSRAD         $0x07, Y6, Y6
+	VBROADCASTI128 (R8)(DI*2), Y9
+	VINSERTI128    $0x01, (R9)(DI*2), Y9, Y9
+	ADDQ           24(BX), R8
+	ADDQ           56(BX), R9
 	VPXOR          64(AX), Y9, Y9
 	VPSHUFB        32(AX), Y9, Y8
 	VPSHUFB        (AX), Y9, Y9
 	VPMADDWD       Y1, Y8, Y8
 	VPMADDWD       Y0, Y9, Y9
 	VPADDD         Y8, Y9, Y9
-	ADDQ           24(CX), BX
-	ADDQ           88(CX), DI
-	VPMULLD        Y3, Y9, Y8
-	VPADDD         128(AX), Y8, Y8
+	VPMULLD        Y4, Y9, Y8
+	VPADDD         96(AX), Y8, Y8
 	VPSRAD         $0x07, Y8, Y8
 	VPADDD         Y7, Y8, Y8
-	VPMULLD        Y2, Y9, Y7
-	VPADDD         128(AX), Y7, Y7
+	VPMULLD        Y3, Y9, Y7
+	VPADDD         96(AX), Y7, Y7
 	VPSRAD         $0x07, Y7, Y7
-	VBROADCASTI128 (BX), Y10
-	VINSERTI128    $0x01, (DI), Y10, Y10
+	VPADDD         Y6, Y7, Y7
+	VPMULLD        Y2, Y9, Y6
+	VPADDD         96(AX), Y6, Y6
+	VPSRAD         $0x07, Y6, Y6
+	MOVQ           4688(AX), R11
+
+row:
+	VBROADCASTI128 (R8)(DI*2), Y10
+	VINSERTI128    $0x01, (R9)(DI*2), Y10, Y10
+	ADDQ           24(BX), R8
+	ADDQ           56(BX), R9
 	VPXOR          64(AX), Y10, Y10
 	VPSHUFB        32(AX), Y10, Y9
 	VPSHUFB        (AX), Y10, Y10
 	VPMADDWD       Y1, Y9, Y9
 	VPMADDWD       Y0, Y10, Y10
 	VPADDD         Y9, Y10, Y10
-	ADDQ           24(CX), BX
-	ADDQ           88(CX), DI
-	VPMULLD        Y4, Y10, Y9
-	VPADDD         128(AX), Y9, Y9
+	VPMULLD        Y5, Y10, Y9
+	VPADDD         96(AX), Y9, Y9
 	VPSRAD         $0x07, Y9, Y9
 	VPADDD         Y8, Y9, Y9
-	VPMULLD        Y3, Y10, Y8
-	VPADDD         128(AX), Y8, Y8
+	VPMULLD        Y4, Y10, Y8
+	VPADDD         96(AX), Y8, Y8
 	VPSRAD         $0x07, Y8, Y8
 	VPADDD         Y7, Y8, Y8
-	VPMULLD        Y2, Y10, Y7
-	VPADDD         128(AX), Y7, Y7
+	VPMULLD        Y3, Y10, Y7
+	VPADDD         96(AX), Y7, Y7
 	VPSRAD         $0x07, Y7, Y7
-	MOVQ           4744(AX), R10
+	VPADDD         Y6, Y7, Y7
+	VPMULLD        Y2, Y10, Y6
+	VPADDD         96(AX), Y6, Y6
+	VPSRAD         $0x07, Y6, Y6
+	VMOVDQU        X9, (R10)(DI*4)
+	VEXTRACTI128   $0x01, Y9, 1024(R10)(DI*4)
+	ADDQ           $0x00000040, R10
+	DECQ           R11
+	JNZ            row
+	ADDQ           $0x00000004, DI
+	CMPQ           DI, 4680(AX)
+	JL             strip
+	ADDQ           $0x00000030, CX
+	ADDQ           $0x00000800, DX
+	DECQ           SI
+	JNZ            pair
+	VZEROUPPER
+	RET
+
+// func overlap16(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, values *int32, shares *int32, out *byte, stride int)
+// Requires: AVX, AVX2
+TEXT ·overlap16(SB), NOSPLIT, $0-40
+	MOVQ t+0(FP), AX
+	MOVQ stride+32(FP), CX
+	MOVQ $0x00000000, DX
+
+column:
+	MOVQ out+24(FP), SI
+	LEAQ 576(AX), BX
+	MOVQ values+8(FP), DI
+	MOVQ 4688(AX), R8
 
 row:
-	VBROADCASTI128 (BX), Y11
-	VINSERTI128    $0x01, (DI), Y11, Y11
-	VPXOR          64(AX), Y11, Y11
-	VPSHUFB        32(AX), Y11, Y10
-	VPSHUFB        (AX), Y11, Y11
-	VPMADDWD       Y1, Y10, Y10
-	VPMADDWD       Y0, Y11, Y11
-	VPADDD         Y10, Y11, Y11
-	ADDQ           24(CX), BX
-	ADDQ           88(CX), DI
-	VPMULLD        Y5, Y11, Y10
-	VPADDD         128(AX), Y10, Y10
-	VPSRAD         $0x07, Y10, Y10
-	VPADDD         Y9, Y10, Y10
-	VPMULLD        Y4, Y11, Y9
-	VPADDD         128(AX), Y9, Y9
-	VPSRAD         $0x07, Y9, Y9
-	VPADDD         Y8, Y9, Y9
-	VPMULLD        Y3, Y11, Y8
-	VPADDD         128(AX), Y8, Y8
-	VPSRAD         $0x07, Y8, Y8
-	VPADDD         Y7, Y8, Y8
-	VPMULLD        Y2, Y11, Y7
-	VPADDD         128(AX), Y7, Y7
-	VPSRAD         $0x07, Y7, Y7
-	VBROADCASTI128 (SI)(DX*2), Y11
-	VINSERTI128    $0x01, (R8)(DX*2), Y11, Y11
-	VPMULLD        Y11, Y10, Y10
-	VPADDD         160(AX), Y10, Y10
-	VPSRAD         $0x08, Y10, Y10
-	VPMULLD        Y6, Y10, Y10
-	VPADDD         192(AX), Y10, Y10
-	VPSRAD         $0x09, Y10, Y10
-	VPADDD         (R9)(DX*4), Y10, Y10
-	VMOVDQU        Y10, (R9)(DX*4)
-	ADDQ           $0x00000040, SI
-	ADDQ           $0x00000040, R8
-	ADDQ           $0x00000080, R9
-	DECQ           R10
-	JNZ            row
-	ADDQ           $0x08, DX
-	CMPQ           DX, 4736(AX)
-	JL             strip
-	ADDQ           $0x00000080, CX
-	DECQ           (SP)
-	JNZ            pair
-	MOVQ           $0x00000000, CX
-	VXORPS         Y0, Y0, Y0
-	MOVQ           stride+40(FP), DX
+	VMOVDQU      (DI)(DX*4), Y0
+	VPMULLD      (BX)(DX*4), Y0, Y0
+	VMOVDQU      1024(DI)(DX*4), Y1
+	VPMULLD      1024(BX)(DX*4), Y1, Y1
+	VMOVDQU      2048(DI)(DX*4), Y2
+	VPMULLD      2048(BX)(DX*4), Y2, Y2
+	VMOVDQU      3072(DI)(DX*4), Y3
+	VPMULLD      3072(BX)(DX*4), Y3, Y3
+	VPADDD       Y1, Y0, Y0
+	VPADDD       Y2, Y0, Y0
+	VPADDD       Y3, Y0, Y0
+	VPADDD       128(AX), Y0, Y0
+	VPSRAD       $0x0d, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW    X1, X0, X1
+	VPBROADCASTW 4672(AX), X0
+	VPMINUW      X0, X1, X1
+	VMOVDQU      X1, (SI)(DX*2)
+	ADDQ         CX, SI
+	ADDQ         $0x00000040, DI
+	ADDQ         $0x00000040, BX
+	DECQ         R8
+	JNZ          row
+	ADDQ         $0x08, DX
+	CMPQ         DX, 4680(AX)
+	JL           column
+	VZEROUPPER
+	RET
 
-write:
-	MOVQ sums+24(FP), BX
-	MOVQ out+32(FP), SI
-	MOVQ 4744(AX), DI
+// func arbitrate16(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, values *int32, shares *int32, out *byte, stride int)
+// Requires: AVX, AVX2
+TEXT ·arbitrate16(SB), NOSPLIT, $0-40
+	MOVQ         t+0(FP), AX
+	MOVQ         shares+16(FP), CX
+	VPBROADCASTD 4676(AX), Y0
+	VMOVDQU      160(AX), Y1
+	MOVQ         $0x000000ff000000ff, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x0000000f0000000f, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x4b0000004b000000, DX
+	VMOVQ        DX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         stride+32(FP), DX
+	MOVQ         $0x00000000, BX
 
-line:
-	VMOVDQU   (BX)(CX*4), X1
-	VPADDD    16(BX)(CX*4), X1, X1
-	VMOVDQU   Y0, (BX)(CX*4)
-	VPADDD    224(AX), X1, X1
-	VPSRAD    $0x04, X1, X1
-	VPACKUSDW X1, X1, X1
-	VPMINUW   96(AX), X1, X1
-	VMOVQ     X1, (SI)(CX*1)
-	ADDQ      DX, SI
-	ADDQ      $0x00000080, BX
-	DECQ      DI
-	JNZ       line
-	ADDQ      $0x08, CX
-	CMPQ      CX, 4736(AX)
-	JL        write
+column:
+	MOVQ out+24(FP), DI
+	LEAQ 576(AX), SI
+	MOVQ values+8(FP), R8
+	MOVQ 4688(AX), R9
+
+row:
+	VMOVDQU      (R8)(BX*4), Y5
+	VMOVDQU      1024(R8)(BX*4), Y6
+	VPSUBD       Y5, Y6, Y6
+	VPABSD       Y6, Y7
+	VPSRLVD      Y0, Y7, Y7
+	VPMINUD      Y3, Y7, Y7
+	VPSHUFB      Y7, Y1, Y7
+	VPAND        Y2, Y7, Y7
+	VPMULLW      (SI)(BX*4), Y7, Y7
+	VPBROADCASTD (CX), Y8
+	VPMULLD      Y8, Y6, Y6
+	VPSRAD       $0x08, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VMOVDQU      2048(R8)(BX*4), Y6
+	VMOVDQU      3072(R8)(BX*4), Y8
+	VPSUBD       Y6, Y8, Y8
+	VPABSD       Y8, Y9
+	VPSRLVD      Y0, Y9, Y9
+	VPMINUD      Y3, Y9, Y9
+	VPSHUFB      Y9, Y1, Y9
+	VPAND        Y2, Y9, Y9
+	VPMULLW      1024(SI)(BX*4), Y9, Y9
+	VPBROADCASTD 4(CX), Y10
+	VPMULLD      Y10, Y8, Y8
+	VPSRAD       $0x08, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VMOVDQU      4096(R8)(BX*4), Y8
+	VMOVDQU      5120(R8)(BX*4), Y10
+	VPSUBD       Y8, Y10, Y10
+	VPABSD       Y10, Y11
+	VPSRLVD      Y0, Y11, Y11
+	VPMINUD      Y3, Y11, Y11
+	VPSHUFB      Y11, Y1, Y11
+	VPAND        Y2, Y11, Y11
+	VPMULLW      2048(SI)(BX*4), Y11, Y11
+	VPBROADCASTD 8(CX), Y12
+	VPMULLD      Y12, Y10, Y10
+	VPSRAD       $0x08, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VMOVDQU      6144(R8)(BX*4), Y10
+	VMOVDQU      7168(R8)(BX*4), Y12
+	VPSUBD       Y10, Y12, Y12
+	VPABSD       Y12, Y13
+	VPSRLVD      Y0, Y13, Y13
+	VPMINUD      Y3, Y13, Y13
+	VPSHUFB      Y13, Y1, Y13
+	VPAND        Y2, Y13, Y13
+	VPMULLW      3072(SI)(BX*4), Y13, Y13
+	VPBROADCASTD 12(CX), Y14
+	VPMULLD      Y14, Y12, Y12
+	VPSRAD       $0x08, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+
+	// A float's quotient of whole numbers below 2^24 truncates to the whole quotient.
+	VPADDD       Y9, Y7, Y7
+	VPADDD       Y11, Y7, Y7
+	VPADDD       Y13, Y7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VDIVPS       Y7, Y4, Y7
+	VCVTTPS2DQ   Y7, Y7
+	VPMULLD      Y7, Y9, Y9
+	VPSRLD       $0x0f, Y9, Y9
+	VPSUBD       Y5, Y6, Y6
+	VPMULLD      Y9, Y6, Y6
+	VPMULLD      Y7, Y11, Y11
+	VPSRLD       $0x0f, Y11, Y11
+	VPSUBD       Y5, Y8, Y8
+	VPMULLD      Y11, Y8, Y8
+	VPMULLD      Y7, Y13, Y13
+	VPSRLD       $0x0f, Y13, Y13
+	VPSUBD       Y5, Y10, Y10
+	VPMULLD      Y13, Y10, Y10
+	VPSLLD       $0x08, Y5, Y5
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y8, Y5, Y5
+	VPADDD       Y10, Y5, Y5
+	VPADDD       128(AX), Y5, Y5
+	VPSRAD       $0x0d, Y5, Y5
+	VEXTRACTI128 $0x01, Y5, X6
+	VPACKUSDW    X6, X5, X6
+	VPBROADCASTW 4672(AX), X5
+	VPMINUW      X5, X6, X6
+	VMOVDQU      X6, (DI)(BX*2)
+	ADDQ         DX, DI
+	ADDQ         $0x00000040, R8
+	ADDQ         $0x00000040, SI
+	DECQ         R9
+	JNZ          row
+	ADDQ         $0x08, BX
+	CMPQ         BX, 4680(AX)
+	JL           column
 	VZEROUPPER
 	RET

@@ -19,9 +19,13 @@ func openCL(entry string) task.Variant {
 		p := c.Program("warp.cl", picture.TimingSource+chunk.Named("warp.cl", sourceCode), entry,
 			task.Tuning{Group: [2]int{32, 4}, PerGroup: [2]int{32 / s.width, 2}},
 			task.Tuning{Group: [2]int{64, 2}, PerGroup: [2]int{64 / s.width, 1}})
-		for name, n := range map[string]int{"WIDTH": s.width, "HEIGHT": s.height, "SHIFT_X": s.shiftX, "SHIFT_Y": s.shiftY, "MOST_SIDE": mostSide} {
+		for name, n := range map[string]int{
+			"WIDTH": s.width, "HEIGHT": s.height, "SHIFT_X": int(s.shiftX), "SHIFT_Y": int(s.shiftY),
+			"DOUBT": s.doubt, "MOST_SIDE": mostSide,
+		} {
 			p.Defines.SetInt(name, n)
 		}
+		p.Table = append(p.Table, trust[:]...)
 		for _, four := range taps {
 			p.Table = append(p.Table, byte(four[0]), byte(four[1]), byte(four[2]), byte(four[3]))
 		}

@@ -4,4 +4,4 @@ package warp
 
 type table struct{}
 
-func (w *workspace) mixVector(n int, out []byte, stride int) { w.mixPlain(n, out, stride) }
+func (w *workspace) mixVector(out []byte, stride int) { w.mixPlain(out, stride) }
