@@ -31,6 +31,9 @@ type Info struct {
 	SharesCores bool `json:"shares_cores,omitempty"` // it computes on the host's cores
 	Unified     bool `json:"unified,omitempty"`      // its memory is taken from the host's
 	Display     bool `json:"display,omitempty"`      // it drives a screen
+
+	// Board is set for an FPGA.
+	Board *Board `json:"board,omitempty"`
 }
 
 // A Device is a processor. It costs nothing until it is opened.
@@ -46,7 +49,7 @@ type Config struct {
 	// is set for every device but the CPU. Host may be far larger than what is used.
 	Host     []byte
 	HostFile *os.File
-	Memory   int // bytes of device memory, besides scratch
+	Memory   int // bytes of device memory, besides scratch; on a board, 0 takes it all
 	Scratch  int // bytes for each lane
 	Lanes    int // 1 to Info.Lanes
 }
@@ -88,6 +91,8 @@ type Batch struct {
 	Lane  int
 	Start time.Time
 	Busy  time.Duration
+	// Counters are set by a board.
+	Counters Counters
 }
 
 // ErrClosed fails the batches that a session had not run when it was closed.

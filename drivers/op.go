@@ -59,3 +59,15 @@ type Op struct {
 	Elem      stream.Elem
 	Tolerance float64
 }
+
+// Move does a Copy, Gather or Fill in the host's address space. Fill ignores src.
+func (op *Op) Move(dst, src stream.View) {
+	switch op.Kind {
+	case Gather:
+		stream.Gather(dst, src, op.Edge.Rule, op.Sizes)
+	case Fill:
+		stream.Fill(dst, op.Elem, op.Edge.Value, op.Sizes)
+	default:
+		stream.Copy(dst, src)
+	}
+}

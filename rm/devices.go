@@ -8,6 +8,7 @@ import (
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/cpu"
+	"github.com/accelnode/accelnode/drivers/fpga/buses"
 	"github.com/accelnode/accelnode/drivers/native"
 	"github.com/accelnode/accelnode/drivers/opencl"
 	"github.com/accelnode/accelnode/host/graph"
@@ -24,7 +25,7 @@ var kinds = []string{"cpu", "native", "gpu", "opencl", "fpga", "sim"}
 // Devices returns the devices that Config.On picks, or for auto all of them,
 // the CPU first. It is an error if a word picks none.
 func (m *Manager) Devices(ctx context.Context) ([]drivers.Device, error) {
-	candidates, err := m.candidates(ctx, true, true)
+	candidates, err := m.candidates(ctx, nil, true)
 	var devices []drivers.Device
 	for _, c := range candidates {
 		if c.Named || m.auto() {
@@ -42,7 +43,7 @@ func (m *Manager) auto() bool {
 // pickDevices lists the candidates for a job. Unless they are named or known, or
 // now is set, looking for OpenCL devices is left until the job proves long enough.
 func (m *Manager) pickDevices(ctx context.Context, work *educe.Job, g *graph.Graph, now bool) (err error) {
-	if work.Devices, err = m.candidates(ctx, uses(g, task.Native), now); err != nil {
+	if work.Devices, err = m.candidates(ctx, g, now); err != nil {
 		return err
 	}
 	if !m.auto() || now || m.config.Devices != nil || !uses(g, task.OpenCL) || mem.Shareable() <= 2*m.config.Memory {
@@ -67,8 +68,9 @@ func unnamed(devices []drivers.Device) (candidates []place.Candidate) {
 }
 
 // candidates returns the CPU and the named devices, and for auto, with discover,
-// all others. The native device comes with them if it is wanted.
-func (m *Manager) candidates(ctx context.Context, wantNative, discover bool) ([]place.Candidate, error) {
+// all others. The native device and boards come with them if the graph has code
+// for those, or is nil.
+func (m *Manager) candidates(ctx context.Context, g *graph.Graph, discover bool) ([]place.Candidate, error) {
 	c := m.config
 	if m.auto() {
 		c.On = nil
@@ -78,8 +80,15 @@ func (m *Manager) candidates(ctx context.Context, wantNative, discover bool) ([]
 	}
 	devices := append([]drivers.Device{cpu.Device(c.Threads)}, c.Devices...)
 	if c.Devices == nil {
-		if d := native.New(c.Threads); wantNative || named(d) {
+		if d := native.New(c.Threads); g == nil || uses(g, task.Native) || named(d) {
 			devices = append(devices, d)
+		}
+		if m.auto() && (g == nil || uses(g, task.FPGA)) || unmet(c.On, devices) != "" {
+			boards, err := c.boards()
+			if err != nil {
+				return nil, err
+			}
+			devices = append(devices, boards...)
 		}
 		if m.auto() && discover || unmet(c.On, devices) != "" {
 			found, err := opencl.Discover(ctx)
@@ -94,7 +103,7 @@ func (m *Manager) candidates(ctx context.Context, wantNative, discover bool) ([]
 	}
 	var candidates []place.Candidate
 	for _, d := range devices {
-		if m.auto() || named(d) || d.Info().Kind == task.CPU || d.Info().Kind == task.Native {
+		if m.auto() && !simulated(d) || named(d) || d.Info().Kind == task.CPU || d.Info().Kind == task.Native {
 			candidates = append(candidates, place.Candidate{Device: d, Named: named(d)})
 		}
 	}
@@ -103,7 +112,8 @@ func (m *Manager) candidates(ctx context.Context, wantNative, discover bool) ([]
 
 func picks(word string, d drivers.Device) bool {
 	info := d.Info()
-	return strings.EqualFold(word, info.Name) || strings.EqualFold(word, string(info.Kind)) || strings.EqualFold(word, "gpu") && info.GPU
+	return strings.EqualFold(word, info.Name) || strings.EqualFold(word, string(info.Kind)) && !simulated(d) ||
+		strings.EqualFold(word, "gpu") && info.GPU
 }
 
 // unmet returns the first word that picks no device, quoted, or "".
@@ -124,8 +134,8 @@ func absent(word string, devices []drivers.Device) error {
 		names[i] = d.Info().Name
 	}
 	switch kind := strings.ToLower(strings.Trim(word, `"`)); {
-	case kind == "fpga" || kind == "sim":
-		return fmt.Errorf("there is no %s device here: this version has no FPGA driver", word)
+	case kind == "fpga":
+		return fmt.Errorf("there is no %s device here; name a board with --board or in %s, or simulate one with --on sim", word, buses.File())
 	case slices.Contains(kinds, kind):
 		return fmt.Errorf("there is no %s device here, only %s; accelnode doctor says why", word, strings.Join(names, ", "))
 	}

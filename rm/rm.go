@@ -50,13 +50,18 @@ type Config struct {
 	// Scratch is the directory for spills. The default is $TMPDIR or /var/tmp.
 	Scratch string
 	// On lists the kinds or names of the devices to use: auto, cpu, gpu,
-	// opencl, native, or the name of a device. The default is auto.
+	// opencl, native, fpga, sim, or the name of a device. The default is auto.
 	On []string
 	// VerifyAll compares every result of another device with the reference
 	// before it is used. By default, a sample is.
 	VerifyAll bool
 	// HangLimit is the least time after which a launch on a device counts as hung.
 	HangLimit time.Duration
+	// Boards names the FPGA boards that may be touched, as docs/boards.md says. With
+	// none, the user's boards.toml does.
+	Boards []string
+	// Waveform, if set, is a VCD file for the signals of the simulated board.
+	Waveform string
 	// Devices, if not nil, stand in for the devices that would be discovered.
 	Devices []drivers.Device
 	// Sizes overrides the sizes of cells and tiles. Results never depend on it.
@@ -178,7 +183,7 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 	}
 	request := plan.Request{
 		Graph: job.Graph, Inputs: job.Inputs, Outputs: job.Outputs, Select: job.Select,
-		Threads: c.Threads, Budget: c.Memory, Sizes: c.Sizes, FindLeast: explain,
+		Threads: c.Threads, Budget: c.Memory, Sizes: c.Sizes, FindLeast: explain, Apart: forBoards(work.Devices),
 	}
 	if slices.ContainsFunc(work.Devices, func(d place.Candidate) bool { return d.Named && d.Info().GPU }) {
 		request.Sizes.Slab = cmp.Or(c.Sizes.Slab, gpuSlab)

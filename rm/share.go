@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/accelnode/accelnode/drivers/cpu"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm/educe"
 	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/place"
@@ -69,7 +70,7 @@ func (s *Shared) Usage() monitor.Usage { return s.commons.Usage() }
 func (s *Shared) offered(candidates []place.Candidate) ([]place.Candidate, error) {
 	on := s.whole.config.On
 	withheld := func(c place.Candidate) bool {
-		return !s.whole.auto() && c.Info().Memory > 0 && !slices.ContainsFunc(on, func(word string) bool { return picks(word, c.Device) })
+		return !s.whole.auto() && c.Info().Kind != task.CPU && !slices.ContainsFunc(on, func(word string) bool { return picks(word, c.Device) })
 	}
 	for _, c := range candidates {
 		if c.Named && withheld(c) {

@@ -39,7 +39,7 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 	o.part.define(flags)
 	flags.StringVar(&o.files.Raw, "raw", "", "the `WxH:FORMAT` of raw video input, such as 1920x1080:yuv420p")
 	flags.BoolVar(&o.files.Salvage, "salvage", false, "keep the whole frames of a damaged video or sound")
-	flags.Func("on", "use these `DEVICES`: auto, cpu, gpu, opencl or names, with commas (default auto)", func(text string) error {
+	flags.Func("on", "use these `DEVICES`: auto, cpu, gpu, opencl, fpga, sim or names, with commas (default auto)", func(text string) error {
 		for name := range strings.SplitSeq(text, ",") {
 			o.config.On = append(o.config.On, strings.ToLower(strings.TrimSpace(name)))
 		}
@@ -77,6 +77,7 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 	o.realtime.define(flags)
 	flags.StringVar(&o.report, "report", "", "write times, memory and each device's work to `FILE`, as JSON")
 	flags.StringVar(&o.trace, "trace", "", "write a trace for Perfetto to `FILE`")
+	flags.StringVar(&o.config.Waveform, "waveform", "", "with --on sim, write the board's signals to `FILE`, as VCD")
 }
 
 // sizeFlag returns the parser of a number of bytes.

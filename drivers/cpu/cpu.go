@@ -103,12 +103,8 @@ func (s *session) apply(l *lane, op *drivers.Op) error {
 	}
 	l.views = v
 	switch op.Kind {
-	case drivers.Copy:
-		stream.Copy(v[0], v[1])
-	case drivers.Gather:
-		stream.Gather(v[0], v[1], op.Edge.Rule, op.Sizes)
-	case drivers.Fill:
-		stream.Fill(v[0], op.Elem, op.Edge.Value, op.Sizes)
+	case drivers.Copy, drivers.Gather, drivers.Fill:
+		op.Move(v[0], v[len(v)-1])
 	case drivers.Compare:
 		return stream.Compare(v[0], v[1], op.Elem, op.Tolerance)
 	case drivers.Run:

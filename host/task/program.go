@@ -33,6 +33,8 @@ type Program struct {
 	// bytes. The first that a device accepts is its default. With none, each
 	// work-item computes one application, in groups that the driver picks.
 	Tunings []Tuning
+	// Core stands in for the source on an FPGA. Call.OnCore sets it.
+	Core *Core `json:",omitempty"`
 }
 
 // An Access is what a program knows about one of its streams.

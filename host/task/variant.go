@@ -16,6 +16,7 @@ const (
 	CPU    Kind = "cpu"    // Go and generated assembly, in this process
 	Native Kind = "native" // a shared library, in a worker process
 	OpenCL Kind = "opencl"
+	FPGA   Kind = "fpga" // a core, on a board or in its simulator
 )
 
 // ErrOverflow is how a kernel refuses data whose result does not fit its type.

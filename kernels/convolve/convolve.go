@@ -47,7 +47,7 @@ integer result is cut toward zero and wraps around.`,
 		}
 		return nil
 	},
-	Variants: []task.Variant{openCL},
+	Variants: []task.Variant{openCL, onFPGA},
 	Version:  "1",
 }
 

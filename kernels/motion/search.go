@@ -33,7 +33,7 @@ sample, so a block at the edge is always a full block.`,
 	},
 	Bind:      bind,
 	Reference: reference,
-	Variants:  []task.Variant{openCL},
+	Variants:  []task.Variant{openCL, onFPGA},
 	Version:   "1",
 }
 

@@ -41,7 +41,7 @@ no finite distance, such as one that holds a NaN, gets code -1 and infinity.`,
 		}
 		return nil
 	},
-	Variants: []task.Variant{nearestOpenCL},
+	Variants: []task.Variant{nearestOpenCL, nearestOnFPGA},
 	Version:  "1",
 }
 

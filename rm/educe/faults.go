@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/rm/place"
 )
@@ -35,7 +36,7 @@ func (e *engine) hangLimit(j *job) time.Duration {
 		return 0
 	}
 	const margin = 20
-	return max(e.HangLimit, margin*j.unit.Predict(j.stage, j.box.Volume())) << j.unit.Faults
+	return max(e.HangLimit, margin*j.unit.Predict(j.stage, j.box.Volume())) << j.unit.strikes
 }
 
 // blame decides what the error of a job means. On the host it ends the run;
@@ -86,6 +87,14 @@ func (e *engine) firstFailure() error {
 func (e *engine) unfit(u *unit, err error) {
 	u.State, u.Cause = place.Gone, err
 	_, u.report.Wrong = errors.AsType[*stream.MismatchError](err)
+	if u.Info.Board != nil && !u.report.Wrong && (u.Faults > 0 || errors.Is(err, drivers.ErrSilent)) {
+		if u.Faults == 0 {
+			u.Faults, u.report.Faults = 1, 1
+			e.note("%s is not used until it answers: %v", u.Info.Name, err)
+		}
+		e.reopenLater(u)
+		return
+	}
 	u.report.Faults++
 	if e.failure == nil {
 		if e.failure = u.recall(); e.failure != nil {
@@ -137,8 +146,9 @@ func (e *engine) retireUnit(u *unit) error {
 		return u.report.Wrong && c.unchecked&(1<<u.ID) != 0
 	})
 	u.Faults++
+	u.strikes++
 	u.report.Faults++
-	if u.failed, u.State = false, place.Gone; u.report.Wrong || u.Faults == maxFaults {
+	if u.failed, u.State = false, place.Gone; u.report.Wrong || u.strikes == maxFaults {
 		e.note("%s is out of use, and its work is done again: %v", u.Info.Name, u.Cause)
 		return nil
 	}

@@ -176,6 +176,9 @@ func (e *engine) start(j *job) {
 		j.batches, e.ended = j.batches[:0], append(e.ended, j)
 		return
 	}
+	if j.park() {
+		return
+	}
 	j.running.Store(int32(len(j.batches)))
 	limit := e.hangLimit(j)
 	j.batches[0].Brief = len(j.batches) == 1 && j.offer.Brief()
@@ -195,6 +198,7 @@ func (e *engine) finish(j *job) {
 		}
 	}
 	e.account(j)
+	e.leaveBoard(j)
 	switch j.kind {
 	case feeding:
 		e.fed(j)

@@ -133,7 +133,9 @@ func (e *engine) finishReport() *monitor.Report {
 				r.Stages[stage].Runs[u.Info.Name] = runs
 			}
 		}
-		if u.ID != 0 {
+		if u.Info.Board != nil {
+			u.reportBoard()
+		} else if u.ID != 0 {
 			u.report.PeakBytes = e.store.Peak(u.ID) + u.Fit.Lanes*u.Fit.Scratch
 		}
 		r.Devices = append(r.Devices, u.report)

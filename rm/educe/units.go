@@ -31,11 +31,13 @@ type unit struct {
 
 	cells, runs []int       // how many cells it was given and tiles it finished, by stage
 	failed      bool        // a fault awaits recovery
+	strikes     int         // faults that count toward maxFaults
 	delivered   stream.Span // frames that went out with its unchecked results
+	rota        rota
 }
 
 func (u *unit) memoryFor(s *plan.Stage) int {
-	if u.Fit.Routes[s.ID].Streamed {
+	if u.Fit.Routes[s.ID].Streamed || u.Info.Board != nil {
 		return mem.Host
 	}
 	return u.ID
@@ -65,11 +67,14 @@ func (e *engine) addUnits(candidates []place.Candidate) {
 	for _, c := range candidates[:min(len(candidates), mem.MaxMemories-len(e.units))] {
 		u := &unit{loaded: make([]int, len(e.Plan.Steps)), cells: make([]int, len(e.Plan.Stages)), runs: make([]int, len(e.Plan.Stages))}
 		fit, info := e.Plan.CPU, c.Info()
-		if len(e.units) > 0 {
+		if info.Board != nil {
+			fit = e.fitBoard(info)
+			e.store.Add(0) // no cell fits it
+		} else if len(e.units) > 0 {
 			fit = e.Plan.Fit(info, e.deviceBudget(info), e.Plan.Ahead+2*info.Lanes)
 			e.store.Add(fit.Memory)
 		}
-		u.Device, u.report = e.placer.Add(c, fit), &monitor.DeviceReport{Name: info.Name}
+		u.Device, u.report = e.placer.Add(c, fit), newDeviceReport(info)
 		e.units = append(e.units, u)
 	}
 }
@@ -112,6 +117,8 @@ func (e *engine) startUnit(u *unit) {
 	}
 	if u.State = place.Starting; u.Info.Unified && u.Faults == 0 {
 		e.store.Lend(min(u.Fit.Memory+u.Fit.Lanes*u.Fit.Scratch, e.store.Limit(mem.Host)-e.Plan.Need()))
+	} else if u.Info.Board != nil && u.Faults == 0 {
+		e.store.Lend(min(u.Fit.Lanes*u.Fit.Scratch, e.store.Limit(mem.Host)-e.Plan.Need()))
 	}
 	e.background.Go(func() {
 		began := time.Now()
@@ -130,6 +137,7 @@ func (e *engine) startUnit(u *unit) {
 }
 
 func (e *engine) ready(u *unit) {
+	u.rota.pause = 0
 	if u.State = place.Ready; u.ID == 0 {
 		e.ahead = e.Plan.Ahead
 	} else if u.Faults == 0 {

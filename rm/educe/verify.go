@@ -43,7 +43,9 @@ func (e *engine) proofs(u *unit, kernels []plan.Kernel, config *drivers.Config) 
 	}
 	for i, k := range kernels {
 		t, scratch := conform.Small(k.Step.Call), max(config.Scratch, k.Kernel.Scratch+conform.Guard)
-		if t.Bytes <= min(proofRoom, u.Info.Memory-config.Lanes*scratch) {
+		if u.Info.Board != nil && t.Bytes <= proofRoom {
+			trials[i] = t
+		} else if t.Bytes <= min(proofRoom, u.Info.Memory-config.Lanes*scratch) {
 			trials[i], config.Memory, config.Scratch = t, max(config.Memory, t.Bytes), scratch
 		}
 	}
@@ -53,9 +55,13 @@ func (e *engine) proofs(u *unit, kernels []plan.Kernel, config *drivers.Config) 
 // prove runs a kernel on a small tile. With no Go reference, that still shows
 // whether it stays in bounds.
 func (e *engine) prove(u *unit, k plan.Kernel, t *conform.Trial) error {
+	memory := drivers.Local
+	if u.Info.Board != nil {
+		memory = drivers.Host
+	}
 	err := t.Run(e.ctx, conform.Target{
 		Session: u.session, Kernel: u.loaded[k.Step.ID], Tolerance: k.Variant.Tolerance, Limit: e.HangLimit,
-		Host: e.arena.Bytes, HostOffset: e.proofOffset(u.ID), Memory: drivers.Local, Scratch: k.Kernel.Scratch,
+		Host: e.arena.Bytes, HostOffset: e.proofOffset(u.ID), Memory: memory, Scratch: k.Kernel.Scratch,
 	})
 	if err == nil || errors.Is(err, conform.ErrNoReference) {
 		return nil

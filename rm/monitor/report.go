@@ -5,6 +5,7 @@ package monitor
 import (
 	"slices"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/probe"
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -71,6 +72,16 @@ type DeviceReport struct {
 	Wrong bool `json:"wrong,omitempty"`
 	// LostRuns counts the tiles and transfers that were under way at a fault.
 	LostRuns int `json:"lost_runs,omitempty"`
+	// Board is set for an FPGA.
+	Board *BoardReport `json:"board,omitempty"`
+}
+
+// A BoardReport holds a board's own counts of the tiles that it finished.
+type BoardReport struct {
+	drivers.Counters
+	Simulated bool `json:"simulated,omitempty"`
+	// Traffic is all that a real bus has carried, for this job and earlier ones of its manager.
+	Traffic *drivers.Traffic `json:"traffic,omitempty"`
 }
 
 // A StageReport counts the work of one stage.
@@ -120,6 +131,10 @@ func (d *DeviceReport) add(e *DeviceReport) {
 	d.Faults += e.Faults
 	d.LostRuns += e.LostRuns
 	d.Wrong = d.Wrong || e.Wrong
+	if d.Board != nil {
+		d.Board.Add(e.Board.Counters)
+		d.Board.Traffic = e.Board.Traffic
+	}
 }
 
 func (s *StageReport) add(t *StageReport) {

@@ -22,12 +22,13 @@ const (
 type Offer struct {
 	Device                    *Device
 	Compute, Transfer, Launch time.Duration
+	Setup                     time.Duration // to load another core on a board
 
 	stage *plan.Stage
 	apps  int
 }
 
-func (o *Offer) alone() time.Duration { return o.Compute + o.Transfer + o.Launch }
+func (o *Offer) alone() time.Duration { return o.Setup + o.Compute + o.Transfer + o.Launch }
 
 // pace returns the time between cells when the device has many, and overlaps them.
 func (o *Offer) pace() time.Duration {
@@ -47,7 +48,7 @@ type Traffic func(d *Device) (up, down int)
 
 // offer predicts the cost of some applications of a stage.
 func (p *Placer) offer(d *Device, s *plan.Stage, apps, up, down int) Offer {
-	o := Offer{Device: d, stage: s, apps: apps, Compute: d.wall(d.Predict(s, apps))}
+	o := Offer{Device: d, stage: s, apps: apps, Compute: d.wall(d.Predict(s, apps)), Setup: d.setup(s)}
 	bus := d
 	if d.Info.Memory == 0 {
 		bus = p.Devices[max(slices.IndexFunc(p.Devices, func(d *Device) bool { return d.Info.Memory > 0 && d.State == Ready }), 0)]
@@ -67,7 +68,7 @@ func (p *Placer) finish(o Offer) time.Duration {
 			queue += other.queue
 		}
 	}
-	return max(queue, d.bus+o.Transfer) + o.Launch + o.Compute
+	return max(queue, d.bus+o.Transfer) + o.Setup + o.Launch + o.Compute
 }
 
 // Choose returns the best offer among the ready devices for a cell of a stage.
@@ -165,7 +166,8 @@ func (o *Offer) Brief() bool {
 // Accept adds an offer to its device's load.
 func (o *Offer) Accept() {
 	w := o.work()
-	o.Device.queue += o.Compute
+	o.Device.core = o.Device.Fit.Routes[o.stage.ID].Core
+	o.Device.queue += o.Setup + o.Compute
 	o.Device.bus += o.Transfer
 	if w.pending++; o.Compute > 0 {
 		w.chosen = time.Now()
@@ -176,7 +178,7 @@ func (o *Offer) Accept() {
 // its lanes spent, or 0 if the work failed.
 func (o *Offer) Settle(busy time.Duration) {
 	w := o.work()
-	o.Device.queue -= o.Compute
+	o.Device.queue -= o.Setup + o.Compute
 	o.Device.bus -= o.Transfer
 	if w.pending--; busy > 0 {
 		w.compute.Observe(busy, o.apps)

@@ -52,6 +52,7 @@ type Device struct {
 
 	stages     []work
 	queue, bus time.Duration // predicted work that is not finished
+	core       string        // that a board was last given work for
 }
 
 type work struct {
@@ -159,7 +160,7 @@ func (p *Placer) Allowed(d *Device, s *plan.Stage) bool {
 
 // wall converts the time that the device's lanes are busy to time on the clock.
 func (d *Device) wall(busy time.Duration) time.Duration {
-	if d.Info.Kind == task.CPU || d.Info.Kind == task.Native {
+	if d.Info.Kind == task.CPU || d.Info.Kind == task.Native || d.Info.Board != nil {
 		return busy / time.Duration(d.Fit.Lanes)
 	}
 	return busy
@@ -168,5 +169,8 @@ func (d *Device) wall(busy time.Duration) time.Duration {
 // Predict returns how long the device's lanes would be busy with some
 // applications of a stage, or 0 if that is not known.
 func (d *Device) Predict(s *plan.Stage, apps int) time.Duration {
+	if d.Info.Board != nil && !d.stages[s.ID].compute.Known() {
+		return d.project(s, apps)
+	}
 	return d.stages[s.ID].compute.Predict(apps)
 }

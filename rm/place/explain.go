@@ -29,6 +29,11 @@ func (p *Placer) Explain(s *plan.Stage) []monitor.Choice {
 		}
 		if c.Chosen, c.Reason = p.verdict(d, s, remaining, measured); c.Chosen && route.Streamed {
 			c.Reason += "; each tile is copied there and back"
+		} else if c.Chosen && route.Core != "" {
+			c.Reason += p.sliding(d, s)
+		}
+		if !d.stages[s.ID].compute.Known() {
+			c.ComputeSeconds = 0 // a projection is no measurement
 		}
 		choices = append(choices, c)
 	}
@@ -52,6 +57,8 @@ func (p *Placer) verdict(d *Device, s *plan.Stage, remaining time.Duration, meas
 		return true, "it takes each cell that no other device would finish sooner"
 	case !p.promising(d, s):
 		return false, "it shares the CPU's cores, and has not measured faster"
+	case !p.helps(d, s) && d.Info.Board != nil:
+		return false, p.declined(d, s)
 	case !p.helps(d, s):
 		return false, "it is too slow to take a useful share"
 	case measured && !p.WorthStarting(d, remaining):

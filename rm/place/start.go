@@ -40,7 +40,7 @@ func (p *Placer) WorthStarting(d *Device, remaining time.Duration) bool {
 	}
 	return slices.ContainsFunc(p.plan.Stages, func(s *plan.Stage) bool {
 		// A long job can afford to measure a declined device again.
-		return p.Allowed(d, s) && p.promising(d, s) && (p.helps(d, s) || remaining > retryAfter*d.StartTime())
+		return p.Allowed(d, s) && p.promising(d, s) && (p.helps(d, s) || d.Info.Board == nil && remaining > retryAfter*d.StartTime())
 	})
 }
 
@@ -48,7 +48,10 @@ func (p *Placer) WorthStarting(d *Device, remaining time.Duration) bool {
 // the CPU, or might for all that is known.
 func (p *Placer) helps(d *Device, s *plan.Stage) bool {
 	cpu := p.typical(p.Devices[0], s)
-	return cpu.Compute == 0 || new(p.typical(d, s)).pace() < usefulShare*cpu.Compute
+	if cpu.Compute == 0 { // a board, whose time is known, waits until the CPU's is too
+		return d.Info.Board == nil || !p.Devices[0].Able(s)
+	}
+	return new(p.typical(d, s)).pace() < usefulShare*cpu.Compute
 }
 
 // typical returns the offer for a whole cell, when a device gets one new cell

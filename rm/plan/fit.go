@@ -28,6 +28,10 @@ type Route struct {
 	// Streamed says that cells stay in host memory, and each tile copies the
 	// rectangles that it needs to the device's scratch and back.
 	Streamed bool
+	// Core is the key of a board's core, and Step how many applications of a row
+	// it takes at a time.
+	Core string
+	Step int
 }
 
 // A Kernel is the code for one step.

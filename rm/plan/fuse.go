@@ -16,7 +16,8 @@ const (
 )
 
 // fuse groups the demanded steps into stages.
-func (p *Plan) fuse() {
+func (p *Plan) fuse(apart func(*task.Call) bool) {
+	alone := func(s *Step) bool { return apart != nil && s.Role == Compute && apart(s.Call) }
 	within := make([][]*Stage, len(p.Steps))
 	for _, s := range slices.Backward(p.Steps) {
 		if s.Demand.Empty() {
@@ -27,7 +28,8 @@ func (p *Plan) fuse() {
 		for _, r := range readers {
 			stages = append(stages, within[r.step.ID]...)
 		}
-		if !fusable(s, readers, stages) {
+		beside := slices.ContainsFunc(stages, func(stage *Stage) bool { return alone(stage.Root) })
+		if !fusable(s, readers, stages) || alone(s) || beside && !s.Call.Task.Shift {
 			s.Stage = &Stage{Root: s}
 			stages, p.Stages = []*Stage{s.Stage}, append(p.Stages, s.Stage)
 		}
@@ -95,7 +97,9 @@ func (s *Step) readers() (readers []reader) {
 func kinds(s *Step) []task.Kind {
 	var kinds []task.Kind
 	for _, v := range s.Call.Task.All() {
-		kinds = append(kinds, v.Kind)
+		if v.Kind != task.FPGA { // a board takes few calls, and those run apart
+			kinds = append(kinds, v.Kind)
+		}
 	}
 	slices.Sort(kinds)
 	return slices.Compact(kinds)
@@ -116,7 +120,7 @@ func repeat(r reader) float64 {
 		if d < len(typical) {
 			samples = typical[d]
 		}
-		if a.Most(1) > samples || in.Stream.Pattern.Axes[d].Extent > samples {
+		if a.Most(1)*summed(in, d) > samples || in.Stream.Pattern.Axes[d].Extent > samples {
 			return stream.Open // one application is already more than a tile
 		}
 		if step := max(a.Block.Num, -a.Block.Num); step != 0 {
@@ -132,4 +136,22 @@ func repeat(r reader) float64 {
 		}
 	}
 	return times
+}
+
+// summed returns how many of its own inputs' samples lie behind each sample of a
+// stream that is read whole along a dimension, as a frame's block statistics are.
+// For any other walk it returns 1.
+func summed(in *Input, d int) int {
+	n := 1
+	if a := in.Pattern.Axes[d]; a.Block.Num != 0 || a.Extent == 1 {
+		return n
+	}
+	for _, from := range in.Stream.From.In {
+		for _, a := range from.Pattern.Axes {
+			if a.Order == d {
+				n = max(n, a.Block.Num/a.Block.Den/in.Stream.Pattern.Axes[d].Extent)
+			}
+		}
+	}
+	return n
 }

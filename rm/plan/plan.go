@@ -140,6 +140,8 @@ type Request struct {
 	Sizes   Sizes
 	// FindLeast makes Plan.Least exact even when the budget is ample.
 	FindLeast bool
+	// Apart, if set, picks the calls that a board is to run, which nothing is fused with.
+	Apart func(*task.Call) bool
 }
 
 // ErrUsage matches every UsageError.
@@ -170,6 +172,6 @@ func Build(r Request) (*Plan, error) {
 	if err := p.findDemand(); err != nil {
 		return nil, err
 	}
-	p.fuse()
+	p.fuse(r.Apart)
 	return p, p.fitBudget(r)
 }

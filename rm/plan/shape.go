@@ -72,7 +72,13 @@ func (p *Plan) fitBudget(r Request) error {
 	for _, s := range p.Sinks {
 		pace = max(pace, 2*s.Need)
 	}
-	p.Ahead = min(p.Ahead, max(aheadBytes/max(pace, 1), 3))
+	// Three cells let reading, computing and writing overlap. Among many stages, two do.
+	const manyStages = 16
+	fewest := 3
+	if len(p.Stages) > manyStages {
+		fewest = 2
+	}
+	p.Ahead = min(p.Ahead, max(aheadBytes/max(pace, 1), fewest))
 	return nil
 }
 

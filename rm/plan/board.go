@@ -1,0 +1,70 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
+	"github.com/dustin/go-humanize"
+)
+
+// boardTile is about the bytes that a tile on a board touches. A core waits for
+// the link at the end of each, which is then under a hundredth of the time.
+const boardTile = 1 << 20
+
+// FitBoard plans for an FPGA, of whose memory each lane may take budget bytes.
+// Cells stay in host memory. A tile is whole rows of applications, and each row is
+// cut into steps that fit the board, which keeps their overlap.
+func (p *Plan) FitBoard(info drivers.Info, budget int) *Fit {
+	fit := &Fit{Lanes: info.Lanes, Memory: budget}
+	// A lane's scratch is the host's, and holds windows that cross edges.
+	scratch := min((p.Pool-p.Need())/2/fit.Lanes, boardTile)
+	for _, s := range p.Stages {
+		r := s.route(task.FPGA)
+		if r.Refused == nil {
+			r.Refused = r.slide(info.Board, budget)
+		}
+		if fit.Routes = append(fit.Routes, r); r.Refused == nil {
+			s.rows(r, scratch, fit.Lanes)
+			fit.Scratch = max(fit.Scratch, r.Scratch)
+		}
+	}
+	return fit
+}
+
+// slide sets the core and the step of a route, or says why the board cannot take it.
+func (r *Route) slide(b *drivers.Board, budget int) error {
+	if len(r.Kernels) != 1 {
+		return errors.New("a board runs one core at a time, and the stage has several tasks")
+	}
+	program := r.Kernels[0].Kernel.Program
+	if err := b.Check(program.Core); err != nil {
+		return err
+	}
+	if r.Core, r.Step = program.Core.Key(), program.Step(budget); r.Step == 0 {
+		t := program.Traffic()
+		return fmt.Errorf("%d applications need %s of the board's memory, and the budget is %s",
+			task.StepsHeld, humanize.IBytes(uint64(task.StepsHeld*(t.In+t.Out))), humanize.IBytes(uint64(budget)))
+	}
+	return nil
+}
+
+// rows halves a route's tile from its outermost dimension inward, until it fits
+// the scratch and each lane has one. Only a row that is too long by itself is cut.
+func (s *Stage) rows(r *Route, scratch, lanes int) {
+	r.Tile = s.Largest()
+	cell := volume(r.Tile)
+	for d := len(r.Tile) - 1; d >= 0; {
+		r.Scratch = whole(s.measure(r.Tile, r).scratch)
+		switch shared := cell/volume(r.Tile) >= float64(lanes) || d == 0 && len(r.Tile) > 1; {
+		case r.Scratch <= scratch && shared:
+			return
+		case r.Tile[d] > 1:
+			r.Tile[d] = stream.CeilDiv(r.Tile[d], 2)
+		default:
+			d--
+		}
+	}
+}
