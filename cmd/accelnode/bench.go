@@ -42,7 +42,7 @@ KERNEL is a task from "accelnode kernels". With none, it takes the tasks of each
 	flags.SortFlags = false
 	flags.StringArrayVar(&f.inputs, "input", nil, "take the data from the start of this video or array `FILE`; repeat it to give each port its own")
 	f.define(cmd, []int{8}, []string{"420"})
-	f.run = someRunOptions(cmd, "raw", "on", "threads", "hang-limit")
+	f.run = someRunOptions(cmd, "raw", "on", "board", "threads", "hang-limit")
 	flags.BoolVar(&f.check, "check", false, "only check, on every call that the built-in jobs make")
 	flags.DurationVar(&f.time, "time", bench.DefaultTime, "time each size for about `TIME`, and leave out sizes that take longer")
 	flags.BoolVar(&f.json, "json", false, "print JSON")

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/accelnode/accelnode/host/task"
-	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/doctor"
 )
 
@@ -22,9 +21,9 @@ func devicesCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	o := someRunOptions(cmd, "on")
+	o := someRunOptions(cmd, "on", "board")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		devices, err := doctor.Devices(cmd.Context(), rm.Open(o.config))
+		devices, err := doctor.Devices(cmd.Context(), o.config)
 		if err != nil {
 			return err
 		}
@@ -34,12 +33,17 @@ func devicesCommand() *cobra.Command {
 		rows := [][]string{{"NAME", "MODEL", "LANES", "MEMORY", "NOTES"}}
 		for _, d := range devices {
 			memory := "the host's"
-			if d.Kind != task.CPU && d.Kind != task.Native {
+			if d.Board != nil {
+				memory = humanize.IBytes(uint64(d.Board.Memory * d.Lanes))
+			} else if d.Kind != task.CPU && d.Kind != task.Native {
 				memory = humanize.IBytes(uint64(d.Memory))
 			}
 			rows = append(rows, []string{d.Name, d.Model, strconv.Itoa(d.Lanes), memory, deviceNotes(d)})
 		}
 		fmt.Fprint(cmd.OutOrStdout(), table("", rows))
+		if i := slices.IndexFunc(devices, func(d doctor.Device) bool { return d.Note != "" }); i >= 0 {
+			fmt.Fprintf(cmd.OutOrStdout(), "\nNote that %s.\n", devices[i].Note)
+		}
 		return nil
 	}
 	return cmd
@@ -48,6 +52,9 @@ func devicesCommand() *cobra.Command {
 func deviceNotes(d doctor.Device) string {
 	if d.Kind == task.Native {
 		return "runs the C kernels of packs"
+	}
+	if d.Problem != "" {
+		return "not usable: " + d.Problem
 	}
 	when := func(is bool, text string) string { return map[bool]string{true: text}[is] }
 	notes := append(slices.Clone(d.Features), when(d.GPU, "GPU"), when(d.SharesCores && d.Kind != task.CPU, "shares the CPU's cores"),
@@ -62,9 +69,9 @@ func doctorCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	o := someRunOptions(cmd, "scratch")
+	o := someRunOptions(cmd, "scratch", "board")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		findings, err := doctor.Examine(cmd.Context(), o.config.Scratch)
+		findings, err := doctor.Examine(cmd.Context(), o.config.Scratch, o.config.Boards)
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/accelnode/accelnode/drivers/fpga/buses"
 	"github.com/accelnode/accelnode/host/client"
 	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/rm"
@@ -44,6 +45,11 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 			o.config.On = append(o.config.On, strings.ToLower(strings.TrimSpace(name)))
 		}
 		return nil
+	})
+	flags.Func("board", "use the FPGA board of this `NAME`: usb:SERIAL[,fifo=SERIAL] or pcie:ADDRESS; may be repeated (default: those in boards.toml)", func(name string) error {
+		o.config.Boards = append(o.config.Boards, name)
+		_, err := buses.Parse(name, "")
+		return err
 	})
 	flags.Func("threads", "compute on `N` threads (default: every core allowed)", func(text string) (err error) {
 		if o.config.Threads, err = strconv.Atoi(text); err != nil || o.config.Threads < 1 || o.config.Threads > rm.MaxThreads {

@@ -19,7 +19,7 @@ func fpgaCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(fpgaBuildCommand())
+	cmd.AddCommand(fpgaBuildCommand(), fpgaLoadCommand(), fpgaTestCommand())
 	return cmd
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/accelnode/accelnode/drivers/fpga/buses"
 	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/host/script"
 	"github.com/accelnode/accelnode/host/task"
@@ -99,7 +100,7 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func isUsage(err error) bool {
 	return is[usageError](err) || is[*script.OptionError](err) || is[*task.ParamError](err) ||
-		errors.Is(err, rm.ErrUsage) || errors.Is(err, media.ErrUsage) || errors.Is(err, wire.ErrUsage)
+		errors.Is(err, rm.ErrUsage) || errors.Is(err, media.ErrUsage) || errors.Is(err, buses.ErrUsage) || errors.Is(err, wire.ErrUsage)
 }
 
 func is[E error](err error) bool {

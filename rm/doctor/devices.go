@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/cpu"
 
 	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/drivers/fpga"
+	"github.com/accelnode/accelnode/drivers/fpga/buses"
 	"github.com/accelnode/accelnode/drivers/opencl"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm"
@@ -19,19 +21,37 @@ type Device struct {
 	drivers.Info
 	// Features are the CPU's vector instruction sets.
 	Features []string `json:"features,omitempty"`
+	// Note says how far a board's driver is tested, and Problem why a named board cannot be used.
+	Note    string `json:"note,omitempty"`
+	Problem string `json:"problem,omitempty"`
 }
 
-// Devices asks every runtime afresh, and lists the devices that m may use.
-func Devices(ctx context.Context, m *rm.Manager) ([]Device, error) {
+// Devices asks every runtime afresh, and lists the devices that c allows. Unless
+// c.On narrows the list, it includes the named boards that cannot be used.
+func Devices(ctx context.Context, c rm.Config) ([]Device, error) {
 	if _, err := opencl.Rediscover(ctx); err != nil {
 		return nil, err
 	}
-	found, err := m.Devices(ctx)
+	found, err := rm.Open(c).Devices(ctx)
+	if err != nil {
+		return nil, err
+	}
 	devices := make([]Device, len(found))
 	for i, d := range found {
 		devices[i].Info = d.Info()
 		if kind := d.Info().Kind; kind == task.CPU || kind == task.Native {
 			devices[i].Model, devices[i].Features = cpuModel(), features()
+		} else if b := d.Info().Board; b != nil && !b.Simulated {
+			devices[i].Note = buses.Caveat
+		}
+	}
+	if len(c.On) > 0 {
+		return devices, nil
+	}
+	named, err := buses.Named(c.Boards)
+	for _, bus := range named {
+		if problem := bus.Check(); problem != nil {
+			devices = append(devices, Device{Info: fpga.New(bus, bus.Type()).Info(), Note: buses.Caveat, Problem: problem.Error()})
 		}
 	}
 	return devices, err

@@ -26,19 +26,24 @@ import (
 )
 
 // Examine returns a finding for each thing that jobs need. scratch is the
-// folder for spills, or "" for the default. It fails only when ctx ends.
-func Examine(ctx context.Context, scratch string) ([]opencl.Finding, error) {
+// folder for spills, or "" for the default, and boardNames are as in rm.Config.
+// It fails only for a mistake in those, or when ctx ends.
+func Examine(ctx context.Context, scratch string, boardNames []string) ([]opencl.Finding, error) {
+	attached, named, err := boards("/", boardNames)
+	if err != nil {
+		return nil, err
+	}
 	devices, err := opencl.Diagnose(ctx)
 	// The cache has a finding of its own below, with or without OpenCL.
 	devices = slices.DeleteFunc(devices, func(f opencl.Finding) bool {
 		return f.State == opencl.StatePresent && f.Cause == drivers.CacheDir()
 	})
-	findings := append([]opencl.Finding{cores(), memory()}, devices...)
+	findings := slices.Concat([]opencl.Finding{cores(), memory()}, devices, attached)
 	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))[0]
 	return append(findings,
 		program(ctx, "ffmpeg", "ffmpeg", "-version", "MP4, MKV and the like cannot be read or written", "sudo apt install ffmpeg"),
 		program(ctx, "C compiler", compiler, "--version", "packs' C kernels cannot be compiled", "sudo apt install gcc && export CC=gcc"),
-		tracing(nil),
+		tracing(named),
 		folder("cache", drivers.CacheDir(), true, "kernels and measurements are not kept", `export ACCELNODE_CACHE="$(mktemp -d)"`),
 		folder("scratch", mem.SpillDir(scratch), false, "a job that must spill fails", `export TMPDIR="$HOME"`),
 	), err

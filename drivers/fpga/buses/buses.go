@@ -99,7 +99,7 @@ func parseAll(names []string, dir string) (specs []Spec, err error) {
 	}
 	same := func(a, b string) bool { return a != "" && strings.EqualFold(a, b) }
 	for _, name := range names {
-		s, err := parse(name, dir)
+		s, err := Parse(name, dir)
 		if err == nil && slices.ContainsFunc(specs, func(o Spec) bool { return same(s.USB, o.USB) || same(s.FIFO, o.FIFO) || same(s.PCIe, o.PCIe) }) {
 			err = errors.New("it names a device a second time")
 		}

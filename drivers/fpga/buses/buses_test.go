@@ -98,7 +98,7 @@ func FuzzParse(f *testing.F) {
 		if strings.Contains(name, "/") { // stay in dir
 			return
 		}
-		s, err := parse(name, dir)
+		s, err := Parse(name, dir)
 		if err == nil && ((s.USB == "") == (s.PCIe == "") || strings.ContainsAny(s.USB+s.FIFO+s.PCIe, "\"'`$\\ ,*?\n")) {
 			t.Errorf("%q gives %+v", name, s)
 		}

@@ -25,8 +25,8 @@ type Spec struct {
 	Type      *image.Board
 }
 
-// parse reads a name. A description's path starts from dir.
-func parse(name, dir string) (s Spec, err error) {
+// Parse reads a name. A description's path starts from dir.
+func Parse(name, dir string) (s Spec, err error) {
 	first, options, more := strings.Cut(name, ",")
 	bus, id, _ := strings.Cut(first, ":")
 	bus, id = strings.ToLower(strings.TrimSpace(bus)), strings.TrimSpace(id)
@@ -68,12 +68,15 @@ func parse(name, dir string) (s Spec, err error) {
 	return s, nil
 }
 
-func only(text, allowed string) bool { return strings.Trim(strings.ToLower(text), allowed) == "" }
-
-// checkChip allows only what is safe in a device's name, a udev rule and a shell command.
-func checkChip(name string) error {
+// CanName reports whether a chip can go by a name, which must be safe in a
+// device's name, a udev rule and a shell command.
+func CanName(name string) bool {
 	const longest = 126 // a string of USB
-	if name == "" || len(name) > longest || !only(name, "0123456789abcdefghijklmnopqrstuvwxyz._-") {
+	return name != "" && len(name) <= longest && strings.Trim(strings.ToLower(name), "0123456789abcdefghijklmnopqrstuvwxyz._-") == ""
+}
+
+func checkChip(name string) error {
+	if !CanName(name) {
 		return errors.New("name a chip by its serial number, of letters, digits, '.', '_' and '-', or by its port, such as 1-2.3")
 	}
 	return nil

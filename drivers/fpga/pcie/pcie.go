@@ -25,8 +25,8 @@ import (
 // Xilinx is the vendor that an XDMA core names by default.
 const Xilinx = 0x10EE
 
-// ErrAbsent marks an address at which there is no function.
-var ErrAbsent = errors.New("there is no PCI function")
+// ErrAbsent marks an address at which there is no card.
+var ErrAbsent = errors.New("there is no Xilinx card")
 
 // Config names a board.
 type Config struct {
@@ -72,9 +72,11 @@ func (b *Bus) find() (vfio.Function, error) {
 	functions := vfio.Functions(b.config.Root)
 	i := slices.IndexFunc(functions, func(f vfio.Function) bool { return f.Address == b.config.Address })
 	if i < 0 {
-		return vfio.Function{}, fmt.Errorf("%w at %s; accelnode doctor lists Xilinx cards", ErrAbsent, b.config.Address)
-	} else if err := functions[i].Check(); err != nil {
-		return functions[i], fmt.Errorf("%w; accelnode doctor says what to do", err)
+		return vfio.Function{}, fmt.Errorf("%w at %s; accelnode doctor lists those there are", ErrAbsent, b.config.Address)
+	} else if f := functions[i]; f.Vendor != Xilinx { // opening it would reset it
+		return f, fmt.Errorf("%w at %s, only the device %04x:%04x; accelnode doctor lists those there are", ErrAbsent, f.Address, f.Vendor, f.Device)
+	} else if err := f.Check(); err != nil {
+		return f, fmt.Errorf("%w; accelnode doctor says what to do", err)
 	}
 	return functions[i], nil
 }

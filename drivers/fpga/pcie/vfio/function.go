@@ -48,7 +48,8 @@ func describe(root, dir string) Function {
 	return Function{filepath.Base(dir), number("vendor"), number("device"), link("driver"), link("iommu_group"), root}
 }
 
-func (f Function) groupFile() string { return filepath.Join(f.root, "dev/vfio", f.Group) }
+// GroupFile returns the device file that gives access to the function.
+func (f Function) GroupFile() string { return filepath.Join(f.root, "dev/vfio", f.Group) }
 
 // The reasons that Check gives, besides fs.ErrPermission.
 var (
@@ -73,8 +74,8 @@ func (f Function) Check() error {
 			return fmt.Errorf("%w: %s, bound to %s", ErrShared, other.Address, other.Driver)
 		}
 	}
-	if err := unix.Access(f.groupFile(), unix.R_OK|unix.W_OK); err != nil {
-		return &fs.PathError{Op: "open", Path: f.groupFile(), Err: err}
+	if err := unix.Access(f.GroupFile(), unix.R_OK|unix.W_OK); err != nil {
+		return &fs.PathError{Op: "open", Path: f.GroupFile(), Err: err}
 	}
 	return nil
 }

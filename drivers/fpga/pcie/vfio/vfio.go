@@ -106,7 +106,7 @@ func (d *Device) open(f Function) (err error) {
 	if has, _, _ := unix.Syscall(unix.SYS_IOCTL, d.container.Fd(), checkExtension, type1v2); int(has) <= 0 {
 		return errors.New("VFIO has no IOMMU driver; run sudo modprobe vfio_iommu_type1")
 	}
-	if d.group, err = os.OpenFile(f.groupFile(), os.O_RDWR, 0); errors.Is(err, unix.EBUSY) {
+	if d.group, err = os.OpenFile(f.GroupFile(), os.O_RDWR, 0); errors.Is(err, unix.EBUSY) {
 		return fmt.Errorf("another program is using it: %w", err)
 	} else if err != nil {
 		return err
