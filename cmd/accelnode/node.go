@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -135,23 +134,13 @@ func (o *runOptions) runner(name string) runner {
 		return openManager(o.config).Run
 	}
 	return func(ctx context.Context, job rm.Job) (*monitor.Report, error) {
-		var total *monitor.Report
+		var total monitor.Total
 		remote := o.clientJob(name, job)
-		remote.Report = func(text json.RawMessage) {
-			var r monitor.Report
-			_ = json.Unmarshal(text, &r) // the node encoded one
-			if total == nil {
-				total = &r
-				return
-			}
-			total.Add(&r)
-			total.Seconds, total.Frames, total.Realtime = total.Seconds+r.Seconds, r.Frames, r.Realtime
-			total.SpawnedRuns++
-		}
+		remote.Report = total.Add
 		if err := o.client.Run(ctx, remote); err != nil {
 			return nil, err
 		}
-		return total, nil
+		return total.Report, nil
 	}
 }
 

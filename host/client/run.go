@@ -21,6 +21,8 @@ type Job struct {
 	Name  string
 	Graph *graph.Graph
 	Task  wire.Object
+	// Script made the graph. A job that outlives its client needs it, if that spawns.
+	Script wire.Script
 	// Inputs and Outputs are bound to the slots by name, and may be Refs. Only
 	// the outputs named here are computed.
 	Inputs   map[string]graph.Source
@@ -38,6 +40,8 @@ type Job struct {
 	Report func(json.RawMessage)
 	// Trace receives a trace of the last of those, which Perfetto opens.
 	Trace io.Writer
+	// Check comes last, before stored outputs get their names. An error fails the job.
+	Check func() error
 	// Scratch is the folder for what spawning tasks keep.
 	Scratch string
 }
@@ -96,13 +100,13 @@ func (s *series) Note(text string) {
 // Request returns the job as the node is told of it.
 func (job Job) Request() (q wire.RunRequest, err error) {
 	q = wire.RunRequest{
-		Name: job.Name, Task: job.Task, Inputs: map[string]wire.Binding{}, Outputs: map[string]wire.Binding{},
+		Name: job.Name, Task: job.Task, Script: job.Script, Inputs: map[string]wire.Binding{}, Outputs: map[string]wire.Binding{},
 		Select: job.Select, Settings: job.Settings, Trace: job.Trace != nil,
 	}
 	for slot, source := range job.Inputs {
 		switch source := source.(type) {
 		case Ref:
-			q.Inputs[slot] = wire.Binding{Object: source.Object}
+			q.Inputs[slot] = source.binding()
 		case graph.Reader:
 			q.Inputs[slot] = wire.Binding{Layout: source.Layout()}
 		case graph.Feed:

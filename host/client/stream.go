@@ -13,14 +13,23 @@ import (
 type Ref struct {
 	Object wire.Object
 	layout stream.Layout
+	// These are for a stored file.
+	raw     string
+	salvage bool
 }
 
 // Ref returns a stream that the caller may read. One that is only to be written
 // needs no call: give a Ref with just its Object.
 func (c *Client) Ref(ctx context.Context, o wire.Object) (Ref, error) {
+	if o.Kind == wire.Store {
+		return c.StoredRef(ctx, o, "", false)
+	}
 	layout, err := Call(ctx, c, wire.Describe, o)
-	return Ref{o, layout}, err
+	return NewRef(o, layout), err
 }
+
+// NewRef returns a stream whose layout is known already.
+func NewRef(o wire.Object, l stream.Layout) Ref { return Ref{Object: o, layout: l} }
 
 // Layout makes it a graph.Source.
 func (r Ref) Layout() stream.Layout { return r.layout }

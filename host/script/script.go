@@ -48,6 +48,7 @@ type Job struct {
 	main    *starlark.Function
 	globals starlark.StringDict
 	tasks   task.Registry
+	text    string
 }
 
 // An Entry is an input or output, with its line of the docstring.
@@ -83,7 +84,7 @@ func Load(ctx context.Context, file string, source io.Reader, tasks task.Registr
 	if !ok {
 		return nil, fmt.Errorf("%s has no main function; add one, such as def main(video)", file)
 	}
-	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main, globals: globals, tasks: task.Registry{}}
+	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main, globals: globals, tasks: task.Registry{}, text: string(text)}
 	maps.Copy(j.tasks, tasks)
 	j.tasks[spawnName] = j.spawnTask(text)
 	if err := cmp.Or(j.describe(), j.readExamples(globals)); err != nil {
@@ -95,6 +96,9 @@ func Load(ctx context.Context, file string, source io.Reader, tasks task.Registr
 // Tasks returns the tasks with which the job's graphs decode: those that it was
 // loaded with, and its own spawn. The caller must not change them.
 func (j *Job) Tasks() task.Registry { return j.tasks }
+
+// Source returns the name and the text with which Load makes the same job again.
+func (j *Job) Source() (file, text string) { return j.main.Position().Filename(), j.text }
 
 // At returns the file and line of main.
 func (j *Job) At() string { return line(j.main.Position()) }
@@ -144,6 +148,7 @@ func execute(ctx context.Context, run func(*starlark.Thread) error) error {
 	}
 	thread.SetMaxExecutionSteps(MaxSteps)
 	defer context.AfterFunc(ctx, func() { thread.Cancel("interrupted") })()
+	defer watchMemory(thread)()
 	err := run(thread)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -26,6 +26,8 @@ type RunRequest struct {
 	Name  string          `json:"name,omitempty"`
 	Graph json.RawMessage `json:"graph,omitempty"`
 	Task  Object          `json:"task,omitzero"`
+	// Script is the one that made the graph. It is needed if the graph calls its spawn.
+	Script Script `json:"script,omitzero"`
 
 	Inputs   map[string]Binding `json:"inputs"`
 	Outputs  map[string]Binding `json:"outputs"`
@@ -34,12 +36,21 @@ type RunRequest struct {
 	Trace    bool               `json:"trace,omitempty"`
 }
 
+// A Script is a file of Starlark.
+type Script struct {
+	Name string `json:"name"`
+	Text string `json:"text"`
+}
+
 // A Binding ties a slot to an object on the node, or with none, to the client.
 type Binding struct {
 	Object Object `json:"object,omitzero"`
 	// Layout and Feed describe an input that the client gives.
 	Layout stream.Layout `json:"layout,omitzero"`
 	Feed   bool          `json:"feed,omitempty"`
+	// Raw and Salvage say how a stored file is read, as in media.Options.
+	Raw     string `json:"raw,omitempty"`
+	Salvage bool   `json:"salvage,omitempty"`
 }
 
 // Settings are the run options of a job. They only narrow what the node allows.
@@ -94,8 +105,10 @@ type JobStatus struct {
 	// Reason says why it waits, or why it failed.
 	Reason string `json:"reason,omitempty"`
 	// Done and Total count the frames of its first output. Total is 0 while unknown.
-	Done    int       `json:"done"`
-	Total   int       `json:"total"`
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// Resumed is how many of them an earlier run of a submitted job had saved.
+	Resumed int       `json:"resumed,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
 }

@@ -13,16 +13,14 @@ import (
 type account struct {
 	connections, held int
 	// over holds the ids of its finished jobs, oldest first.
-	over []string
-	// turn is held while the user's script or graph is prepared, so that one
-	// user keeps at most one worker and one core busy with that.
-	turn chan struct{}
+	over  []string
+	turns turns
 }
 
 // account returns a user's account. The caller holds the node's lock.
 func (n *Node) account(user string) *account {
 	if n.accounts[user] == nil {
-		n.accounts[user] = &account{turn: make(chan struct{}, 1)}
+		n.accounts[user] = &account{turns: turns{newTurn(), newTurn()}}
 	}
 	return n.accounts[user]
 }
@@ -55,15 +53,29 @@ func (n *Node) charge(user string, bytes int, what string) (refund func(), err e
 	}), nil
 }
 
-// inTurn calls do once nothing else of the user's is being prepared.
-func (n *Node) inTurn(ctx context.Context, user string, do func() error) error {
+// turns keep one user from filling the machine with workers.
+type turns struct {
+	preparing turn // a script or a graph
+	spawning  turn
+}
+
+func (n *Node) turns(user string) turns {
 	n.mu.Lock()
-	turn := n.account(user).turn
-	n.mu.Unlock()
+	defer n.mu.Unlock()
+	return n.account(user).turns
+}
+
+// A turn is a lock that can be given up on.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+// do calls work once no other call of do is under way.
+func (t turn) do(ctx context.Context, work func() error) error {
 	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-		return do()
+	case t <- struct{}{}:
+		defer func() { <-t }()
+		return work()
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -30,6 +30,7 @@ import (
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/node/sandbox"
+	"github.com/accelnode/accelnode/rm/store"
 	"github.com/accelnode/accelnode/rm/tag"
 )
 
@@ -50,6 +51,7 @@ type Node struct {
 	tasks    task.Registry
 	tags     *tag.Authority
 	shared   *rm.Shared
+	store    *store.Store
 	sandbox  sandbox.Pool
 
 	// open ends when the node starts to drain, and life when it has drained.
@@ -63,7 +65,7 @@ type Node struct {
 	calls    map[*Call]bool
 	jobs     map[string]*Job
 	objects  map[wire.Object]resident
-	tried    map[digest]int // graphs that passed their trial, with the bytes that they take
+	tried    map[digest]sandbox.Verdict
 }
 
 // Open takes a state directory, which it makes if need be, and listens on its
@@ -73,7 +75,7 @@ func Open(dir string, config Config, log *slog.Logger) (_ *Node, err error) {
 	n := &Node{
 		config: config, log: log, operator: userName(os.Getuid()),
 		accounts: map[string]*account{}, calls: map[*Call]bool{}, jobs: map[string]*Job{},
-		objects: map[wire.Object]resident{}, tried: map[digest]int{},
+		objects: map[wire.Object]resident{}, tried: map[digest]sandbox.Verdict{},
 	}
 	n.Compute = n.ComputeHere
 	n.sandbox.Caps = sandbox.Caps{Memory: int(config.SandboxMemory), Time: config.SandboxTime.Duration}
@@ -99,8 +101,11 @@ func Open(dir string, config Config, log *slog.Logger) (_ *Node, err error) {
 		}
 	}
 	n.shared = rm.Share(config.manager(), config.Queue)
-	if n.listener, err = listen(filepath.Join(n.dir, wire.Socket)); err != nil {
+	if err := n.openStore(); err != nil {
 		return nil, err
+	}
+	if n.listener, err = listen(filepath.Join(n.dir, wire.Socket)); err != nil {
+		return nil, errors.Join(err, n.store.Close())
 	}
 	return n, nil
 }
@@ -151,6 +156,8 @@ func listen(path string) (net.Listener, error) {
 func (n *Node) Serve(ctx context.Context) error {
 	socket := filepath.Join(n.dir, wire.Socket)
 	n.log.Info("serving", "socket", socket, "threads", n.Threads())
+	n.resume()
+	n.serving.Go(n.tend)
 	n.serving.Go(n.accept)
 	<-ctx.Done()
 	n.drain()
@@ -158,7 +165,7 @@ func (n *Node) Serve(ctx context.Context) error {
 	n.serving.Wait()
 	n.sandbox.Close()
 	n.log.Info("stopped")
-	return errors.Join(err, n.lock.Close())
+	return errors.Join(err, n.store.Close(), n.lock.Close())
 }
 
 // Threads returns how many CPU threads compute.

@@ -37,7 +37,7 @@ func (*procedure) Close(error) {}
 
 // A privateState is what one procedure keeps for one process.
 type privateState struct {
-	turn   chan struct{} // held by a call
+	turn   turn // held by a call
 	values map[string]*media.Memory
 	refund func()
 }
@@ -45,7 +45,7 @@ type privateState struct {
 func defineTask(ctx context.Context, c *Call, q wire.Procedure) (none wire.None, err error) {
 	p := &procedure{q, map[string]*media.Memory{}}
 	var inputs []string
-	if err := c.node.inTurn(ctx, c.User, func() (err error) {
+	if err := c.node.turns(c.User).preparing.do(ctx, func() (err error) {
 		inputs, err = c.node.sandbox.Inputs(ctx, p.script(nil))
 		return err
 	}); err != nil {
@@ -106,13 +106,11 @@ func (j *Job) callProcedure(readable bool) (*monitor.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	select {
-	case state.turn <- struct{}{}:
-		defer func() { <-state.turn }()
-	case <-j.ctx.Done():
-		return nil, context.Cause(j.ctx)
-	}
-	report, err := j.runProcedure(p, state)
+	var report *monitor.Report
+	err = state.turn.do(j.ctx, func() (err error) {
+		report, err = j.runProcedure(p, state)
+		return err
+	})
 	switch e, _ := errors.AsType[*wire.Error](classify(err)); {
 	case readable:
 	case err == nil:
@@ -130,7 +128,7 @@ func (p *Process) stateFor(of *procedure) (*privateState, error) {
 	if state := p.private[of]; state != nil {
 		return state, nil
 	}
-	state, bytes := &privateState{turn: make(chan struct{}, 1), values: maps.Clone(of.hidden)}, objectBytes
+	state, bytes := &privateState{turn: newTurn(), values: maps.Clone(of.hidden)}, objectBytes
 	for _, m := range of.hidden { // the state keeps all of the procedure alive
 		bytes += 2 * len(m.View(0).Data)
 	}
@@ -143,6 +141,7 @@ func (p *Process) stateFor(of *procedure) (*privateState, error) {
 }
 
 func (j *Job) runProcedure(p *procedure, state *privateState) (*monitor.Report, error) {
+	j.Request.Script = wire.Script{}
 	if err := j.bind(); err != nil {
 		return nil, err
 	}
@@ -157,7 +156,7 @@ func (j *Job) runProcedure(p *procedure, state *privateState) (*monitor.Report, 
 		next[name] = &media.Memory{}
 		j.Work.Outputs[name] = stateWriter{next[name], name, layouts[name]}
 	}
-	if err := j.node.inTurn(j.ctx, j.User, func() (err error) {
+	if err := j.node.turns(j.User).preparing.do(j.ctx, func() (err error) {
 		j.Request.Graph, err = j.node.sandbox.Build(j.ctx, p.script(layouts))
 		return err
 	}); err != nil {

@@ -20,6 +20,8 @@ type Process struct {
 
 	node *Node
 	conn *wire.Conn
+	// parent is the job for whose spawning tasks it works, if it is no client's.
+	parent *Job
 
 	mu       sync.Mutex
 	tasks    task.Registry // with those of its packs
@@ -37,10 +39,18 @@ func (n *Node) ServeConn(conn net.Conn, user string) {
 		return
 	}
 	defer func() { _ = n.admit(user, -1) }() // leaving always works
-	p := &Process{
+	n.newProcess(user).serve(conn)
+}
+
+func (n *Node) newProcess(user string) *Process {
+	return &Process{
 		User: user, Environment: wire.Object{Kind: wire.Environment, Owner: user, Name: newID()},
 		node: n, tasks: n.tasks, private: map[*procedure]*privateState{}, cleanups: map[wire.Object]func(){},
 	}
+}
+
+func (p *Process) serve(conn net.Conn) {
+	n := p.node
 	var err error
 	if p.conn, err = wire.Accept(conn, n.config.Stall.Duration); err == nil {
 		n.mu.Lock()

@@ -134,12 +134,21 @@ func (j *Job) execute() (*monitor.Report, error) {
 // bind ties each slot of the request to its object or to the client.
 func (j *Job) bind() (err error) {
 	j.Work = rm.Job{Inputs: map[string]graph.Source{}, Outputs: map[string]graph.Writer{}, Select: j.Request.Select}
+	if err := j.bindStored(); err != nil {
+		return err
+	}
 	for slot, b := range j.Request.Inputs {
+		if b.Object.Kind == wire.Store {
+			continue
+		}
 		if j.Work.Inputs[slot], err = j.source(slot, b); err != nil {
 			return err
 		}
 	}
 	for slot, b := range j.Request.Outputs {
+		if b.Object.Kind == wire.Store {
+			continue
+		}
 		if j.Work.Outputs[slot], err = j.sink(slot, b); err != nil {
 			return err
 		}
@@ -151,6 +160,9 @@ func (j *Job) bind() (err error) {
 }
 
 func (j *Job) source(slot string, b wire.Binding) (graph.Source, error) {
+	if parent := j.parent(); parent != nil && b.Object.Kind == wire.Job {
+		return parent.Work.Inputs[b.Object.Name], nil
+	}
 	if b.Object != (wire.Object{}) || j.process == nil {
 		kind, err := binderFor(b.Object)
 		if err != nil {
@@ -165,6 +177,9 @@ func (j *Job) source(slot string, b wire.Binding) (graph.Source, error) {
 }
 
 func (j *Job) sink(slot string, b wire.Binding) (graph.Writer, error) {
+	if parent := j.parent(); parent != nil && b.Object.Kind == wire.Job {
+		return parent.Work.Outputs[b.Object.Name], nil
+	}
 	if b.Object != (wire.Object{}) || j.process == nil {
 		kind, err := binderFor(b.Object)
 		if err != nil {
@@ -183,21 +198,38 @@ func (j *Job) compute() (_ *monitor.Report, err error) {
 	// The caller's own code is never shown the inside of a procedure.
 	if j.process != nil && j.Request.Task == (wire.Object{}) {
 		tasks, packs = j.process.code()
+	} else if j.code != nil {
+		tasks, packs = j.code.code()
 	}
-	if err := n.inTurn(j.ctx, j.User, func() error { return j.decode(tasks, packs) }); err != nil {
+	if err := n.turns(j.User).preparing.do(j.ctx, func() error { return j.decode(tasks, packs) }); err != nil {
 		return nil, err
 	}
-	j.Work.Progress = func(p monitor.Progress) { j.update(func(s *wire.JobStatus) { s.Done, s.Total = p.Done, p.Total }) }
+	j.Work.Progress = func(p monitor.Progress) {
+		j.update(func(s *wire.JobStatus) {
+			if s.Done, s.Total = s.Resumed+p.Done, 0; p.Total > 0 {
+				s.Total = s.Resumed + p.Total
+			}
+		})
+	}
 	j.Work.Waiting = func(why string) {
 		j.update(func(s *wire.JobStatus) {
 			if s.State, s.Reason = wire.Running, why; why != "" {
 				s.State = wire.Waiting
 			}
 		})
+		if why != "" && j.queued != nil {
+			j.queued()
+		}
 	}
 	j.Work.Warn = func(text string) { j.update(func(*wire.JobStatus) { j.warnings = append(j.warnings, text) }) }
 	if r := j.Request.Settings.Realtime; r != nil {
 		j.Work.Realtime = &rm.Realtime{Rate: r.Rate, Drop: r.Drop, Latency: r.Latency}
+	}
+	if j.Work.Graph == nil {
+		return j.delegate(packs)
+	}
+	if parent := j.parent(); parent != nil && j.writesParent() {
+		j.Work.Progress = parent.Work.Progress
 	}
 	j.Work.Waiting("")
 	return n.Compute(j.ctx, j)
@@ -206,22 +238,23 @@ func (j *Job) compute() (_ *monitor.Report, err error) {
 // A digest identifies a trial.
 type digest [sha256.Size]byte
 
-// decode builds the job's graph, once that has survived a trial.
+// decode builds the job's graph, once that has survived a trial. It builds none
+// whose tasks spawn.
 func (j *Job) decode(tasks task.Registry, packs []string) error {
 	n, settings := j.node, j.Request.Settings
 	trial := sandbox.Trial{
-		Graph: j.Request.Graph, Inputs: map[string]wire.Binding{}, Outputs: slices.Sorted(maps.Keys(j.Work.Outputs)), Select: j.Work.Select,
+		Graph: j.Request.Graph, Script: j.Request.Script, Inputs: map[string]wire.Binding{}, Outputs: slices.Sorted(maps.Keys(j.Work.Outputs)), Select: j.Work.Select,
 		Threads: n.Manager(j).Threads(), Memory: cmp.Or(settings.Memory, int(n.config.Memory)), Packs: packs,
 	}
 	for slot, source := range j.Work.Inputs {
 		_, reader := source.(graph.Reader)
 		trial.Inputs[slot] = wire.Binding{Layout: source.Layout(), Feed: !reader}
 	}
-	bytes, err := n.try(j.ctx, trial)
-	if err != nil {
+	verdict, err := n.try(j.ctx, trial)
+	if err != nil || verdict.Spawns {
 		return err
 	}
-	refund, err := n.charge(j.User, bytes, "the graph of this job")
+	refund, err := n.charge(j.User, verdict.Bytes, "the graph of this job")
 	if err != nil {
 		return err
 	}
@@ -234,32 +267,35 @@ func (j *Job) decode(tasks task.Registry, packs []string) error {
 }
 
 // try makes a trial, unless the same one has been passed before.
-func (n *Node) try(ctx context.Context, t sandbox.Trial) (int, error) {
+func (n *Node) try(ctx context.Context, t sandbox.Trial) (v sandbox.Verdict, err error) {
 	text, err := json.Marshal(t)
 	if err != nil {
-		return 0, err
+		return v, err
 	}
 	key := digest(sha256.Sum256(text))
 	n.mu.Lock()
-	bytes, passed := n.tried[key]
+	v, passed := n.tried[key]
 	n.mu.Unlock()
 	if passed {
-		return bytes, nil
+		return v, nil
 	}
-	if bytes, err = n.sandbox.Try(ctx, t); err != nil {
-		return 0, err
+	if v, err = n.sandbox.Try(ctx, t); err != nil {
+		return v, err
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if len(n.tried) == mostTried {
 		clear(n.tried)
 	}
-	n.tried[key] = bytes
-	return bytes, nil
+	n.tried[key] = v
+	return v, nil
 }
 
 // Manager returns the job's share of this node's devices.
 func (n *Node) Manager(j *Job) *rm.Manager {
+	if m := n.repairManager(j); m != nil {
+		return m
+	}
 	limits, s := n.limits(j.User), j.Request.Settings
 	return n.shared.For(
 		rm.User{Name: j.User, Weight: limits.Weight, Memory: int(limits.Memory), Jobs: limits.Jobs},

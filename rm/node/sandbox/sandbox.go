@@ -1,7 +1,7 @@
 // Package sandbox does what a node must not do itself: it runs scripts, and is
 // the first to decode and plan a caller's graph. That work goes to a second copy
 // of the program, with caps on its memory and its CPU time, so that whatever it
-// cannot survive costs one job. The copy sees no samples.
+// cannot survive costs one job.
 //
 // A program that uses a Pool calls Register from an init function. A Pool is safe
 // for concurrent use.
@@ -25,6 +25,7 @@ import (
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm/monitor"
 )
 
 // A worker is kept for the next question, unless enough are, or it has grown.
@@ -59,6 +60,7 @@ type Script struct {
 // A Trial is a graph to decode and plan.
 type Trial struct {
 	Graph           json.RawMessage
+	Script          wire.Script
 	Inputs          map[string]wire.Binding
 	Outputs         []string
 	Select          graph.Selection
@@ -66,16 +68,19 @@ type Trial struct {
 	Packs           []string
 }
 
-// A question has a script to load or to build, or a trial.
+// A question has a script to load or to build, a trial or an expansion.
 type question struct {
 	Caps
 	Load, Build *Script
 	Trial       *Trial
+	Expand      *Expansion
 }
 
 type answer struct {
 	Inputs    []string
 	Graph     json.RawMessage
+	Spawns    bool
+	Report    *monitor.Report
 	Allocated int
 	Err       *wire.Error
 }
@@ -92,49 +97,30 @@ func (p *Pool) Build(ctx context.Context, s Script) (json.RawMessage, error) {
 	return a.Graph, err
 }
 
-// Try returns nil if a graph is safe to decode and plan, and about how many
-// bytes that takes. Planning may still refuse it.
-func (p *Pool) Try(ctx context.Context, t Trial) (int, error) {
-	a, err := p.ask(ctx, "checking the graph", question{Trial: &t})
-	return min(a.Allocated, p.Memory), err
+// A Verdict is what a trial found of a graph that is safe to decode and plan.
+// Planning may still refuse it.
+type Verdict struct {
+	Bytes  int  // about what that takes
+	Spawns bool // so it is for Expand, not for the node
 }
 
-func (p *Pool) ask(ctx context.Context, what string, q question) (a answer, err error) {
+// Try makes a trial.
+func (p *Pool) Try(ctx context.Context, t Trial) (Verdict, error) {
+	a, err := p.ask(ctx, "checking the graph", question{Trial: &t})
+	return Verdict{min(a.Allocated, p.Memory), a.Spawns}, err
+}
+
+func (p *Pool) ask(ctx context.Context, what string, q question) (answer, error) {
 	w, err := p.take()
 	if err != nil {
-		return a, fmt.Errorf("start a worker for %s: %w", what, err)
+		return answer{}, fmt.Errorf("start a worker for %s: %w", what, err)
 	}
-	stop := context.AfterFunc(ctx, w.kill)
 	q.Caps = p.Caps
-	if err = json.NewEncoder(w.questions).Encode(q); err == nil {
-		err = w.answers.Decode(&a)
-	}
-	switch {
-	case !stop():
-		w.close()
-		return a, context.Cause(ctx)
-	case err != nil:
-		w.close()
-		return a, p.explain(what, w)
-	case a.Allocated > grown || !p.keep(w):
+	a, err := w.ask(ctx, what, q)
+	if w.cmd.ProcessState != nil || a.Allocated > grown || !p.keep(w) {
 		w.close()
 	}
-	if a.Err != nil {
-		return a, a.Err
-	}
-	return a, nil
-}
-
-// explain says why a worker has died.
-func (p *Pool) explain(what string, w *worker) error {
-	state := w.cmd.ProcessState
-	switch {
-	case state.ExitCode() == outOfTime:
-		return fmt.Errorf("%s took more than the node's limit of %v of CPU time; look for a loop that never ends, or make the job smaller", what, p.Time)
-	case w.said.outOfMemory:
-		return fmt.Errorf("%s took more than the node's limit of %s of memory; make the job smaller", what, humanize.IBytes(uint64(p.Memory)))
-	}
-	return fmt.Errorf("%s crashed its worker (%v); run the job without --node to see why", what, state)
+	return a, err
 }
 
 func (p *Pool) take() (*worker, error) {
@@ -167,7 +153,7 @@ func (p *Pool) Close() {
 	p.idle = nil
 }
 
-// A worker ends when its questions do, so it does not outlive its node.
+// A worker ends when its questions do, or once it has used up its time.
 type worker struct {
 	cmd       *exec.Cmd
 	questions io.Writer
@@ -175,13 +161,13 @@ type worker struct {
 	said      lastWords
 }
 
-func start() (w *worker, err error) {
+func start(files ...*os.File) (w *worker, err error) {
 	// Otherwise the copy would run main.
 	if tasks == nil {
 		return nil, errors.New("the program must call sandbox.Register from an init function")
 	}
 	w = &worker{cmd: &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{"accelnode-sandbox"},
+		Path: "/proc/self/exe", Args: []string{"accelnode-sandbox"}, ExtraFiles: files,
 		Env:         append(os.Environ(), variable+"=1", "GOMAXPROCS=2", "GOTRACEBACK=none"),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // away from the terminal's signals
 	}}
@@ -195,6 +181,31 @@ func start() (w *worker, err error) {
 	}
 	w.answers = json.NewDecoder(answers)
 	return w, w.cmd.Start()
+}
+
+// ask returns the worker's answer, or closes it and says why there is none.
+func (w *worker) ask(ctx context.Context, what string, q question) (a answer, err error) {
+	stop := context.AfterFunc(ctx, w.kill)
+	if err = json.NewEncoder(w.questions).Encode(q); err == nil {
+		err = w.answers.Decode(&a)
+	}
+	if stop() && err == nil {
+		if a.Err != nil {
+			return a, a.Err
+		}
+		return a, nil
+	}
+	w.close()
+	switch state := w.cmd.ProcessState; {
+	case ctx.Err() != nil:
+		return a, context.Cause(ctx)
+	case state.ExitCode() == outOfTime:
+		return a, fmt.Errorf("%s took more than the node's limit of %v of CPU time; look for a loop that never ends, or make the job smaller", what, q.Time)
+	case w.said.outOfMemory:
+		return a, fmt.Errorf("%s took more than the node's limit of %s of memory; make the job smaller", what, humanize.IBytes(uint64(q.Memory)))
+	default:
+		return a, fmt.Errorf("%s crashed its worker (%v); run the job without --node to see why", what, state)
+	}
 }
 
 func (w *worker) kill() { _ = w.cmd.Process.Kill() } // it may have ended

@@ -105,8 +105,10 @@ func (q question) answer() (a answer) {
 		a.Inputs, err = q.Load.inputs()
 	case q.Build != nil:
 		a.Graph, err = q.Build.build()
+	case q.Expand != nil:
+		a.Report, err = q.Expand.run()
 	default:
-		err = q.Trial.try()
+		a.Spawns, err = q.Trial.try()
 	}
 	return a
 }
@@ -164,33 +166,38 @@ func (s *Script) build() ([]byte, error) {
 		return nil, wire.Errorf(wire.ErrUsage, "%s was given the wrong number of inputs", s.Name)
 	}
 	g, err := job.Graph(context.Background(), layouts, s.Options)
-	if err == nil {
-		err = refuseSpawns(g)
-	}
 	if err != nil {
 		return nil, err
+	}
+	if spawns(g) {
+		return nil, wire.Errorf(wire.ErrUsage, "%s: the tasks of a protected procedure cannot spawn", s.Name)
 	}
 	return g.Encode()
 }
 
-func refuseSpawns(g *graph.Graph) error {
-	if i := slices.IndexFunc(g.Nodes, (*graph.Node).Spawns); i >= 0 {
-		return fmt.Errorf("%s: task %q makes graphs as it runs, and a node leaves that to its client; use accelnode run --node", g.Nodes[i].At, g.Nodes[i].Call.Task.Name)
+func spawns(g *graph.Graph) bool { return slices.ContainsFunc(g.Nodes, (*graph.Node).Spawns) }
+
+// decode builds a graph that may call the spawn of a script.
+func decode(text []byte, from wire.Script, packs []string) (*graph.Graph, error) {
+	all, err := Tasks(packs...)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	if from.Text != "" {
+		job, err := script.Load(context.Background(), from.Name, strings.NewReader(from.Text), all)
+		if err != nil {
+			return nil, err
+		}
+		all = job.Tasks()
+	}
+	return graph.Decode(text, all)
 }
 
-func (t *Trial) try() error {
-	all, err := Tasks(t.Packs...)
-	if err != nil {
-		return err
-	}
+// try reports whether the graph spawns.
+func (t *Trial) try() (_ bool, err error) {
 	job := rm.Job{Inputs: map[string]graph.Source{}, Outputs: map[string]graph.Writer{}, Select: t.Select}
-	if job.Graph, err = graph.Decode(t.Graph, all); err != nil {
-		return err
-	}
-	if err := refuseSpawns(job.Graph); err != nil {
-		return err
+	if job.Graph, err = decode(t.Graph, t.Script, t.Packs); err != nil {
+		return false, err
 	}
 	for name, in := range t.Inputs {
 		if job.Inputs[name] = (reader{layout: in.Layout}); in.Feed {
@@ -202,7 +209,7 @@ func (t *Trial) try() error {
 	}
 	// The run itself gives any refusal, in terms of the node's own devices and budget.
 	_, _ = rm.Open(rm.Config{Threads: t.Threads, Memory: t.Memory, On: []string{"cpu"}}).Plan(context.Background(), job)
-	return nil
+	return spawns(job.Graph), nil
 }
 
 // A reader and a feed can be planned for, but not read.
