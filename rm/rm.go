@@ -135,16 +135,18 @@ func (m *Manager) run(ctx context.Context, job Job) (*monitor.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	var trace *monitor.Trace
+	if job.Trace != nil {
+		trace = monitor.NewTrace(job.Trace)
+	}
+	stopProbe := m.watch(job, trace) // from now, since planning may ask a board what it runs
 	work, err := m.prepare(ctx, outline, false)
 	if err != nil {
+		stopProbe()
 		return nil, err
 	}
-	work.Model = m.loadModel()
-	if job.Trace != nil {
-		work.Trace = monitor.NewTrace(job.Trace)
-	}
+	work.Model, work.Trace = m.loadModel(), trace
 	var report *monitor.Report
-	stopProbe := job.watch(work)
 	if len(spawns) > 0 {
 		report, err = m.runSeries(ctx, job, work.Model, work.Trace)
 	} else {
