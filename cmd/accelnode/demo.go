@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -77,11 +78,14 @@ type watcher struct {
 	demo  *demo
 	next  graph.Writer
 	block int // 0 unless the output is a motion field
+	steps int // of a vector, in a pixel
 }
 
 func (w *watcher) Begin(l stream.Layout) error {
-	if t := l.Members[0].Type; len(t.Dims) == 3 && t.Elem.WithMax(0) == stream.I16.WithLanes(2).WithMax(0) {
-		w.block = t.Dims[0].Scale
+	if t := l.Members[0].Type; len(t.Dims) == 3 && t.Elem.WithMax(0) == stream.I16.WithLanes(2).WithMax(0) && !slices.Contains(l.Tags, "forward") {
+		text, _ := l.Tag("steps=")
+		steps, _ := strconv.Atoi(text)
+		w.block, w.steps = t.Dims[0].Scale, max(steps, 1)
 	}
 	if w.next == nil {
 		return nil
@@ -94,7 +98,7 @@ func (w *watcher) Write(ctx context.Context, piece []stream.View) error {
 	for ok := w.block > 0 && piece[0].Box.First(at); ok; ok = piece[0].Box.Next(at) {
 		if dx, dy, known := w.demo.clip.Vector(at[0]*w.block, at[1]*w.block, at[2], w.block); known {
 			w.demo.known.Add(1)
-			if v := stream.Row[int16](piece[0], at...); int(v[0]) == dx && int(v[1]) == dy {
+			if v := stream.Row[int16](piece[0], at...); w.rounds(v[0], dx) && w.rounds(v[1], dy) {
 				w.demo.found.Add(1)
 			}
 		}
@@ -103,6 +107,12 @@ func (w *watcher) Write(ctx context.Context, piece []stream.View) error {
 		return nil
 	}
 	return w.next.Write(ctx, piece)
+}
+
+// rounds reports whether part of a vector is less than half a pixel from some whole pixels.
+func (w *watcher) rounds(part int16, pixels int) bool {
+	off := int(part) - pixels*w.steps
+	return 2*max(off, -off) < w.steps
 }
 
 // framed reports whether the report of the job counts frames, as its first output runs along t.

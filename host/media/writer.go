@@ -85,6 +85,8 @@ func (w *writer) pick(l stream.Layout) (encoder, error) {
 	}
 	_, sound := l.Tag(stream.RateTag)
 	switch array := w.ext == ".npy" || w.ext == "" && !video.Is(l); {
+	case (w.ext == ".csv" || w.ext == ".txt") && w.out != nil && table.IsList(l):
+		return &table.List{Out: w.out}, nil
 	case w.ext == ".csv" || w.ext == ".txt" || table.Is(l) && w.ext != ".npy":
 		return table.NewWriter(w.out, w.ext, l)
 	case w.ext == ".wav" || w.ext == "" && sound:

@@ -24,30 +24,51 @@ def track(levels, to = -1, at = 0, block = 16, search = None, precision = 4):
     # The exhaustive search at the top is over about 100 pixels across, and a short way.
     reach = [(search + (1 << n) - 1) >> n for n in range(len(levels))]
     top = max([1] + [n for n in range(1, len(levels)) if sides[n] >= 80 or reach[n - 1] > 16])
-    pairs = [(_later(level, at), _later(level, to)) for level in levels]
-    vectors, cost = motion_search(block = 8, search = reach[top], *pairs[top])
+
+    def pair(level):
+        return _later(level, at), _later(level, to)
+
+    # The top two levels are searched by their detail, so that a change of light does not mislead.
+    broad = [blur(level, sigma = 2) for level in levels[top - 1:top + 1]]
+    detail = [cast(levels[top - 1 + i] - broad[i] + 128, "u8") for i in (0, 1)]
+    vectors, cost = motion_search(block = 8, search = reach[top], *pair(detail[1]))
+
+    # What is featureless stands still.
+    _, at_rest = motion_search(block = 8, search = 0, *pair(detail[1]))
+    vectors = where(less(cost + cost // 4 + 24, at_rest), vectors, 0)
     for n in range(top - 1, -1, -1):
+        new, old = pair(detail[0] if n == top - 1 else levels[n])
         vectors, cost = refine_motion(
-            guide = vectors,
+            new,
+            old,
+            vectors,
             gain = 8 if n == top - 1 else 2,
             block = block if n == 0 or n == 1 and top > 2 else 8,
             search = reach[n],
             precision = precision if n == 0 else 4 if n == top - 1 else 1,
-            *pairs[n]
         )
         if n == top - 1:
-            cut = _cut(pairs[n][0], warp(pairs[n][1], vectors))
+            cut = _cut(new, warp(old, vectors), *pair(broad[0]))
     return vectors, cost, cut
 
 def _later(stream, by):
     return delay(stream, by = -by, fill = "edge") if by else stream
 
-def _cut(frame, prediction):
-    """Compares detail, which a fade keeps and a cut does not. Detail is limited, so that a few hard edges do not decide."""
-    a, b = [clamp(picture - blur(picture, sigma = 1.3), -8, 8) for picture in (frame, prediction)]
-    unlike = sum(5 * abs(a - b) - 2 * (abs(a) + abs(b)) - 2, "x", "y", keep = True)
-    jump = sum(abs(frame - prediction) - 48, "x", "y", keep = True)
-    return greater(maximum(unlike, jump), 0)
+def _cut(detail, predicted, broad, other):
+    """At a cut, motion does not explain the detail, and neither noise nor a fade explains the change."""
+
+    def middle(picture):  # clear of black bars
+        x, y = picture.width // 6, picture.height // 6
+        return crop(picture, x = (x, picture.width - x), y = (y, picture.height - y))
+
+    def average(samples):
+        return mean(samples, "x", "y", keep = True)
+
+    # Detail is limited, so that a few hard edges do not decide.
+    a, b = [clamp(middle(picture) - 128, -12, 12) for picture in (detail, predicted)]
+    change = middle(broad) - middle(other)
+    strength, missed, size, shift = average(abs(a) + abs(b)), average(abs(a - b)), average(abs(change)), average(change)
+    return greater_equal(missed, 0.5 * strength) & (greater(size, 24) | greater(size - abs(shift), 0.5 + 0.25 * strength) | greater(strength, 14))
 
 def _field_order(video):
     orders = [tag[1:] for tag in video.tags if tag in ("It", "Ib", "Im")]
@@ -78,13 +99,9 @@ def _each_plane(video, function):
 
 def side_by_side(before, after):
     # The first picture ends on a whole chroma sample, so it may repeat its last column.
-    unit = 1
-    if before.u and before.u.width < before.width:
-        unit = 2 if 2 * before.u.width >= before.width else 4
-
     def join(name, right):
         left = getattr(before, name)
-        more = 0 if name in ("u", "v") else -before.width % unit
+        more = 0 if name in ("u", "v") else -before.width % before.subsampling[0]
         return concatenate([left] + [crop(left, x = (-1, None))] * more + [right], "x")
 
     return _each_plane(after, join)

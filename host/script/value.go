@@ -90,7 +90,7 @@ func (v value) CompareSameType(op syntax.Token, other starlark.Value, _ int) (bo
 }
 
 func (v value) AttrNames() []string {
-	return append([]string{"planes", "width", "height", "frames", "shape", "depth", "dtype", "tags", "rate", "replace", "with_tags"}, videoMembers...)
+	return append([]string{"planes", "width", "height", "frames", "shape", "depth", "subsampling", "dtype", "tags", "rate", "replace", "with_tags"}, videoMembers...)
 }
 
 func (v value) Attr(name string) (starlark.Value, error) {
@@ -122,6 +122,11 @@ func (v value) Attr(name string) (starlark.Value, error) {
 			return starlark.MakeInt(t.Elem.Bits), nil
 		}
 		return starlark.MakeInt(t.Elem.Depth()), nil
+	case "subsampling":
+		if t.Dim("x") < 0 || t.Dim("y") < 0 {
+			return starlark.None, nil
+		}
+		return starlark.Tuple{starlark.MakeInt(v.subsampling("x")), starlark.MakeInt(v.subsampling("y"))}, nil
 	case "dtype":
 		return starlark.String(fmt.Sprint(t.Elem.Kind, t.Elem.Bits)), nil
 	case "tags":

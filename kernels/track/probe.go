@@ -19,7 +19,7 @@ const (
 
 	// A score is (SAD + sadFloor) × (unbent + smoothness × bend). As a product, it
 	// holds vectors together more firmly the more noise there is.
-	sadFloor = 64
+	sadFloor = 256
 	unbent   = 4096
 	mostBend = 16 // what one component of one neighbour can add to the bend, in quarters
 )

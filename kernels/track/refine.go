@@ -21,7 +21,7 @@ var Refine = &task.Task{
 Each block tries the guide's vector at its place, the eight around that, and
 zero, all rounded to whole pixels. From the best it takes up to four whole steps
 along each axis, then a half and a quarter step. The best has the least
-(SAD + 64) × (4096 + smoothness × bend). The bend adds up the differences from
+(SAD + 256) × (4096 + smoothness × bend). The bend adds up the differences from
 those eight vectors, each component's limited to 16 quarters. Between samples,
 old is bilinear. Scripts call track, which runs every level.`,
 	In: []task.Port{

@@ -354,7 +354,7 @@ score:
 	SHRQ         $0x20, DI
 	IMULQ        192(AX), DI
 	ADDQ         $0x00001000, DI
-	LEAL         64(SI), R8
+	LEAL         256(SI), R8
 	IMULL        R8, DI
 	CMPL         DI, 200(AX)
 	CMOVLCC      200(AX), DI

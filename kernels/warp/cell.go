@@ -11,19 +11,23 @@ const (
 	whole    = 256 // the sum of a sample's weights, and a whole share
 )
 
-// taps holds the cubic weights of four samples for each sixteenth of a step past
-// the second. They add up to 64.
-var taps = func() (table [16][4]int32) {
-	for i := range table {
-		// Keys' cubic with a = -3/4, times 2^14.
-		near := func(d int32) int32 { return 5*d*d*d - 144*d*d + 16384 }
-		far := func(d int32) int32 { return -3*d*d*d + 240*d*d - 6144*d + 49152 }
-		d, t := int32(i), &table[i]
+// The sharpness of a cubic is -4a, for the parameter a of Keys. A prediction of a
+// known picture is best sharp. Where that picture may lie elsewhere, it is best plain.
+const plain, sharp = 2, 3
+
+// cubic returns the weights of four samples for each sixteenth of a step past the
+// second. They add up to 64.
+func cubic(sharpness int32) (taps [16][4]int32) {
+	// These give 2^14 times the weight at a distance in 16ths.
+	near := func(d int32) int32 { return (8-sharpness)*d*d*d - (12-sharpness)*16*d*d + 1<<14 }
+	far := func(d int32) int32 { return -sharpness * (d - 16) * (d - 32) * (d - 32) }
+	for i := range taps {
+		d, t := int32(i), &taps[i]
 		t[0], t[1], t[2], t[3] = (far(16+d)+128)>>8, (near(d)+128)>>8, (near(16-d)+128)>>8, (far(32-d)+128)>>8
 		t[1+i/8] += 64 - t[0] - t[1] - t[2] - t[3]
 	}
-	return table
-}()
+	return taps
+}
 
 // trust holds the vote of a corner whose two ends differ by each multiple of
 // four 8-bit steps: 255 / (1 + i/2)².
@@ -37,14 +41,15 @@ type shape struct {
 	size           int   // bytes in a sample
 	most           int32
 	doubt          int // the shift that turns a difference of predictions into an index of trust
+	taps           [16][4]int32
 	// weights holds each corner's part in each sample of a cell.
 	weights [corners][mostSide][mostSide]uint8
 }
 
-func newShape(plane, field stream.Type) *shape {
+func newShape(plane, field stream.Type, sharpness int32) *shape {
 	block, x, y := field.Dims[0].Scale, plane.Dims[0].Scale, plane.Dims[1].Scale
 	s := &shape{width: block / x, height: block / y, shiftX: uint8(x / 2), shiftY: uint8(y / 2), size: plane.Elem.Size(), most: int32(plane.Elem.Max)}
-	s.doubt = plane.Elem.Depth() - 1
+	s.taps, s.doubt = cubic(sharpness), plane.Elem.Depth()-1
 	for y := range s.height {
 		for x := range s.width {
 			right, below := (2*x+1)*whole/(2*s.width), (2*y+1)*whole/(2*s.height)

@@ -33,7 +33,7 @@ func mixSamples[T uint8 | uint16](w *workspace, out []byte, stride int) {
 func predict[T uint8 | uint16](w *workspace, i int) {
 	var across [mostSide + 3][mostSide]int32
 	from, plane := w.sources[i], w.planes[i&1]
-	h, v := &taps[from.right], &taps[from.down]
+	h, v := &w.taps[from.right], &w.taps[from.down]
 	for y := range w.height + 3 {
 		in := stream.Lanes[T](plane.data[from.at+y*plane.stride:])
 		for x := range w.width {

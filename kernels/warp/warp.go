@@ -63,14 +63,14 @@ func (f warper) reference(c *task.Call, t *task.Tile) error {
 }
 
 // bindShape checks a call's plane and its field.
-func bindShape(c *task.Call, field int) (*shape, error) {
+func bindShape(c *task.Call, field int, sharpness int32) (*shape, error) {
 	if err := picture.CheckPlane(c, 0); err != nil {
 		return nil, err
 	}
 	if err := picture.CheckField(c, field, c.In[0]); err != nil {
 		return nil, err
 	}
-	s := newShape(c.In[0], c.In[field])
+	s := newShape(c.In[0], c.In[field], sharpness)
 	c.Derived = s
 	return s, nil
 }
@@ -87,7 +87,7 @@ func twoOf[T stream.Lane](field *stream.View, origin, col, row int) []T {
 }
 
 func bind(c *task.Call) error {
-	s, err := bindShape(c, 1)
+	s, err := bindShape(c, 1, sharp)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func warp(c *task.Call, t *task.Tile, vectors *table) {
 }
 
 func bindBetween(c *task.Call) error {
-	s, err := bindShape(c, 2)
+	s, err := bindShape(c, 2, plain)
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func newTable(s *shape) *table {
 		for half, pick := range []byte{at, at + byte(2*s.size)} {
 			t.pick[half][i], t.pick[half][16+i] = pick, pick
 		}
-		for j, tap := range taps[i] {
+		for j, tap := range s.taps[i] {
 			if s.size == 2 {
 				t.across[i][j/2] |= uint32(uint16(tap)) << (j % 2 * 16)
 				t.down[i][j] = uint32(tap)

@@ -26,7 +26,7 @@ func openCL(entry string) task.Variant {
 			p.Defines.SetInt(name, n)
 		}
 		p.Table = append(p.Table, trust[:]...)
-		for _, four := range taps {
+		for _, four := range s.taps {
 			p.Table = append(p.Table, byte(four[0]), byte(four[1]), byte(four[2]), byte(four[3]))
 		}
 		for corner := range s.weights {

@@ -17,7 +17,7 @@ const (
 		newAt, oldAt, newStride, oldStride, phase, limit, smoothness int
 		score, sad, best uint32
 	}`
-	window, sadFloor, unbent, mostBend = 16, 64, 4096, 16
+	window, sadFloor, unbent, mostBend = 16, 256, 4096, 16
 )
 
 const words = 0x0001000100010001

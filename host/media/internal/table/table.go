@@ -1,5 +1,5 @@
 // Package table writes scores, which are named columns of numbers with a row
-// for each frame, as text or as a plot. Either takes bounded memory.
+// for each frame, as text or as a plot, and lists as text. Each takes bounded memory.
 // A writer is for one goroutine.
 package table
 
@@ -65,7 +65,7 @@ type Writer struct {
 // NewWriter returns a writer for the form that an extension names.
 func NewWriter(out *file.Output, ext string, l stream.Layout) (*Writer, error) {
 	if !Is(l) {
-		return nil, usage.Errorf("only scores can be written as text, and this is %v; write a .npy file", l.Members[0].Type)
+		return nil, usage.Errorf("only scores and lists of positions can be written as text, and this is %v; write a .npy file", l.Members[0].Type)
 	}
 	w := &Writer{out: out, width: l.Members[0].Type.Dims[0].Size}
 	for _, tag := range l.Tags {
