@@ -39,11 +39,16 @@ func takeJob(cmd *cobra.Command, run func(jobLine) error) {
 		case !ok:
 			return usagef("name a job, as in %s predict; accelnode jobs lists them", cmd.CommandPath())
 		}
+		stored := fetcher{cmd: cmd}
+		defer stored.close()
+		if err := stored.packs(); err != nil {
+			return err
+		}
 		tasks, _, err := loadPacks(cmd)
 		if err != nil {
 			return err
 		}
-		job, err := loadJob(cmd.Context(), name, tasks)
+		job, err := stored.job(name, tasks)
 		if err != nil {
 			return err
 		}
@@ -96,6 +101,9 @@ func jobName(args []string) (string, bool) {
 	words := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
 	if len(words) == 0 {
 		return "", false
+	}
+	if isStored(words[0]) {
+		return words[0], true
 	}
 	return words[max(slices.IndexFunc(words, isJob), 0)], true
 }

@@ -46,7 +46,7 @@ func rootCommand() *cobra.Command {
 		DisableSuggestions: true, // they take several lines
 	}
 	root.AddCommand(runCommand(), planCommand(), jobsCommand(), kernelsCommand(), devicesCommand(), doctorCommand(), benchCommand(), fpgaCommand())
-	root.AddCommand(serveCommand(), statusCommand(), cancelCommand(), tagCommand())
+	root.AddCommand(serveCommand(), storeCommand(), submitCommand(), statusCommand(), cancelCommand(), tagCommand())
 	return root
 }
 

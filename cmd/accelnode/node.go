@@ -22,6 +22,8 @@ import (
 // nodeVariable gives the default for --node.
 const nodeVariable = "ACCELNODE_NODE"
 
+var errNoNode = usagef("this needs a node; give --node DIR/%s, or set %s", wire.Socket, nodeVariable)
+
 // nodeFlags say which node to ask, and with which tags.
 type nodeFlags struct {
 	address string
@@ -48,7 +50,7 @@ func (f *nodeFlags) node() string {
 // dial connects to the node. The caller closes the result.
 func (f *nodeFlags) dial(ctx context.Context) (*client.Client, error) {
 	if f.node() == "" {
-		return nil, usagef("this needs a node; give --node DIR/%s, or set %s", wire.Socket, nodeVariable)
+		return nil, errNoNode
 	}
 	var tags []string
 	for _, path := range f.tags {
@@ -129,14 +131,14 @@ func (o *runOptions) disconnect() {
 }
 
 // runner returns what computes the jobs of a command line.
-func (o *runOptions) runner(name string) runner {
+func (o *runOptions) runner(name string, check func() error) runner {
 	if o.client == nil {
 		return openManager(o.config).Run
 	}
 	return func(ctx context.Context, job rm.Job) (*monitor.Report, error) {
 		var total monitor.Total
 		remote := o.clientJob(name, job)
-		remote.Report = total.Add
+		remote.Report, remote.Check = total.Add, check
 		if err := o.client.Run(ctx, remote); err != nil {
 			return nil, err
 		}

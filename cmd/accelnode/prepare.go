@@ -37,7 +37,8 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 		return nil, err
 	}
 	p.Warn = func(text string) { note("%s", text) }
-	if p.files, err = media.OpenAll(ctx, line.inputs, o.files); err != nil {
+	sources, err := p.openInputs(ctx, o)
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -51,7 +52,7 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 	layouts := make([]stream.Layout, len(line.job.Inputs))
 	for i, in := range line.job.Inputs {
 		if p.demo == nil {
-			p.Inputs[in.Name] = p.files[i].Source()
+			p.Inputs[in.Name] = sources[i]
 		} else if example, ok := line.job.Examples[in.Name]; ok {
 			p.Inputs[in.Name] = synth.Noise(example)
 		} else if p.Inputs[in.Name], err = p.demo.source(ctx, in.Name, line.options); err != nil {

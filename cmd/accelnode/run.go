@@ -81,7 +81,7 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 	if err != nil {
 		return err
 	}
-	compute := o.runner(p.line.job.Name)
+	compute := o.runner(p.line.job.Name, p.checkFiles)
 	if p.demo != nil {
 		if err := p.demo.start(ctx, compute, &p.Job); err != nil {
 			return err
@@ -118,6 +118,12 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 // create starts every output, and returns where the report goes.
 func (p *prepared) create(ctx context.Context, o *runOptions, outputs *media.Outputs) (report io.Writer, err error) {
 	for _, t := range p.targets {
+		if isStored(t.path) {
+			if err := p.storeOutput(o.client, t); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		if !media.IsTable(t.Layout()) && isTerminal(t.path) {
 			return nil, usagef("output %s is binary data, so it is not written to a terminal; name a file, or pipe it to a program", t.Name)
 		}
@@ -135,6 +141,9 @@ func (p *prepared) create(ctx context.Context, o *runOptions, outputs *media.Out
 	}{{o.report, &report}, {o.trace, &p.Trace}} {
 		if text.path == "" {
 			continue
+		}
+		if isStored(text.path) {
+			return nil, usagef("a report or a trace goes to a file, not to %s", text.path)
 		}
 		if err := p.spareScript(text.path); err != nil {
 			return nil, err

@@ -78,6 +78,10 @@ func (c *Client) answer(ctx context.Context, request *wire.Request) (json.RawMes
 		if r.Trace != nil {
 			_, err = r.Trace.Write(request.In)
 		}
+	case string(wire.Confirm):
+		if r.Check != nil {
+			err = r.Check()
+		}
 	case string(wire.Tell):
 		r.tell(q.Event)
 	default:

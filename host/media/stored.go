@@ -5,20 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/media/internal/file"
+	"github.com/accelnode/accelnode/host/media/internal/still"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
 // OpenBytes opens the unchanging bytes of a file that has the given extension.
 // Messages call it label. What ffmpeg decodes is first copied to an unlinked file.
-func OpenBytes(ctx context.Context, label, ext string, data *io.SectionReader, opts Options) (*Input, error) {
+// Before a picture is decoded, reserve is asked for the memory that this takes.
+func OpenBytes(ctx context.Context, label, ext string, data *io.SectionReader, opts Options, reserve func(bytes int) error) (*Input, error) {
 	raw, err := opts.rawFormat()
 	if err != nil {
 		return nil, err
 	}
 	f := file.FromBytes(data, opts.Scratch)
 	in := &Input{name: name(label), files: f}
+	if bytes := still.Footprint(ctx, f.Disk); bytes > 0 {
+		if err := reserve(bytes); err != nil {
+			return nil, in.name.wrap(err)
+		}
+	}
 	if in.source, err = decode(ctx, f, ext, raw, opts); err != nil {
 		return nil, in.name.wrap(errors.Join(err, f.Close()))
 	}
@@ -31,6 +39,17 @@ func FrameSize(l stream.Layout) (size int) {
 		size += m.Type.Box()[:len(m.Type.Dims)-1].Volume() * m.Type.Elem.Size()
 	}
 	return size
+}
+
+// WithLength returns a layout with another outermost size.
+func WithLength(l stream.Layout, n int) stream.Layout {
+	l.Members = slices.Clone(l.Members)
+	for i, m := range l.Members {
+		t := m.Type.WithElem(m.Type.Elem)
+		t.Dims[len(t.Dims)-1].Size = n
+		l.Members[i].Type = t
+	}
+	return l
 }
 
 // WriteFrames writes what a graph.Writer is given, with no header and no gaps:

@@ -45,7 +45,7 @@ func ParseObject(text, user string) (Object, error) {
 	} else if owner, name, ok := strings.Cut(rest, "/"); ok {
 		o.Owner, o.Name = owner, name
 	}
-	if !slices.Contains(kinds, o.Kind) || rest == "" {
+	if !slices.Contains(kinds, o.Kind) || rest == "" || o.Owner == "" && o.Kind != Device {
 		return o, Errorf(ErrUsage, "%q names no object; give KIND:NAME or KIND:OWNER/NAME, where KIND is one of %v", text, kinds)
 	}
 	return o, o.CheckPattern()

@@ -38,6 +38,8 @@ type Config struct {
 	SandboxMemory Size `toml:"sandbox_memory"`
 	SandboxTime   Time `toml:"sandbox_time"`
 
+	Store StoreConfig `toml:"store"`
+
 	// Default gives every user what Users leaves out.
 	Default User            `toml:"default"`
 	Users   map[string]User `toml:"users"`
@@ -49,6 +51,7 @@ type User struct {
 	Memory      Size     `toml:"memory"`
 	Jobs        int      `toml:"jobs"`
 	Objects     Size     `toml:"objects"`
+	Store       Size     `toml:"store"`
 	Connections int      `toml:"connections"`
 	Devices     []string `toml:"devices"`
 	LoadCode    *bool    `toml:"load_code"`
@@ -134,7 +137,7 @@ func (c Config) check() error {
 }
 
 func (u User) check() error {
-	if !(u.Weight >= 0) || math.IsInf(u.Weight, 0) || u.Jobs < 0 || u.Connections < 0 || u.Memory < 0 || u.Objects < 0 {
+	if !(u.Weight >= 0) || math.IsInf(u.Weight, 0) || u.Jobs < 0 || u.Connections < 0 || u.Memory < 0 || u.Objects < 0 || u.Store < 0 {
 		return errors.New("weight, jobs, connections and sizes must be positive")
 	}
 	for _, word := range u.Devices {
@@ -148,6 +151,7 @@ func (u User) check() error {
 func (c Config) withDefaults() Config {
 	c.Stall, c.Idle, c.Drain = cmp.Or(c.Stall, Time{10 * time.Second}), cmp.Or(c.Idle, Time{time.Hour}), cmp.Or(c.Drain, Time{30 * time.Second})
 	c.SandboxMemory, c.SandboxTime = cmp.Or(c.SandboxMemory, 512<<20), cmp.Or(c.SandboxTime, Time{5 * time.Second})
+	c.Store.ColdAfter = cmp.Or(c.Store.ColdAfter, Time{7 * 24 * time.Hour})
 	c.Default = c.Default.or(User{
 		Weight: 1, Objects: 1 << 30, Connections: 128, Devices: []string{wire.Any}, LoadCode: new(false), Admin: new(false),
 	})
@@ -161,6 +165,7 @@ func (u User) or(other User) User {
 	}
 	u.Weight, u.Memory, u.Jobs = cmp.Or(u.Weight, other.Weight), cmp.Or(u.Memory, other.Memory), cmp.Or(u.Jobs, other.Jobs)
 	u.Objects, u.Connections = cmp.Or(u.Objects, other.Objects), cmp.Or(u.Connections, other.Connections)
+	u.Store = cmp.Or(u.Store, other.Store)
 	u.LoadCode, u.Admin = cmp.Or(u.LoadCode, other.LoadCode), cmp.Or(u.Admin, other.Admin)
 	return u
 }

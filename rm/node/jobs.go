@@ -38,6 +38,10 @@ type Job struct {
 	over    chan struct{}
 	endings []func(error) error
 
+	code      *Process // holds the tasks and packs of a detached job
+	queued    func()   // if set, is called once the job has been taken in
+	repairing bool     // it computes a damaged fragment again
+
 	mu       sync.Mutex
 	status   wire.JobStatus
 	warnings []string
@@ -90,23 +94,32 @@ func (j *Job) finish(err error) error {
 	if errors.Is(err, context.Canceled) {
 		err = wire.Errorf(wire.ErrCancelled, "its client gave it up")
 	}
-	for _, ending := range slices.Backward(j.endings) {
-		err = ending(err)
-	}
+	err = j.unwind(err)
 	j.cancel(nil)
-	j.Request, j.Work, j.process, j.endings = wire.RunRequest{}, rm.Job{}, nil, nil
-	j.update(func(s *wire.JobStatus) {
-		s.State, s.Reason, s.Ended = wire.Done, "", time.Now()
-		if err != nil {
-			s.State, s.Reason = wire.Failed, wire.Portable(err).Text
-		}
-		if errors.Is(err, wire.ErrCancelled) {
-			s.State = wire.Cancelled
-		}
-	})
+	j.Request, j.Work, j.process, j.code, j.endings = wire.RunRequest{}, rm.Job{}, nil, nil, nil
+	j.update(func(s *wire.JobStatus) { end(s, err) })
 	close(j.over)
 	j.node.retire(j)
 	return err
+}
+
+// unwind makes the calls that atEnd arranged.
+func (j *Job) unwind(err error) error {
+	for _, ending := range slices.Backward(j.endings) {
+		err = ending(err)
+	}
+	return err
+}
+
+// end makes a status say how its job ended.
+func end(s *wire.JobStatus, err error) {
+	s.State, s.Reason, s.Ended = wire.Done, "", time.Now()
+	if err != nil {
+		s.State, s.Reason = wire.Failed, wire.Portable(err).Text
+	}
+	if errors.Is(err, wire.ErrCancelled) {
+		s.State = wire.Cancelled
+	}
 }
 
 // retire logs a finished job, and forgets its user's oldest if there are too many.

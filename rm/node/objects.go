@@ -13,6 +13,9 @@ func init() {
 	handle(wire.List, onObject(wire.Read), list)
 	handle(wire.Describe, onObject(wire.Read), describe)
 	handle(wire.Remove, onObject(wire.Write), func(_ context.Context, c *Call, o wire.Object) (wire.None, error) {
+		if o.Kind == wire.Store {
+			return wire.None{}, c.node.store.Remove(o.Owner, o.Name)
+		}
 		return wire.None{}, c.node.evict(o, nil)
 	})
 }

@@ -254,14 +254,9 @@ func (j *Job) decode(tasks task.Registry, packs []string) error {
 	if err != nil || verdict.Spawns {
 		return err
 	}
-	refund, err := n.charge(j.User, verdict.Bytes, "the graph of this job")
-	if err != nil {
+	if err := j.reserve("the graph of this job")(verdict.Bytes); err != nil {
 		return err
 	}
-	j.atEnd(func(err error) error {
-		refund()
-		return err
-	})
 	j.Work.Graph, err = graph.Decode(j.Request.Graph, tasks)
 	return err
 }

@@ -8,64 +8,45 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/accelnode/accelnode/host/wire"
 )
 
-// A Collection says what Collect is to do besides freeing what has no name.
-type Collection struct {
-	// Owner limits the rest to one owner's objects, if it is set.
-	Owner string
-	// ColdBefore moves the objects that were last used before then to cold storage.
-	ColdBefore time.Time
-	// Verify reads every fragment, and so repairs those that can be.
-	Verify bool
-}
-
-// A Collected tells what Collect did.
-type Collected struct {
-	// Freed is the bytes that had no name.
-	Freed int64
-	// Moved objects went to cold storage, where their MovedBytes take ColdBytes.
-	Moved                 int
-	MovedBytes, ColdBytes int64
-	// Verified objects are sound, after the repair of Repaired fragments.
-	Verified int
-	Repaired int64
-	// Failures has an error for each object that could not be moved or is damaged.
-	Failures []error
-}
-
-// Collect frees what has no name and is not in use, and tends the named objects.
-// It never deletes one of those.
-func (s *Store) Collect(ctx context.Context, c Collection) (done Collected, err error) {
+// Collect frees what has no name and is not in use. Then it moves the objects of
+// an owner, or of wire.Any, to cold storage if they were last used before a time.
+// With verify, it first reads all their fragments. It deletes nothing that has a name.
+func (s *Store) Collect(ctx context.Context, owner string, coldBefore time.Time, verify bool) (done wire.Collected, err error) {
 	if err := lock(ctx, s.collecting); err != nil {
 		return done, err
 	}
 	defer func() { <-s.collecting }()
 	done.Freed = s.sweep()
-	for _, o := range s.list(func(owner string) bool { return c.Owner == "" || owner == c.Owner }) {
+	for _, o := range s.List(owner) {
 		r, err := s.peek(o.ID)
 		if err != nil {
 			continue // it has just been removed
 		}
-		if err := r.tend(ctx, c, &done); err != nil {
-			done.Failures = append(done.Failures, err)
-		}
-		done.Repaired += r.repaired.Load()
+		err = r.tend(ctx, coldBefore, verify, &done)
 		if r.Close(); ctx.Err() != nil {
-			break
+			return done, context.Cause(ctx)
+		}
+		if done.Repaired += r.repaired.Load(); err != nil && owner == wire.Any {
+			done.Failures = append(done.Failures, o.Owner+"'s "+err.Error())
+		} else if err != nil {
+			done.Failures = append(done.Failures, err.Error())
 		}
 	}
-	return done, context.Cause(ctx)
+	return done, nil
 }
 
-func (r *Reader) tend(ctx context.Context, c Collection, done *Collected) error {
-	if c.Verify {
+func (r *Reader) tend(ctx context.Context, coldBefore time.Time, verify bool, done *wire.Collected) error {
+	if verify {
 		if err := r.Send(ctx, io.Discard); err != nil {
 			return err
 		}
 		done.Verified++
 	}
-	if r.Cold || !r.Used.Before(c.ColdBefore) {
+	if r.Cold || !r.Used.Before(coldBefore) {
 		return nil
 	}
 	size, err := r.freeze(ctx)

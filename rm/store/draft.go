@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -46,7 +47,7 @@ func (s *Store) Put(owner, name, format string, size int64, data io.Reader) (Obj
 		return Object{}, err
 	}
 	defer d.close()
-	for buf := make([]byte, FragmentSize); err == nil; {
+	for buf := make([]byte, TransferSize); err == nil; {
 		n := 0
 		for got := 0; n < len(buf) && err == nil; n += got {
 			got, err = data.Read(buf[n:])
@@ -63,7 +64,7 @@ func (s *Store) Put(owner, name, format string, size int64, data io.Reader) (Obj
 }
 
 func (s *Store) newDraft(o Object, name string, size int64) (*draft, error) {
-	if err := wire.CheckName(name); err != nil {
+	if err := cmp.Or(wire.CheckName(o.Owner), wire.CheckName(name)); err != nil {
 		return nil, err
 	}
 	o.ID = newID()
@@ -76,7 +77,7 @@ func (s *Store) newDraft(o Object, name string, size int64) (*draft, error) {
 	e.holders++
 	s.mu.Unlock()
 	d := s.draftOf(e, name)
-	if err := d.open(); err != nil {
+	if err := d.open(context.Background()); err != nil {
 		d.close()
 		return nil, err
 	}
@@ -91,9 +92,13 @@ func (s *Store) draftOf(e *entry, name string) *draft {
 }
 
 // open opens the file, and takes up what was saved of it, as far as that is sound.
-func (d *draft) open() (err error) {
+func (d *draft) open(ctx context.Context) (err error) {
 	r := d.store.newReader(d.entry)
+	defer r.closeFile()
 	for buf := make([]byte, min(d.object.Size, FragmentSize)); d.next < r.fragments(); d.next++ {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		data := buf[:r.length(d.next)]
 		if r.load(d.next, data) != nil {
 			break
@@ -103,7 +108,6 @@ func (d *draft) open() (err error) {
 			break
 		}
 	}
-	r.closeFile()
 	d.saved, d.object.Size = d.next, d.size()
 	if d.file, err = os.OpenFile(d.store.path(d.entry.ID, false), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
 		err = d.file.Truncate(d.size())
@@ -187,7 +191,7 @@ func (d *draft) finish() error {
 	o := &d.object
 	o.Size, o.Name, o.Created = d.size(), d.name, time.Now().UTC()
 	if o.Used = o.Created; o.Layout != nil {
-		o.Layout = withLength(*o.Layout, int(o.Size/int64(media.FrameSize(*o.Layout))))
+		o.Layout = new(media.WithLength(*o.Layout, int(o.Size/int64(media.FrameSize(*o.Layout)))))
 	}
 	return d.explain(syncNew(d.file))
 }
@@ -211,7 +215,7 @@ func (s *Store) commit(drafts []*draft, also func(indexTx) error) error {
 		err := also(tx)
 		for _, d := range drafts {
 			d.entry.recorded = true
-			if old := s.names[fullName{d.object.Owner, d.name}]; old != nil {
+			if old := s.names[Name{d.object.Owner, d.name}]; old != nil {
 				o := old.Object
 				o.Name = ""
 				err = errors.Join(err, tx.put(objectsBucket, string(o.ID), o))
@@ -224,7 +228,7 @@ func (s *Store) commit(drafts []*draft, also func(indexTx) error) error {
 		return err
 	}
 	for _, d := range drafts {
-		key := fullName{d.object.Owner, d.name}
+		key := Name{d.object.Owner, d.name}
 		if old := s.names[key]; old != nil {
 			old.Name, replaced = "", append(replaced, old)
 		}

@@ -32,9 +32,9 @@ type Draft struct {
 
 // Submit comes before Bind, and makes the job durable: until Commit or Abandon,
 // each opening of the store finds it among Pending.
-func (w *Work) Submit(id string, status json.RawMessage) error {
+func (w *Work) Submit(id, owner string, status json.RawMessage) error {
 	job := w.Job
-	job.ID, job.Status, job.Drafts = id, status, map[string]Draft{}
+	job.ID, job.Owner, job.Status, job.Drafts = id, owner, status, map[string]Draft{}
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
 	err := w.store.index.update(func(tx indexTx) (err error) {

@@ -15,6 +15,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/host/wire"
 )
 
 // cached is how many fragments a Reader keeps for reads of less than a whole one.
@@ -49,14 +50,18 @@ type cachedFragment struct {
 	data   *[maxCompressed]byte
 }
 
-// Read opens an object, and notes that it is in use.
-func (s *Store) Read(id ID) (*Reader, error) {
-	r, err := s.peek(id)
+// Read opens an owner's object of a name, and notes that it is in use.
+func (s *Store) Read(owner, name string) (*Reader, error) {
+	s.mu.Lock()
+	e, err := s.named(owner, name)
 	if err != nil {
+		s.mu.Unlock()
 		return nil, err
 	}
-	s.touch(r.entry)
-	return r, nil
+	e.holders++
+	s.mu.Unlock()
+	s.touch(e)
+	return s.newReader(e), nil
 }
 
 func (s *Store) touch(e *entry) {
@@ -211,25 +216,32 @@ func (b bytesOf) ReadAt(p []byte, offset int64) (done int, err error) {
 
 // Send writes the whole object to w. Nothing unchecked is written.
 func (r *Reader) Send(ctx context.Context, w io.Writer) error {
-	buf := make([]byte, min(r.Size, FragmentSize))
-	for i := range r.fragments() {
-		data, err := r.fragment(ctx, i, buf)
-		if err != nil {
+	data, buf := r.Bytes(ctx), make([]byte, min(r.Size, TransferSize))
+	for at := int64(0); at < r.Size; at += TransferSize {
+		piece := buf[:min(r.Size-at, TransferSize)]
+		if _, err := data.ReadAt(piece, at); err != nil {
 			return fmt.Errorf("%s: %w", r.label, err)
 		}
-		if _, err := w.Write(data); err != nil {
+		if _, err := w.Write(piece); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Input opens the object as the input of a job, for as long as ctx lasts. The
-// caller closes the result before the Reader.
-func (r *Reader) Input(ctx context.Context, raw string, salvage bool) (*media.Input, error) {
-	if r.Layout != nil {
+// Input opens the object as the input of a job, for as long as ctx lasts, with
+// the options of media. The caller closes the result before the Reader.
+func (r *Reader) Input(ctx context.Context, raw string, salvage bool, reserve func(bytes int) error) (*media.Input, error) {
+	switch {
+	case r.Layout != nil:
 		return media.OpenFrames(r.label, *r.Layout, r.Bytes(ctx))
+	case r.Format == wire.Folder || r.Format == ".star":
+		return nil, wire.Errorf(wire.ErrUsage, "%s is a pack or a script, so it is no input; give it as --pack or as the job", r.label)
 	}
 	opts := media.Options{Raw: raw, Salvage: salvage, Scratch: r.store.config.Scratch}
-	return media.OpenBytes(ctx, r.label, r.Format, r.Bytes(ctx), opts)
+	in, err := media.OpenBytes(ctx, r.label, r.Format, r.Bytes(ctx), opts, reserve)
+	if errors.Is(err, media.ErrUsage) {
+		err = wire.Errorf(wire.ErrUsage, "%v", err)
+	}
+	return in, err
 }

@@ -90,7 +90,7 @@ func (r *Reader) remake(ctx context.Context, first, end int64) error {
 		return err
 	}
 	defer in.close()
-	sources, err := in.open(ctx)
+	sources, err := in.open(ctx, func(int) error { return nil }) // the job itself has paid for its pictures
 	if err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ import (
 const (
 	// FragmentSize is the bytes in each fragment of an object but its last.
 	FragmentSize = 256 << 10
+	// TransferSize is the bytes that Put and Send hold and move at a time.
+	TransferSize = 4 * FragmentSize
 	// overhead is what an object counts towards a quota, besides its bytes and recipe.
 	overhead = 4 << 10
 )
@@ -108,17 +110,21 @@ type Store struct {
 
 	mu      sync.Mutex
 	objects map[ID]*entry
-	names   map[fullName]*entry
+	names   map[Name]*entry
 	usage   map[string]int64
 	pending []*Work // the unfinished jobs that Open found
 }
 
-type fullName struct{ owner, name string }
+// A Name is an owner's name for an object.
+type Name struct {
+	Owner string `json:"owner"`
+	Name  string `json:"name"`
+}
 
 // Open opens a store, or makes one, and clears away what a crash left. Only one
 // process can have it open.
 func Open(c Config) (*Store, error) {
-	s := &Store{config: c, collecting: make(chan struct{}, 1), objects: map[ID]*entry{}, names: map[fullName]*entry{}, usage: map[string]int64{}}
+	s := &Store{config: c, collecting: make(chan struct{}, 1), objects: map[ID]*entry{}, names: map[Name]*entry{}, usage: map[string]int64{}}
 	s.config.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	var err error
 	if s.index, err = openIndex(c.Dir, s.folder(false)); err == nil {
@@ -141,7 +147,7 @@ func (s *Store) load() error {
 	for _, o := range objects {
 		e := s.add(o)
 		if e.recorded = true; o.Name != "" {
-			s.names[fullName{o.Owner, o.Name}] = e
+			s.names[Name{o.Owner, o.Name}] = e
 		}
 	}
 	return s.loadJobs()
@@ -194,7 +200,7 @@ func (s *Store) Usage(owner string) (used, quota int64) {
 
 // named returns the object that has a name. The caller holds s.mu.
 func (s *Store) named(owner, name string) (*entry, error) {
-	if e := s.names[fullName{owner, name}]; e != nil {
+	if e := s.names[Name{owner, name}]; e != nil {
 		return e, nil
 	}
 	return nil, cmp.Or(wire.CheckName(name), fmt.Errorf("store:%s: %w; accelnode store ls lists them", name, ErrNotFound))
@@ -211,16 +217,12 @@ func (s *Store) Find(owner, name string) (Object, error) {
 	return e.Object, nil
 }
 
-// List returns an owner's named objects, in order of name.
-func (s *Store) List(owner string) []Object {
-	return s.list(func(of string) bool { return of == owner })
-}
-
-func (s *Store) list(wanted func(owner string) bool) (list []Object) {
+// List returns the named objects of an owner, or of wire.Any, in order of name.
+func (s *Store) List(owner string) (list []Object) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, e := range s.names {
-		if wanted(key.owner) {
+		if owner == key.Owner || owner == wire.Any {
 			list = append(list, e.Object)
 		}
 	}
@@ -239,7 +241,7 @@ func (s *Store) Remove(owner, name string) error {
 		s.mu.Unlock()
 		return err
 	}
-	delete(s.names, fullName{owner, name})
+	delete(s.names, Name{owner, name})
 	e.holders++
 	s.mu.Unlock()
 	s.release(e)

@@ -80,9 +80,7 @@ func (s *shelf) put(name string, data []byte) Object {
 
 func (s *shelf) open(name string) *Reader {
 	s.t.Helper()
-	o, err := s.Find("ann", name)
-	check(s.t, err)
-	r, err := s.Read(o.ID)
+	r, err := s.Read("ann", name)
 	check(s.t, err)
 	return r
 }
@@ -112,9 +110,9 @@ func (s *shelf) files(hot, cold int) {
 	}
 }
 
-func (s *shelf) freeze() Collected {
+func (s *shelf) freeze() wire.Collected {
 	s.t.Helper()
-	done, err := s.Collect(s.t.Context(), Collection{ColdBefore: time.Now().Add(time.Hour)})
+	done, err := s.Collect(s.t.Context(), wire.Any, time.Now().Add(time.Hour), false)
 	check(s.t, err)
 	return done
 }
@@ -251,7 +249,7 @@ func TestDamageIsNamed(t *testing.T) {
 		s.flip(name, 2)
 		got, err := s.get(name)
 		refused(t, err, ErrDamaged, "store:"+name, "fragment 2 (bytes 524288:786432)", "no recipe")
-		if !bytes.Equal(got, data[:2*FragmentSize]) {
+		if !bytes.HasPrefix(data[:2*FragmentSize], got) {
 			t.Errorf("%s gave %d bytes before its damage", name, len(got))
 		}
 		r := s.open(name)
@@ -259,9 +257,9 @@ func TestDamageIsNamed(t *testing.T) {
 		check(t, err)
 		r.Close()
 	}
-	refused(t, errors.Join(s.freeze().Failures...), ErrDamaged, "store:hot was not moved")
+	refused(t, errors.New(strings.Join(s.freeze().Failures, "")), nil, "ann's store:hot was not moved", "damaged")
 	s.files(1, 1)
-	if done, _ := s.Collect(t.Context(), Collection{Verify: true}); len(done.Failures) != 2 || len(s.List("ann")) != 2 {
+	if done, _ := s.Collect(t.Context(), "ann", time.Time{}, true); len(done.Failures) != 2 || len(s.List("ann")) != 2 {
 		t.Errorf("verifying gave %+v", done)
 	}
 }
@@ -274,7 +272,7 @@ func TestCollectionTakesOnlyStrays(t *testing.T) {
 	for _, path := range []string{s.path(newID(), false), s.path(newID(), true), s.path(o.ID, false), s.path("notes.txt", true)} {
 		check(t, os.WriteFile(path, []byte("12345"), 0o600))
 	}
-	if done, err := s.Collect(t.Context(), Collection{ColdBefore: time.Now().Add(-time.Hour)}); err != nil || done.Freed != 15 || done.Moved != 0 {
+	if done, err := s.Collect(t.Context(), "ann", time.Now().Add(-time.Hour), false); err != nil || done.Freed != 15 || done.Moved != 0 {
 		t.Errorf("got %+v, %v", done, err)
 	}
 	s.files(1, 2)

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/accelnode/accelnode/host/graph"
@@ -59,11 +58,11 @@ func (s *Store) holdInputs(specs map[string]Input) (*inputs, error) {
 	return in, nil
 }
 
-func (in *inputs) open(ctx context.Context) (map[string]graph.Source, error) {
+func (in *inputs) open(ctx context.Context, reserve func(bytes int) error) (map[string]graph.Source, error) {
 	sources := map[string]graph.Source{}
 	for slot, r := range in.readers {
 		r.store.touch(r.entry)
-		opened, err := r.Input(ctx, in.specs[slot].Raw, in.specs[slot].Salvage)
+		opened, err := r.Input(ctx, in.specs[slot].Raw, in.specs[slot].Salvage, reserve)
 		if err != nil {
 			return nil, err
 		}
@@ -94,15 +93,15 @@ type Work struct {
 }
 
 // Prepare starts a job whose outputs get the given names, by slot.
-func (s *Store) Prepare(owner string, r Recipe, names map[string]string) (_ *Work, err error) {
-	w := &Work{Job: Job{Owner: owner, Recipe: r}, store: s, outputs: map[string]*output{}}
+func (s *Store) Prepare(r Recipe, names map[string]Name) (_ *Work, err error) {
+	w := &Work{Job: Job{Recipe: r}, store: s, outputs: map[string]*output{}}
 	if w.in, err = s.holdInputs(r.Inputs); err != nil {
 		return nil, err
 	}
 	for slot, name := range names {
 		var d *draft
 		if err = w.checkFree(name); err == nil {
-			d, err = s.newDraft(Object{Owner: owner, RecipeSize: int64(len(r.Program))}, name, 0)
+			d, err = s.newDraft(Object{Owner: name.Owner, RecipeSize: int64(len(r.Program))}, name.Name, 0)
 		}
 		if err != nil {
 			w.Close()
@@ -114,74 +113,73 @@ func (s *Store) Prepare(owner string, r Recipe, names map[string]string) (_ *Wor
 }
 
 // checkFree refuses a name that an input or another output has.
-func (w *Work) checkFree(name string) error {
+func (w *Work) checkFree(name Name) error {
 	for _, r := range w.in.readers {
-		if r.Owner == w.Job.Owner && r.Name == name {
-			return wire.Errorf(wire.ErrUsage, "store:%s is both an input and an output; choose another name", name)
+		if name == (Name{r.Owner, r.Name}) {
+			return wire.Errorf(wire.ErrUsage, "store:%s is both an input and an output; choose another name", name.Name)
 		}
 	}
 	for _, out := range w.outputs {
-		if out.name == name {
-			return wire.Errorf(wire.ErrUsage, "store:%s is named twice as an output; give each its own name", name)
+		if name == (Name{out.object.Owner, out.name}) {
+			return wire.Errorf(wire.ErrUsage, "store:%s is named twice as an output; give each its own name", name.Name)
 		}
 	}
 	return nil
 }
 
-// Bind returns the sources and writers for the stored slots, and what is left of
-// the selection, given what an earlier run saved. It is called once.
-func (w *Work) Bind(ctx context.Context) (map[string]graph.Source, map[string]graph.Writer, graph.Selection, error) {
-	writers := map[string]graph.Writer{}
+// A Binding is the stored slots of a job, and what is left of its selection.
+type Binding struct {
+	Inputs  map[string]graph.Source
+	Outputs map[string]graph.Writer
+	Select  graph.Selection
+	// Skipped is how many frames are left out, because an earlier run saved them.
+	Skipped int
+}
+
+// Bind opens the inputs and outputs, once. reserve is as for media.OpenBytes.
+func (w *Work) Bind(ctx context.Context, reserve func(bytes int) error) (b Binding, err error) {
+	b.Outputs = map[string]graph.Writer{}
 	for slot, out := range w.outputs {
 		if out.file == nil {
-			if err := out.open(); err != nil {
-				return nil, nil, nil, err
+			if err := out.open(ctx); err != nil {
+				return b, err
 			}
 		}
-		if writers[slot] = out; w.Job.ID != "" {
+		if b.Outputs[slot] = out; w.Job.ID != "" {
 			out.started = time.Now()
 			out.due = out.started.Add(leastPause)
 		}
 	}
-	sources, err := w.in.open(ctx)
-	return sources, writers, w.rest(), err
+	b.Select, b.Skipped = w.rest()
+	b.Inputs, err = w.in.open(ctx, reserve)
+	return b, err
 }
 
 // rest returns the selection from the last frame on that every output has begun.
 // If the outputs do not run along one dimension, it is the whole selection, and
 // what is stored is computed but not written again.
-func (w *Work) rest() graph.Selection {
+func (w *Work) rest() (_ graph.Selection, skipped int) {
 	var along stream.Dim
-	first := stream.Open
+	origin, skipped := 0, stream.Open
 	for _, out := range w.outputs {
 		if out.size() == 0 {
-			return w.Job.Select
+			return w.Job.Select, 0
 		}
-		o := out.object
-		dim := outer(*o.Layout)
+		layout := *out.object.Layout
+		dim := outer(layout)
 		if along.Name != "" && (dim.Name != along.Name || dim.Scale != along.Scale) {
-			return w.Job.Select
+			return w.Job.Select, 0
 		}
-		along, first = dim, min(first, o.Origin+int((out.size()-1)/int64(media.FrameSize(*o.Layout))))
+		along, origin = dim, out.object.Origin
+		skipped = min(skipped, int((out.size()-1)/int64(media.FrameSize(layout))))
 	}
-	if first == stream.Open {
-		return w.Job.Select
+	if len(w.outputs) == 0 {
+		return w.Job.Select, 0
 	}
-	return narrow(w.Job.Select, along, stream.Span{Lo: first, Hi: stream.Open})
+	return narrow(w.Job.Select, along, stream.Span{Lo: origin + skipped, Hi: stream.Open}), skipped
 }
 
 func outer(l stream.Layout) stream.Dim { return l.Members[0].Type.Outer() }
-
-// withLength returns a layout with another outermost size.
-func withLength(l stream.Layout, n int) *stream.Layout {
-	l.Members = slices.Clone(l.Members)
-	for i, m := range l.Members {
-		t := m.Type.WithElem(m.Type.Elem)
-		t.Dims[len(t.Dims)-1].Size = n
-		l.Members[i].Type = t
-	}
-	return &l
-}
 
 // narrow returns the part of a selection that lies in some samples of a dimension.
 func narrow(s graph.Selection, dim stream.Dim, samples stream.Span) graph.Selection {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media"
@@ -94,18 +95,22 @@ func newWorkshop(t *testing.T) *workshop {
 func (s *workshop) prepare(input string, part graph.Selection, names map[string]string) (*Work, error) {
 	o, err := s.Find("ann", input)
 	check(s.t, err)
-	return s.Prepare("ann", Recipe{program, map[string]Input{"video": {ID: o.ID}}, part}, names)
+	outputs := map[string]Name{}
+	for slot, name := range names {
+		outputs[slot] = Name{"ann", name}
+	}
+	return s.Prepare(Recipe{program, map[string]Input{"video": {ID: o.ID}}, part}, outputs)
 }
 
 // work runs a job to its end, or until see returns an error for the output change.
 func (s *workshop) work(w *Work, see func(stream.Span) error) error {
 	defer w.Close()
-	inputs, outputs, rest, err := w.Bind(s.t.Context())
+	b, err := w.Bind(s.t.Context(), nil)
 	check(s.t, err)
 	if see != nil {
-		outputs["change"] = tap{outputs["change"], see}
+		b.Outputs["change"] = tap{b.Outputs["change"], see}
 	}
-	if err := run(s.t.Context(), Recipe{Program: w.Job.Program, Select: rest}, inputs, outputs); err != nil {
+	if err := run(s.t.Context(), Recipe{Program: w.Job.Program, Select: b.Select}, b.Inputs, b.Outputs); err != nil {
 		return err
 	}
 	return w.Commit([]byte(`"done"`))
@@ -137,7 +142,7 @@ func TestAnOutputIsReadByRegion(t *testing.T) {
 	s.flip("out", 0) // frames that are not asked for are not read
 	r := s.open("out")
 	defer r.Close()
-	in, err := r.Input(t.Context(), "", false)
+	in, err := r.Input(t.Context(), "", false, nil)
 	check(t, err)
 	if got, want := fmt.Sprint(in.Source().Layout()), fmt.Sprint(want.Layout()); got != want {
 		t.Fatalf("the layout is %s, want %s", got, want)
@@ -192,7 +197,7 @@ func TestDamageIsComputedAgain(t *testing.T) {
 	check(t, err)
 	f.length--
 	check(t, s.index.update(func(tx indexTx) error { return tx.putFragments(o.ID, 1, []fragment{f}) }))
-	if done, err := s.Collect(t.Context(), Collection{Verify: true}); err != nil || done.Repaired != 1 || done.Verified != 5 {
+	if done, err := s.Collect(t.Context(), "ann", time.Time{}, true); err != nil || done.Repaired != 1 || done.Verified != 5 {
 		t.Errorf("verifying gave %+v, %v", done, err)
 	}
 	repairs("first", first, 0, 0)
@@ -223,7 +228,7 @@ func TestASubmittedJobGoesOn(t *testing.T) {
 	s.put("out", []byte("old"))
 	w, err := s.prepare("clip.y4m", part, map[string]string{"change": "out", "cost": "cost"})
 	check(t, err)
-	check(t, w.Submit("job-1", []byte(`"waiting"`)))
+	check(t, w.Submit("job-1", "ann", []byte(`"waiting"`)))
 	check(t, s.Remove("ann", "clip.y4m"))
 
 	stop, starts := errors.New("stop"), []int{}
@@ -281,11 +286,11 @@ func TestAJobThatFailsLeavesNothing(t *testing.T) {
 	for i := range keptJobs + 1 {
 		w, err := s.prepare("clip.y4m", nil, map[string]string{"change": "out"})
 		check(t, err)
-		check(t, w.Submit(fmt.Sprint(i), []byte("0")))
+		check(t, w.Submit(fmt.Sprint(i), "ann", []byte("0")))
 		if i == 0 {
-			inputs, outputs, _, err := w.Bind(t.Context())
+			b, err := w.Bind(t.Context(), nil)
 			check(t, err)
-			refused(t, run(t.Context(), w.Job.Recipe, inputs, outputs), ErrQuota, "store:out")
+			refused(t, run(t.Context(), w.Job.Recipe, b.Inputs, b.Outputs), ErrQuota, "store:out")
 		}
 		check(t, w.Abandon([]byte("1")))
 		w.Close()

@@ -101,27 +101,42 @@ func listPages(ctx context.Context, disk *file.Disk) (*Codec, []page, error) {
 	return codec, pages, err
 }
 
-func (r *Reader) decode(ctx context.Context, c *Codec, disk *file.Disk, p page) (*frame, error) {
-	open := func() io.Reader {
-		if p.directory != 0 {
-			return redirect(disk.Section(ctx), p.directory)
+// Footprint returns about the most memory that a Reader of a file takes, or 0 if
+// Open would refuse it before decoding anything.
+func Footprint(ctx context.Context, disk *file.Disk) int {
+	const pixelBytes, atOnce = 16, 4 // as decoded and as planes, at the greatest depth
+	codec, pages, _ := listPages(ctx, disk)
+	pixels := 0
+	for _, p := range pages {
+		if size, err := codec.config(p.open(ctx, disk)); err == nil && (video.Format{Width: size.Width, Height: size.Height}).CheckSize() == nil {
+			pixels = max(pixels, size.Width*size.Height)
 		}
-		return disk.Section(ctx)
 	}
+	return pixels * pixelBytes * min(len(pages), atOnce)
+}
+
+func (p page) open(ctx context.Context, disk *file.Disk) io.Reader {
+	if p.directory != 0 {
+		return redirect(disk.Section(ctx), p.directory)
+	}
+	return disk.Section(ctx)
+}
+
+func (r *Reader) decode(ctx context.Context, c *Codec, disk *file.Disk, p page) (*frame, error) {
 	explain := func(err error) error {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return errTruncated
 		}
 		return fmt.Errorf("cannot decode it: %w", err)
 	}
-	size, err := c.config(open())
+	size, err := c.config(p.open(ctx, disk))
 	if err != nil {
 		return nil, explain(err)
 	}
 	if err := (video.Format{Width: size.Width, Height: size.Height}).CheckSize(); err != nil {
 		return nil, err
 	}
-	m, err := c.decode(open())
+	m, err := c.decode(p.open(ctx, disk))
 	if err != nil {
 		return nil, explain(err)
 	}
