@@ -25,9 +25,11 @@ import (
 const demoWidth, demoHeight, demoFrames = 640, 360, 60
 
 // A demo supplies the inputs of a job that was given none. An input named like
-// an output of predict gets that output, and any other gets the clip itself.
+// an output of predict gets that output, one named noisy gets the clip with noise,
+// and any other gets the clip itself.
 type demo struct {
 	clip    *synth.Clip
+	noisy   bool
 	predict rm.Job
 	// Of the blocks whose true motion is known, found have that vector.
 	known, found atomic.Int64
@@ -39,6 +41,10 @@ func newDemo() *demo {
 
 // source returns the named input. It has its data only after start.
 func (d *demo) source(ctx context.Context, name string, options map[string]string) (graph.Source, error) {
+	if name == "noisy" {
+		d.noisy = true
+		return synth.Noisy{Clip: d.clip}, nil
+	}
 	if name == "distorted" {
 		name = "prediction" // it is like the clip, but not the same
 	}
@@ -129,6 +135,9 @@ func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report, framed bo
 		}
 	}
 	rows := [][]string{{"input", fmt.Sprintf("a synthesised clip, %dx%d, %d frames", demoWidth, demoHeight, demoFrames)}}
+	if d.noisy {
+		rows[0][1] += ", with added noise"
+	}
 	if len(d.predict.Outputs) > 0 {
 		rows[0][1] += ", coded by predict"
 	}

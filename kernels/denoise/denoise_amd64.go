@@ -49,22 +49,21 @@ func roughnessAVX2(c *task.Call) (task.Kernel, error) {
 
 // A patchRow is a row of a patch with its margins. The generator knows its layout.
 type patchRow struct {
-	difference, column, weight, pull [patchWidth + lanes]float32
-	_                                [2 * lanes]float32 // spreads a column of rows over the cache's sets
+	difference, column, weight, square, pull [patchWidth + lanes]float32
+	_                                        [2 * lanes]float32 // spreads a column of rows over the cache's sets
 }
 
 type mergeWork struct {
 	// Row y has the differences of row y − 2, and the sums of row y − 4.
-	rows  [patchHeight + window - 1]patchRow
-	mean  [2 * patchWidth]byte
-	share [patchWidth]byte
+	rows [patchHeight + window - 1]patchRow
+	out  [4 * patchWidth]byte
 }
 
 func differ8(rows *patchRow, frame, neighbour *byte, framePitch, neighbourPitch, vectors, height int)
 func differ16(rows *patchRow, frame, neighbour *byte, framePitch, neighbourPitch, vectors, height int)
 func weigh(rows *patchRow, vectors, height int, least, most, slope float32)
-func average8(mean, share *byte, row *patchRow, frame *byte, vectors int, scale float32)
-func average16(mean, share *byte, row *patchRow, frame *byte, vectors int, scale float32)
+func average8(out *byte, row *patchRow, frame *byte, vectors int, scale float32)
+func average16(out *byte, row *patchRow, frame *byte, vectors int, scale float32)
 
 func mergeAVX2(c *task.Call) (task.Kernel, error) {
 	differ, average := differ8, average8
@@ -76,6 +75,7 @@ func mergeAVX2(c *task.Call) (task.Kernel, error) {
 		rows := w.rows[window-1:]
 		for y := range rows[:min(t.Box[1].Len(), patchHeight)] { // average leaves them clear
 			clear(rows[y].weight[:])
+			clear(rows[y].square[:])
 			clear(rows[y].pull[:])
 		}
 		eachPatch(c, t, func(p patch) {
@@ -87,11 +87,10 @@ func mergeAVX2(c *task.Call) (task.Kernel, error) {
 					weigh(&rows[0], n, p.height, p.ramp.least, p.ramp.most, p.ramp.slope)
 				}
 			}
-			own, mean, share := from(t.In[0], p.x, p.y, p.frame), from(t.Out[0], p.x, p.y, p.frame), from(t.Out[1], p.x, p.y, p.frame)
+			own, out := from(t.In[0], p.x, p.y, p.frame), from(t.Out[0], p.x, p.y, p.frame)
 			for y := range p.height {
-				average(&w.mean[0], &w.share[0], &rows[y], &own[y*t.In[0].Stride[1]], n, p.scale)
-				copy(mean[y*t.Out[0].Stride[1]:], w.mean[:2*p.width])
-				copy(share[y*t.Out[1].Stride[1]:], w.share[:p.width])
+				average(&w.out[0], &rows[y], &own[y*t.In[0].Stride[1]], n, p.scale)
+				copy(out[y*t.Out[0].Stride[1]:], w.out[:4*p.width])
 			}
 		})
 		return nil
@@ -111,8 +110,8 @@ type shrinkWork struct {
 	tuning
 }
 
-func transformDown(work *shrinkWork, mean *byte, pitch, vectors int)
-func shrinkAcross(work *shrinkWork, share *byte, gains *[side]line, thresholds *[2 * side]float32, vectors int)
+func transformDown(work *shrinkWork, merged *byte, pitch, vectors int)
+func shrinkAcross(work *shrinkWork, middle *byte, gains *[side]line, thresholds *[2 * side]float32, vectors int)
 func transformUp8(work *shrinkWork, vectors int, scale, limit float32)
 func transformUp16(work *shrinkWork, vectors int, scale, limit float32)
 
@@ -125,9 +124,8 @@ func shrinkAVX2(c *task.Call) (task.Kernel, error) {
 		w := (*shrinkWork)(unsafe.Pointer(&t.Scratch[0]))
 		eachBand(c, t, &w.tuning, func(b band) {
 			left, pairs := b.x-shrinkMargin, b.width/hop
-			n := vectors(pairs + overlaps - 1)
-			transformDown(w, &from(t.In[0], left, b.y, b.frame)[0], t.In[0].Stride[1], n+1)
-			shrinkAcross(w, &from(t.In[1], left+side/2, b.y+side/2, b.frame)[0], &gains, &w.thresholds, n)
+			transformDown(w, &from(t.In[0], left, b.y, b.frame)[0], t.In[0].Stride[1], vectors(pairs+shrinkMargin))
+			shrinkAcross(w, &from(t.In[0], left+side/2, b.y+side/2, b.frame)[0], &gains, &w.thresholds, vectors(pairs+overlaps-1))
 			transformUp(w, vectors(pairs), w.scale, w.limit)
 			for y := 0; y < hop && b.kept; y++ {
 				copy(from(t.Out[0], b.x, b.y+y, b.frame), w.out[y][:b.width*size])

@@ -316,7 +316,7 @@ down:
 	VADDPS    Y4, Y1, Y2
 	VADDPS    Y4, Y0, Y1
 	VMOVUPS   Y4, Y0
-	ADDQ      $0x00000840, R8
+	ADDQ      $0x00000a40, R8
 	ADDQ      BX, R9
 	ADDQ      SI, R10
 	DECQ      R11
@@ -329,49 +329,52 @@ down:
 	VZEROUPPER
 	RET
 
-// func average8(mean *byte, share *byte, row *byte, frame *byte, vectors int, scale float32)
+// func average8(out *byte, row *byte, frame *byte, vectors int, scale float32)
 // Requires: AVX, AVX2
-TEXT ·average8(SB), NOSPLIT, $0-44
-	MOVQ         mean+0(FP), AX
-	MOVQ         share+8(FP), CX
-	MOVQ         frame+24(FP), DX
-	MOVQ         row+16(FP), BX
-	VBROADCASTSS scale+40(FP), Y0
+TEXT ·average8(SB), NOSPLIT, $0-36
+	MOVQ         out+0(FP), AX
+	MOVQ         frame+16(FP), CX
+	MOVQ         row+8(FP), DX
+	VBROADCASTSS scale+32(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         $0x3f8000003f800000, SI
-	VMOVQ        SI, X2
+	MOVQ         $0x3f8000003f800000, BX
+	VMOVQ        BX, X2
 	VPBROADCASTQ X2, Y2
-	MOVQ         $0x437f0000437f0000, SI
-	VMOVQ        SI, X3
+	MOVQ         $0x437f0000437f0000, BX
+	VMOVQ        BX, X3
 	VPBROADCASTQ X3, Y3
-	MOVQ         vectors+32(FP), SI
+	MOVQ         $0x477fff00477fff00, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         vectors+24(FP), BX
 
 across:
-	VADDPS       1024(BX), Y2, Y4
-	VDIVPS       Y4, Y2, Y4
-	VPMOVZXBD    (DX), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       1536(BX), Y4, Y6
-	VADDPS       Y5, Y6, Y5
-	VMULPS       Y0, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X5
-	VMOVDQU      X5, (AX)
-	VMULPS       Y3, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X4
-	VPACKUSWB    X4, X4, X4
-	VMOVQ        X4, (CX)
-	VMOVUPS      Y1, 1024(BX)
-	VMOVUPS      Y1, 1536(BX)
-	ADDQ         $0x00000020, BX
-	ADDQ         $0x00000008, DX
-	ADDQ         $0x00000010, AX
-	ADDQ         $0x00000008, CX
-	DECQ         SI
-	JNZ          across
+	VADDPS    1024(DX), Y2, Y5
+	VDIVPS    Y5, Y2, Y5
+	VPMOVZXBD (CX), Y6
+	VCVTDQ2PS Y6, Y6
+	VMULPS    2048(DX), Y5, Y7
+	VADDPS    Y6, Y7, Y6
+	VMULPS    Y0, Y6, Y6
+	VMAXPS    Y1, Y6, Y6
+	VMINPS    Y4, Y6, Y6
+	VADDPS    1536(DX), Y2, Y7
+	VMULPS    Y5, Y7, Y7
+	VMULPS    Y5, Y7, Y5
+	VMULPS    Y3, Y5, Y5
+	VCVTPS2DQ Y6, Y6
+	VCVTPS2DQ Y5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VMOVDQU   Y5, (AX)
+	VMOVUPS   Y1, 1024(DX)
+	VMOVUPS   Y1, 1536(DX)
+	VMOVUPS   Y1, 2048(DX)
+	ADDQ      $0x00000020, DX
+	ADDQ      $0x00000008, CX
+	ADDQ      $0x00000020, AX
+	DECQ      BX
+	JNZ       across
 	VZEROUPPER
 	RET
 
@@ -901,7 +904,7 @@ down:
 	VADDPS    Y4, Y1, Y2
 	VADDPS    Y4, Y0, Y1
 	VMOVUPS   Y4, Y0
-	ADDQ      $0x00000840, R8
+	ADDQ      $0x00000a40, R8
 	ADDQ      BX, R9
 	ADDQ      SI, R10
 	DECQ      R11
@@ -914,49 +917,52 @@ down:
 	VZEROUPPER
 	RET
 
-// func average16(mean *byte, share *byte, row *byte, frame *byte, vectors int, scale float32)
+// func average16(out *byte, row *byte, frame *byte, vectors int, scale float32)
 // Requires: AVX, AVX2
-TEXT ·average16(SB), NOSPLIT, $0-44
-	MOVQ         mean+0(FP), AX
-	MOVQ         share+8(FP), CX
-	MOVQ         frame+24(FP), DX
-	MOVQ         row+16(FP), BX
-	VBROADCASTSS scale+40(FP), Y0
+TEXT ·average16(SB), NOSPLIT, $0-36
+	MOVQ         out+0(FP), AX
+	MOVQ         frame+16(FP), CX
+	MOVQ         row+8(FP), DX
+	VBROADCASTSS scale+32(FP), Y0
 	VXORPS       Y1, Y1, Y1
-	MOVQ         $0x3f8000003f800000, SI
-	VMOVQ        SI, X2
+	MOVQ         $0x3f8000003f800000, BX
+	VMOVQ        BX, X2
 	VPBROADCASTQ X2, Y2
-	MOVQ         $0x437f0000437f0000, SI
-	VMOVQ        SI, X3
+	MOVQ         $0x437f0000437f0000, BX
+	VMOVQ        BX, X3
 	VPBROADCASTQ X3, Y3
-	MOVQ         vectors+32(FP), SI
+	MOVQ         $0x477fff00477fff00, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         vectors+24(FP), BX
 
 across:
-	VADDPS       1024(BX), Y2, Y4
-	VDIVPS       Y4, Y2, Y4
-	VPMOVZXWD    (DX), Y5
-	VCVTDQ2PS    Y5, Y5
-	VMULPS       1536(BX), Y4, Y6
-	VADDPS       Y5, Y6, Y5
-	VMULPS       Y0, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X5
-	VMOVDQU      X5, (AX)
-	VMULPS       Y3, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VEXTRACTI128 $0x01, Y4, X5
-	VPACKUSDW    X5, X4, X4
-	VPACKUSWB    X4, X4, X4
-	VMOVQ        X4, (CX)
-	VMOVUPS      Y1, 1024(BX)
-	VMOVUPS      Y1, 1536(BX)
-	ADDQ         $0x00000020, BX
-	ADDQ         $0x00000010, DX
-	ADDQ         $0x00000010, AX
-	ADDQ         $0x00000008, CX
-	DECQ         SI
-	JNZ          across
+	VADDPS    1024(DX), Y2, Y5
+	VDIVPS    Y5, Y2, Y5
+	VPMOVZXWD (CX), Y6
+	VCVTDQ2PS Y6, Y6
+	VMULPS    2048(DX), Y5, Y7
+	VADDPS    Y6, Y7, Y6
+	VMULPS    Y0, Y6, Y6
+	VMAXPS    Y1, Y6, Y6
+	VMINPS    Y4, Y6, Y6
+	VADDPS    1536(DX), Y2, Y7
+	VMULPS    Y5, Y7, Y7
+	VMULPS    Y5, Y7, Y5
+	VMULPS    Y3, Y5, Y5
+	VCVTPS2DQ Y6, Y6
+	VCVTPS2DQ Y5, Y5
+	VPSLLD    $0x10, Y5, Y5
+	VORPS     Y5, Y6, Y5
+	VMOVDQU   Y5, (AX)
+	VMOVUPS   Y1, 1024(DX)
+	VMOVUPS   Y1, 1536(DX)
+	VMOVUPS   Y1, 2048(DX)
+	ADDQ      $0x00000020, DX
+	ADDQ      $0x00000010, CX
+	ADDQ      $0x00000020, AX
+	DECQ      BX
+	JNZ       across
 	VZEROUPPER
 	RET
 
@@ -1199,24 +1205,27 @@ across:
 	VANDNPS Y6, Y5, Y5
 	VADDPS  1024(DX), Y5, Y6
 	VMOVUPS Y6, 1024(DX)
-	VMULPS  -4216(DX), Y5, Y5
-	VADDPS  1536(DX), Y5, Y5
-	VMOVUPS Y5, 1536(DX)
+	VMULPS  Y5, Y5, Y6
+	VADDPS  1536(DX), Y6, Y6
+	VMOVUPS Y6, 1536(DX)
+	VMULPS  -5240(DX), Y5, Y5
+	VADDPS  2048(DX), Y5, Y5
+	VMOVUPS Y5, 2048(DX)
 	ADDQ    $0x00000020, DX
 	DECQ    BX
 	JNZ     across
-	ADDQ    $0x00000840, AX
+	ADDQ    $0x00000a40, AX
 	DECQ    CX
 	JNZ     down
 	VZEROUPPER
 	RET
 
-// func transformDown(work *byte, mean *byte, pitch int, vectors int)
+// func transformDown(work *byte, merged *byte, pitch int, vectors int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·transformDown(SB), NOSPLIT, $0-32
 	MOVQ         work+0(FP), AX
 	MOVQ         pitch+16(FP), CX
-	MOVQ         mean+8(FP), DX
+	MOVQ         merged+8(FP), DX
 	MOVQ         DX, BX
 	ADDQ         CX, BX
 	MOVQ         BX, SI
@@ -1244,27 +1253,51 @@ TEXT ·transformDown(SB), NOSPLIT, $0-32
 	MOVQ         vectors+24(FP), R12
 
 across:
-	VANDPS       (DX)(CX*1), Y2, Y3
+	VMOVUPS      (DX)(CX*1), Y3
+	VSHUFPS      $0x88, 32(DX)(CX*1), Y3, Y3
+	VPERMPD      $0xd8, Y3, Y3
+	VANDPS       Y3, Y2, Y3
 	VCVTDQ2PS    Y3, Y3
-	VANDPS       (R11)(CX*1), Y2, Y4
+	VMOVUPS      (R11)(CX*1), Y4
+	VSHUFPS      $0x88, 32(R11)(CX*1), Y4, Y4
+	VPERMPD      $0xd8, Y4, Y4
+	VANDPS       Y4, Y2, Y4
 	VCVTDQ2PS    Y4, Y4
 	VADDPS       Y4, Y3, Y5
 	VSUBPS       Y4, Y3, Y3
-	VANDPS       (BX)(CX*1), Y2, Y4
+	VMOVUPS      (BX)(CX*1), Y4
+	VSHUFPS      $0x88, 32(BX)(CX*1), Y4, Y4
+	VPERMPD      $0xd8, Y4, Y4
+	VANDPS       Y4, Y2, Y4
 	VCVTDQ2PS    Y4, Y4
-	VANDPS       (R10)(CX*1), Y2, Y6
+	VMOVUPS      (R10)(CX*1), Y6
+	VSHUFPS      $0x88, 32(R10)(CX*1), Y6, Y6
+	VPERMPD      $0xd8, Y6, Y6
+	VANDPS       Y6, Y2, Y6
 	VCVTDQ2PS    Y6, Y6
 	VADDPS       Y6, Y4, Y7
 	VSUBPS       Y6, Y4, Y4
-	VANDPS       (SI)(CX*1), Y2, Y6
+	VMOVUPS      (SI)(CX*1), Y6
+	VSHUFPS      $0x88, 32(SI)(CX*1), Y6, Y6
+	VPERMPD      $0xd8, Y6, Y6
+	VANDPS       Y6, Y2, Y6
 	VCVTDQ2PS    Y6, Y6
-	VANDPS       (R9)(CX*1), Y2, Y8
+	VMOVUPS      (R9)(CX*1), Y8
+	VSHUFPS      $0x88, 32(R9)(CX*1), Y8, Y8
+	VPERMPD      $0xd8, Y8, Y8
+	VANDPS       Y8, Y2, Y8
 	VCVTDQ2PS    Y8, Y8
 	VADDPS       Y8, Y6, Y9
 	VSUBPS       Y8, Y6, Y6
-	VANDPS       (DI)(CX*1), Y2, Y8
+	VMOVUPS      (DI)(CX*1), Y8
+	VSHUFPS      $0x88, 32(DI)(CX*1), Y8, Y8
+	VPERMPD      $0xd8, Y8, Y8
+	VANDPS       Y8, Y2, Y8
 	VCVTDQ2PS    Y8, Y8
-	VANDPS       (R8)(CX*1), Y2, Y10
+	VMOVUPS      (R8)(CX*1), Y10
+	VSHUFPS      $0x88, 32(R8)(CX*1), Y10, Y10
+	VPERMPD      $0xd8, Y10, Y10
+	VANDPS       Y10, Y2, Y10
 	VCVTDQ2PS    Y10, Y10
 	VADDPS       Y10, Y8, Y11
 	VSUBPS       Y10, Y8, Y8
@@ -1303,27 +1336,51 @@ across:
 	VMOVUPS      Y13, 2880(AX)
 	VMOVUPS      Y7, 3456(AX)
 	VMOVUPS      Y14, 4032(AX)
-	VANDPS       2(DX)(CX*1), Y2, Y3
+	VMOVUPS      (DX)(CX*1), Y3
+	VSHUFPS      $0xdd, 32(DX)(CX*1), Y3, Y3
+	VPERMPD      $0xd8, Y3, Y3
+	VANDPS       Y3, Y2, Y3
 	VCVTDQ2PS    Y3, Y3
-	VANDPS       2(R11)(CX*1), Y2, Y4
+	VMOVUPS      (R11)(CX*1), Y4
+	VSHUFPS      $0xdd, 32(R11)(CX*1), Y4, Y4
+	VPERMPD      $0xd8, Y4, Y4
+	VANDPS       Y4, Y2, Y4
 	VCVTDQ2PS    Y4, Y4
 	VADDPS       Y4, Y3, Y5
 	VSUBPS       Y4, Y3, Y3
-	VANDPS       2(BX)(CX*1), Y2, Y4
+	VMOVUPS      (BX)(CX*1), Y4
+	VSHUFPS      $0xdd, 32(BX)(CX*1), Y4, Y4
+	VPERMPD      $0xd8, Y4, Y4
+	VANDPS       Y4, Y2, Y4
 	VCVTDQ2PS    Y4, Y4
-	VANDPS       2(R10)(CX*1), Y2, Y6
+	VMOVUPS      (R10)(CX*1), Y6
+	VSHUFPS      $0xdd, 32(R10)(CX*1), Y6, Y6
+	VPERMPD      $0xd8, Y6, Y6
+	VANDPS       Y6, Y2, Y6
 	VCVTDQ2PS    Y6, Y6
 	VADDPS       Y6, Y4, Y7
 	VSUBPS       Y6, Y4, Y4
-	VANDPS       2(SI)(CX*1), Y2, Y6
+	VMOVUPS      (SI)(CX*1), Y6
+	VSHUFPS      $0xdd, 32(SI)(CX*1), Y6, Y6
+	VPERMPD      $0xd8, Y6, Y6
+	VANDPS       Y6, Y2, Y6
 	VCVTDQ2PS    Y6, Y6
-	VANDPS       2(R9)(CX*1), Y2, Y8
+	VMOVUPS      (R9)(CX*1), Y8
+	VSHUFPS      $0xdd, 32(R9)(CX*1), Y8, Y8
+	VPERMPD      $0xd8, Y8, Y8
+	VANDPS       Y8, Y2, Y8
 	VCVTDQ2PS    Y8, Y8
 	VADDPS       Y8, Y6, Y9
 	VSUBPS       Y8, Y6, Y6
-	VANDPS       2(DI)(CX*1), Y2, Y8
+	VMOVUPS      (DI)(CX*1), Y8
+	VSHUFPS      $0xdd, 32(DI)(CX*1), Y8, Y8
+	VPERMPD      $0xd8, Y8, Y8
+	VANDPS       Y8, Y2, Y8
 	VCVTDQ2PS    Y8, Y8
-	VANDPS       2(R8)(CX*1), Y2, Y10
+	VMOVUPS      (R8)(CX*1), Y10
+	VSHUFPS      $0xdd, 32(R8)(CX*1), Y10, Y10
+	VPERMPD      $0xd8, Y10, Y10
+	VANDPS       Y10, Y2, Y10
 	VCVTDQ2PS    Y10, Y10
 	VADDPS       Y10, Y8, Y11
 	VSUBPS       Y10, Y8, Y8
@@ -1363,17 +1420,17 @@ across:
 	VMOVUPS      Y7, 3744(AX)
 	VMOVUPS      Y14, 4320(AX)
 	ADDQ         $0x00000020, AX
-	ADDQ         $0x00000020, CX
+	ADDQ         $0x00000040, CX
 	DECQ         R12
 	JNZ          across
 	VZEROUPPER
 	RET
 
-// func shrinkAcross(work *byte, share *byte, gains *byte, thresholds *byte, vectors int)
+// func shrinkAcross(work *byte, middle *byte, gains *byte, thresholds *byte, vectors int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·shrinkAcross(SB), NOSPLIT, $0-40
 	MOVQ         work+0(FP), AX
-	MOVQ         share+8(FP), CX
+	MOVQ         middle+8(FP), CX
 	MOVQ         gains+16(FP), DX
 	MOVQ         thresholds+24(FP), BX
 	MOVQ         AX, SI
@@ -2053,9 +2110,10 @@ across:
 	VMOVUPS      Y3, 28512(AX)
 	VMULPS       Y14, Y3, Y3
 	VMOVUPS      Y3, 30560(AX)
-	VPMOVZXWD    (CX), Y3
-	VPSLLD       $0x18, Y3, Y3
-	VPSRLD       $0x18, Y3, Y3
+	VMOVUPS      (CX), Y3
+	VSHUFPS      $0x88, 32(CX), Y3, Y3
+	VPERMPD      $0xd8, Y3, Y3
+	VPSRLD       $0x10, Y3, Y3
 	VCVTDQ2PS    Y3, Y3
 	VMAXPS       Y2, Y3, Y3
 	VMOVUPS      28576(AX), Y4
@@ -3097,7 +3155,7 @@ across:
 	VMOVUPS      Y8, 22464(SI)
 	VMOVUPS      Y4, 22752(SI)
 	ADDQ         $0x00000020, SI
-	ADDQ         $0x00000010, CX
+	ADDQ         $0x00000040, CX
 	DECQ         DI
 	JNZ          across
 	VZEROUPPER

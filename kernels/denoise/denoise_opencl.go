@@ -33,7 +33,7 @@ var roughnessCL = openCL(func(c *task.Call) *task.Program {
 var levelCL = openCL(func(c *task.Call) *task.Program {
 	p := c.Program("level.cl", levelSource, "noise_level", task.Tuning{Group: [2]int{128, 1}, PerGroup: [2]int{1, 1}})
 	for name, n := range map[string]int{
-		"BINS": bins, "BIN_SHIFT": binShift, "FIRST_BIN": firstBin,
+		"BINS": bins, "BIN_SHIFT": binShift, "FIRST_BIN": firstBin, "ROOT_HALF": rootHalf, "COARSE_TO_FINE": coarseToFine,
 		"FINE_QUARTILE": fineQuartile, "COARSE_QUARTILE": coarseQuartile, "FINE_MEAN": fineMean,
 	} {
 		p.Defines.SetInt(name, n)

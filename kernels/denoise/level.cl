@@ -1,5 +1,4 @@
-// The host defines the histogram's BINS, BIN_SHIFT and FIRST_BIN, and what white
-// noise gives: FINE_QUARTILE, COARSE_QUARTILE and FINE_MEAN.
+// The host defines the constants of level.go.
 
 #define BLOCKS (IN1_EXTENT0 * IN1_EXTENT1)
 
@@ -48,8 +47,8 @@ KERNEL(noise_level) {
     }
     if (item > 0)
         return;
-    ulong fine = ((ulong)(trusted ? min(own[0], most[0]) : own[0]) << (16 - ARG_DEPTH)) / FINE_QUARTILE;
-    ulong coarse = (min((ulong)own[1], most[1] * 181UL >> 8) << (16 - ARG_DEPTH)) / COARSE_QUARTILE;
+    ulong fine = ((ulong)(trusted ? min((ulong)min(own[0], most[0]), (ulong)most[1] * COARSE_TO_FINE >> 8) : own[0]) << (16 - ARG_DEPTH)) / FINE_QUARTILE;
+    ulong coarse = (min((ulong)own[1], (ulong)most[1] * ROOT_HALF >> 8) << (16 - ARG_DEPTH)) / COARSE_QUARTILE;
     OUT(0, p)[0] = min(fine, 65535UL);
-    OUT(0, p)[1] = min(max(fine, coarse), 65535UL);
+    OUT(0, p)[1] = min(fine + (max(coarse, fine) - fine) * 3 / 2, 65535UL);
 }

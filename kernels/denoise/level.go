@@ -17,10 +17,11 @@ scaled to the standard deviation of white Gaussian noise. Blocks with no detail
 are left out, and if they are over three quarters of all, there is no noise.
 Blocks whose noise is clipped at an end of the range count one and a half times.
 
-Detail that the trusted neighbours share is texture. So fine noise is at most the
-greatest fine change from a neighbour. Coarse noise is at most the greatest coarse
-change over the square root of 2, but at least the fine noise. With no trusted
-neighbour, it equals the fine noise.`,
+Detail that the trusted neighbours share is texture. So both noises are at most
+about the greatest coarse change from one, over the square root of 2, and fine noise
+is at most the greatest fine change. Coarse noise is at least the fine noise, and
+equals it if no neighbour is trusted. What it has above that counts one and a half
+times, since such noise is stronger still at lower frequencies.`,
 	In:        []task.Port{trustPort, {Name: "roughness", Doc: "The frame's roughness against each neighbour.", Many: true}},
 	Out:       []task.Port{noisePort},
 	Params:    []task.Param{depthParam},
@@ -36,6 +37,10 @@ var depthParam = task.Param{Name: "depth", Doc: "The bits of the video's samples
 // detail, and the mean of fine detail. Coarse detail holds more of the picture,
 // so its figure is raised by a tenth.
 const fineQuartile, coarseQuartile, fineMean = 95, 49, 102
+
+// In 256ths: the part of a change that is one frame's noise, and the most fine
+// detail that noise can have for its coarse change, with a tenth to spare.
+const rootHalf, coarseToFine = 181, 425
 
 // A histogram has a bin for 0, then 64 for each octave: the leading bits of a float32.
 type histogram [bins]uint32
@@ -93,12 +98,13 @@ func referenceLevel(c *task.Call, t *task.Tile) error {
 			}
 		}
 		if trusted {
-			fine = min(fine, mostFine)
+			fine = min(fine, mostFine, mostCoarse*coarseToFine>>8)
 		}
 		fine = fine << (fullDepth - depth) / fineQuartile
-		coarse = min(coarse, mostCoarse*181>>8) << (fullDepth - depth) / coarseQuartile
+		coarse = min(coarse, mostCoarse*rootHalf>>8) << (fullDepth - depth) / coarseQuartile
+		coarse = fine + (max(coarse, fine)-fine)*3/2
 		out := stream.Row[uint16](t.Out[0], 0, 0, frame)
-		out[0], out[1] = uint16(min(fine, math.MaxUint16)), uint16(min(max(fine, coarse), math.MaxUint16))
+		out[0], out[1] = uint16(min(fine, math.MaxUint16)), uint16(min(coarse, math.MaxUint16))
 	}
 	return nil
 }

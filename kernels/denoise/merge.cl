@@ -10,11 +10,11 @@ KERNEL(merge_frames) {
     float usual = (variance.x + variance.y) * (25.0f / (SCALE * SCALE)), slope = 0.5f / usual;
 
     float8 own[8];
-    float4 weights[4], pulls[4];
+    float4 weights[4], squares[4], pulls[4];
 #pragma unroll
     for (int y = 0; y < 8; y++) {
         own[y] = convert_float8(vload8(0, IN_AT(0, p, 0, min(y, height + 3), 0)));
-        weights[y / 2] = pulls[y / 2] = 0;
+        weights[y / 2] = squares[y / 2] = pulls[y / 2] = 0;
     }
     for (int i = 3; i < INPUTS; i++) {
         if (!IN(2, p)[i - 3])
@@ -29,9 +29,10 @@ KERNEL(merge_frames) {
         for (int y = 0; y < 4; y++) {
             float8 c = d[y] * d[y] + d[y + 1] * d[y + 1] + d[y + 2] * d[y + 2] + d[y + 3] * d[y + 3] + d[y + 4] * d[y + 4];
             float4 sum = c.s0123 + c.s1234 + c.s2345 + c.s3456 + c.s4567;
-            float4 w = clamp((usual * 3 - sum) * slope, 0.0f, 1.0f);
+            float4 w = clamp((usual * 2.5f - sum) * slope, 0.0f, 1.0f);
             w = select(w * w, (float4)0, sum < usual * 0x1p-5f);
             weights[y] += w;
+            squares[y] += w * w;
             pulls[y] += w * d[y + 2].s2345;
         }
     }
@@ -40,10 +41,10 @@ KERNEL(merge_frames) {
         float4 part = 1 / (weights[y] + 1);
         float mean[4], share[4];
         vstore4(clamp((pulls[y] * part + own[y + 2].s2345) * (float)SCALE, 0.0f, 65535.0f), 0, mean);
-        vstore4(part * 255, 0, share);
+        vstore4((squares[y] + 1) * part * part * 255, 0, share);
         for (int x = 0; x < width && y < height; x++) {
-            *OUT_AT(0, p, x, y, 0) = convert_int_rte(mean[x]);
-            *OUT_AT(1, p, x, y, 0) = convert_int_rte(share[x]);
+            OUT_AT(0, p, x, y, 0)[0] = convert_int_rte(mean[x]);
+            OUT_AT(0, p, x, y, 0)[1] = convert_int_rte(share[x]);
         }
     }
 }

@@ -14,17 +14,17 @@ var Merge = &task.Task{
 
 Let D be the mean squared difference from a neighbour over the 5x5 samples around
 one, as a multiple of what noise alone gives: the sum of the two variances. The
-frame has weight 1. The neighbour has weight clamp((3 - D) / 2, 0, 1) squared,
-or 0 if D is under 1/32, since a copy of the frame brings the same noise.`,
+frame has weight 1. The neighbour has weight clamp((2.5 - D) / 2, 0, 1) squared,
+or 0 if D is under 1/32, since a copy of the frame brings the same noise.
+
+The mean is on the scale of 16 bits. The share is the part of the noise's variance
+that is left, out of 255: the sum of the squared weights over their squared sum.`,
 	In: []task.Port{
 		{Name: "frame", Doc: "A plane of 8 to 16 bits over x, y, t."},
 		noisePort, trustPort,
 		{Name: "neighbours", Doc: "Up to 16 other frames, warped onto it.", Many: true},
 	},
-	Out: []task.Port{
-		{Name: "mean", Doc: "The weighted mean, on the scale of 16 bits: u16."},
-		{Name: "share", Doc: "255 over the sum of the weights, which is the part of the noise's variance that is left: u8."},
-	},
+	Out:       []task.Port{{Name: "merged", Doc: "u16x2 for each sample: its mean and its share."}},
 	Bind:      bindMerge,
 	Reference: referenceMerge,
 	Variants:  []task.Variant{mergeCL},
@@ -40,6 +40,8 @@ const (
 	// A tile is merged in patches of at most this size.
 	patchWidth, patchHeight = 120, 20
 )
+
+var mergedElem = stream.U16.WithLanes(2)
 
 func bindMerge(c *task.Call) error {
 	var neighbours []int
@@ -57,8 +59,7 @@ func bindMerge(c *task.Call) error {
 	for range neighbours {
 		c.Read(blocks(1, mergeMargin))
 	}
-	c.Write(c.In[0].WithElem(stream.U16))
-	c.Write(c.In[0].WithElem(stream.U8))
+	c.Write(c.In[0].WithElem(mergedElem))
 	return nil
 }
 
@@ -90,7 +91,7 @@ func eachPatch(c *task.Call, t *task.Tile, visit func(p patch)) {
 	for p.frame = t.Box[2].Lo; p.frame < t.Box[2].Hi; p.frame++ {
 		fine, coarse := variances(t.In[1], p.frame)
 		usual := float32((fine + coarse) * (window * window / (p.scale * p.scale)))
-		p.ramp, p.trust = ramp{usual / 32, usual * 3, 0.5 / usual}, stream.Row[uint8](t.In[2], 0, 0, p.frame)
+		p.ramp, p.trust = ramp{usual / 32, usual * 2.5, 0.5 / usual}, stream.Row[uint8](t.In[2], 0, 0, p.frame)
 		for p.y = t.Box[1].Lo; p.y < t.Box[1].Hi; p.y += patchHeight {
 			for p.x = t.Box[0].Lo; p.x < t.Box[0].Hi; p.x += patchWidth {
 				p.width, p.height = min(t.Box[0].Hi-p.x, patchWidth), min(t.Box[1].Hi-p.y, patchHeight)
@@ -112,7 +113,7 @@ func referenceMerge(c *task.Call, t *task.Tile) error {
 }
 
 func mergePatch[T uint8 | uint16](t *task.Tile, p patch) {
-	var weights, pulls [patchHeight][patchWidth]float32
+	var weights, squares, pulls [patchHeight][patchWidth]float32
 	var differences [patchHeight + window - 1][patchWidth + window - 1]float32
 	var columns [patchWidth + window - 1]float32
 	for i, trust := range p.trust {
@@ -136,16 +137,17 @@ func mergePatch[T uint8 | uint16](t *task.Tile, p patch) {
 			for x := range p.width {
 				w := p.ramp.weight(columns[x] + columns[x+1] + columns[x+2] + columns[x+3] + columns[x+4])
 				weights[y][x] += w
+				squares[y][x] += float32(w * w)
 				pulls[y][x] += float32(w * differences[y+mergeMargin][x+mergeMargin])
 			}
 		}
 	}
 	for y := range p.height {
-		mean, share := stream.Row[uint16](t.Out[0], p.x, p.y+y, p.frame), stream.Row[uint8](t.Out[1], p.x, p.y+y, p.frame)
+		out := stream.Row[uint16](t.Out[0], p.x, p.y+y, p.frame)
 		for x, own := range stream.Row[T](t.In[0], p.x, p.y+y, p.frame)[:p.width] {
 			part := 1 / (weights[y][x] + 1)
-			mean[x] = round((float32(pulls[y][x]*part)+float32(own))*p.scale, math.MaxUint16)
-			share[x] = uint8(round(part*fullShare, fullShare))
+			out[2*x] = round((float32(pulls[y][x]*part)+float32(own))*p.scale, math.MaxUint16)
+			out[2*x+1] = round((squares[y][x]+1)*part*part*fullShare, fullShare)
 		}
 	}
 }

@@ -52,7 +52,7 @@ KERNEL(shrink) {
     position p = GROUP();
     int item = get_local_id(0);
     int pairs = 4 * min(BOX_HI(0) - p.at[0], (long)GROUP_APPS_X), height = 8 * min(BOX_HI(1) - p.at[1], (long)GROUP_APPS_Y);
-    float2 variance = variances(IN(2, p));
+    float2 variance = variances(IN(1, p));
     float pending[2][6] = {{0}};
     for (int top = 0; top < height + 6; top += 2) {
         for (int x = item; x < 2 * pairs + 12; x += GROUP_X) {
@@ -65,7 +65,7 @@ KERNEL(shrink) {
         float block[8][8];
         int mine = min(item, pairs + 2);
         EACH(v, 8) EACH(x, 8) block[v][x] = columns[v][x % 2][mine + x / 2];
-        shrink_block(block, variance, max((int)*IN_AT(1, p, 2 * mine + 4, top + 4, 0), 1), (global const float *)TABLE);
+        shrink_block(block, variance, max((int)IN_AT(0, p, 2 * mine + 4, top + 4, 0)[1], 1), (global const float *)TABLE);
         // Each column takes its blocks from left to right.
         EACH(turn, 4) {
             if (item == mine)

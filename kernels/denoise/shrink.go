@@ -17,11 +17,7 @@ multiplied by max(1 - 8 V / P, 0). V is the variance of the noise, times the sha
 at the block's middle over 255. It is that of coarse noise where the two frequencies
 add up to 4 or less, of fine noise from 10, and linear between. Each sample is the
 mean of what its 16 blocks give, so there are no seams.`,
-	In: []task.Port{
-		{Name: "mean", Doc: "A plane on the scale of 16 bits, as from merge_frames: u16 over x, y, t."},
-		{Name: "share", Doc: "The part of the noise's variance that each sample has, out of 255: u8."},
-		noisePort,
-	},
+	In:        []task.Port{{Name: "merged", Doc: "The means and shares of merge_frames: u16x2 over x, y, t."}, noisePort},
 	Out:       []task.Port{{Name: "out", Doc: "A plane of the given depth."}},
 	Params:    []task.Param{depthParam},
 	Bind:      bindShrink,
@@ -40,18 +36,14 @@ const (
 )
 
 func bindShrink(c *task.Call) error {
-	if c.In[0].Elem != stream.U16 || checkPlanes(c, 0) != nil {
-		return c.Refuse(0, "u16 over x, y and t", "pass the mean of merge_frames")
+	if c.In[0].Elem != mergedElem || len(c.In[0].Dims) != 3 {
+		return c.Refuse(0, "u16x2 over x, y and t", "pass the result of merge_frames")
 	}
-	if err := checkFrames(c, 1, stream.U8, c.In[0].Dims[0].Size, c.In[0].Dims[1].Size, "pass the share of merge_frames"); err != nil {
-		return err
-	}
-	if err := checkNoise(c, 2); err != nil {
+	if err := checkNoise(c, 1); err != nil {
 		return err
 	}
 	c.Read(blocks(side, shrinkMargin))
-	c.Read(blocks(side, shrinkMargin))
-	c.Read(wholeFrames(c.In[2]))
+	c.Read(wholeFrames(c.In[1]))
 	c.Write(c.In[0].WithElem(stream.Sample(c.Int("depth"))), side, side)
 	return nil
 }
@@ -76,7 +68,7 @@ func eachBand(c *task.Call, t *task.Tile, k *tuning, visit func(b band)) {
 	e, xs, ys := c.Out[0].Elem, t.Out[0].Box[0], t.Out[0].Box[1]
 	k.scale, k.limit = 1/float32(int(overlaps*overlaps)<<(fullDepth-e.Depth())), float32(e.Max)
 	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
-		fine, coarse := variances(t.In[2], frame)
+		fine, coarse := variances(t.In[1], frame)
 		for sum := range k.thresholds {
 			sixths := float32(min(max(10-sum, 0), 6))
 			k.thresholds[sum] = (float32(coarse*sixths) + float32(fine*(6-sixths))) * thresholdUnit
@@ -110,16 +102,17 @@ func referenceShrink(c *task.Call, t *task.Tile) error {
 		var columns, sums [stripWidth + 2*shrinkMargin]line
 		left, width := b.x-shrinkMargin, b.width+2*shrinkMargin
 		for y := range side {
-			for x, v := range stream.Row[uint16](t.In[0], left, b.y+y, b.frame)[:width] {
-				columns[x][y] = float32(v)
+			row := stream.Row[uint16](t.In[0], left, b.y+y, b.frame)
+			for x := range width {
+				columns[x][y] = float32(row[2*x])
 			}
 		}
 		for x := range width {
 			columns[x] = forward(columns[x])
 		}
-		shares := from(t.In[1], left+side/2, b.y+side/2, b.frame)
+		shares := stream.Row[uint16](t.In[0], left+side/2, b.y+side/2, b.frame)[1:]
 		for x := 0; x+side <= width; x += hop {
-			k.addBlock((*[side]line)(sums[x:]), (*[side]line)(columns[x:]), float32(max(shares[x], 1)))
+			k.addBlock((*[side]line)(sums[x:]), (*[side]line)(columns[x:]), float32(max(shares[2*x], 1)))
 		}
 		for x := range b.width {
 			column := backward(sums[shrinkMargin+x])

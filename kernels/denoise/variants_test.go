@@ -23,7 +23,7 @@ func newChain(tb testing.TB, depth, width, height, frames, neighbours int) (c ch
 	c.level = conformtest.Call(tb, denoise.Level, args, append([]stream.Type{trust}, slices.Repeat(c.roughness.Out, neighbours)...)...)
 	noise := c.level.Out[0]
 	c.merge = conformtest.Call(tb, denoise.Merge, nil, append([]stream.Type{plane, noise, trust}, slices.Repeat([]stream.Type{plane}, neighbours)...)...)
-	c.shrink = conformtest.Call(tb, denoise.Shrink, args, c.merge.Out[0], c.merge.Out[1], noise)
+	c.shrink = conformtest.Call(tb, denoise.Shrink, args, c.merge.Out[0], noise)
 	return c
 }
 

@@ -23,6 +23,7 @@ func TestDocstringsDescribeTheGraphs(t *testing.T) {
 		"histogram":   {video},
 		"compare":     {video, video},
 		"convert":     {video},
+		"denoise":     {video},
 		"interpolate": {video},
 		"motion":      {video},
 		"lookup":      {video},

@@ -71,6 +71,17 @@ func float(v vector) vector {
 	return v
 }
 
+func whole(v vector) vector {
+	VCVTPS2DQ(v, v)
+	return v
+}
+
+// join returns the bits of low and, above them, those of high.
+func join(low, high vector, bits int) vector {
+	VPSLLD(Imm(uint64(bits)), high, high)
+	return apply(VORPS, low, high)
+}
+
 func upperHalf(v vector) vector {
 	high := XMM()
 	VEXTRACTI128(Imm(1), v, high)

@@ -14,6 +14,7 @@ const (
 	differenceAt = iota * 128 * 4
 	columnAt
 	weightAt
+	squareAt
 	pullAt
 	patchRow = iota*128*4 + 2*simd.Vector
 )
@@ -47,7 +48,7 @@ func differ(size int) {
 	finish()
 }
 
-// weigh emits the adding of one neighbour to a patch's weights and pulls.
+// weigh emits the adding of one neighbour to a patch's sums.
 func weigh() {
 	TEXT("weigh", NOSPLIT, "func(rows *byte, vectors, height int, least, most, slope float32)")
 	rows := simd.Param("rows")
@@ -65,6 +66,7 @@ func weigh() {
 			VCMPPS(Imm(lessThan), least, sum, sum)
 			w = apply(VANDNPS, sum, mul(w, w))
 			VMOVUPS(add(w, row.Offset(weightAt)), row.Offset(weightAt))
+			VMOVUPS(add(mul(w, w), row.Offset(squareAt)), row.Offset(squareAt))
 			VMOVUPS(add(mul(w, row.Offset(differenceAt-2*patchRow+2*4)), row.Offset(pullAt)), row.Offset(pullAt))
 			advance(row.Base, simd.Vector)
 		})
@@ -73,30 +75,25 @@ func weigh() {
 	finish()
 }
 
-// average emits one row of both outputs, and clears its weights and pulls.
+// average emits one row of the output, and clears its sums.
 func average(size int) {
-	TEXT(fmt.Sprint("average", 8*size), NOSPLIT, "func(mean, share, row, frame *byte, vectors int, scale float32)")
-	mean, share, frame := simd.Param("mean"), simd.Param("share"), simd.Param("frame")
+	TEXT(fmt.Sprint("average", 8*size), NOSPLIT, "func(out, row, frame *byte, vectors int, scale float32)")
+	out, frame := simd.Param("out"), simd.Param("frame")
 	row := Mem{Base: simd.Param("row")}
 	scale, zero, one, full := simd.Spread("scale"), simd.Zeros(1)[0], constant(1), constant(255)
-	words := func(v vector) Op {
-		VCVTPS2DQ(v, v)
-		VPACKUSDW(upperHalf(v), v.AsX(), v.AsX())
-		return v.AsX()
-	}
+	limit := constant(65535)
 	simd.Loop("across", simd.Param("vectors"), func() {
 		part := apply(VDIVPS, one, add(one, row.Offset(weightAt)))
 		own := float(samples(size, Mem{Base: frame}))
-		VMOVDQU(words(mul(add(mul(part, row.Offset(pullAt)), own), scale)), Mem{Base: mean})
-		left := words(mul(part, full))
-		VPACKUSWB(left, left, left)
-		VMOVQ(left, Mem{Base: share})
-		VMOVUPS(zero, row.Offset(weightAt))
-		VMOVUPS(zero, row.Offset(pullAt))
+		mean := apply(VMINPS, apply(VMAXPS, mul(add(mul(part, row.Offset(pullAt)), own), scale), zero), limit)
+		share := mul(mul(mul(add(one, row.Offset(squareAt)), part), part), full)
+		VMOVDQU(join(whole(mean), whole(share), 16), Mem{Base: out})
+		for _, sum := range []int{weightAt, squareAt, pullAt} {
+			VMOVUPS(zero, row.Offset(sum))
+		}
 		advance(row.Base, simd.Vector)
 		advance(frame, lanes*size)
-		advance(mean, 2*lanes)
-		advance(share, lanes)
+		advance(out, simd.Vector)
 	})
 	finish()
 }

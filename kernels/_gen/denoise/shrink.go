@@ -35,10 +35,18 @@ func (c cursor) pending(y, parity int) Mem {
 	return Mem{Base: c.Register, Disp: pendingAt + (2*y+parity)*laneRow}
 }
 
+// everyOther loads the even or the odd ones of 16 merged samples.
+func everyOther(from Mem, parity int) vector {
+	v := load(from)
+	VSHUFPS(Imm(uint64(0b10_00_10_00+0b01_01_01_01*parity)), from.Offset(simd.Vector), v, v)
+	VPERMPD(Imm(0b11_01_10_00), v, v)
+	return v
+}
+
 // transformDown emits the vertical transform of a band's columns.
 func transformDown() {
-	TEXT("transformDown", NOSPLIT, "func(work, mean *byte, pitch, vectors int)")
-	at, pitch, rows := cursor{simd.Param("work")}, simd.Param("pitch"), []reg.Register{simd.Param("mean")}
+	TEXT("transformDown", NOSPLIT, "func(work, merged *byte, pitch, vectors int)")
+	at, pitch, rows := cursor{simd.Param("work")}, simd.Param("pitch"), []reg.Register{simd.Param("merged")}
 	for y := 1; y < side; y++ {
 		rows = append(rows, simd.Copy(rows[y-1]))
 		ADDQ(pitch, rows[y])
@@ -48,22 +56,22 @@ func transformDown() {
 	simd.Loop("across", simd.Param("vectors"), func() {
 		for parity := range 2 {
 			spectrum := t.forward(func(y int) vector {
-				return float(apply(VANDPS, low, Mem{Base: rows[y], Index: x, Scale: 1, Disp: 2 * parity}))
+				return float(apply(VANDPS, low, everyOther(Mem{Base: rows[y], Index: x, Scale: 1}, parity)))
 			})
 			for v, c := range spectrum {
 				VMOVUPS(c, at.column(v, parity))
 			}
 		}
 		advance(at.Register, simd.Vector)
-		advance(x, simd.Vector)
+		advance(x, 2*simd.Vector)
 	})
 	finish()
 }
 
 // shrinkAcross emits the horizontal transform of a band's blocks, their shrinking, and the way back.
 func shrinkAcross() {
-	TEXT("shrinkAcross", NOSPLIT, "func(work, share, gains, thresholds *byte, vectors int)")
-	work, shares := Mem{Base: simd.Param("work")}, simd.Param("share")
+	TEXT("shrinkAcross", NOSPLIT, "func(work, middle, gains, thresholds *byte, vectors int)")
+	work, middle := Mem{Base: simd.Param("work")}, simd.Param("middle")
 	gains, thresholds := Mem{Base: simd.Param("gains")}, Mem{Base: simd.Param("thresholds")}
 	at, t, one := cursor{simd.Copy(work.Base)}, newTransform(), constant(1)
 	place := func(base, v, u int) Mem {
@@ -81,9 +89,8 @@ func shrinkAcross() {
 				}
 			}
 		}
-		share := samples(2, Mem{Base: shares}) // of which the even bytes count
-		VPSLLD(Imm(24), share, share)
-		VPSRLD(Imm(24), share, share)
+		share := everyOther(Mem{Base: middle}, 0)
+		VPSRLD(Imm(16), share, share)
 		share = apply(VMAXPS, float(share), one)
 		for v := range side {
 			row := t.backward(func(u int) vector {
@@ -102,7 +109,7 @@ func shrinkAcross() {
 			}
 		}
 		advance(at.Register, simd.Vector)
-		advance(shares, 2*lanes)
+		advance(middle, 2*simd.Vector)
 	})
 	finish()
 }
@@ -131,13 +138,11 @@ func transformUp(size int) {
 					VMOVUPS(sum, at.pending(y-2, parity))
 					continue
 				}
-				done[y][parity] = apply(VMINPS, apply(VMAXPS, mul(sum, scale), simd.Zeros(1)[0]), limit)
-				VCVTPS2DQ(done[y][parity], done[y][parity])
+				done[y][parity] = whole(apply(VMINPS, apply(VMAXPS, mul(sum, scale), simd.Zeros(1)[0]), limit))
 			}
 		}
 		for y, pair := range done {
-			VPSLLD(Imm(uint64(8*size)), pair[1], pair[1])
-			both := apply(VORPS, pair[0], pair[1])
+			both := join(pair[0], pair[1], 8*size)
 			if size == 1 {
 				VPACKUSDW(upperHalf(both), both.AsX(), both.AsX())
 				VMOVDQU(both.AsX(), out.Offset(y*outRow))
