@@ -11,13 +11,20 @@ import (
 	"testing"
 
 	"github.com/accelnode/accelnode/host/client"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/kernels"
 	"github.com/accelnode/accelnode/rm/node"
 	"github.com/accelnode/accelnode/rm/node/sandbox"
 )
 
-func init() { sandbox.Register(kernels.Registry) }
+func init() {
+	sandbox.Register(func() task.Registry {
+		tasks := kernels.Registry()
+		tasks[Hazard.Name] = Hazard
+		return tasks
+	})
+}
 
 // A Node is being served, until Stop or the end of its test.
 type Node struct {

@@ -69,6 +69,7 @@ func (e *extraction) copy(from *Node) (err error) {
 		n.In, err = e.streams(from.In)
 	default:
 		e.bind(n, from)
+		e.list(n)
 	}
 	if err != nil {
 		return err
@@ -105,6 +106,18 @@ func (e *extraction) bind(n, from *Node) {
 		}
 		e.Inputs[n.Slot] = r
 	}
+}
+
+// list adds the slot of an input, with the tags of its source, so that the graph encodes.
+func (e *extraction) list(n *Node) {
+	slot := Slot{Name: n.Slot}
+	if source := e.Inputs[n.Slot]; source != nil {
+		slot.Tags = source.Layout().Tags
+	}
+	for i := range n.Types {
+		slot.Names, slot.Streams = append(slot.Names, fmt.Sprint(i)), append(slot.Streams, Stream{n, i})
+	}
+	e.Graph.Inputs = append(e.Graph.Inputs, slot)
 }
 
 // A retyped reader gives one member of another under a type that holds it.

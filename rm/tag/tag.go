@@ -58,7 +58,7 @@ func Parse(text string) (Tag, error) {
 	}
 	parts := strings.Split(text, ".")
 	signature, err := encoding.DecodeString(parts[len(parts)-1])
-	if err != nil || len(parts) < 3 || parts[0] != Prefix || len(signature) != sha256.Size {
+	if err != nil || strings.ContainsAny(text, "\r\n") || len(parts) < 3 || parts[0] != Prefix || len(signature) != sha256.Size {
 		return Tag{}, errMalformed
 	}
 	t := Tag{links: parts[1 : len(parts)-1], signature: func() []byte { return signature }}
