@@ -25,6 +25,9 @@ type Board struct {
 	Traffic func() Traffic `json:"-"`
 }
 
+// Simulated reports whether the device is a simulated board.
+func (i Info) Simulated() bool { return i.Board != nil && i.Board.Simulated }
+
 // ErrSilent means that a board is there, but does not answer.
 var ErrSilent = errors.New("the board does not answer")
 

@@ -45,8 +45,6 @@ func (c Config) boards() ([]drivers.Device, error) {
 	return append(devices, simulator), err
 }
 
-func simulated(d drivers.Device) bool { b := d.Info().Board; return b != nil && b.Simulated }
-
 // forBoards returns whether a call is one that a named board can run.
 func forBoards(candidates []place.Candidate) func(*task.Call) bool {
 	return func(c *task.Call) bool {

@@ -103,7 +103,7 @@ func (m *Manager) candidates(ctx context.Context, g *graph.Graph, discover bool)
 	}
 	var candidates []place.Candidate
 	for _, d := range devices {
-		if m.auto() && !simulated(d) || named(d) || d.Info().Kind == task.CPU || d.Info().Kind == task.Native {
+		if m.auto() && !d.Info().Simulated() || named(d) || d.Info().Kind == task.CPU || d.Info().Kind == task.Native {
 			candidates = append(candidates, place.Candidate{Device: d, Named: named(d)})
 		}
 	}
@@ -112,7 +112,7 @@ func (m *Manager) candidates(ctx context.Context, g *graph.Graph, discover bool)
 
 func picks(word string, d drivers.Device) bool {
 	info := d.Info()
-	return strings.EqualFold(word, info.Name) || strings.EqualFold(word, string(info.Kind)) && !simulated(d) ||
+	return strings.EqualFold(word, info.Name) || strings.EqualFold(word, string(info.Kind)) && !info.Simulated() ||
 		strings.EqualFold(word, "gpu") && info.GPU
 }
 

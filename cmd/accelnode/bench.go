@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/kernels"
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/bench"
 )
@@ -21,7 +23,7 @@ type benchFlags struct {
 	run               *runOptions
 	inputs            []string
 	check, json, asGo bool
-	html              string
+	html, link        string
 	time              time.Duration
 }
 
@@ -36,6 +38,7 @@ KERNEL is a task from "accelnode kernels". With none, it takes the tasks of each
 		Example: `  accelnode bench
   accelnode bench motion_search --input in.y4m -p block=8,16 --html bench.html
   accelnode bench --pack soften --on gpu
+  accelnode bench motion_search --link pcie
   accelnode bench --check --depth 8,10,16 -p search=0,16,128`,
 	}
 	f, flags := new(benchFlags), cmd.Flags()
@@ -45,6 +48,7 @@ KERNEL is a task from "accelnode kernels". With none, it takes the tasks of each
 	f.run = someRunOptions(cmd, "raw", "on", "board", "threads", "hang-limit")
 	flags.BoolVar(&f.check, "check", false, "only check, on every call that the built-in jobs make")
 	flags.DurationVar(&f.time, "time", bench.DefaultTime, "time each size for about `TIME`, and leave out sizes that take longer")
+	flags.StringVar(&f.link, "link", "", "simulate FPGA cores, and project their times for this `LINK`: fifo, uart or pcie")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.BoolVar(&f.asGo, "benchstat", false, "print the format of Go's benchmarks")
 	flags.StringVar(&f.html, "html", "", "also write a page with plots to `FILE`")
@@ -122,9 +126,17 @@ func (f *benchFlags) measure(cmd *cobra.Command, request bench.Request) (_ *benc
 	if o.Devices, err = manager.Devices(cmd.Context()); err != nil {
 		return nil, err
 	}
+	if f.link != "" || slices.ContainsFunc(o.Devices, func(d drivers.Device) bool { return d.Info().Board != nil }) {
+		request.ForCores = kernels.CoreCalls()
+	}
 	cases, err := request.Cases(cmd.Context())
 	if err != nil {
 		return nil, err
+	}
+	if f.link != "" || f.run.config.On == nil {
+		if o.Devices, err = bench.WithSimulator(o.Devices, cases, f.link); err != nil {
+			return nil, err
+		}
 	}
 	report, err := bench.Run(cmd.Context(), cases, o)
 	if showStep(""); err != nil {

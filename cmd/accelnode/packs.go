@@ -44,18 +44,22 @@ func loadPacks(cmd *cobra.Command) (task.Registry, []*pack.Pack, error) {
 }
 
 func kernelsNewCommand() *cobra.Command {
-	return &cobra.Command{
+	var hdl bool
+	cmd := &cobra.Command{
 		Use:   "new NAME",
 		Short: "Write a working kernel pack to the new folder NAME",
 		Long: `Write a working kernel pack to the new folder NAME.
 
 It has a manifest, a kernel in C and in OpenCL, a script and a README. Its task
-takes the name of the folder.`,
+takes the name of the folder. With --hdl, a Verilog core stands in for the OpenCL.`,
 		Example: "  accelnode kernels new soften\n  accelnode run soften/soften.star in.y4m -o out.y4m --pack soften",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			dir := args[0]
-			name, err := pack.Scaffold(dir, registry())
+			dir, scaffold := args[0], pack.Scaffold
+			if hdl {
+				scaffold = pack.ScaffoldHDL
+			}
+			name, err := scaffold(dir, registry())
 			if errors.Is(err, pack.ErrName) {
 				return usageError{err}
 			} else if err != nil {
@@ -66,4 +70,6 @@ takes the name of the folder.`,
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&hdl, "hdl", false, "write a core for an FPGA, in Verilog")
+	return cmd
 }

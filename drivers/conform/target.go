@@ -89,6 +89,8 @@ func move(dst drivers.Memory, to int, src drivers.Memory, from, n int) drivers.O
 type Time struct {
 	Wall time.Duration // from the first submission until the last was done
 	Busy time.Duration // as the device counts it, summed over the batches
+	// Counters are those of a board.
+	Counters drivers.Counters
 }
 
 // submit runs each list of operations as a batch, and waits for all of them.
@@ -102,6 +104,7 @@ func submit(ctx context.Context, on Target, batches ...[]drivers.Op) (t Time, er
 		select {
 		case b := <-done:
 			t.Busy, err = t.Busy+b.Busy, cmp.Or(err, b.Err)
+			t.Counters.Add(b.Counters)
 		case <-ctx.Done():
 			return Time{}, context.Cause(ctx)
 		}

@@ -18,6 +18,7 @@ const (
 type code struct {
 	prefix         string // of the variants' names
 	native, opencl *unit
+	core           *core
 	entry          string
 	scratch        expr
 	tunings        []task.Tuning
@@ -30,7 +31,7 @@ type unit struct{ file, source string }
 
 func (l *loader) readCode(t *table, of *task.Task, prefix string) *code {
 	c := &code{
-		prefix: prefix, native: l.readUnit(t, "c"), opencl: l.readUnit(t, "opencl"),
+		prefix: prefix, native: l.readUnit(t, "c"), opencl: l.readUnit(t, "opencl"), core: l.readCore(t, of),
 		entry: of.Name, scratch: t.expr("scratch", of), tolerance: t.number("tolerance"),
 	}
 	if t.has("library") {
@@ -41,8 +42,8 @@ func (l *loader) readCode(t *table, of *task.Task, prefix string) *code {
 		t.check("library", err)
 		c.native = &unit{file: path}
 	}
-	if c.native == nil && c.opencl == nil {
-		t.fail("", "%s needs a kernel: name a file with c, library or opencl", of.Name)
+	if c.native == nil && c.opencl == nil && c.core == nil {
+		t.fail("", "%s needs a kernel: name a file with c, library or opencl, or a folder with core", of.Name)
 	}
 	if t.has("entry") {
 		c.entry = t.name("entry")
@@ -103,6 +104,9 @@ func (c *code) variants() (list []task.Variant) {
 	if c.opencl != nil {
 		list = append(list, c.variant("opencl", task.OpenCL, c.opencl))
 	}
+	if c.core != nil {
+		list = append(list, c.variant("fpga", task.FPGA, nil))
+	}
 	return list
 }
 
@@ -111,6 +115,9 @@ func (c *code) variant(name string, kind task.Kind, u *unit) task.Variant {
 		s := newScope(call)
 		if err := s.unmet(c.when, call); err != nil {
 			return task.Kernel{}, err
+		}
+		if kind == task.FPGA {
+			return c.core.prepare(call, s)
 		}
 		k := task.Kernel{Program: call.Program(u.file, u.source, c.entry), Scratch: s.whole(c.scratch, 0)}
 		if k.Scratch < 0 || k.Scratch > maxScratch {

@@ -146,7 +146,7 @@ func (l *loader) addVariant(t *table) {
 	case def.Shift:
 		t.fail("task", "%s only renumbers its stream, so it runs no kernel", name)
 	case c.native != nil && def.Reference == nil:
-		t.fail("task", "%s comes from a pack, whose own C code defines it; only an OpenCL variant can be added", name)
+		t.fail("task", "%s comes from a pack, whose own C code defines it; only an OpenCL variant or a core can be added", name)
 	}
 	l.readExamples(t, def, c.tolerance)
 	l.added = append(l.added, addition{def, c.variants()})

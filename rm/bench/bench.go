@@ -142,7 +142,7 @@ func (res *Result) settle(err error) {
 }
 
 func (res *Result) reject(s Status, why string) {
-	res.Status, res.Why, res.Points, res.Capped = s, why, nil, false
+	res.Status, res.Why, res.Points, res.Projection, res.Capped = s, why, nil, nil, false
 }
 
 // condemn takes back the pass of a variant that is wrong in any call of its task.

@@ -59,6 +59,8 @@ type Request struct {
 	// Jobs supply the usual calls, by their graphs over a clip. In one with
 	// several inputs, each that is named like an output of an earlier one gets that.
 	Jobs []*script.Job
+	// ForCores are calls that suit FPGA cores, which join the usual ones.
+	ForCores []*task.Call
 	// Clips are synthesised for the jobs, unless there are Inputs.
 	Clips []Clip
 	// Inputs are the user's: one for the jobs or for every port, or one for each port.
@@ -212,6 +214,14 @@ func (r Request) casesOf(t *task.Task, chains []*chain, setting map[string]strin
 			if e.Call.Task.Name == t.Name && r.Inputs == nil {
 				cases = append(cases, Case{Call: e.Call, Data: "the example at " + e.At, example: &e, fill: e.Fill})
 			}
+		}
+	}
+	for _, c := range r.ForCores {
+		same := func(other Case) bool {
+			return other.Call.String() == c.String() && other.Call.In[0].Elem == c.In[0].Elem
+		}
+		if c.Task.Name == t.Name && r.Inputs == nil && !slices.ContainsFunc(cases, same) {
+			cases = append(cases, Case{Call: c, Data: "a generated scene", fill: func(context.Context, []stream.View) error { return nil }})
 		}
 	}
 	guessed := cases == nil && r.Inputs == nil

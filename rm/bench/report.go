@@ -63,6 +63,8 @@ type Result struct {
 	// WinsFrom is the size from which a device other than the CPU beats the
 	// baseline at every size measured.
 	WinsFrom string `json:"wins_from,omitempty"`
+	// Projection stands in for the points of a simulated board.
+	Projection *Projection `json:"projection,omitempty"`
 
 	task    *task.Task
 	subject conform.Subject
@@ -166,7 +168,11 @@ func newReport(cases []Case, o Options) *Report {
 
 func (k *Kernel) add(s conform.Subject, isReference bool) {
 	res := &Result{Variant: s.Variant.Name, Device: s.Device.Info().Name, Status: Right, task: k.from.Call.Task, subject: s}
-	if _, err := s.Variant.Prepare(k.from.Call); err != nil {
+	kernel, err := s.Variant.Prepare(k.from.Call)
+	if b := s.Device.Info().Board; b != nil && err == nil {
+		err = b.Check(kernel.Program.Core)
+	}
+	if err != nil {
 		res.Status, res.Why = Declined, err.Error()
 	} else if isReference {
 		res.Status = Reference

@@ -39,6 +39,13 @@ func (k *Kernel) time(ctx context.Context, o Options) error {
 		sizes = append(sizes, conform.Workload{Box: box, Fill: fill, Content: content})
 	}
 	for _, res := range k.Results {
+		if simulated(res.subject.Device) && res.usable() {
+			o.Progress("simulating " + k.Call)
+			if res.settle(k.project(ctx, res, sizes)); ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			continue
+		}
 		for i := 0; i < len(sizes) && res.usable() && !res.Capped; i++ {
 			o.Progress(fmt.Sprintf("timing %s, %s, at %s", k.Call, res.Name(), sizeName(c, sizes[i].Box)))
 			sample, err := res.measure(ctx, c, &sizes[i], o.Time)

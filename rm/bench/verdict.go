@@ -67,6 +67,11 @@ func (k *Kernel) Remarks() (lines []string) {
 		if says != nil {
 			lines = append(lines, res.Name()+" "+strings.Join(says, "; "))
 		}
+		if res.Projection != nil {
+			for _, line := range res.Projection.lines() {
+				lines = append(lines, res.Name()+", "+line)
+			}
+		}
 	}
 	return lines
 }
@@ -93,8 +98,10 @@ func (r *Report) verdict() string {
 	} else if parts == nil {
 		parts = append(parts, "no variant to compare with a reference")
 	}
-	if speed := r.speedVerdict(); speed != "" {
-		parts = append(parts, speed)
+	for _, speed := range []string{r.speedVerdict(), r.projectedVerdict()} {
+		if speed != "" {
+			parts = append(parts, speed)
+		}
 	}
 	return strings.Join(parts, "; ")
 }
