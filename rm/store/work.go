@@ -15,8 +15,8 @@ import (
 	"github.com/accelnode/accelnode/host/wire"
 )
 
-// A submitted job saves each output after a tenth of the time that it has run,
-// within these bounds.
+// A submitted job saves the first piece of each output, and then pauses for a
+// tenth of the time that it has run, within these bounds.
 const (
 	leastPause = 20 * time.Millisecond
 	mostPause  = 2 * time.Second
@@ -147,7 +147,7 @@ func (w *Work) Bind(ctx context.Context, reserve func(bytes int) error) (b Bindi
 		}
 		if b.Outputs[slot] = out; w.Job.ID != "" {
 			out.started = time.Now()
-			out.due = out.started.Add(leastPause)
+			out.due = out.started
 		}
 	}
 	b.Select, b.Skipped = w.rest()
