@@ -23,7 +23,7 @@ func usual(t *testing.T) (calls []*task.Call) {
 	square := stream.Array(stream.F32, 24, 24)
 	noise, trust := stream.Array(stream.U16, 2, 1, 4), stream.Array(stream.U8, 1, 1, 4)
 	inputs := map[string][]stream.Type{
-		"roughness": {plane, plane}, "noise_level": {trust, plane.WithElem(stream.U32.WithLanes(5).WithMax(1 << 24))},
+		"roughness": {plane, plane}, "noise_level": {trust, field.WithElem(stream.U32.WithLanes(6).WithMax(1 << 24))},
 		"merge_frames": {plane, noise, trust, plane}, "shrink": {plane.WithElem(stream.U16.WithLanes(2)), noise},
 		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
 		"crop": {plane}, "flip": {plane}, "transpose": {plane}, "decimate": {plane}, "concatenate": {plane, plane},

@@ -26,256 +26,269 @@ block:
 	VXORPS       Y3, Y3, Y3
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
 	MOVQ         CX, R8
 	MOVQ         DX, R9
-	VPMOVZXBW    (R8), Y6
-	ADDQ         BX, R8
 	VPMOVZXBW    (R8), Y7
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y6, Y8
-	VPMADDWD     Y1, Y7, Y9
-	VPSUBD       Y9, Y8, Y8
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMOVZXBW    (R9), Y7
-	ADDQ         SI, R9
-	VPMOVZXBW    (R9), Y9
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y7, Y10
-	VPMADDWD     Y1, Y9, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPABSD       Y8, Y9
-	VPADDD       Y9, Y2, Y2
-	VPSUBD       Y10, Y8, Y8
-	VPABSD       Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VPADDD       Y6, Y5, Y5
-	VPSUBD       Y7, Y6, Y7
 	VPMOVZXBW    (R8), Y8
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y7, Y9
+	VPMADDWD     Y1, Y8, Y10
+	VPSUBD       Y10, Y9, Y9
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMOVZXBW    (R9), Y8
+	ADDQ         SI, R9
+	VPMOVZXBW    (R9), Y10
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y8, Y11
+	VPMADDWD     Y1, Y10, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPABSD       Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPSUBD       Y11, Y9, Y9
+	VPABSD       Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPADDD       Y7, Y5, Y5
+	VPSUBD       Y8, Y7, Y8
+	VPADDD       Y8, Y6, Y6
 	VPMOVZXBW    (R8), Y9
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y8, Y10
-	VPMADDWD     Y1, Y9, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMOVZXBW    (R9), Y9
-	ADDQ         SI, R9
-	VPMOVZXBW    (R9), Y11
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y9, Y12
-	VPMADDWD     Y1, Y11, Y13
-	VPSUBD       Y13, Y12, Y12
-	VPMADDWD     Y0, Y9, Y9
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPABSD       Y10, Y11
-	VPADDD       Y11, Y2, Y2
-	VPSUBD       Y12, Y10, Y10
-	VPABSD       Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VPADDD       Y8, Y5, Y5
-	VPSUBD       Y9, Y8, Y9
-	VPSUBD       Y8, Y6, Y6
-	VPSUBD       Y9, Y7, Y7
-	VPHSUBD      Y7, Y6, Y6
-	VPABSD       Y6, Y6
-	VPADDD       Y6, Y4, Y4
-	VPMOVZXBW    (R8), Y6
+	VPMOVZXBW    (R8), Y10
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y9, Y11
+	VPMADDWD     Y1, Y10, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPMADDWD     Y0, Y9, Y9
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMOVZXBW    (R9), Y10
+	ADDQ         SI, R9
+	VPMOVZXBW    (R9), Y12
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y10, Y13
+	VPMADDWD     Y1, Y12, Y14
+	VPSUBD       Y14, Y13, Y13
+	VPMADDWD     Y0, Y10, Y10
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPABSD       Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPSUBD       Y13, Y11, Y11
+	VPABSD       Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VPADDD       Y9, Y5, Y5
+	VPSUBD       Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
+	VPSUBD       Y9, Y7, Y7
+	VPSUBD       Y10, Y8, Y8
+	VPHSUBD      Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPADDD       Y7, Y4, Y4
 	VPMOVZXBW    (R8), Y7
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y6, Y8
-	VPMADDWD     Y1, Y7, Y9
-	VPSUBD       Y9, Y8, Y8
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMOVZXBW    (R9), Y7
-	ADDQ         SI, R9
-	VPMOVZXBW    (R9), Y9
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y7, Y10
-	VPMADDWD     Y1, Y9, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPABSD       Y8, Y9
-	VPADDD       Y9, Y2, Y2
-	VPSUBD       Y10, Y8, Y8
-	VPABSD       Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VPADDD       Y6, Y5, Y5
-	VPSUBD       Y7, Y6, Y7
 	VPMOVZXBW    (R8), Y8
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y7, Y9
+	VPMADDWD     Y1, Y8, Y10
+	VPSUBD       Y10, Y9, Y9
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMOVZXBW    (R9), Y8
+	ADDQ         SI, R9
+	VPMOVZXBW    (R9), Y10
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y8, Y11
+	VPMADDWD     Y1, Y10, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPABSD       Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPSUBD       Y11, Y9, Y9
+	VPABSD       Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPADDD       Y7, Y5, Y5
+	VPSUBD       Y8, Y7, Y8
+	VPADDD       Y8, Y6, Y6
 	VPMOVZXBW    (R8), Y9
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y8, Y10
-	VPMADDWD     Y1, Y9, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMOVZXBW    (R9), Y9
-	ADDQ         SI, R9
-	VPMOVZXBW    (R9), Y11
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y9, Y12
-	VPMADDWD     Y1, Y11, Y13
-	VPSUBD       Y13, Y12, Y12
-	VPMADDWD     Y0, Y9, Y9
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPABSD       Y10, Y11
-	VPADDD       Y11, Y2, Y2
-	VPSUBD       Y12, Y10, Y10
-	VPABSD       Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VPADDD       Y8, Y5, Y5
-	VPSUBD       Y9, Y8, Y9
-	VPSUBD       Y8, Y6, Y6
-	VPSUBD       Y9, Y7, Y7
-	VPHSUBD      Y7, Y6, Y6
-	VPABSD       Y6, Y6
-	VPADDD       Y6, Y4, Y4
-	VPMOVZXBW    (R8), Y6
+	VPMOVZXBW    (R8), Y10
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y9, Y11
+	VPMADDWD     Y1, Y10, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPMADDWD     Y0, Y9, Y9
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMOVZXBW    (R9), Y10
+	ADDQ         SI, R9
+	VPMOVZXBW    (R9), Y12
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y10, Y13
+	VPMADDWD     Y1, Y12, Y14
+	VPSUBD       Y14, Y13, Y13
+	VPMADDWD     Y0, Y10, Y10
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPABSD       Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPSUBD       Y13, Y11, Y11
+	VPABSD       Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VPADDD       Y9, Y5, Y5
+	VPSUBD       Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
+	VPSUBD       Y9, Y7, Y7
+	VPSUBD       Y10, Y8, Y8
+	VPHSUBD      Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPADDD       Y7, Y4, Y4
 	VPMOVZXBW    (R8), Y7
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y6, Y8
-	VPMADDWD     Y1, Y7, Y9
-	VPSUBD       Y9, Y8, Y8
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMOVZXBW    (R9), Y7
-	ADDQ         SI, R9
-	VPMOVZXBW    (R9), Y9
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y7, Y10
-	VPMADDWD     Y1, Y9, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPABSD       Y8, Y9
-	VPADDD       Y9, Y2, Y2
-	VPSUBD       Y10, Y8, Y8
-	VPABSD       Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VPADDD       Y6, Y5, Y5
-	VPSUBD       Y7, Y6, Y7
 	VPMOVZXBW    (R8), Y8
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y7, Y9
+	VPMADDWD     Y1, Y8, Y10
+	VPSUBD       Y10, Y9, Y9
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMOVZXBW    (R9), Y8
+	ADDQ         SI, R9
+	VPMOVZXBW    (R9), Y10
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y8, Y11
+	VPMADDWD     Y1, Y10, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPABSD       Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPSUBD       Y11, Y9, Y9
+	VPABSD       Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPADDD       Y7, Y5, Y5
+	VPSUBD       Y8, Y7, Y8
+	VPADDD       Y8, Y6, Y6
 	VPMOVZXBW    (R8), Y9
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y8, Y10
-	VPMADDWD     Y1, Y9, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMOVZXBW    (R9), Y9
-	ADDQ         SI, R9
-	VPMOVZXBW    (R9), Y11
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y9, Y12
-	VPMADDWD     Y1, Y11, Y13
-	VPSUBD       Y13, Y12, Y12
-	VPMADDWD     Y0, Y9, Y9
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPABSD       Y10, Y11
-	VPADDD       Y11, Y2, Y2
-	VPSUBD       Y12, Y10, Y10
-	VPABSD       Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VPADDD       Y8, Y5, Y5
-	VPSUBD       Y9, Y8, Y9
-	VPSUBD       Y8, Y6, Y6
-	VPSUBD       Y9, Y7, Y7
-	VPHSUBD      Y7, Y6, Y6
-	VPABSD       Y6, Y6
-	VPADDD       Y6, Y4, Y4
-	VPMOVZXBW    (R8), Y6
+	VPMOVZXBW    (R8), Y10
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y9, Y11
+	VPMADDWD     Y1, Y10, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPMADDWD     Y0, Y9, Y9
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMOVZXBW    (R9), Y10
+	ADDQ         SI, R9
+	VPMOVZXBW    (R9), Y12
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y10, Y13
+	VPMADDWD     Y1, Y12, Y14
+	VPSUBD       Y14, Y13, Y13
+	VPMADDWD     Y0, Y10, Y10
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPABSD       Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPSUBD       Y13, Y11, Y11
+	VPABSD       Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VPADDD       Y9, Y5, Y5
+	VPSUBD       Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
+	VPSUBD       Y9, Y7, Y7
+	VPSUBD       Y10, Y8, Y8
+	VPHSUBD      Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPADDD       Y7, Y4, Y4
 	VPMOVZXBW    (R8), Y7
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y6, Y8
-	VPMADDWD     Y1, Y7, Y9
-	VPSUBD       Y9, Y8, Y8
-	VPMADDWD     Y0, Y6, Y6
-	VPMADDWD     Y0, Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMOVZXBW    (R9), Y7
-	ADDQ         SI, R9
-	VPMOVZXBW    (R9), Y9
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y7, Y10
-	VPMADDWD     Y1, Y9, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPABSD       Y8, Y9
-	VPADDD       Y9, Y2, Y2
-	VPSUBD       Y10, Y8, Y8
-	VPABSD       Y8, Y8
-	VPADDD       Y8, Y3, Y3
-	VPADDD       Y6, Y5, Y5
-	VPSUBD       Y7, Y6, Y7
 	VPMOVZXBW    (R8), Y8
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y7, Y9
+	VPMADDWD     Y1, Y8, Y10
+	VPSUBD       Y10, Y9, Y9
+	VPMADDWD     Y0, Y7, Y7
+	VPMADDWD     Y0, Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMOVZXBW    (R9), Y8
+	ADDQ         SI, R9
+	VPMOVZXBW    (R9), Y10
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y8, Y11
+	VPMADDWD     Y1, Y10, Y12
+	VPSUBD       Y12, Y11, Y11
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPABSD       Y9, Y10
+	VPADDD       Y10, Y2, Y2
+	VPSUBD       Y11, Y9, Y9
+	VPABSD       Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPADDD       Y7, Y5, Y5
+	VPSUBD       Y8, Y7, Y8
+	VPADDD       Y8, Y6, Y6
 	VPMOVZXBW    (R8), Y9
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y8, Y10
+	VPMOVZXBW    (R8), Y10
+	ADDQ         BX, R8
 	VPMADDWD     Y1, Y9, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y1, Y10, Y12
+	VPSUBD       Y12, Y11, Y11
 	VPMADDWD     Y0, Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMOVZXBW    (R9), Y9
+	VPMADDWD     Y0, Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPMOVZXBW    (R9), Y10
 	ADDQ         SI, R9
-	VPMOVZXBW    (R9), Y11
+	VPMOVZXBW    (R9), Y12
 	ADDQ         SI, R9
-	VPMADDWD     Y1, Y9, Y12
-	VPMADDWD     Y1, Y11, Y13
-	VPSUBD       Y13, Y12, Y12
-	VPMADDWD     Y0, Y9, Y9
-	VPMADDWD     Y0, Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VPABSD       Y10, Y11
-	VPADDD       Y11, Y2, Y2
-	VPSUBD       Y12, Y10, Y10
-	VPABSD       Y10, Y10
-	VPADDD       Y10, Y3, Y3
-	VPADDD       Y8, Y5, Y5
-	VPSUBD       Y9, Y8, Y9
-	VPSUBD       Y8, Y6, Y6
+	VPMADDWD     Y1, Y10, Y13
+	VPMADDWD     Y1, Y12, Y14
+	VPSUBD       Y14, Y13, Y13
+	VPMADDWD     Y0, Y10, Y10
+	VPMADDWD     Y0, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPABSD       Y11, Y12
+	VPADDD       Y12, Y2, Y2
+	VPSUBD       Y13, Y11, Y11
+	VPABSD       Y11, Y11
+	VPADDD       Y11, Y3, Y3
+	VPADDD       Y9, Y5, Y5
+	VPSUBD       Y10, Y9, Y10
+	VPADDD       Y10, Y6, Y6
 	VPSUBD       Y9, Y7, Y7
-	VPHSUBD      Y7, Y6, Y6
-	VPABSD       Y6, Y6
-	VPADDD       Y6, Y4, Y4
+	VPSUBD       Y10, Y8, Y8
+	VPHSUBD      Y8, Y7, Y7
+	VPABSD       Y7, Y7
+	VPADDD       Y7, Y4, Y4
 	VPHADDD      Y3, Y2, Y2
 	VPHADDD      Y4, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPADDD       X3, X2, X2
-	VPSHUFD      $0xd8, X2, X2
-	VMOVDQU      X2, (AX)
-	VEXTRACTI128 $0x01, Y5, X2
-	VPADDD       X2, X5, X5
-	VPHADDD      X5, X5, X5
-	VPHADDD      X5, X5, X5
-	VMOVD        X5, 16(AX)
-	ADDQ         $0x00000014, AX
+	VPHADDD      Y6, Y5, Y3
+	VPHADDD      Y5, Y3, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VPADDD       X4, X2, X2
+	VEXTRACTI128 $0x01, Y3, X4
+	VPADDD       X4, X3, X3
+	VPABSD       X3, X3
+	VPEXTRD      $0x00, X2, (AX)
+	VPEXTRD      $0x02, X2, 4(AX)
+	VPEXTRD      $0x00, X3, 8(AX)
+	VPEXTRD      $0x01, X2, 12(AX)
+	VPEXTRD      $0x03, X2, 16(AX)
+	VPEXTRD      $0x01, X3, 20(AX)
+	ADDQ         $0x00000018, AX
 	ADDQ         $0x00000010, CX
 	ADDQ         $0x00000010, DX
 	DECQ         DI
@@ -613,257 +626,273 @@ block:
 	VXORPS       Y4, Y4, Y4
 	VXORPS       Y5, Y5, Y5
 	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
 	MOVQ         CX, R8
 	MOVQ         DX, R9
-	VPXOR        (R8), Y2, Y7
-	ADDQ         BX, R8
 	VPXOR        (R8), Y2, Y8
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y7, Y9
-	VPMADDWD     Y1, Y8, Y10
-	VPSUBD       Y10, Y9, Y9
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPXOR        (R9), Y2, Y8
-	ADDQ         SI, R9
-	VPXOR        (R9), Y2, Y10
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y8, Y11
-	VPMADDWD     Y1, Y10, Y12
-	VPSUBD       Y12, Y11, Y11
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPABSD       Y9, Y10
-	VPADDD       Y10, Y3, Y3
-	VPSUBD       Y11, Y9, Y9
-	VPABSD       Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPADDD       Y7, Y6, Y6
-	VPSUBD       Y8, Y7, Y8
 	VPXOR        (R8), Y2, Y9
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y8, Y10
+	VPMADDWD     Y1, Y9, Y11
+	VPSUBD       Y11, Y10, Y10
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPXOR        (R9), Y2, Y9
+	ADDQ         SI, R9
+	VPXOR        (R9), Y2, Y11
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y9, Y12
+	VPMADDWD     Y1, Y11, Y13
+	VPSUBD       Y13, Y12, Y12
+	VPMADDWD     Y0, Y9, Y9
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y9, Y9
+	VPABSD       Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VPSUBD       Y12, Y10, Y10
+	VPABSD       Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPADDD       Y8, Y6, Y6
+	VPSUBD       Y9, Y8, Y9
+	VPADDD       Y9, Y7, Y7
 	VPXOR        (R8), Y2, Y10
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y9, Y11
-	VPMADDWD     Y1, Y10, Y12
-	VPSUBD       Y12, Y11, Y11
-	VPMADDWD     Y0, Y9, Y9
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPXOR        (R9), Y2, Y10
-	ADDQ         SI, R9
-	VPXOR        (R9), Y2, Y12
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y10, Y13
-	VPMADDWD     Y1, Y12, Y14
-	VPSUBD       Y14, Y13, Y13
-	VPMADDWD     Y0, Y10, Y10
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y10, Y10
-	VPABSD       Y11, Y12
-	VPADDD       Y12, Y3, Y3
-	VPSUBD       Y13, Y11, Y11
-	VPABSD       Y11, Y11
-	VPADDD       Y11, Y4, Y4
-	VPADDD       Y9, Y6, Y6
-	VPSUBD       Y10, Y9, Y10
-	VPSUBD       Y9, Y7, Y7
-	VPSUBD       Y10, Y8, Y8
-	VPHSUBD      Y8, Y7, Y7
-	VPABSD       Y7, Y7
-	VPADDD       Y7, Y5, Y5
-	VPXOR        (R8), Y2, Y7
+	VPXOR        (R8), Y2, Y11
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y10, Y12
+	VPMADDWD     Y1, Y11, Y13
+	VPSUBD       Y13, Y12, Y12
+	VPMADDWD     Y0, Y10, Y10
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y10, Y10
+	VPXOR        (R9), Y2, Y11
+	ADDQ         SI, R9
+	VPXOR        (R9), Y2, Y13
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y11, Y14
+	VPMADDWD     Y1, Y13, Y15
+	VPSUBD       Y15, Y14, Y14
+	VPMADDWD     Y0, Y11, Y11
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPABSD       Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	VPSUBD       Y14, Y12, Y12
+	VPABSD       Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPADDD       Y10, Y6, Y6
+	VPSUBD       Y11, Y10, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSUBD       Y10, Y8, Y8
+	VPSUBD       Y11, Y9, Y9
+	VPHSUBD      Y9, Y8, Y8
+	VPABSD       Y8, Y8
+	VPADDD       Y8, Y5, Y5
 	VPXOR        (R8), Y2, Y8
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y7, Y9
-	VPMADDWD     Y1, Y8, Y10
-	VPSUBD       Y10, Y9, Y9
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPXOR        (R9), Y2, Y8
-	ADDQ         SI, R9
-	VPXOR        (R9), Y2, Y10
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y8, Y11
-	VPMADDWD     Y1, Y10, Y12
-	VPSUBD       Y12, Y11, Y11
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPABSD       Y9, Y10
-	VPADDD       Y10, Y3, Y3
-	VPSUBD       Y11, Y9, Y9
-	VPABSD       Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPADDD       Y7, Y6, Y6
-	VPSUBD       Y8, Y7, Y8
 	VPXOR        (R8), Y2, Y9
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y8, Y10
+	VPMADDWD     Y1, Y9, Y11
+	VPSUBD       Y11, Y10, Y10
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPXOR        (R9), Y2, Y9
+	ADDQ         SI, R9
+	VPXOR        (R9), Y2, Y11
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y9, Y12
+	VPMADDWD     Y1, Y11, Y13
+	VPSUBD       Y13, Y12, Y12
+	VPMADDWD     Y0, Y9, Y9
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y9, Y9
+	VPABSD       Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VPSUBD       Y12, Y10, Y10
+	VPABSD       Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPADDD       Y8, Y6, Y6
+	VPSUBD       Y9, Y8, Y9
+	VPADDD       Y9, Y7, Y7
 	VPXOR        (R8), Y2, Y10
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y9, Y11
-	VPMADDWD     Y1, Y10, Y12
-	VPSUBD       Y12, Y11, Y11
-	VPMADDWD     Y0, Y9, Y9
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPXOR        (R9), Y2, Y10
-	ADDQ         SI, R9
-	VPXOR        (R9), Y2, Y12
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y10, Y13
-	VPMADDWD     Y1, Y12, Y14
-	VPSUBD       Y14, Y13, Y13
-	VPMADDWD     Y0, Y10, Y10
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y10, Y10
-	VPABSD       Y11, Y12
-	VPADDD       Y12, Y3, Y3
-	VPSUBD       Y13, Y11, Y11
-	VPABSD       Y11, Y11
-	VPADDD       Y11, Y4, Y4
-	VPADDD       Y9, Y6, Y6
-	VPSUBD       Y10, Y9, Y10
-	VPSUBD       Y9, Y7, Y7
-	VPSUBD       Y10, Y8, Y8
-	VPHSUBD      Y8, Y7, Y7
-	VPABSD       Y7, Y7
-	VPADDD       Y7, Y5, Y5
-	VPXOR        (R8), Y2, Y7
+	VPXOR        (R8), Y2, Y11
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y10, Y12
+	VPMADDWD     Y1, Y11, Y13
+	VPSUBD       Y13, Y12, Y12
+	VPMADDWD     Y0, Y10, Y10
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y10, Y10
+	VPXOR        (R9), Y2, Y11
+	ADDQ         SI, R9
+	VPXOR        (R9), Y2, Y13
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y11, Y14
+	VPMADDWD     Y1, Y13, Y15
+	VPSUBD       Y15, Y14, Y14
+	VPMADDWD     Y0, Y11, Y11
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPABSD       Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	VPSUBD       Y14, Y12, Y12
+	VPABSD       Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPADDD       Y10, Y6, Y6
+	VPSUBD       Y11, Y10, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSUBD       Y10, Y8, Y8
+	VPSUBD       Y11, Y9, Y9
+	VPHSUBD      Y9, Y8, Y8
+	VPABSD       Y8, Y8
+	VPADDD       Y8, Y5, Y5
 	VPXOR        (R8), Y2, Y8
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y7, Y9
-	VPMADDWD     Y1, Y8, Y10
-	VPSUBD       Y10, Y9, Y9
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPXOR        (R9), Y2, Y8
-	ADDQ         SI, R9
-	VPXOR        (R9), Y2, Y10
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y8, Y11
-	VPMADDWD     Y1, Y10, Y12
-	VPSUBD       Y12, Y11, Y11
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPABSD       Y9, Y10
-	VPADDD       Y10, Y3, Y3
-	VPSUBD       Y11, Y9, Y9
-	VPABSD       Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPADDD       Y7, Y6, Y6
-	VPSUBD       Y8, Y7, Y8
 	VPXOR        (R8), Y2, Y9
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y8, Y10
+	VPMADDWD     Y1, Y9, Y11
+	VPSUBD       Y11, Y10, Y10
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPXOR        (R9), Y2, Y9
+	ADDQ         SI, R9
+	VPXOR        (R9), Y2, Y11
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y9, Y12
+	VPMADDWD     Y1, Y11, Y13
+	VPSUBD       Y13, Y12, Y12
+	VPMADDWD     Y0, Y9, Y9
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y9, Y9
+	VPABSD       Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VPSUBD       Y12, Y10, Y10
+	VPABSD       Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPADDD       Y8, Y6, Y6
+	VPSUBD       Y9, Y8, Y9
+	VPADDD       Y9, Y7, Y7
 	VPXOR        (R8), Y2, Y10
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y9, Y11
-	VPMADDWD     Y1, Y10, Y12
-	VPSUBD       Y12, Y11, Y11
-	VPMADDWD     Y0, Y9, Y9
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPXOR        (R9), Y2, Y10
-	ADDQ         SI, R9
-	VPXOR        (R9), Y2, Y12
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y10, Y13
-	VPMADDWD     Y1, Y12, Y14
-	VPSUBD       Y14, Y13, Y13
-	VPMADDWD     Y0, Y10, Y10
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y10, Y10
-	VPABSD       Y11, Y12
-	VPADDD       Y12, Y3, Y3
-	VPSUBD       Y13, Y11, Y11
-	VPABSD       Y11, Y11
-	VPADDD       Y11, Y4, Y4
-	VPADDD       Y9, Y6, Y6
-	VPSUBD       Y10, Y9, Y10
-	VPSUBD       Y9, Y7, Y7
-	VPSUBD       Y10, Y8, Y8
-	VPHSUBD      Y8, Y7, Y7
-	VPABSD       Y7, Y7
-	VPADDD       Y7, Y5, Y5
-	VPXOR        (R8), Y2, Y7
+	VPXOR        (R8), Y2, Y11
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y10, Y12
+	VPMADDWD     Y1, Y11, Y13
+	VPSUBD       Y13, Y12, Y12
+	VPMADDWD     Y0, Y10, Y10
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y10, Y10
+	VPXOR        (R9), Y2, Y11
+	ADDQ         SI, R9
+	VPXOR        (R9), Y2, Y13
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y11, Y14
+	VPMADDWD     Y1, Y13, Y15
+	VPSUBD       Y15, Y14, Y14
+	VPMADDWD     Y0, Y11, Y11
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPABSD       Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	VPSUBD       Y14, Y12, Y12
+	VPABSD       Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPADDD       Y10, Y6, Y6
+	VPSUBD       Y11, Y10, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSUBD       Y10, Y8, Y8
+	VPSUBD       Y11, Y9, Y9
+	VPHSUBD      Y9, Y8, Y8
+	VPABSD       Y8, Y8
+	VPADDD       Y8, Y5, Y5
 	VPXOR        (R8), Y2, Y8
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y7, Y9
-	VPMADDWD     Y1, Y8, Y10
-	VPSUBD       Y10, Y9, Y9
-	VPMADDWD     Y0, Y7, Y7
-	VPMADDWD     Y0, Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPXOR        (R9), Y2, Y8
-	ADDQ         SI, R9
-	VPXOR        (R9), Y2, Y10
-	ADDQ         SI, R9
-	VPMADDWD     Y1, Y8, Y11
-	VPMADDWD     Y1, Y10, Y12
-	VPSUBD       Y12, Y11, Y11
-	VPMADDWD     Y0, Y8, Y8
-	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPABSD       Y9, Y10
-	VPADDD       Y10, Y3, Y3
-	VPSUBD       Y11, Y9, Y9
-	VPABSD       Y9, Y9
-	VPADDD       Y9, Y4, Y4
-	VPADDD       Y7, Y6, Y6
-	VPSUBD       Y8, Y7, Y8
 	VPXOR        (R8), Y2, Y9
 	ADDQ         BX, R8
+	VPMADDWD     Y1, Y8, Y10
+	VPMADDWD     Y1, Y9, Y11
+	VPSUBD       Y11, Y10, Y10
+	VPMADDWD     Y0, Y8, Y8
+	VPMADDWD     Y0, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPXOR        (R9), Y2, Y9
+	ADDQ         SI, R9
+	VPXOR        (R9), Y2, Y11
+	ADDQ         SI, R9
+	VPMADDWD     Y1, Y9, Y12
+	VPMADDWD     Y1, Y11, Y13
+	VPSUBD       Y13, Y12, Y12
+	VPMADDWD     Y0, Y9, Y9
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y9, Y9
+	VPABSD       Y10, Y11
+	VPADDD       Y11, Y3, Y3
+	VPSUBD       Y12, Y10, Y10
+	VPABSD       Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VPADDD       Y8, Y6, Y6
+	VPSUBD       Y9, Y8, Y9
+	VPADDD       Y9, Y7, Y7
 	VPXOR        (R8), Y2, Y10
 	ADDQ         BX, R8
-	VPMADDWD     Y1, Y9, Y11
+	VPXOR        (R8), Y2, Y11
+	ADDQ         BX, R8
 	VPMADDWD     Y1, Y10, Y12
-	VPSUBD       Y12, Y11, Y11
-	VPMADDWD     Y0, Y9, Y9
+	VPMADDWD     Y1, Y11, Y13
+	VPSUBD       Y13, Y12, Y12
 	VPMADDWD     Y0, Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPXOR        (R9), Y2, Y10
+	VPMADDWD     Y0, Y11, Y11
+	VPADDD       Y11, Y10, Y10
+	VPXOR        (R9), Y2, Y11
 	ADDQ         SI, R9
-	VPXOR        (R9), Y2, Y12
+	VPXOR        (R9), Y2, Y13
 	ADDQ         SI, R9
-	VPMADDWD     Y1, Y10, Y13
-	VPMADDWD     Y1, Y12, Y14
-	VPSUBD       Y14, Y13, Y13
-	VPMADDWD     Y0, Y10, Y10
-	VPMADDWD     Y0, Y12, Y12
-	VPADDD       Y12, Y10, Y10
-	VPABSD       Y11, Y12
-	VPADDD       Y12, Y3, Y3
-	VPSUBD       Y13, Y11, Y11
-	VPABSD       Y11, Y11
-	VPADDD       Y11, Y4, Y4
-	VPADDD       Y9, Y6, Y6
-	VPSUBD       Y10, Y9, Y10
-	VPSUBD       Y9, Y7, Y7
+	VPMADDWD     Y1, Y11, Y14
+	VPMADDWD     Y1, Y13, Y15
+	VPSUBD       Y15, Y14, Y14
+	VPMADDWD     Y0, Y11, Y11
+	VPMADDWD     Y0, Y13, Y13
+	VPADDD       Y13, Y11, Y11
+	VPABSD       Y12, Y13
+	VPADDD       Y13, Y3, Y3
+	VPSUBD       Y14, Y12, Y12
+	VPABSD       Y12, Y12
+	VPADDD       Y12, Y4, Y4
+	VPADDD       Y10, Y6, Y6
+	VPSUBD       Y11, Y10, Y11
+	VPADDD       Y11, Y7, Y7
 	VPSUBD       Y10, Y8, Y8
-	VPHSUBD      Y8, Y7, Y7
-	VPABSD       Y7, Y7
-	VPADDD       Y7, Y5, Y5
+	VPSUBD       Y11, Y9, Y9
+	VPHSUBD      Y9, Y8, Y8
+	VPABSD       Y8, Y8
+	VPADDD       Y8, Y5, Y5
 	VPHADDD      Y4, Y3, Y3
 	VPHADDD      Y5, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPADDD       X4, X3, X3
-	VPSHUFD      $0xd8, X3, X3
-	VMOVDQU      X3, (AX)
-	VEXTRACTI128 $0x01, Y6, X3
-	VPADDD       X3, X6, X6
-	VPHADDD      X6, X6, X6
-	VPHADDD      X6, X6, X6
-	VMOVD        X6, 16(AX)
-	ADDL         $0x00800000, 16(AX)
-	ADDQ         $0x00000014, AX
+	VPHADDD      Y7, Y6, Y4
+	VPHADDD      Y6, Y4, Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VPADDD       X5, X3, X3
+	VEXTRACTI128 $0x01, Y4, X5
+	VPADDD       X5, X4, X4
+	MOVQ         $0x0000000000800000, R8
+	VMOVQ        R8, X5
+	VPBROADCASTQ X5, Y5
+	VPADDD       X5, X4, X4
+	VPABSD       X4, X4
+	VPEXTRD      $0x00, X3, (AX)
+	VPEXTRD      $0x02, X3, 4(AX)
+	VPEXTRD      $0x00, X4, 8(AX)
+	VPEXTRD      $0x01, X3, 12(AX)
+	VPEXTRD      $0x03, X3, 16(AX)
+	VPEXTRD      $0x01, X4, 20(AX)
+	ADDQ         $0x00000018, AX
 	ADDQ         $0x00000020, CX
 	ADDQ         $0x00000020, DX
 	DECQ         DI

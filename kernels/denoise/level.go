@@ -17,11 +17,12 @@ scaled to the standard deviation of white Gaussian noise. Blocks with no detail
 are left out, and if they are over three quarters of all, there is no noise.
 Blocks whose noise is clipped at an end of the range count one and a half times.
 
-Detail that the trusted neighbours share is texture. So both noises are at most
-about the greatest coarse change from one, over the square root of 2, and fine noise
-is at most the greatest fine change. Coarse noise is at least the fine noise, and
-equals it if no neighbour is trusted. What it has above that counts one and a half
-times, since such noise is stronger still at lower frequencies.`,
+Detail that the trusted neighbours share is texture. So fine noise is at most the
+greatest fine change from one, and about the greatest coarse change over the square
+root of 2. Coarse noise is at most the latter, among the neighbours that match: those
+whose blocks' sums change by no more than a third of their coarse change. It is at
+least the fine noise, and what it has above that counts one and a half times, since
+such noise is stronger still at lower frequencies.`,
 	In:        []task.Port{trustPort, {Name: "roughness", Doc: "The frame's roughness against each neighbour.", Many: true}},
 	Out:       []task.Port{noisePort},
 	Params:    []task.Param{depthParam},
@@ -72,7 +73,7 @@ func bindLevel(c *task.Call) error {
 	for i, in := range c.In[1:] {
 		const remedy = "pass results of roughness for one plane"
 		if len(in.Dims) != 3 {
-			return c.Refuse(i+1, "u32x5 over x, y and t", remedy)
+			return c.Refuse(i+1, "u32x6 over x, y and t", remedy)
 		}
 		if err := checkFrames(c, i+1, roughElem, c.In[1].Dims[0].Size, c.In[1].Dims[1].Size, remedy); err != nil {
 			return err
@@ -88,20 +89,25 @@ func bindLevel(c *task.Call) error {
 func referenceLevel(c *task.Call, t *task.Tile) error {
 	depth := c.Int("depth")
 	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
-		fine, coarse := quartiles(t.In[1], frame, ownFine, depth)
 		var trusted bool
-		var mostFine, mostCoarse uint64
+		var mostFine, mostCoarse, matched uint64
 		for i, trust := range stream.Row[uint8](t.In[0], 0, 0, frame) {
-			if trust != 0 {
-				f, c := quartiles(t.In[1+i], frame, changeFine, depth)
-				trusted, mostFine, mostCoarse = true, max(mostFine, f), max(mostCoarse, c)
+			if trust == 0 {
+				continue
+			}
+			change := quartiles(t.In[1+i], frame, measures, depth)
+			trusted, mostFine, mostCoarse = true, max(mostFine, change[fineDetail]), max(mostCoarse, change[coarseDetail])
+			if 3*change[blockSum] <= change[coarseDetail] {
+				matched = max(matched, change[coarseDetail])
 			}
 		}
+		own := quartiles(t.In[1], frame, 0, depth)
+		fine := own[fineDetail]
 		if trusted {
 			fine = min(fine, mostFine, mostCoarse*coarseToFine>>8)
 		}
 		fine = fine << (fullDepth - depth) / fineQuartile
-		coarse = min(coarse, mostCoarse*rootHalf>>8) << (fullDepth - depth) / coarseQuartile
+		coarse := min(own[coarseDetail], matched*rootHalf>>8) << (fullDepth - depth) / coarseQuartile
 		coarse = fine + (max(coarse, fine)-fine)*3/2
 		out := stream.Row[uint16](t.Out[0], 0, 0, frame)
 		out[0], out[1] = uint16(min(fine, math.MaxUint16)), uint16(min(coarse, math.MaxUint16))
@@ -109,28 +115,31 @@ func referenceLevel(c *task.Call, t *task.Tile) error {
 	return nil
 }
 
-// quartiles returns those of a frame's lane of fine detail, and of the coarse one after it.
-func quartiles(rough stream.View, frame, lane, depth int) (fine, coarse uint64) {
+// quartiles returns those of the measures that start at a lane, over a frame.
+func quartiles(rough stream.View, frame, lane, depth int) (q [measures]uint64) {
 	const area = roughSide * roughSide
-	var fines, coarses histogram
+	var counts [measures]histogram
 	var counted uint32
 	top := int64(area<<depth - area)
 	for y := range rough.Box[1].Hi {
-		for b := stream.Row[uint32](rough, 0, y, frame); len(b) > 0; b = b[roughLanes:] {
-			if b[ownFine]|b[ownCoarse] == 0 {
+		for b := stream.Row[uint32](rough, 0, y, frame); len(b) > 0; b = b[2*measures:] {
+			if b[fineDetail]|b[coarseDetail] == 0 {
 				continue
 			}
 			halves := uint32(2)
-			if room := min(int64(b[blockSum]), top-int64(b[blockSum])); room*fineMean < int64(b[ownFine])*area {
+			if room := min(int64(b[blockSum]), top-int64(b[blockSum])); room*fineMean < int64(b[fineDetail])*area {
 				halves = 3
 			}
-			fines.add(b[lane] * halves / 2)
-			coarses.add(b[lane+1] * halves / 2)
+			for i := range counts {
+				counts[i].add(b[lane+i] * halves / 2)
+			}
 			counted++
 		}
 	}
-	if 4*int(counted) < rough.Box[:2].Volume() {
-		return 0, 0
+	if 4*int(counted) >= rough.Box[:2].Volume() {
+		for i := range counts {
+			q[i] = counts[i].quartile(counted)
+		}
 	}
-	return fines.quartile(counted), coarses.quartile(counted)
+	return q
 }

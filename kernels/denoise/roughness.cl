@@ -4,7 +4,7 @@ KERNEL(roughness) {
     if (!INSIDE(p))
         return;
     uint2 fine = 0, coarse = 0;
-    uint sum = 0;
+    int2 sum = 0;
     for (int square = 0; square < 16; square++) {
         int2 large = 0;
         for (int corner = 0; corner < 4; corner++) {
@@ -18,10 +18,10 @@ KERNEL(roughness) {
             }
             fine += abs(small);
             large += corner % 3 ? -total : total;
-            sum += total.x;
+            sum += total;
         }
         coarse += abs(large);
     }
-    vstore4((uint4)(fine.x, coarse.x, fine.y, coarse.y), 0, OUT(0, p));
-    OUT(0, p)[4] = sum;
+    vstore3((uint3)(fine.x, coarse.x, sum.x), 0, OUT(0, p));
+    vstore3((uint3)(fine.y, coarse.y, abs(sum.y)), 1, OUT(0, p));
 }

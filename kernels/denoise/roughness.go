@@ -12,13 +12,13 @@ var Roughness = &task.Task{
 
 Cut the block into squares of 2x2 samples, each with corners a, b, c and d in
 raster order. Its fine detail is the sum of |a - b - c + d|. Its coarse detail is
-the same for squares of 4x4, whose corners are sums of 2x2. The five lanes are the
-fine and coarse detail of frame, those of frame - neighbour, and the sum of frame.`,
+the same for squares of 4x4, whose corners are sums of 2x2. The six lanes are the
+fine detail, coarse detail and absolute sum of frame, then of frame - neighbour.`,
 	In: []task.Port{
 		{Name: "frame", Doc: "A plane of 8 to 16 bits over x, y, t."},
 		{Name: "neighbour", Doc: "Another frame, warped onto it."},
 	},
-	Out:       []task.Port{{Name: "roughness", Doc: "u32x5 for each block."}},
+	Out:       []task.Port{{Name: "roughness", Doc: "u32x6 for each block."}},
 	Bind:      bindRoughness,
 	Reference: referenceRoughness,
 	Variants:  []task.Variant{roughnessCL},
@@ -27,18 +27,16 @@ fine and coarse detail of frame, those of frame - neighbour, and the sum of fram
 
 const roughSide = 16
 
-// The lanes of a block's roughness.
+// The measures of a block. Its lanes have those of the frame, then those of the change.
 const (
-	ownFine = iota
-	ownCoarse
-	changeFine
-	changeCoarse
+	fineDetail = iota
+	coarseDetail
 	blockSum
-	roughLanes
+	measures
 )
 
 // roughElem's limit is what a difference of 16-bit frames can reach.
-var roughElem = stream.U32.WithLanes(roughLanes).WithMax(roughSide * roughSide << fullDepth)
+var roughElem = stream.U32.WithLanes(2 * measures).WithMax(roughSide * roughSide << fullDepth)
 
 func bindRoughness(c *task.Call) error {
 	if err := checkPlanes(c, 0, 1); err != nil {
@@ -70,20 +68,26 @@ func measureBlocks[T uint8 | uint16](t *task.Tile) {
 	var at [3]int
 	for ok := t.Box.First(at[:]); ok; ok = t.Box.Next(at[:]) {
 		var own, change block
-		var sum uint32
 		for y := range roughSide {
 			left, top := at[0]*roughSide, at[1]*roughSide
 			frame, neighbour := stream.Row[T](t.In[0], left, top+y, at[2]), stream.Row[T](t.In[1], left, top+y, at[2])
 			for x, v := range frame[:roughSide] {
 				own[y][x], change[y][x] = int32(v), int32(v)-int32(neighbour[x])
-				sum += uint32(v)
 			}
 		}
 		out := stream.Row[uint32](t.Out[0], at[:]...)
-		out[ownFine], out[changeFine] = own.halve(roughSide), change.halve(roughSide)
-		out[ownCoarse], out[changeCoarse] = own.halve(roughSide/2), change.halve(roughSide/2)
-		out[blockSum] = sum
+		own.measure(out)
+		change.measure(out[measures:])
 	}
+}
+
+// measure uses up b.
+func (b *block) measure(out []uint32) {
+	out[fineDetail], out[coarseDetail] = b.halve(roughSide), b.halve(roughSide/2)
+	for side := roughSide / 4; side > 1; side /= 2 {
+		b.halve(side)
+	}
+	out[blockSum] = uint32(max(b[0][0], -b[0][0]))
 }
 
 // halve replaces a square of b by the sums of its 2x2 parts, and returns its detail.

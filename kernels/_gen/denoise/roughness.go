@@ -39,8 +39,8 @@ func measure(size int) {
 	}
 
 	simd.Loop("block", simd.Param("blocks"), func() {
-		totals := simd.Zeros(4)
-		ownFine, changeFine, coarse, sum := totals[0], totals[1], totals[2], totals[3]
+		totals := simd.Zeros(5)
+		ownFine, changeFine, coarse, sum, changeSum := totals[0], totals[1], totals[2], totals[3], totals[4]
 		own, other := simd.Copy(starts[0]), simd.Copy(starts[1])
 		for range 4 {
 			var owns, changes [2]vector
@@ -51,28 +51,32 @@ func measure(size int) {
 				count(changeFine, apply(VPSUBD, ownDetail, otherDetail))
 				VPADDD(ownSum, sum, sum)
 				owns[half], changes[half] = ownSum, apply(VPSUBD, ownSum, otherSum)
+				VPADDD(changes[half], changeSum, changeSum)
 			}
 			count(coarse, apply(three(VPHSUBD), apply(VPSUBD, owns[0], owns[1]), apply(VPSUBD, changes[0], changes[1])))
 		}
 		// Each half of coarse has two lanes of the frame, then two of the change.
-		four := apply(three(VPHADDD), apply(three(VPHADDD), ownFine, changeFine), coarse)
-		VPADDD(upperHalf(four), four.AsX(), four.AsX())
-		VPSHUFD(Imm(0b11_01_10_00), four.AsX(), four.AsX())
-		VMOVDQU(four.AsX(), Mem{Base: out})
-		VPADDD(upperHalf(sum), sum.AsX(), sum.AsX())
-		VPHADDD(sum.AsX(), sum.AsX(), sum.AsX())
-		VPHADDD(sum.AsX(), sum.AsX(), sum.AsX())
-		VMOVD(sum.AsX(), Mem{Base: out, Disp: 16})
+		details := apply(three(VPHADDD), apply(three(VPHADDD), ownFine, changeFine), coarse)
+		sums := apply(three(VPHADDD), apply(three(VPHADDD), sum, changeSum), sum)
+		VPADDD(upperHalf(details), details.AsX(), details.AsX())
+		VPADDD(upperHalf(sums), sums.AsX(), sums.AsX())
 		if size == 2 {
-			ADDL(U32(16*16<<15), Mem{Base: out, Disp: 16})
+			VPADDD(simd.Repeat(16*16<<15).AsX(), sums.AsX(), sums.AsX())
 		}
-		advance(out, 20)
+		VPABSD(sums.AsX(), sums.AsX())
+		for i := range 2 {
+			VPEXTRD(Imm(uint64(i)), details.AsX(), Mem{Base: out, Disp: 12 * i})
+			VPEXTRD(Imm(uint64(2+i)), details.AsX(), Mem{Base: out, Disp: 12*i + 4})
+			VPEXTRD(Imm(uint64(i)), sums.AsX(), Mem{Base: out, Disp: 12*i + 8})
+		}
+		advance(out, 24)
 		advance(starts[0], 16*size)
 		advance(starts[1], 16*size)
 	})
 	finish()
 }
 
+// three adapts an instruction that has only the form with three operands.
 func three(instruction func(a, b, c Op)) simd.Instruction {
 	return func(operands ...Op) { instruction(operands[0], operands[1], operands[2]) }
 }
