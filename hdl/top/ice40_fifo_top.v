@@ -24,6 +24,8 @@ module ice40_fifo_top (
 
     ice40_clock #(`PLL) clock (.osc(osc), .clk(clk), .rst(rst));
 
+    // A pad's pin is an inout, whichever way it is used.
+    /* verilator lint_off ASSIGNIN */
     /* verilator lint_off PINMISSING */
     SB_GB_IO #(.PIN_TYPE(PLAIN_IN)) clk_pad (.PACKAGE_PIN(ft_clk), .GLOBAL_BUFFER_OUTPUT(link_clk));
     SB_IO #(.PIN_TYPE(REGISTERED_IN), .PULLUP(1'b1)) flag_pads[1:0] (
@@ -38,6 +40,7 @@ module ice40_fifo_top (
         .OUTPUT_ENABLE(drive), .D_OUT_0(data_out), .D_IN_0(data_in)
     );
     /* verilator lint_on PINMISSING */
+    /* verilator lint_on ASSIGNIN */
 
     ft232h_link link (
         .link_clk(link_clk), .rxf(!rxf_n), .txe(!txe_n), .data_in(data_in), .data_out(data_out),

@@ -17,6 +17,12 @@ func Design(b *Board, link Link, core Core) (*Image, error) {
 	return im, err
 }
 
+// Project returns the files that Build gives to the tools.
+func Project(b *Board, link Link, core Core) (tool.Files, error) {
+	_, p, err := design(b, link, core)
+	return p, err
+}
+
 // ofLink names the files of hdl that only one link uses.
 var ofLink = map[Link][]string{
 	FIFO: {"link/async_fifo.v", "link/ft232h_link.v", "top/ice40_clock.v", "top/ice40_fifo_top.v"},
