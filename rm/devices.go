@@ -49,7 +49,7 @@ func (m *Manager) pickDevices(ctx context.Context, work *educe.Job, g *graph.Gra
 	if !m.auto() || now || m.config.Devices != nil || !uses(g, task.OpenCL) || mem.Shareable() <= 2*m.config.Memory {
 		return nil
 	}
-	if devices, ok := opencl.Known(); ok {
+	if devices, ok := m.shared.knownOpenCL(); ok {
 		work.Devices = append(work.Devices, unnamed(devices)...)
 		return nil
 	}

@@ -6,8 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/cpu"
+	"github.com/accelnode/accelnode/drivers/opencl"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm/educe"
 	"github.com/accelnode/accelnode/rm/monitor"
@@ -31,6 +35,7 @@ type Shared struct {
 	whole   *Manager
 	commons *place.Commons
 	model   *place.SharedModel
+	opencl  atomic.Pointer[sighting]
 }
 
 // Share returns a shared machine. c.Threads and c.Memory are for all jobs
@@ -38,7 +43,7 @@ type Shared struct {
 // that run or wait; 0 takes the default.
 func Share(c Config, queue int) *Shared {
 	m := Open(c)
-	return &Shared{m, place.NewCommons(cpu.Device(m.config.Threads).Info(), m.config.Memory, queue), place.ShareModel(m.loadModel())}
+	return &Shared{whole: m, commons: place.NewCommons(cpu.Device(m.config.Threads).Info(), m.config.Memory, queue), model: place.ShareModel(m.loadModel())}
 }
 
 // For returns a manager that runs jobs for a user. Of c, it takes On, Threads,
@@ -64,6 +69,28 @@ func (s *Shared) For(u User, c Config) *Manager {
 
 // Usage returns what each user has had of each device, and holds now.
 func (s *Shared) Usage() monitor.Usage { return s.commons.Usage() }
+
+// A sighting is what opencl.Known said at some time.
+type sighting struct {
+	devices []drivers.Device
+	known   bool
+	at      time.Time
+}
+
+// knownOpenCL is opencl.Known. That takes longer than a tiny job, so a shared
+// machine asks once a second. s may be nil.
+func (s *Shared) knownOpenCL() ([]drivers.Device, bool) {
+	if s == nil {
+		return opencl.Known()
+	}
+	last := s.opencl.Load()
+	if last == nil || time.Since(last.at) > time.Second {
+		last = &sighting{at: time.Now()}
+		last.devices, last.known = opencl.Known()
+		s.opencl.Store(last)
+	}
+	return last.devices, last.known
+}
 
 // offered removes the devices that the machine does not share. It is an error if
 // one of those is named. The CPU is always there.
