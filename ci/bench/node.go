@@ -116,10 +116,12 @@ func (n *servedNode) crowd() {
 		for i := range clients {
 			running.Go(n.predictAs(lightUser+uint32(i%2), clean).Run)
 		}
-		if os.Getuid() == 0 {
-			share = n.shareWhileBothWait(clients / 4)
-		}
-		check(running.Wait())
+		ctx, over := context.WithCancel(context.Background())
+		go func() {
+			check(running.Wait())
+			over()
+		}()
+		share = n.shareWhileBothWait(ctx, clients/4)
 		rate = max(rate, clients*frames/time.Since(start).Seconds())
 		peaks = append(peaks, must(strconv.ParseFloat(n.output(fmt.Sprintf("awk '/VmHWM/ { print $2 / 1024 }' /proc/%d/status", n.serve.Process.Pid)), 64)))
 	}
@@ -143,16 +145,21 @@ func (n *servedNode) predictAs(uid uint32, clip string) *exec.Cmd {
 }
 
 // shareWhileBothWait returns the ratio of the users' CPU time, over the span in
-// which each has at least some jobs.
-func (n *servedNode) shareWhileBothWait(least int) float64 {
+// which each has at least some jobs, once ctx has ended.
+func (n *servedNode) shareWhileBothWait(ctx context.Context, least int) float64 {
 	var first, last [2]float64
-	for began := false; ; time.Sleep(100 * time.Millisecond) {
+	for began, ticks := false, time.Tick(100*time.Millisecond); ; {
+		select {
+		case <-ctx.Done():
+			return (last[1] - first[1]) / (last[0] - first[0])
+		case <-ticks:
+		}
 		var usage monitor.Usage
 		check(json.Unmarshal(must(n.client.Status(context.Background(), wire.StatusRequest{})).Usage, &usage))
 		var busy [2]float64
 		crowded := 0
 		for _, u := range usage.Users {
-			if uid, err := strconv.Atoi(u.Name); err == nil && u.Jobs >= least {
+			if uid, err := strconv.Atoi(u.Name); err == nil && u.Jobs >= least && (uid == lightUser || uid == heavyUser) {
 				busy[uid-lightUser] = u.Devices["cpu"].BusySeconds
 				crowded++
 			}
@@ -162,8 +169,6 @@ func (n *servedNode) shareWhileBothWait(least int) float64 {
 			first, began = busy, true
 		case crowded == 2:
 			last = busy
-		case began:
-			return (last[1] - first[1]) / (last[0] - first[0])
 		}
 	}
 }
