@@ -109,6 +109,9 @@ func TestMotionFindsCuts(t *testing.T) {
 	if cuts != "2\n" || backward.agreeing(2, 0, 0, 0) < 1 || forward.agreeing(1, 0, 0, 0) < 1 || backward.agreeing(3, -8, 0, 0) < 0.9 {
 		t.Errorf("the cuts are %q, want frame 2, with no motion across it and a pan after it", cuts)
 	}
+	if _, _, cuts := tracked(t, cutting(1).shoot(200, 120, 3, 1, "Cmono"), "--region 16x16+32+32 --frames 2:"); cuts != "1\n" {
+		t.Errorf("with a selection the cuts are %q, want all of them", cuts)
+	}
 	if _, _, cuts := tracked(t, panning(70, 0).shoot(200, 120, 2, 1, "Cmono"), "--search 16"); cuts != "1\n" {
 		t.Errorf("a pan beyond the search gives the cuts %q, want frame 1", cuts)
 	}

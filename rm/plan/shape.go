@@ -154,6 +154,9 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 		bytes[s.outerName()] += (s.measure(size, nil).touched - one) / sample * s.Root.rate
 		for _, step := range s.Steps {
 			for _, in := range step.pacers() {
+				if in.outer().Extent == 1 {
+					continue // it repeats whole frames, which it reads in place
+				}
 				// Overlap along it is copied for each cell, so keep it a small share.
 				overlap := in.outer().Overlap() / float64(in.Stream.outerBlock()) / in.like.From.rate
 				least[s.outerName()] = max(least[s.outerName()], 4*overlap)
@@ -165,7 +168,7 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 	}
 	for name, n := range bytes {
 		if bytes[name] = max(float64(slab)/max(n, 1), min(least[name], 32*float64(slab)/max(n, 1))); live[name] {
-			bytes[name] = 1
+			bytes[name] = min(bytes[name], 1)
 		}
 		if most := p.sizes.Stretch; most > 0 {
 			bytes[name] = min(bytes[name], float64(most))

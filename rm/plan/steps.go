@@ -233,6 +233,9 @@ func (p *Plan) addOutput(slot graph.Slot, selection graph.Selection) (*Step, err
 // must not split a sample, or the planes would no longer fit together.
 func choose(t stream.Type, selection graph.Selection, aligned bool) (stream.Box, error) {
 	box := t.Box()
+	if _, region := selection["y"]; region && len(box) == 1 && t.Dims[0].Name == "x" && t.Dims[0].Size == stream.Open {
+		return box, nil // a list, such as positions gives, has no columns of a picture
+	}
 	for d, dim := range t.Dims {
 		outer := d == len(box)-1
 		if s, ok := selection[dim.Name]; ok {
