@@ -19,8 +19,9 @@ type Board struct {
 	LoadTime  time.Duration `json:"-"`
 	Simulated bool          `json:"simulated,omitempty"`
 
-	// Check says why the board cannot run a core as it is wanted, if it cannot.
-	Check func(*task.Core) error `json:"-"`
+	// Check says why the board cannot run a core as it is wanted, if it cannot. It
+	// asks a board that keeps its image which that is. Suits never touches the board.
+	Check, Suits func(*task.Core) error `json:"-"`
 	// Traffic is nil unless the bus is a real one.
 	Traffic func() Traffic `json:"-"`
 }

@@ -38,11 +38,15 @@ func (c Config) boards() ([]drivers.Device, error) {
 			return nil, why[i]
 		}
 	}
-	if !slices.ContainsFunc(c.On, func(word string) bool { return strings.EqualFold(word, "sim") }) {
+	if !c.simulates() {
 		return devices, nil
 	}
 	simulator, err := fpga.Simulator(sim.Options{Waveform: c.Waveform})
 	return append(devices, simulator), err
+}
+
+func (c Config) simulates() bool {
+	return slices.ContainsFunc(c.On, func(word string) bool { return strings.EqualFold(word, "sim") })
 }
 
 // forBoards returns whether a call is one that a named board can run.

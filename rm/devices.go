@@ -75,6 +75,9 @@ func (m *Manager) candidates(ctx context.Context, g *graph.Graph, discover bool)
 	if m.auto() {
 		c.On = nil
 	}
+	if c.Waveform != "" && !c.simulates() {
+		return nil, plan.UsageError("only the simulated board has a waveform; add --on sim")
+	}
 	named := func(d drivers.Device) bool {
 		return slices.ContainsFunc(c.On, func(word string) bool { return picks(word, d) })
 	}

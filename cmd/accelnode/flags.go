@@ -83,7 +83,12 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 	o.realtime.define(flags)
 	flags.StringVar(&o.report, "report", "", "write times, memory and each device's work to `FILE`, as JSON")
 	flags.StringVar(&o.trace, "trace", "", "write a trace for Perfetto to `FILE`")
-	flags.StringVar(&o.config.Waveform, "waveform", "", "with --on sim, write the board's signals to `FILE`, as VCD")
+	flags.Func("waveform", "with --on sim, write the board's signals to `FILE.vcd`", func(name string) error {
+		if o.config.Waveform = name; !strings.HasSuffix(strings.ToLower(name), ".vcd") {
+			return errors.New("give a name that ends in .vcd")
+		}
+		return nil
+	})
 }
 
 // sizeFlag returns the parser of a number of bytes.

@@ -49,7 +49,7 @@ func New(bus board.Bus, kind *image.Board) drivers.Device {
 		Board: &drivers.Board{
 			Link: string(d.is.Link), Memory: kind.Memory, ClockMHz: kind.ClockMHz, Rate: kind.Links[d.is.Link].Rate,
 			LoadTime: d.is.LoadTime, Simulated: d.is.Simulated,
-			Check: func(c *task.Core) error { _, err := d.imageFor(c); return err },
+			Check: d.check, Suits: func(c *task.Core) error { _, err := d.imageFor(c); return err },
 		},
 	}
 	if m, ok := bus.(board.Metered); ok {

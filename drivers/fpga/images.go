@@ -32,12 +32,18 @@ func (d *device) imageFor(c *task.Core) (im *image.Image, err error) {
 			return nil, fmt.Errorf("core %s supports a %s of %d to %d, not %d", im.Core.Name, name, r.Min, r.Max, n)
 		}
 	}
-	if d.is.Fixed {
-		if id := d.booted(); id != nil && !id.Runs(&im.Manifest) {
-			return nil, fmt.Errorf("the board has booted core %s of build %s, not %s of build %.24s", id.Core, id.Build, im.Core.Name, im.SourceHash)
-		}
-	}
 	return im, nil
+}
+
+func (d *device) check(c *task.Core) error {
+	im, err := d.imageFor(c)
+	if err != nil || !d.is.Fixed {
+		return err
+	}
+	if id := d.booted(); id != nil && !id.Runs(&im.Manifest) {
+		return fmt.Errorf("the board has booted core %s of build %s, not %s of build %.24s", id.Core, id.Build, im.Core.Name, im.SourceHash)
+	}
+	return nil
 }
 
 // find prefers a pack's image for this board, then a shipped one. The simulator

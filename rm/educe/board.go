@@ -21,12 +21,15 @@ type rota struct {
 	pause   time.Duration
 }
 
-func (e *engine) fitBoard(info drivers.Info) *plan.Fit {
-	budget := info.Board.Memory
+func (e *engine) fitBoard(info drivers.Info, named bool) *plan.Fit {
+	budget, check := info.Board.Memory, info.Board.Suits // most jobs never start it
+	if named {
+		check = info.Board.Check
+	}
 	if e.DeviceMemory > 0 {
 		budget = min(budget, e.DeviceMemory/info.Lanes)
 	}
-	return e.Plan.FitBoard(info, budget)
+	return e.Plan.FitBoard(info.Lanes, budget, check)
 }
 
 // core returns the core that a job needs, or "" if it is not for a board.

@@ -68,7 +68,7 @@ func (e *engine) addUnits(candidates []place.Candidate) {
 		u := &unit{loaded: make([]int, len(e.Plan.Steps)), cells: make([]int, len(e.Plan.Stages)), runs: make([]int, len(e.Plan.Stages))}
 		fit, info := e.Plan.CPU, c.Info()
 		if info.Board != nil {
-			fit = e.fitBoard(info)
+			fit = e.fitBoard(info, c.Named)
 			e.store.Add(0) // no cell fits it
 		} else if len(e.units) > 0 {
 			fit = e.Plan.Fit(info, e.deviceBudget(info), e.Plan.Ahead+2*info.Lanes)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/dustin/go-humanize"
@@ -16,15 +15,16 @@ const boardTile = 1 << 20
 
 // FitBoard plans for an FPGA, of whose memory each lane may take budget bytes.
 // Cells stay in host memory. A tile is whole rows of applications, and each row is
-// cut into steps that fit the board, which keeps their overlap.
-func (p *Plan) FitBoard(info drivers.Info, budget int) *Fit {
-	fit := &Fit{Lanes: info.Lanes, Memory: budget}
+// cut into steps that fit the board, which keeps their overlap. check says
+// why the board cannot run a core.
+func (p *Plan) FitBoard(lanes, budget int, check func(*task.Core) error) *Fit {
+	fit := &Fit{Lanes: lanes, Memory: budget}
 	// A lane's scratch is the host's, and holds windows that cross edges.
 	scratch := min((p.Pool-p.Need())/2/fit.Lanes, boardTile)
 	for _, s := range p.Stages {
 		r := s.route(task.FPGA)
 		if r.Refused == nil {
-			r.Refused = r.slide(info.Board, budget)
+			r.Refused = r.slide(budget, check)
 		}
 		if fit.Routes = append(fit.Routes, r); r.Refused == nil {
 			s.rows(r, scratch, fit.Lanes)
@@ -35,12 +35,12 @@ func (p *Plan) FitBoard(info drivers.Info, budget int) *Fit {
 }
 
 // slide sets the core and the step of a route, or says why the board cannot take it.
-func (r *Route) slide(b *drivers.Board, budget int) error {
+func (r *Route) slide(budget int, check func(*task.Core) error) error {
 	if len(r.Kernels) != 1 {
 		return errors.New("a board runs one core at a time, and the stage has several tasks")
 	}
 	program := r.Kernels[0].Kernel.Program
-	if err := b.Check(program.Core); err != nil {
+	if err := check(program.Core); err != nil {
 		return err
 	}
 	if r.Core, r.Step = program.Core.Key(), program.Step(budget); r.Step == 0 {

@@ -3,6 +3,7 @@ package packtest
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -23,7 +24,8 @@ func (f Files) Write(tb testing.TB) string {
 		tb.Fatal(err)
 	}
 	for name, text := range f {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o644)); err != nil {
 			tb.Fatal(err)
 		}
 	}
