@@ -197,7 +197,7 @@ func storeCollectCommand() *cobra.Command {
 		Long: `Free what has no name, and move cold objects.
 
 It deletes nothing that has a name. It exits 1 if an object is damaged beyond
-repair, or cannot be moved. OWNER may be * for everyone.`,
+repair, or cannot be moved.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	var q wire.Collection

@@ -71,7 +71,7 @@ type Listing struct {
 	Quota int64 `json:"quota"`
 }
 
-// A Collection says whose objects to tend, which may be Any, and how.
+// A Collection says whose objects to tend, and how.
 type Collection struct {
 	Owner string `json:"owner"`
 	// ColdAfter, if set, stands in for the node's time after which an unused object is cold.

@@ -52,7 +52,7 @@ func (r *Reader) freeze(ctx context.Context) (int64, error) {
 	size, err := r.compress(ctx)
 	if err != nil {
 		_ = os.Remove(s.path(r.ID, true)) // or else the next collection does
-		return 0, fmt.Errorf("%s was not moved to cold storage: %w", r.label, err)
+		return 0, fmt.Errorf("%s was not moved to cold storage: %w", r.label, explainFull(err))
 	}
 	e.place.Lock()
 	s.mu.Lock()

@@ -131,6 +131,9 @@ func (r *Reader) restore(i int64, data []byte) error {
 	if xxh3.Hash(data) != f.sum {
 		return errors.New("the result differs from what was stored")
 	}
+	if err := makeFolder(s.folder(e.Cold)); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(s.path(r.ID, e.Cold), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
