@@ -38,8 +38,8 @@ def main(video, *, fps = None, factor = None, block = 16, search = None):
     # The motion of the old frames is found at half size, and refined at full size for each new one.
     levels = pyramid((to_yuv(video, chroma = "444") if video.r else video).y)
     half = None if search == None else (search + 1) // 2
-    forward, forward_cost, cut = track(levels[1:], to = 1, block = block, search = half)
-    backward, backward_cost, _ = track(levels[1:], at = 1, to = 0, block = block, search = half)
+    forward, forward_cost, cut = track(levels[1:], to = 1, block = block, search = half, precision = 2)
+    backward, backward_cost, _ = track(levels[1:], at = 1, to = 0, block = block, search = half, precision = 2)
     vectors, share = motion_between(
         levels[0],
         following(levels[0]),

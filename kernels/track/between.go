@@ -92,7 +92,7 @@ func bindBetween(c *task.Call) error {
 	}
 	field, block, timing := c.In[forward], c.Int("block"), picture.TimingOf(c)
 	field.Elem.Max *= uint64(c.Int("gain"))
-	side, travel, time := 1<<fieldShift(c), picture.Travel(field), timing.Axis(0)
+	side, travel, time := 1<<fieldShift(c), timing.Reach(picture.Travel(field)), timing.Axis(0)
 	c.Read(windows(block, travel+2, time))
 	c.Read(windows(block, travel+2, time))
 	for range 4 {

@@ -86,7 +86,7 @@ type plane struct {
 	stride int
 }
 
-// A sheet holds a prediction of a cell, in 32nds of a step.
+// A sheet holds a prediction of a cell, in 32nds of a step. Vector code has a layout of its own.
 type sheet [mostSide][mostSide]int32
 
 // A workspace is the memory of one run. The assembly knows the layout of its arrays.
@@ -109,7 +109,7 @@ func (w *workspace) aim(i, at, dx, dy int) {
 }
 
 // mix writes the cell that the sources are aimed at. Vector code writes rows of
-// at least eight samples.
+// at least eight bytes.
 func (w *workspace) mix(out []byte, stride int) {
 	if w.table != nil {
 		w.mixVector(out, stride)
@@ -132,7 +132,7 @@ func (w *workspace) cells(t *task.Tile, frame int, aim func(col, row, x, y int))
 			across := stream.Span{Lo: x, Hi: x + s.width}.Intersect(out.Box[0])
 			to := out.Data[origin+down.Lo*stride+across.Lo*s.size:]
 			// What a narrow cell writes too much is replaced by the cells after it.
-			if down.Len() == s.height && across.Lo == x && x+max(s.width, 8) <= out.Box[0].Hi {
+			if down.Len() == s.height && across.Lo == x && x+max(s.width, 8/s.size) <= out.Box[0].Hi {
 				w.mix(to, stride)
 				continue
 			}

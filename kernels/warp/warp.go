@@ -129,7 +129,7 @@ func bindBetween(c *task.Call) error {
 		return c.Refuse(3, "a share for each vector", "pass both results of motion_between")
 	}
 	for range 2 {
-		c.Read(s.blocks(picture.Travel(field), timing.Axis(0)))
+		c.Read(s.blocks(timing.Reach(picture.Travel(field)), timing.Axis(0)))
 	}
 	c.Read(neighbours())
 	c.Read(neighbours())

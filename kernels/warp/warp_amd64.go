@@ -15,18 +15,19 @@ func init() {
 	}
 }
 
-// A table is a shape as the assembly reads it. For 8-bit samples, predictions are
-// words and taps are bytes. For deeper ones they are twice as wide.
+// A table is a shape as the assembly reads it. For 8-bit samples, predictions and
+// weights are words and taps are bytes. For deeper ones they are twice as wide.
 type table struct {
 	pick       [2][32]byte // shuffles that give each lane its first two samples, and its last two
-	bias       [16]uint16
+	bias, most [16]uint16
+	upper      [32]byte // 0x80 in all bytes of a lane but its first
 	half, last [8]int32 // what rounds a product of the second pass, and a total
 	trust      [2][16]uint8
 	across     [16][2]uint32
 	down       [16][4]uint32
-	weights    [corners]sheet
+	weights    [corners][1024]byte // in strips of 16 bytes by 16 rows
 
-	most, doubt   uint32
+	doubt         [2]int // as the count of a shift
 	width, height int
 }
 
@@ -68,10 +69,14 @@ func (w *workspace) mixVector(out []byte, stride int) {
 }
 
 func newTable(s *shape) *table {
-	t := &table{trust: [2][16]uint8{trust, trust}, most: uint32(s.most), doubt: uint32(s.doubt), width: s.width, height: s.height}
+	t := &table{trust: [2][16]uint8{trust, trust}, doubt: [2]int{s.doubt}, width: s.width, height: s.height}
 	for i := range 16 {
 		// The total of deep samples gets their bias back.
 		t.bias[i], t.half[i/2], t.last[i/2] = 0x8000, 64, int32(4096+(s.size-1)*0x8000<<13)
+		t.most[i] = uint16(s.most)
+		if i%(2*s.size) != 0 {
+			t.upper[i], t.upper[16+i] = 0x80, 0x80
+		}
 		at := byte(i/(2*s.size)*s.size + i%(2*s.size))
 		for half, pick := range []byte{at, at + byte(2*s.size)} {
 			t.pick[half][i], t.pick[half][16+i] = pick, pick
@@ -89,7 +94,8 @@ func newTable(s *shape) *table {
 	for corner := range s.weights {
 		for y, row := range &s.weights[corner] {
 			for x, w := range row {
-				t.weights[corner][y][x] = int32(w)
+				at := x * 2 * s.size
+				t.weights[corner][at/16*256+y*16+at%16] = w
 			}
 		}
 	}

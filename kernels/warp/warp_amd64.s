@@ -2,7 +2,7 @@
 
 #include "textflag.h"
 
-// func predict8(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, planes *[2]struct{data []byte; stride int}, sources *[2]struct{at int; right int; down int}, pairs int, values *int32)
+// func predict8(t *struct{pick [2][32]byte; bias [32]byte; most [32]byte; upper [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][1024]byte; doubt int; unused int; width int; height int}, planes *[2]struct{data []byte; stride int}, sources *[2]struct{at int; right int; down int}, pairs int, values *int32)
 // Requires: AVX, AVX2
 TEXT ·predict8(SB), NOSPLIT, $0-40
 	MOVQ t+0(FP), AX
@@ -16,27 +16,27 @@ pair:
 	IMUL3Q       $0x00000002, DI, DI
 	MOVQ         32(CX), R8
 	IMUL3Q       $0x00000002, R8, R8
-	VPBROADCASTD 192(AX)(DI*4), Y0
-	VPBROADCASTD 192(AX)(R8*4), Y1
+	VPBROADCASTD 256(AX)(DI*4), Y0
+	VPBROADCASTD 256(AX)(R8*4), Y1
 	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPBROADCASTD 196(AX)(DI*4), Y1
-	VPBROADCASTD 196(AX)(R8*4), Y2
+	VPBROADCASTD 260(AX)(DI*4), Y1
+	VPBROADCASTD 260(AX)(R8*4), Y2
 	VPBLENDD     $0xf0, Y2, Y1, Y1
 	MOVQ         16(CX), DI
 	IMUL3Q       $0x00000004, DI, DI
 	MOVQ         40(CX), R8
 	IMUL3Q       $0x00000004, R8, R8
-	VPBROADCASTD 320(AX)(DI*4), Y2
-	VPBROADCASTD 320(AX)(R8*4), Y3
+	VPBROADCASTD 384(AX)(DI*4), Y2
+	VPBROADCASTD 384(AX)(R8*4), Y3
 	VPBLENDD     $0xf0, Y3, Y2, Y2
-	VPBROADCASTD 324(AX)(DI*4), Y3
-	VPBROADCASTD 324(AX)(R8*4), Y4
+	VPBROADCASTD 388(AX)(DI*4), Y3
+	VPBROADCASTD 388(AX)(R8*4), Y4
 	VPBLENDD     $0xf0, Y4, Y3, Y3
-	VPBROADCASTD 328(AX)(DI*4), Y4
-	VPBROADCASTD 328(AX)(R8*4), Y5
+	VPBROADCASTD 392(AX)(DI*4), Y4
+	VPBROADCASTD 392(AX)(R8*4), Y5
 	VPBLENDD     $0xf0, Y5, Y4, Y4
-	VPBROADCASTD 332(AX)(DI*4), Y5
-	VPBROADCASTD 332(AX)(R8*4), Y6
+	VPBROADCASTD 396(AX)(DI*4), Y5
+	VPBROADCASTD 396(AX)(R8*4), Y6
 	VPBLENDD     $0xf0, Y6, Y5, Y5
 	MOVQ         $0x00000000, DI
 
@@ -45,7 +45,8 @@ strip:
 	ADDQ           (CX), R8
 	MOVQ           32(BX), R9
 	ADDQ           24(CX), R9
-	MOVQ           DX, R10
+	IMUL3Q         $0x00000020, DI, R10
+	ADDQ           DX, R10
 	VBROADCASTI128 (R8)(DI*1), Y6
 	VINSERTI128    $0x01, (R9)(DI*1), Y6, Y6
 	ADDQ           24(BX), R8
@@ -82,7 +83,7 @@ strip:
 	VPMULHRSW      Y3, Y9, Y7
 	VPADDW         Y6, Y7, Y7
 	VPMULHRSW      Y2, Y9, Y6
-	MOVQ           4688(AX), R11
+	MOVQ           4760(AX), R11
 
 row:
 	VBROADCASTI128 (R8)(DI*1), Y10
@@ -101,13 +102,13 @@ row:
 	VPMULHRSW      Y3, Y10, Y7
 	VPADDW         Y6, Y7, Y7
 	VPMULHRSW      Y2, Y10, Y6
-	VMOVDQU        X9, (R10)(DI*2)
-	VEXTRACTI128   $0x01, Y9, 1024(R10)(DI*2)
-	ADDQ           $0x00000040, R10
+	VMOVDQU        X9, (R10)
+	VEXTRACTI128   $0x01, Y9, 1024(R10)
+	ADDQ           $0x00000010, R10
 	DECQ           R11
 	JNZ            row
 	ADDQ           $0x00000008, DI
-	CMPQ           DI, 4680(AX)
+	CMPQ           DI, 4752(AX)
 	JL             strip
 	ADDQ           $0x00000030, CX
 	ADDQ           $0x00000800, DX
@@ -116,168 +117,219 @@ row:
 	VZEROUPPER
 	RET
 
-// func overlap8(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, values *int32, shares *int32, out *byte, stride int)
+// func overlap8(t *struct{pick [2][32]byte; bias [32]byte; most [32]byte; upper [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][1024]byte; doubt int; unused int; width int; height int}, values *int32, shares *int32, out *byte, stride int)
 // Requires: AVX, AVX2
 TEXT ·overlap8(SB), NOSPLIT, $0-40
 	MOVQ t+0(FP), AX
 	MOVQ stride+32(FP), CX
 	MOVQ $0x00000000, DX
 
-column:
-	MOVQ out+24(FP), SI
-	LEAQ 576(AX), BX
-	MOVQ values+8(FP), DI
-	MOVQ 4688(AX), R8
+strip:
+	MOVQ   4760(AX), DI
+	LEAQ   640(AX), BX
+	MOVQ   out+24(FP), SI
+	LEAQ   (SI)(DX*1), SI
+	MOVQ   values+8(FP), R8
+	IMUL3Q $0x00000020, DX, R9
+	ADDQ   R8, R9
+	IMUL3Q $0x00000020, DX, R8
+	ADDQ   BX, R8
+	SHRQ   $0x01, DI
 
-row:
-	VPMOVSXWD    (DI)(DX*2), Y0
-	VPMADDWD     (BX)(DX*4), Y0, Y0
-	VPMOVSXWD    1024(DI)(DX*2), Y1
-	VPMADDWD     1024(BX)(DX*4), Y1, Y1
-	VPMOVSXWD    2048(DI)(DX*2), Y2
-	VPMADDWD     2048(BX)(DX*4), Y2, Y2
-	VPMOVSXWD    3072(DI)(DX*2), Y3
-	VPMADDWD     3072(BX)(DX*4), Y3, Y3
+rows:
+	VMOVDQU      (R9), Y0
+	VMOVDQU      (R8), Y1
+	VMOVDQU      1024(R9), Y2
+	VMOVDQU      1024(R8), Y3
+	VMOVDQU      2048(R9), Y4
+	VMOVDQU      2048(R8), Y5
+	VMOVDQU      3072(R9), Y6
+	VMOVDQU      3072(R8), Y7
+	VPUNPCKHWD   Y2, Y0, Y8
+	VPUNPCKHWD   Y3, Y1, Y9
+	VPMADDWD     Y9, Y8, Y8
+	VPUNPCKHWD   Y6, Y4, Y9
+	VPUNPCKHWD   Y7, Y5, Y10
+	VPMADDWD     Y10, Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPADDD       192(AX), Y8, Y8
+	VPSRAD       $0x0d, Y8, Y8
+	VPUNPCKLWD   Y2, Y0, Y0
+	VPUNPCKLWD   Y3, Y1, Y1
+	VPMADDWD     Y1, Y0, Y0
+	VPUNPCKLWD   Y6, Y4, Y1
+	VPUNPCKLWD   Y7, Y5, Y2
+	VPMADDWD     Y2, Y1, Y1
 	VPADDD       Y1, Y0, Y0
-	VPADDD       Y2, Y0, Y0
-	VPADDD       Y3, Y0, Y0
-	VPADDD       128(AX), Y0, Y0
+	VPADDD       192(AX), Y0, Y0
 	VPSRAD       $0x0d, Y0, Y0
+	VPACKSSDW    Y8, Y0, Y0
+	VPACKUSWB    Y0, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPACKUSWB    X1, X1, X1
-	VMOVQ        X1, (SI)(DX*1)
-	ADDQ         CX, SI
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x00000040, BX
-	DECQ         R8
-	JNZ          row
-	ADDQ         $0x08, DX
-	CMPQ         DX, 4680(AX)
-	JL           column
+	VMOVQ        X0, (SI)
+	VMOVQ        X1, (SI)(CX*1)
+	LEAQ         (SI)(CX*2), SI
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000020, R8
+	DECQ         DI
+	JNZ          rows
+	ADDQ         $0x00000008, DX
+	CMPQ         DX, 4752(AX)
+	JL           strip
 	VZEROUPPER
 	RET
 
-// func arbitrate8(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, values *int32, shares *int32, out *byte, stride int)
+// func arbitrate8(t *struct{pick [2][32]byte; bias [32]byte; most [32]byte; upper [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][1024]byte; doubt int; unused int; width int; height int}, values *int32, shares *int32, out *byte, stride int)
 // Requires: AVX, AVX2
 TEXT ·arbitrate8(SB), NOSPLIT, $0-40
 	MOVQ         t+0(FP), AX
 	MOVQ         shares+16(FP), CX
-	VPBROADCASTD 4676(AX), Y0
-	VMOVDQU      160(AX), Y1
-	MOVQ         $0x000000ff000000ff, DX
+	MOVQ         $0x000f000f000f000f, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0100010001000100, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4b0000004b000000, DX
 	VMOVQ        DX, X2
 	VPBROADCASTQ X2, Y2
-	MOVQ         $0x0000000f0000000f, DX
-	VMOVQ        DX, X3
-	VPBROADCASTQ X3, Y3
-	MOVQ         $0x4b0000004b000000, DX
-	VMOVQ        DX, X4
-	VPBROADCASTQ X4, Y4
-	MOVQ         stride+32(FP), DX
-	MOVQ         $0x00000000, BX
-
-column:
-	MOVQ out+24(FP), DI
-	LEAQ 576(AX), SI
-	MOVQ values+8(FP), R8
-	MOVQ 4688(AX), R9
-
-row:
-	VPMOVSXWD    (R8)(BX*2), Y5
-	VPMOVSXWD    1024(R8)(BX*2), Y6
-	VPSUBD       Y5, Y6, Y6
-	VPABSD       Y6, Y7
-	VPSRLVD      Y0, Y7, Y7
-	VPMINUD      Y3, Y7, Y7
-	VPSHUFB      Y7, Y1, Y7
-	VPAND        Y2, Y7, Y7
-	VPMULLW      (SI)(BX*4), Y7, Y7
-	VPBROADCASTD (CX), Y8
-	VPMADDWD     Y8, Y6, Y6
-	VPSRAD       $0x08, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPMOVSXWD    2048(R8)(BX*2), Y6
-	VPMOVSXWD    3072(R8)(BX*2), Y8
-	VPSUBD       Y6, Y8, Y8
-	VPABSD       Y8, Y9
-	VPSRLVD      Y0, Y9, Y9
-	VPMINUD      Y3, Y9, Y9
-	VPSHUFB      Y9, Y1, Y9
-	VPAND        Y2, Y9, Y9
-	VPMULLW      1024(SI)(BX*4), Y9, Y9
-	VPBROADCASTD 4(CX), Y10
-	VPMADDWD     Y10, Y8, Y8
-	VPSRAD       $0x08, Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMOVSXWD    4096(R8)(BX*2), Y8
-	VPMOVSXWD    5120(R8)(BX*2), Y10
-	VPSUBD       Y8, Y10, Y10
-	VPABSD       Y10, Y11
-	VPSRLVD      Y0, Y11, Y11
-	VPMINUD      Y3, Y11, Y11
-	VPSHUFB      Y11, Y1, Y11
-	VPAND        Y2, Y11, Y11
-	VPMULLW      2048(SI)(BX*4), Y11, Y11
-	VPBROADCASTD 8(CX), Y12
-	VPMADDWD     Y12, Y10, Y10
-	VPSRAD       $0x08, Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMOVSXWD    6144(R8)(BX*2), Y10
-	VPMOVSXWD    7168(R8)(BX*2), Y12
-	VPSUBD       Y10, Y12, Y12
-	VPABSD       Y12, Y13
-	VPSRLVD      Y0, Y13, Y13
-	VPMINUD      Y3, Y13, Y13
-	VPSHUFB      Y13, Y1, Y13
-	VPAND        Y2, Y13, Y13
-	VPMULLW      3072(SI)(BX*4), Y13, Y13
-	VPBROADCASTD 12(CX), Y14
-	VPMADDWD     Y14, Y12, Y12
-	VPSRAD       $0x08, Y12, Y12
-	VPADDD       Y12, Y10, Y10
 
 	// A float's quotient of whole numbers below 2^24 truncates to the whole quotient.
-	VPADDD       Y9, Y7, Y7
-	VPADDD       Y11, Y7, Y7
-	VPADDD       Y13, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VDIVPS       Y7, Y4, Y7
-	VCVTTPS2DQ   Y7, Y7
-	VPMULLD      Y7, Y9, Y9
-	VPSRLD       $0x0f, Y9, Y9
-	VPSUBD       Y5, Y6, Y6
-	VPMADDWD     Y9, Y6, Y6
-	VPMULLD      Y7, Y11, Y11
-	VPSRLD       $0x0f, Y11, Y11
-	VPSUBD       Y5, Y8, Y8
-	VPMADDWD     Y11, Y8, Y8
-	VPMULLD      Y7, Y13, Y13
-	VPSRLD       $0x0f, Y13, Y13
-	VPSUBD       Y5, Y10, Y10
-	VPMADDWD     Y13, Y10, Y10
-	VPSLLD       $0x08, Y5, Y5
-	VPADDD       Y6, Y5, Y5
-	VPADDD       Y8, Y5, Y5
-	VPADDD       Y10, Y5, Y5
-	VPADDD       128(AX), Y5, Y5
-	VPSRAD       $0x0d, Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VPACKUSWB    X6, X6, X6
-	VMOVQ        X6, (DI)(BX*1)
-	ADDQ         DX, DI
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x00000040, SI
-	DECQ         R9
-	JNZ          row
-	ADDQ         $0x08, BX
-	CMPQ         BX, 4680(AX)
-	JL           column
+	MOVQ stride+32(FP), DX
+	MOVQ $0x00000000, BX
+
+strip:
+	MOVQ   4760(AX), R8
+	LEAQ   640(AX), SI
+	MOVQ   out+24(FP), DI
+	LEAQ   (DI)(BX*1), DI
+	MOVQ   values+8(FP), R9
+	IMUL3Q $0x00000020, BX, R10
+	ADDQ   R9, R10
+	IMUL3Q $0x00000020, BX, R9
+	ADDQ   SI, R9
+	SHRQ   $0x01, R8
+
+rows:
+	VMOVDQU      (R10), Y3
+	VPSUBW       1024(R10), Y3, Y4
+	VPABSW       Y4, Y5
+	VPSRLW       $0x07, Y5, Y5
+	VPMINUW      Y0, Y5, Y5
+	VPOR         128(AX), Y5, Y5
+	VMOVDQU      224(AX), Y6
+	VPSHUFB      Y5, Y6, Y5
+	VPMULLW      (R9), Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VPBROADCASTW (CX), Y6
+	VPSLLW       $0x07, Y6, Y6
+	VPSUBW       Y6, Y7, Y6
+	VPADDW       Y4, Y4, Y4
+	VPMULHW      Y6, Y4, Y4
+	VPADDW       Y4, Y3, Y3
+	VMOVDQU      2048(R10), Y4
+	VPSUBW       3072(R10), Y4, Y6
+	VPABSW       Y6, Y7
+	VPSRLW       $0x07, Y7, Y7
+	VPMINUW      Y0, Y7, Y7
+	VPOR         128(AX), Y7, Y7
+	VMOVDQU      224(AX), Y8
+	VPSHUFB      Y7, Y8, Y7
+	VPMULLW      1024(R9), Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VPBROADCASTW 4(CX), Y8
+	VPSLLW       $0x07, Y8, Y8
+	VPSUBW       Y8, Y9, Y8
+	VPADDW       Y6, Y6, Y6
+	VPMULHW      Y8, Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VMOVDQU      4096(R10), Y6
+	VPSUBW       5120(R10), Y6, Y8
+	VPABSW       Y8, Y9
+	VPSRLW       $0x07, Y9, Y9
+	VPMINUW      Y0, Y9, Y9
+	VPOR         128(AX), Y9, Y9
+	VMOVDQU      224(AX), Y10
+	VPSHUFB      Y9, Y10, Y9
+	VPMULLW      2048(R9), Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VPBROADCASTW 8(CX), Y10
+	VPSLLW       $0x07, Y10, Y10
+	VPSUBW       Y10, Y11, Y10
+	VPADDW       Y8, Y8, Y8
+	VPMULHW      Y10, Y8, Y8
+	VPADDW       Y8, Y6, Y6
+	VMOVDQU      6144(R10), Y8
+	VPSUBW       7168(R10), Y8, Y10
+	VPABSW       Y10, Y11
+	VPSRLW       $0x07, Y11, Y11
+	VPMINUW      Y0, Y11, Y11
+	VPOR         128(AX), Y11, Y11
+	VMOVDQU      224(AX), Y12
+	VPSHUFB      Y11, Y12, Y11
+	VPMULLW      3072(R9), Y11, Y11
+	VXORPS       Y13, Y13, Y13
+	VPBROADCASTW 12(CX), Y12
+	VPSLLW       $0x07, Y12, Y12
+	VPSUBW       Y12, Y13, Y12
+	VPADDW       Y10, Y10, Y10
+	VPMULHW      Y12, Y10, Y10
+	VPADDW       Y10, Y8, Y8
+	VPADDW       Y7, Y5, Y5
+	VPADDW       Y9, Y5, Y5
+	VPADDW       Y11, Y5, Y5
+	VXORPS       Y10, Y10, Y10
+	VPUNPCKHWD   Y10, Y5, Y12
+	VCVTDQ2PS    Y12, Y12
+	VDIVPS       Y12, Y2, Y12
+	VCVTTPS2DQ   Y12, Y12
+	VPUNPCKLWD   Y10, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VCVTTPS2DQ   Y5, Y5
+	VPACKUSDW    Y12, Y5, Y5
+	VPADDW       Y5, Y5, Y5
+	VPMULHUW     Y5, Y7, Y7
+	VPMULHUW     Y5, Y9, Y9
+	VPMULHUW     Y5, Y11, Y11
+	VPADDW       Y9, Y7, Y5
+	VPADDW       Y11, Y5, Y5
+	VPSUBW       Y5, Y1, Y5
+	VPUNPCKHWD   Y4, Y3, Y10
+	VPUNPCKHWD   Y7, Y5, Y12
+	VPMADDWD     Y12, Y10, Y10
+	VPUNPCKHWD   Y8, Y6, Y12
+	VPUNPCKHWD   Y11, Y9, Y13
+	VPMADDWD     Y13, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VPADDD       192(AX), Y10, Y10
+	VPSRAD       $0x0d, Y10, Y10
+	VPUNPCKLWD   Y4, Y3, Y3
+	VPUNPCKLWD   Y7, Y5, Y4
+	VPMADDWD     Y4, Y3, Y3
+	VPUNPCKLWD   Y8, Y6, Y4
+	VPUNPCKLWD   Y11, Y9, Y5
+	VPMADDWD     Y5, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	VPADDD       192(AX), Y3, Y3
+	VPSRAD       $0x0d, Y3, Y3
+	VPACKSSDW    Y10, Y3, Y3
+	VPACKUSWB    Y3, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VMOVQ        X3, (DI)
+	VMOVQ        X4, (DI)(DX*1)
+	LEAQ         (DI)(DX*2), DI
+	ADDQ         $0x00000020, R10
+	ADDQ         $0x00000020, R9
+	DECQ         R8
+	JNZ          rows
+	ADDQ         $0x00000008, BX
+	CMPQ         BX, 4752(AX)
+	JL           strip
 	VZEROUPPER
 	RET
 
-// func predict16(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, planes *[2]struct{data []byte; stride int}, sources *[2]struct{at int; right int; down int}, pairs int, values *int32)
+// func predict16(t *struct{pick [2][32]byte; bias [32]byte; most [32]byte; upper [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][1024]byte; doubt int; unused int; width int; height int}, planes *[2]struct{data []byte; stride int}, sources *[2]struct{at int; right int; down int}, pairs int, values *int32)
 // Requires: AVX, AVX2
 TEXT ·predict16(SB), NOSPLIT, $0-40
 	MOVQ t+0(FP), AX
@@ -291,27 +343,27 @@ pair:
 	IMUL3Q       $0x00000002, DI, DI
 	MOVQ         32(CX), R8
 	IMUL3Q       $0x00000002, R8, R8
-	VPBROADCASTD 192(AX)(DI*4), Y0
-	VPBROADCASTD 192(AX)(R8*4), Y1
+	VPBROADCASTD 256(AX)(DI*4), Y0
+	VPBROADCASTD 256(AX)(R8*4), Y1
 	VPBLENDD     $0xf0, Y1, Y0, Y0
-	VPBROADCASTD 196(AX)(DI*4), Y1
-	VPBROADCASTD 196(AX)(R8*4), Y2
+	VPBROADCASTD 260(AX)(DI*4), Y1
+	VPBROADCASTD 260(AX)(R8*4), Y2
 	VPBLENDD     $0xf0, Y2, Y1, Y1
 	MOVQ         16(CX), DI
 	IMUL3Q       $0x00000004, DI, DI
 	MOVQ         40(CX), R8
 	IMUL3Q       $0x00000004, R8, R8
-	VPBROADCASTD 320(AX)(DI*4), Y2
-	VPBROADCASTD 320(AX)(R8*4), Y3
+	VPBROADCASTD 384(AX)(DI*4), Y2
+	VPBROADCASTD 384(AX)(R8*4), Y3
 	VPBLENDD     $0xf0, Y3, Y2, Y2
-	VPBROADCASTD 324(AX)(DI*4), Y3
-	VPBROADCASTD 324(AX)(R8*4), Y4
+	VPBROADCASTD 388(AX)(DI*4), Y3
+	VPBROADCASTD 388(AX)(R8*4), Y4
 	VPBLENDD     $0xf0, Y4, Y3, Y3
-	VPBROADCASTD 328(AX)(DI*4), Y4
-	VPBROADCASTD 328(AX)(R8*4), Y5
+	VPBROADCASTD 392(AX)(DI*4), Y4
+	VPBROADCASTD 392(AX)(R8*4), Y5
 	VPBLENDD     $0xf0, Y5, Y4, Y4
-	VPBROADCASTD 332(AX)(DI*4), Y5
-	VPBROADCASTD 332(AX)(R8*4), Y6
+	VPBROADCASTD 396(AX)(DI*4), Y5
+	VPBROADCASTD 396(AX)(R8*4), Y6
 	VPBLENDD     $0xf0, Y6, Y5, Y5
 	MOVQ         $0x00000000, DI
 
@@ -320,7 +372,8 @@ strip:
 	ADDQ           (CX), R8
 	MOVQ           32(BX), R9
 	ADDQ           24(CX), R9
-	MOVQ           DX, R10
+	IMUL3Q         $0x00000040, DI, R10
+	ADDQ           DX, R10
 	VBROADCASTI128 (R8)(DI*2), Y6
 	VINSERTI128    $0x01, (R9)(DI*2), Y6, Y6
 	ADDQ           24(BX), R8
@@ -332,7 +385,7 @@ strip:
 	VPMADDWD       Y0, Y6, Y6
 	VPADDD         Y7, Y6, Y6
 	VPMULLD        Y2, Y6, Y6
-	VPADDD         96(AX), Y6, Y6
+	VPADDD         160(AX), Y6, Y6
 	VPSRAD         $0x07, Y6, Y6
 	VBROADCASTI128 (R8)(DI*2), Y8
 	VINSERTI128    $0x01, (R9)(DI*2), Y8, Y8
@@ -345,11 +398,11 @@ strip:
 	VPMADDWD       Y0, Y8, Y8
 	VPADDD         Y7, Y8, Y8
 	VPMULLD        Y3, Y8, Y7
-	VPADDD         96(AX), Y7, Y7
+	VPADDD         160(AX), Y7, Y7
 	VPSRAD         $0x07, Y7, Y7
 	VPADDD         Y6, Y7, Y7
 	VPMULLD        Y2, Y8, Y6
-	VPADDD         96(AX), Y6, Y6
+	VPADDD         160(AX), Y6, Y6
 	VPSRAD         $0x07, Y6, Y6
 	VBROADCASTI128 (R8)(DI*2), Y9
 	VINSERTI128    $0x01, (R9)(DI*2), Y9, Y9
@@ -362,17 +415,17 @@ strip:
 	VPMADDWD       Y0, Y9, Y9
 	VPADDD         Y8, Y9, Y9
 	VPMULLD        Y4, Y9, Y8
-	VPADDD         96(AX), Y8, Y8
+	VPADDD         160(AX), Y8, Y8
 	VPSRAD         $0x07, Y8, Y8
 	VPADDD         Y7, Y8, Y8
 	VPMULLD        Y3, Y9, Y7
-	VPADDD         96(AX), Y7, Y7
+	VPADDD         160(AX), Y7, Y7
 	VPSRAD         $0x07, Y7, Y7
 	VPADDD         Y6, Y7, Y7
 	VPMULLD        Y2, Y9, Y6
-	VPADDD         96(AX), Y6, Y6
+	VPADDD         160(AX), Y6, Y6
 	VPSRAD         $0x07, Y6, Y6
-	MOVQ           4688(AX), R11
+	MOVQ           4760(AX), R11
 
 row:
 	VBROADCASTI128 (R8)(DI*2), Y10
@@ -386,27 +439,27 @@ row:
 	VPMADDWD       Y0, Y10, Y10
 	VPADDD         Y9, Y10, Y10
 	VPMULLD        Y5, Y10, Y9
-	VPADDD         96(AX), Y9, Y9
+	VPADDD         160(AX), Y9, Y9
 	VPSRAD         $0x07, Y9, Y9
 	VPADDD         Y8, Y9, Y9
 	VPMULLD        Y4, Y10, Y8
-	VPADDD         96(AX), Y8, Y8
+	VPADDD         160(AX), Y8, Y8
 	VPSRAD         $0x07, Y8, Y8
 	VPADDD         Y7, Y8, Y8
 	VPMULLD        Y3, Y10, Y7
-	VPADDD         96(AX), Y7, Y7
+	VPADDD         160(AX), Y7, Y7
 	VPSRAD         $0x07, Y7, Y7
 	VPADDD         Y6, Y7, Y7
 	VPMULLD        Y2, Y10, Y6
-	VPADDD         96(AX), Y6, Y6
+	VPADDD         160(AX), Y6, Y6
 	VPSRAD         $0x07, Y6, Y6
-	VMOVDQU        X9, (R10)(DI*4)
-	VEXTRACTI128   $0x01, Y9, 1024(R10)(DI*4)
-	ADDQ           $0x00000040, R10
+	VMOVDQU        X9, (R10)
+	VEXTRACTI128   $0x01, Y9, 1024(R10)
+	ADDQ           $0x00000010, R10
 	DECQ           R11
 	JNZ            row
 	ADDQ           $0x00000004, DI
-	CMPQ           DI, 4680(AX)
+	CMPQ           DI, 4752(AX)
 	JL             strip
 	ADDQ           $0x00000030, CX
 	ADDQ           $0x00000800, DX
@@ -415,165 +468,185 @@ row:
 	VZEROUPPER
 	RET
 
-// func overlap16(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, values *int32, shares *int32, out *byte, stride int)
+// func overlap16(t *struct{pick [2][32]byte; bias [32]byte; most [32]byte; upper [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][1024]byte; doubt int; unused int; width int; height int}, values *int32, shares *int32, out *byte, stride int)
 // Requires: AVX, AVX2
 TEXT ·overlap16(SB), NOSPLIT, $0-40
 	MOVQ t+0(FP), AX
 	MOVQ stride+32(FP), CX
 	MOVQ $0x00000000, DX
 
-column:
-	MOVQ out+24(FP), SI
-	LEAQ 576(AX), BX
-	MOVQ values+8(FP), DI
-	MOVQ 4688(AX), R8
+strip:
+	MOVQ   4760(AX), DI
+	LEAQ   640(AX), BX
+	MOVQ   out+24(FP), SI
+	LEAQ   (SI)(DX*2), SI
+	MOVQ   values+8(FP), R8
+	IMUL3Q $0x00000040, DX, R9
+	ADDQ   R8, R9
+	IMUL3Q $0x00000040, DX, R8
+	ADDQ   BX, R8
+	SHRQ   $0x01, DI
 
-row:
-	VMOVDQU      (DI)(DX*4), Y0
-	VPMULLD      (BX)(DX*4), Y0, Y0
-	VMOVDQU      1024(DI)(DX*4), Y1
-	VPMULLD      1024(BX)(DX*4), Y1, Y1
-	VMOVDQU      2048(DI)(DX*4), Y2
-	VPMULLD      2048(BX)(DX*4), Y2, Y2
-	VMOVDQU      3072(DI)(DX*4), Y3
-	VPMULLD      3072(BX)(DX*4), Y3, Y3
-	VPADDD       Y1, Y0, Y0
+rows:
+	VMOVDQU      (R9), Y0
+	VMOVDQU      (R8), Y1
+	VMOVDQU      1024(R9), Y2
+	VMOVDQU      1024(R8), Y3
+	VMOVDQU      2048(R9), Y4
+	VMOVDQU      2048(R8), Y5
+	VMOVDQU      3072(R9), Y6
+	VMOVDQU      3072(R8), Y7
+	VPMULLD      Y1, Y0, Y0
+	VPMULLD      Y3, Y2, Y2
+	VPMULLD      Y5, Y4, Y4
+	VPMULLD      Y7, Y6, Y6
 	VPADDD       Y2, Y0, Y0
-	VPADDD       Y3, Y0, Y0
-	VPADDD       128(AX), Y0, Y0
+	VPADDD       Y4, Y0, Y0
+	VPADDD       Y6, Y0, Y0
+	VPADDD       192(AX), Y0, Y0
 	VPSRAD       $0x0d, Y0, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPMINUW      96(AX), Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
-	VPACKUSDW    X1, X0, X1
-	VPBROADCASTW 4672(AX), X0
-	VPMINUW      X0, X1, X1
-	VMOVDQU      X1, (SI)(DX*2)
-	ADDQ         CX, SI
-	ADDQ         $0x00000040, DI
-	ADDQ         $0x00000040, BX
-	DECQ         R8
-	JNZ          row
-	ADDQ         $0x08, DX
-	CMPQ         DX, 4680(AX)
-	JL           column
+	VMOVQ        X0, (SI)
+	VMOVQ        X1, (SI)(CX*1)
+	LEAQ         (SI)(CX*2), SI
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000020, R8
+	DECQ         DI
+	JNZ          rows
+	ADDQ         $0x00000004, DX
+	CMPQ         DX, 4752(AX)
+	JL           strip
 	VZEROUPPER
 	RET
 
-// func arbitrate16(t *struct{pick [2][32]byte; bias [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32; most uint32; doubt uint32; width int; height int}, values *int32, shares *int32, out *byte, stride int)
+// func arbitrate16(t *struct{pick [2][32]byte; bias [32]byte; most [32]byte; upper [32]byte; half [32]byte; last [32]byte; trust [32]byte; across [16][2]uint32; down [16][4]uint32; weights [4][1024]byte; doubt int; unused int; width int; height int}, values *int32, shares *int32, out *byte, stride int)
 // Requires: AVX, AVX2
 TEXT ·arbitrate16(SB), NOSPLIT, $0-40
 	MOVQ         t+0(FP), AX
 	MOVQ         shares+16(FP), CX
-	VPBROADCASTD 4676(AX), Y0
-	VMOVDQU      160(AX), Y1
-	MOVQ         $0x000000ff000000ff, DX
+	MOVQ         $0x0000000f0000000f, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x0000010000000100, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4b0000004b000000, DX
 	VMOVQ        DX, X2
 	VPBROADCASTQ X2, Y2
-	MOVQ         $0x0000000f0000000f, DX
-	VMOVQ        DX, X3
-	VPBROADCASTQ X3, Y3
-	MOVQ         $0x4b0000004b000000, DX
-	VMOVQ        DX, X4
-	VPBROADCASTQ X4, Y4
-	MOVQ         stride+32(FP), DX
-	MOVQ         $0x00000000, BX
 
-column:
-	MOVQ out+24(FP), DI
-	LEAQ 576(AX), SI
-	MOVQ values+8(FP), R8
-	MOVQ 4688(AX), R9
+	// A float's quotient of whole numbers below 2^24 truncates to the whole quotient.
+	MOVQ stride+32(FP), DX
+	MOVQ $0x00000000, BX
 
-row:
-	VMOVDQU      (R8)(BX*4), Y5
-	VMOVDQU      1024(R8)(BX*4), Y6
-	VPSUBD       Y5, Y6, Y6
+strip:
+	MOVQ   4760(AX), R8
+	LEAQ   640(AX), SI
+	MOVQ   out+24(FP), DI
+	LEAQ   (DI)(BX*2), DI
+	MOVQ   values+8(FP), R9
+	IMUL3Q $0x00000040, BX, R10
+	ADDQ   R9, R10
+	IMUL3Q $0x00000040, BX, R9
+	ADDQ   SI, R9
+	SHRQ   $0x01, R8
+
+rows:
+	VMOVDQU      (R10), Y3
+	VPSUBD       1024(R10), Y3, Y4
+	VPABSD       Y4, Y5
+	VPSRLD       4736(AX), Y5, Y5
+	VPMINUW      Y0, Y5, Y5
+	VPOR         128(AX), Y5, Y5
+	VMOVDQU      224(AX), Y6
+	VPSHUFB      Y5, Y6, Y5
+	VPMULLW      (R9), Y5, Y5
+	VXORPS       Y7, Y7, Y7
+	VPBROADCASTD (CX), Y6
+	VPSUBD       Y6, Y7, Y6
+	VPMULLD      Y6, Y4, Y4
+	VPSRAD       $0x08, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	VMOVDQU      2048(R10), Y4
+	VPSUBD       3072(R10), Y4, Y6
 	VPABSD       Y6, Y7
-	VPSRLVD      Y0, Y7, Y7
-	VPMINUD      Y3, Y7, Y7
-	VPSHUFB      Y7, Y1, Y7
-	VPAND        Y2, Y7, Y7
-	VPMULLW      (SI)(BX*4), Y7, Y7
-	VPBROADCASTD (CX), Y8
+	VPSRLD       4736(AX), Y7, Y7
+	VPMINUW      Y0, Y7, Y7
+	VPOR         128(AX), Y7, Y7
+	VMOVDQU      224(AX), Y8
+	VPSHUFB      Y7, Y8, Y7
+	VPMULLW      1024(R9), Y7, Y7
+	VXORPS       Y9, Y9, Y9
+	VPBROADCASTD 4(CX), Y8
+	VPSUBD       Y8, Y9, Y8
 	VPMULLD      Y8, Y6, Y6
 	VPSRAD       $0x08, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VMOVDQU      2048(R8)(BX*4), Y6
-	VMOVDQU      3072(R8)(BX*4), Y8
-	VPSUBD       Y6, Y8, Y8
+	VPADDD       Y6, Y4, Y4
+	VMOVDQU      4096(R10), Y6
+	VPSUBD       5120(R10), Y6, Y8
 	VPABSD       Y8, Y9
-	VPSRLVD      Y0, Y9, Y9
-	VPMINUD      Y3, Y9, Y9
-	VPSHUFB      Y9, Y1, Y9
-	VPAND        Y2, Y9, Y9
-	VPMULLW      1024(SI)(BX*4), Y9, Y9
-	VPBROADCASTD 4(CX), Y10
+	VPSRLD       4736(AX), Y9, Y9
+	VPMINUW      Y0, Y9, Y9
+	VPOR         128(AX), Y9, Y9
+	VMOVDQU      224(AX), Y10
+	VPSHUFB      Y9, Y10, Y9
+	VPMULLW      2048(R9), Y9, Y9
+	VXORPS       Y11, Y11, Y11
+	VPBROADCASTD 8(CX), Y10
+	VPSUBD       Y10, Y11, Y10
 	VPMULLD      Y10, Y8, Y8
 	VPSRAD       $0x08, Y8, Y8
 	VPADDD       Y8, Y6, Y6
-	VMOVDQU      4096(R8)(BX*4), Y8
-	VMOVDQU      5120(R8)(BX*4), Y10
-	VPSUBD       Y8, Y10, Y10
+	VMOVDQU      6144(R10), Y8
+	VPSUBD       7168(R10), Y8, Y10
 	VPABSD       Y10, Y11
-	VPSRLVD      Y0, Y11, Y11
-	VPMINUD      Y3, Y11, Y11
-	VPSHUFB      Y11, Y1, Y11
-	VPAND        Y2, Y11, Y11
-	VPMULLW      2048(SI)(BX*4), Y11, Y11
-	VPBROADCASTD 8(CX), Y12
+	VPSRLD       4736(AX), Y11, Y11
+	VPMINUW      Y0, Y11, Y11
+	VPOR         128(AX), Y11, Y11
+	VMOVDQU      224(AX), Y12
+	VPSHUFB      Y11, Y12, Y11
+	VPMULLW      3072(R9), Y11, Y11
+	VXORPS       Y13, Y13, Y13
+	VPBROADCASTD 12(CX), Y12
+	VPSUBD       Y12, Y13, Y12
 	VPMULLD      Y12, Y10, Y10
 	VPSRAD       $0x08, Y10, Y10
 	VPADDD       Y10, Y8, Y8
-	VMOVDQU      6144(R8)(BX*4), Y10
-	VMOVDQU      7168(R8)(BX*4), Y12
-	VPSUBD       Y10, Y12, Y12
-	VPABSD       Y12, Y13
-	VPSRLVD      Y0, Y13, Y13
-	VPMINUD      Y3, Y13, Y13
-	VPSHUFB      Y13, Y1, Y13
-	VPAND        Y2, Y13, Y13
-	VPMULLW      3072(SI)(BX*4), Y13, Y13
-	VPBROADCASTD 12(CX), Y14
-	VPMULLD      Y14, Y12, Y12
-	VPSRAD       $0x08, Y12, Y12
-	VPADDD       Y12, Y10, Y10
-
-	// A float's quotient of whole numbers below 2^24 truncates to the whole quotient.
-	VPADDD       Y9, Y7, Y7
-	VPADDD       Y11, Y7, Y7
-	VPADDD       Y13, Y7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VDIVPS       Y7, Y4, Y7
-	VCVTTPS2DQ   Y7, Y7
-	VPMULLD      Y7, Y9, Y9
-	VPSRLD       $0x0f, Y9, Y9
-	VPSUBD       Y5, Y6, Y6
+	VPADDD       Y7, Y5, Y5
+	VPADDD       Y9, Y5, Y5
+	VPADDD       Y11, Y5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VCVTTPS2DQ   Y5, Y5
+	VPADDW       Y5, Y5, Y5
+	VPMULHUW     Y5, Y7, Y7
+	VPMULHUW     Y5, Y9, Y9
+	VPMULHUW     Y5, Y11, Y11
+	VPADDW       Y9, Y7, Y5
+	VPADDW       Y11, Y5, Y5
+	VPSUBW       Y5, Y1, Y5
+	VPMULLD      Y5, Y3, Y3
+	VPMULLD      Y7, Y4, Y4
 	VPMULLD      Y9, Y6, Y6
-	VPMULLD      Y7, Y11, Y11
-	VPSRLD       $0x0f, Y11, Y11
-	VPSUBD       Y5, Y8, Y8
 	VPMULLD      Y11, Y8, Y8
-	VPMULLD      Y7, Y13, Y13
-	VPSRLD       $0x0f, Y13, Y13
-	VPSUBD       Y5, Y10, Y10
-	VPMULLD      Y13, Y10, Y10
-	VPSLLD       $0x08, Y5, Y5
-	VPADDD       Y6, Y5, Y5
-	VPADDD       Y8, Y5, Y5
-	VPADDD       Y10, Y5, Y5
-	VPADDD       128(AX), Y5, Y5
-	VPSRAD       $0x0d, Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKUSDW    X6, X5, X6
-	VPBROADCASTW 4672(AX), X5
-	VPMINUW      X5, X6, X6
-	VMOVDQU      X6, (DI)(BX*2)
-	ADDQ         DX, DI
-	ADDQ         $0x00000040, R8
-	ADDQ         $0x00000040, SI
-	DECQ         R9
-	JNZ          row
-	ADDQ         $0x08, BX
-	CMPQ         BX, 4680(AX)
-	JL           column
+	VPADDD       Y4, Y3, Y3
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y8, Y3, Y3
+	VPADDD       192(AX), Y3, Y3
+	VPSRAD       $0x0d, Y3, Y3
+	VPACKUSDW    Y3, Y3, Y3
+	VPMINUW      96(AX), Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VMOVQ        X3, (DI)
+	VMOVQ        X4, (DI)(DX*1)
+	LEAQ         (DI)(DX*2), DI
+	ADDQ         $0x00000020, R10
+	ADDQ         $0x00000020, R9
+	DECQ         R8
+	JNZ          rows
+	ADDQ         $0x00000004, BX
+	CMPQ         BX, 4752(AX)
+	JL           strip
 	VZEROUPPER
 	RET

@@ -14,22 +14,23 @@ import (
 // These mirror kernels/warp.
 const (
 	table = `t *struct {
-		pick [2][32]byte; bias [32]byte; half, last [32]byte; trust [32]byte
-		across [16][2]uint32; down [16][4]uint32; weights [4][16][16]int32
-		most, doubt uint32; width, height int
+		pick [2][32]byte; bias, most, upper [32]byte; half, last [32]byte; trust [32]byte
+		across [16][2]uint32; down [16][4]uint32; weights [4][1024]byte
+		doubt, unused, width, height int
 	}`
-	rowBytes, sheetBytes = 64, 1024 // of values and of weights
+	// A sheet of values or of weights is cut into strips, each of which has its rows in turn.
+	rowBytes, stripBytes, sheetBytes = 16, 256, 1024
 )
 
 // A depth is the code for one size of sample.
 type depth struct {
-	size     int
-	dot, add simd.Instruction
-	table    gotypes.Component
+	size          int
+	dot, add, sub simd.Instruction
+	table         gotypes.Component
 }
 
 func main() {
-	for _, d := range []depth{{size: 1, dot: VPMADDUBSW, add: VPADDW}, {size: 2, dot: VPMADDWD, add: VPADDD}} {
+	for _, d := range []depth{{size: 1, dot: VPMADDUBSW, add: VPADDW, sub: VPSUBW}, {size: 2, dot: VPMADDWD, add: VPADDD, sub: VPSUBD}} {
 		d.predict()
 		d.mix("overlap", d.overlap)
 		d.mix("arbitrate", d.arbitrate)

@@ -27,7 +27,7 @@ func (d *depth) predict() {
 			in[i] = Mem{Base: Load(planes.Index(i).Field("data").Base(), GP64()), Index: strip, Scale: uint8(d.size)}
 			ADDQ(simd.Address(pair.Index(i).Field("at")), in[i].Base)
 		}
-		d.strip(Mem{Base: simd.Copy(values), Index: strip, Scale: uint8(2 * d.size)}, down, func() reg.VecVirtual {
+		d.strip(Mem{Base: d.stripOf(values, strip)}, down, func() reg.VecVirtual {
 			row := YMM()
 			VBROADCASTI128(in[0], row)
 			VINSERTI128(Imm(1), in[1], row, row)
@@ -44,6 +44,14 @@ func (d *depth) predict() {
 	})
 	VZEROUPPER()
 	RET()
+}
+
+// stripOf returns where the strip of a sheet that starts at a sample lies.
+func (d *depth) stripOf(sheet, x reg.Register) reg.Register {
+	at := GP64()
+	IMUL3Q(U32(stripBytes*d.size/8), x, at)
+	ADDQ(sheet, at)
+	return at
 }
 
 // taps returns the n taps for the fractions of a pair.

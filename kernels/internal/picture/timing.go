@@ -38,6 +38,9 @@ func (t Timing) At(frame int) (old, phase int) {
 	return stream.Ratio(t).Times(frame), frame % t.Den * t.Num % t.Den * Whole / t.Den
 }
 
+// Reach returns how far either end of some motion can lie from a new frame.
+func (t Timing) Reach(travel int) int { return stream.CeilDiv(travel*(Whole-Whole/t.Den), Whole) }
+
 // TimingSource is the device's side of Timing.At.
 const TimingSource = `#define WHOLE 256
 #define PHASE(p) ((int)((p).at[2] % ARG_GIVE * ARG_TAKE % ARG_GIVE * WHOLE / ARG_GIVE))
