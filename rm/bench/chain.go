@@ -61,13 +61,13 @@ func (c *chain) given(job *script.Job, name string) graph.Reader {
 	return c.source
 }
 
-// maker returns the graph before the given one that has the named output, or -1.
+// maker returns the last graph before the given one that has the named output, or -1.
 // A job with one input always takes the source.
 func (c *chain) maker(job *script.Job, before int, name string) (int, graph.Slot) {
 	if _, ok := job.Examples[name]; ok || len(job.Inputs) == 1 {
 		return -1, graph.Slot{}
 	}
-	for i, g := range c.graphs[:before] {
+	for i, g := range slices.Backward(c.graphs[:before]) {
 		for _, slot := range g.Outputs {
 			if slot.Name == name {
 				return i, slot
@@ -78,21 +78,27 @@ func (c *chain) maker(job *script.Job, before int, name string) (int, graph.Slot
 }
 
 // cases returns each call of a task. Its inputs are what the job would give it.
+// Those of long jobs come last, since they use most tasks only in passing.
 func (c *chain) cases(t *task.Task) (cases []Case) {
+	const longJob = 48 // nodes
+	var passing []Case
 	for i, g := range c.graphs {
-		data := c.name
+		data, list := c.name, &cases
+		if len(g.Nodes) > longJob {
+			list = &passing
+		}
 		if c.jobs[i].Examples != nil && !c.users {
 			data = "synthesised noise"
 		}
 		for _, n := range g.Nodes {
 			if n.Call != nil && n.Call.Task == t {
-				cases = append(cases, Case{Call: n.Call, Data: data, whole: func(ctx context.Context) ([]stream.View, error) {
+				*list = append(*list, Case{Call: n.Call, Data: data, whole: func(ctx context.Context) ([]stream.View, error) {
 					return c.streams(ctx, i, n.In)
 				}})
 			}
 		}
 	}
-	return cases
+	return append(cases, passing...)
 }
 
 // direct gives the first stream of each chain's source to a port of t, and the
