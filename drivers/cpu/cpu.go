@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -29,17 +31,29 @@ func (d Device) Info() drivers.Info {
 // Open starts the lanes. The CPU needs no memory of its own, but provides
 // c.Memory bytes when asked, so that it can stand in for a device that does.
 func (d Device) Open(_ context.Context, c drivers.Config) (drivers.Session, error) {
+	const line = 64
+	each := stream.CeilDiv(c.Scratch+stream.Slack, line) * line
+	all, free, err := allocate(c.Lanes*each + c.Memory + stream.Slack)
+	if err != nil {
+		return nil, err
+	}
 	scratch := make([][]byte, c.Lanes)
 	for i := range scratch {
-		scratch[i] = aligned(c.Scratch)
+		scratch[i], all = all[:each:each], all[each:]
 	}
-	return Start(c.Host, aligned(c.Memory), scratch), nil
+	s := start(c.Host, all, scratch)
+	s.free = sync.OnceValue(free)
+	return s, nil
 }
 
 // Start returns a session over the caller's memory, with a lane for each
 // scratch. Local and scratch start on a cache line, and include the slack.
 func Start(host, local []byte, scratch [][]byte) drivers.Session {
-	s := &session{lanes: make([]lane, len(scratch))}
+	return start(host, local, scratch)
+}
+
+func start(host, local []byte, scratch [][]byte) *session {
+	s := &session{lanes: make([]lane, len(scratch)), free: func() error { return nil }}
 	s.kernels.Store(new([]task.Kernel))
 	for i := range s.lanes {
 		s.lanes[i].memory = [...][]byte{drivers.Host: host, drivers.Local: local, drivers.Scratch: scratch[i]}
@@ -48,10 +62,18 @@ func Start(host, local []byte, scratch [][]byte) drivers.Session {
 	return s
 }
 
-// aligned allocates n bytes and the slack, starting on a cache line.
-func aligned(n int) []byte {
-	b := make([]byte, n+stream.Slack+63)
-	return b[-uintptr(unsafe.Pointer(&b[0]))&63:]
+// allocate returns n zero bytes that start on a cache line. Many are mapped, so
+// that a short job pays only for the pages that it touches, and leaves no garbage.
+func allocate(n int) (b []byte, free func() error, err error) {
+	const few = 64 << 10
+	if n <= few {
+		b = make([]byte, n+63)
+		return b[-uintptr(unsafe.Pointer(&b[0]))&63:], func() error { return nil }, nil
+	}
+	if b, err = unix.Mmap(-1, 0, n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS); err != nil {
+		return nil, nil, fmt.Errorf("map %d bytes of scratch: %w; use fewer threads", n, err)
+	}
+	return b, func() error { return unix.Munmap(b) }, nil
 }
 
 type session struct {
@@ -59,7 +81,10 @@ type session struct {
 	lanes   []lane
 	loading sync.Mutex
 	kernels atomic.Pointer[[]task.Kernel]
+	free    func() error
 }
+
+func (s *session) Close() error { return errors.Join(s.Lanes.Close(), s.free()) }
 
 type lane struct {
 	memory [3][]byte

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -49,9 +50,10 @@ func (c *Conn) receiveCall(h header, handler Handler) error {
 		}
 		var e envelope
 		var reply json.RawMessage
-		err := json.Unmarshal(text, &e)
+		first, args, _ := bytes.Cut(text, []byte("\n"))
+		err := json.Unmarshal(first, &e)
 		if err == nil {
-			r.Op, r.Tags, r.Args = e.Op, e.Tags, e.Args
+			r.Op, r.Tags, r.Args = e.Op, e.Tags, args
 			reply, err = handler(ctx, r)
 		}
 		c.mu.Lock()

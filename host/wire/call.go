@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,10 +31,11 @@ type pending struct {
 }
 
 func (c *Conn) call(ctx context.Context, op string, args json.RawMessage, x Extras) (json.RawMessage, error) {
-	text, err := json.Marshal(envelope{op, x.Tags, args})
+	text, err := json.Marshal(envelope{op, x.Tags})
 	if err != nil {
 		return nil, err
 	}
+	text = slices.Concat(text, []byte("\n"), args)
 	send, receive := packedSize(x.Send), packedSize(x.Receive)
 	if len(text) > MaxMessage || !c.node && send+receive > MaxSamples {
 		return nil, Errorf(ErrUsage, "this %s has %d bytes of arguments and %d of samples, and the limits are %d and %d", op, len(text), send+receive, MaxMessage, MaxSamples)

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -236,11 +235,10 @@ func (c *Conn) read(n uint64) ([]byte, error) {
 	return b, err
 }
 
-// An envelope is the JSON of a call.
+// An envelope is the first line of a call's JSON. Its arguments follow.
 type envelope struct {
-	Op   string          `json:"op"`
-	Tags []string        `json:"tags,omitempty"`
-	Args json.RawMessage `json:"args"`
+	Op   string   `json:"op"`
+	Tags []string `json:"tags,omitempty"`
 }
 
 // weight returns how much of a connection's room a client's call takes.

@@ -134,7 +134,7 @@ func frame(h header, text string) []byte {
 	return append(b, text...)
 }
 
-const hold = `{"op":"echo","args":"hold"}`
+const hold = `{"op":"echo"}` + "\n" + `"hold"`
 
 func hostile() map[string][]byte {
 	var flood []byte
@@ -174,7 +174,7 @@ func FuzzFrames(f *testing.F) {
 	for _, data := range hostile() {
 		f.Add(data)
 	}
-	f.Add(append(frame(header{Kind: callFrame, Send: 2, Receive: 3}, `{"op":"echo","args":1}`), 1, 2))
+	f.Add(append(frame(header{Kind: callFrame, Send: 2, Receive: 3}, "{}\n1"), 1, 2))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, socket, ended := serving(t)
 		_, _ = socket.Write(data) // the node may leave first

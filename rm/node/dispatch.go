@@ -77,7 +77,7 @@ func (p *Process) dispatch(ctx context.Context, r *wire.Request) (reply json.Raw
 		}
 		defer refund()
 	}
-	if c.tags, err = parseTags(r.Tags); err != nil {
+	if c.tags, err = p.present(r.Tags); err != nil {
 		return nil, err
 	}
 	needs, do, err := op(c)
@@ -97,6 +97,23 @@ func (p *Process) dispatch(ctx context.Context, r *wire.Request) (reply json.Raw
 // smallCall is the most bytes of a call that count against no quota, so that a
 // user whose quota is full can still free it.
 const smallCall = 4 << 10
+
+// presented is the tags of a call, which are usually those of the call before.
+type presented struct {
+	texts []string
+	tags  []tag.Tag
+}
+
+func (p *Process) present(texts []string) ([]tag.Tag, error) {
+	if last := p.presented.Load(); last != nil && slices.Equal(last.texts, texts) {
+		return last.tags, nil
+	}
+	tags, err := parseTags(texts)
+	if err == nil {
+		p.presented.Store(&presented{texts, tags})
+	}
+	return tags, err
+}
 
 func parseTags(texts []string) (tags []tag.Tag, err error) {
 	if len(texts) > maxTags {

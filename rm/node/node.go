@@ -19,6 +19,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"sync"
 	"time"
@@ -33,6 +34,9 @@ import (
 	"github.com/accelnode/accelnode/rm/store"
 	"github.com/accelnode/accelnode/rm/tag"
 )
+
+// ballast is bytes that are never touched, and so cost no memory.
+const ballast = 16 << 20
 
 var errStopping = wire.Errorf(wire.ErrBusy, "the node is stopping; try again once it is back")
 
@@ -65,7 +69,7 @@ type Node struct {
 	calls    map[*Call]bool
 	jobs     map[string]*Job
 	objects  map[wire.Object]resident
-	tried    map[digest]sandbox.Verdict
+	tried    map[digest]passed
 }
 
 // Open takes a state directory, which it makes if need be, and listens on its
@@ -75,7 +79,7 @@ func Open(dir string, config Config, log *slog.Logger) (_ *Node, err error) {
 	n := &Node{
 		config: config, log: log, operator: userName(os.Getuid()),
 		accounts: map[string]*account{}, calls: map[*Call]bool{}, jobs: map[string]*Job{},
-		objects: map[wire.Object]resident{}, tried: map[digest]sandbox.Verdict{},
+		objects: map[wire.Object]resident{}, tried: map[digest]passed{},
 	}
 	n.Compute = n.ComputeHere
 	n.sandbox.Caps = sandbox.Caps{Memory: int(config.SandboxMemory), Time: config.SandboxTime.Duration}
@@ -156,6 +160,8 @@ func listen(path string) (net.Listener, error) {
 func (n *Node) Serve(ctx context.Context) error {
 	socket := filepath.Join(n.dir, wire.Socket)
 	n.log.Info("serving", "socket", socket, "threads", n.Threads())
+	// With only its own small heap, Go would collect garbage after every few jobs.
+	defer runtime.KeepAlive(make([]byte, ballast))
 	n.resume()
 	n.serving.Go(n.tend)
 	n.serving.Go(n.accept)

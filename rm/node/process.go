@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/host/wire"
@@ -21,7 +22,8 @@ type Process struct {
 	node *Node
 	conn *wire.Conn
 	// parent is the job for whose spawning tasks it works, if it is no client's.
-	parent *Job
+	parent    *Job
+	presented atomic.Pointer[presented]
 
 	mu       sync.Mutex
 	tasks    task.Registry // with those of its packs

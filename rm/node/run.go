@@ -1,21 +1,16 @@
 package node
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/accelnode/accelnode/host/graph"
-	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/monitor"
-	"github.com/accelnode/accelnode/rm/node/sandbox"
 )
 
 func init() { handle(wire.Run, runNeeds, run) }
@@ -23,8 +18,6 @@ func init() { handle(wire.Run, runNeeds, run) }
 const (
 	// tellEvery is how often a client hears of its job's progress.
 	tellEvery = 100 * time.Millisecond
-	// mostTried is how many graphs the node remembers to have passed their trial.
-	mostTried = 4096
 	// maxHangLimit keeps a caller from holding a device with a kernel that hangs.
 	maxHangLimit = 10 * time.Minute
 )
@@ -233,57 +226,6 @@ func (j *Job) compute() (_ *monitor.Report, err error) {
 	}
 	j.Work.Waiting("")
 	return n.Compute(j.ctx, j)
-}
-
-// A digest identifies a trial.
-type digest [sha256.Size]byte
-
-// decode builds the job's graph, once that has survived a trial. It builds none
-// whose tasks spawn.
-func (j *Job) decode(tasks task.Registry, packs []string) error {
-	n, settings := j.node, j.Request.Settings
-	trial := sandbox.Trial{
-		Graph: j.Request.Graph, Script: j.Request.Script, Inputs: map[string]wire.Binding{}, Outputs: slices.Sorted(maps.Keys(j.Work.Outputs)), Select: j.Work.Select,
-		Threads: n.Manager(j).Threads(), Memory: cmp.Or(settings.Memory, int(n.config.Memory)), Packs: packs,
-	}
-	for slot, source := range j.Work.Inputs {
-		_, reader := source.(graph.Reader)
-		trial.Inputs[slot] = wire.Binding{Layout: source.Layout(), Feed: !reader}
-	}
-	verdict, err := n.try(j.ctx, trial)
-	if err != nil || verdict.Spawns {
-		return err
-	}
-	if err := j.reserve("the graph of this job")(verdict.Bytes); err != nil {
-		return err
-	}
-	j.Work.Graph, err = graph.Decode(j.Request.Graph, tasks)
-	return err
-}
-
-// try makes a trial, unless the same one has been passed before.
-func (n *Node) try(ctx context.Context, t sandbox.Trial) (v sandbox.Verdict, err error) {
-	text, err := json.Marshal(t)
-	if err != nil {
-		return v, err
-	}
-	key := digest(sha256.Sum256(text))
-	n.mu.Lock()
-	v, passed := n.tried[key]
-	n.mu.Unlock()
-	if passed {
-		return v, nil
-	}
-	if v, err = n.sandbox.Try(ctx, t); err != nil {
-		return v, err
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if len(n.tried) == mostTried {
-		clear(n.tried)
-	}
-	n.tried[key] = v
-	return v, nil
 }
 
 // Manager returns the job's share of this node's devices.
