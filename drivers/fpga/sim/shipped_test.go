@@ -130,14 +130,24 @@ func TestAShippedBitstreamComputesThroughItsPins(t *testing.T) {
 	}
 }
 
-// BenchmarkSearch is the simulator's speed with the whole board at work.
+// BenchmarkSearch is the simulator's speed with the whole board at work, along a row of blocks of noise.
 func BenchmarkSearch(b *testing.B) {
 	bus := New(Options{})
 	defer bus.Close()
 	c := must(board.Connect(b.Context(), bus, must(image.Shipped(image.DefaultBoard, image.FIFO, "search")), nil))[0]
-	problem := randomBlock(16)
-	for b.Loop() {
-		problem.search(c)
+	const overlap, each, ring = 32 * 48, 16*16 + 16*48, 4
+	noise := make([]byte, 64*each)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	began := time.Now()
+	c.Write(0, board.Bytes(noise[:overlap]))
+	c.Start(board.Params{16, 16}, board.Span(0, overlap))
+	for i := 0; b.Loop(); i++ {
+		c.Write(i%ring*each, board.Bytes(noise[i%64*each:][:each]))
+		c.Feed(board.Span(i%ring*each, each))
+		c.Drain(board.Span(ring*each, 8))
 	}
-	b.ReportMetric(float64(must(c.Counters()).Cycles)/1e6/b.Elapsed().Seconds(), "Mcycles/s")
+	must(0, c.Flush())
+	n := must(c.Counters())
+	b.ReportMetric(100*float64(n.Busy)/float64(n.Cycles), "%busy")
+	b.ReportMetric(float64(n.Cycles)/1e6/time.Since(began).Seconds(), "Mcycles/s")
 }

@@ -56,9 +56,10 @@ func (m *Model) build(ctx context.Context, dir string) error {
 	}
 	args := []string{"--cc", "-O3", "--x-assign", "fast", "--x-initial", "fast", "--no-timing", "-Wno-fatal", "-Wno-lint", "-Wno-style",
 		"--default-language", "1364-2005", "--prefix", "Vmodel", "--Mdir", "made", "--top-module", m.Top}
-	parts, trace, optimise := []string{"verilated.cpp", "verilated_threads.cpp"}, "-DVM_TRACE=0", "-O2"
+	// -O2 takes half as long again to compile a model, which then runs no faster.
+	parts, trace, optimise := [][]string{{"verilated.cpp", "verilated_threads.cpp"}}, "-DVM_TRACE=0", "-O1"
 	if m.Trace {
-		args, parts, trace = append(args, "--trace"), append(parts, "verilated_vcd_c.cpp"), "-DVM_TRACE=1"
+		args, parts, trace = append(args, "--trace"), append(parts, []string{"verilated_vcd_c.cpp"}), "-DVM_TRACE=1"
 	}
 	if m.Quick || m.Trace {
 		optimise = "-O0"
@@ -72,15 +73,19 @@ func (m *Model) build(ctx context.Context, dir string) error {
 	}
 	include := filepath.Join(strings.TrimSpace(about), "include")
 	flags := []string{"-std=gnu++17", "-w", "-pthread", "-I" + include, "-I" + filepath.Join(include, "vltstd")}
-	library, err := runtimeLibrary(ctx, include, parts, flags)
-	if err != nil {
-		return err
+	rest := []string{"-Imade", trace, optimise}
+	for _, part := range parts {
+		library, err := runtimeLibrary(ctx, include, part, flags)
+		if err != nil {
+			return err
+		}
+		rest = append(rest, library)
 	}
 	made, err := fs.Glob(os.DirFS(dir), "made/*.cpp")
 	if err != nil {
 		return err
 	}
-	return compile(ctx, dir, append(made, "main.cpp"), append(flags, "-Imade", trace, optimise, library))
+	return compile(ctx, dir, append(made, "main.cpp"), append(flags, rest...))
 }
 
 // runtimeLibrary returns Verilator's own code, which every model shares.
