@@ -35,7 +35,7 @@ func paint(of stream.Type, value func(x, y int) float64) stream.View {
 func TestNoiseLevel(t *testing.T) {
 	const side = 256
 	r := rand.New(rand.NewPCG(1, 2))
-	white := func(x, y int) float64 { return 100 + 8*r.NormFloat64() }
+	white := func(_, _ int) float64 { return 100 + 8*r.NormFloat64() }
 	except := func(rows int, value func() float64) func(x, y int) float64 {
 		return func(x, y int) float64 {
 			if y < rows {

@@ -91,7 +91,7 @@ func eachPatch(c *task.Call, t *task.Tile, visit func(p patch)) {
 	for p.frame = t.Box[2].Lo; p.frame < t.Box[2].Hi; p.frame++ {
 		fine, coarse := variances(t.In[1], p.frame)
 		usual := float32((fine + coarse) * (window * window / (p.scale * p.scale)))
-		p.ramp, p.trust = ramp{usual / 32, usual * 2.5, 0.5 / usual}, stream.Row[uint8](t.In[2], 0, 0, p.frame)
+		p.ramp, p.trust = ramp{usual / 32, float32(usual * 2.5), 0.5 / usual}, stream.Row[uint8](t.In[2], 0, 0, p.frame)
 		for p.y = t.Box[1].Lo; p.y < t.Box[1].Hi; p.y += patchHeight {
 			for p.x = t.Box[0].Lo; p.x < t.Box[0].Hi; p.x += patchWidth {
 				p.width, p.height = min(t.Box[0].Hi-p.x, patchWidth), min(t.Box[1].Hi-p.y, patchHeight)
