@@ -32,7 +32,7 @@ type nodeFlags struct {
 
 func (f *nodeFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&f.address, "node", "", "use the node whose socket is at `ADDR`, or none (default $"+nodeVariable+")")
-	flags.StringArrayVar(&f.tags, "tag", nil, "present the tag in `FILE` to the node; may be repeated")
+	flags.StringArrayVar(&f.tags, "tag-file", nil, "present the tag in `FILE` to the node; may be repeated")
 }
 
 // node returns the address of the node, or "" for none.
@@ -112,6 +112,9 @@ type runner func(context.Context, rm.Job) (*monitor.Report, error)
 func (o *runOptions) connect(cmd *cobra.Command) (err error) {
 	if o.node.node() == "" && len(o.node.tags) == 0 {
 		return nil
+	}
+	if len(o.config.Boards) > 0 || o.config.Waveform != "" {
+		return usagef("--board and --waveform are for a local run, since a node has its own boards and writes no file for a caller; add --node none")
 	}
 	if o.client, err = o.node.dial(cmd.Context()); err != nil {
 		return err

@@ -127,21 +127,21 @@ func TestTwoUnixUsers(t *testing.T) {
 	f.command("tag grant job:%s --rights rw -o rw.tag --node st", id).as(ann).succeeds()
 	f.command("tag grant --from rw.tag --rights r --expires 1h --to %d -o r.tag", bob).as(ann).succeeds()
 	f.command("tag grant --from r.tag --rights rw -o x.tag").as(ann).fails(exitUsage, "cannot give rw-")
-	byBob("status %s --tag r.tag", id).fails(exitFailed, "r.tag", "permission denied")
+	byBob("status %s --tag-file r.tag", id).fails(exitFailed, "r.tag", "permission denied")
 	secret := strings.TrimSpace(string(f.read("r.tag")))
 	if shown := string(f.command("tag show r.tag").succeeds()); !strings.Contains(shown, "r--") || strings.Contains(shown, secret[len(secret)-40:]) {
 		t.Errorf("tag show prints %s", shown)
 	}
 	f.write("mailed.tag", []byte("\ufeff\r\n"+secret[:70]+"\r\n"+secret[70:]+"\r\n\r\n"))
-	if seen := byBob("status %s --tag mailed.tag", id).succeeds(); !bytes.Contains(seen, []byte("running")) {
+	if seen := byBob("status %s --tag-file mailed.tag", id).succeeds(); !bytes.Contains(seen, []byte("running")) {
 		t.Errorf("Bob sees %s", seen)
 	}
-	byBob("cancel %s --tag mailed.tag", id).fails(exitFailed, "denied")
+	byBob("cancel %s --tag-file mailed.tag", id).fails(exitFailed, "denied")
 	byBob("tag revoke mailed.tag").fails(exitFailed, "denied")
 	f.command("tag revoke r.tag --node st").as(ann).succeeds()
-	byBob("status %s --tag mailed.tag", id).fails(exitFailed, "is revoked")
+	byBob("status %s --tag-file mailed.tag", id).fails(exitFailed, "is revoked")
 
-	byBob("cancel %s --tag -", id).piping(bytes.NewReader(f.read("rw.tag"))).succeeds()
+	byBob("cancel %s --tag-file -", id).piping(bytes.NewReader(f.read("rw.tag"))).succeeds()
 	job.fails(exitFailed, "cancelled by 61002")
 	f.command("status %s --wait --node st", id).as(ann).fails(exitFailed, "cancelled")
 

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -9,6 +10,21 @@ import (
 // Bytes returns plain bytes as views to send or receive.
 func Bytes(b []byte) []stream.View {
 	return []stream.View{{Data: b, Box: stream.BoxOf(len(b)), Stride: []int{1}}}
+}
+
+// MaxRank is the most members, and dimensions of each, that a node takes in a
+// layout outside a graph.
+const MaxRank = 64
+
+// CheckLayout is stream.Layout.Check for a layout from a peer, which may be vast.
+func CheckLayout(l stream.Layout) error {
+	if len(l.Members) > MaxRank || slices.ContainsFunc(l.Members, func(m stream.Member) bool { return len(m.Type.Dims) > MaxRank }) {
+		return Errorf(ErrUsage, "a layout has at most %d members, of at most %[1]d dimensions", MaxRank)
+	}
+	if err := l.Check(); err != nil {
+		return Errorf(ErrUsage, "the layout is wrong: %v", err)
+	}
+	return nil
 }
 
 // Boxes returns the box of each view.

@@ -26,6 +26,7 @@ const maxConfigBytes = 1 << 20
 // stands for the default.
 type Config struct {
 	Devices      []string `toml:"devices"`
+	Boards       []string `toml:"boards"`
 	Threads      int      `toml:"threads"`
 	Memory       Size     `toml:"memory"`
 	DeviceMemory Size     `toml:"device_memory"`
@@ -171,5 +172,5 @@ func (u User) or(other User) User {
 }
 
 func (c Config) manager() rm.Config {
-	return rm.Config{On: c.Devices, Threads: c.Threads, Memory: int(c.Memory), DeviceMemory: int(c.DeviceMemory), Scratch: c.Scratch}
+	return rm.Config{On: c.Devices, Boards: c.Boards, Threads: c.Threads, Memory: int(c.Memory), DeviceMemory: int(c.DeviceMemory), Scratch: c.Scratch}
 }

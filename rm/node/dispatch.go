@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,8 +16,8 @@ import (
 	"github.com/accelnode/accelnode/rm/tag"
 )
 
-// maxTags is the most tags that a call presents.
-const maxTags = 64
+// The most tags that a call presents, and objects that it names.
+const maxTags, maxNeeds = 64, 1024
 
 // A Need is rights to an object.
 type Need struct {
@@ -70,7 +71,7 @@ func (p *Process) dispatch(ctx context.Context, r *wire.Request) (reply json.Raw
 	if op == nil {
 		return nil, wire.Errorf(wire.ErrUsage, "the node has no operation %.40q; use its version of accelnode", r.Op)
 	}
-	if size := len(r.Args) + len(r.In) + len(r.Out); size > smallCall {
+	if size := len(r.Args) + valueBytes*bytes.Count(r.Args, []byte(",")) + len(r.In) + len(r.Out); size > smallCall {
 		refund, err := n.charge(p.User, size, "this call")
 		if err != nil {
 			return nil, err
@@ -84,6 +85,9 @@ func (p *Process) dispatch(ctx context.Context, r *wire.Request) (reply json.Raw
 	if err != nil {
 		return nil, err
 	}
+	if len(needs) > maxNeeds {
+		return nil, wire.Errorf(wire.ErrUsage, "a call names at most %d objects, not %d", maxNeeds, len(needs))
+	}
 	ctx, c.cancel = context.WithCancelCause(ctx)
 	c.needs = needs
 	defer c.watch()()
@@ -96,7 +100,10 @@ func (p *Process) dispatch(ctx context.Context, r *wire.Request) (reply json.Raw
 
 // smallCall is the most bytes of a call that count against no quota, so that a
 // user whose quota is full can still free it.
-const smallCall = 4 << 10
+const smallCall = 16 << 10
+
+// valueBytes is about the most that a value of JSON takes once it is decoded.
+const valueBytes = 128
 
 // presented is the tags of a call, which are usually those of the call before.
 type presented struct {
@@ -184,7 +191,7 @@ func (c *Call) may(o wire.Object, rights wire.Rights) bool { return c.check(Need
 // check is the one place where tags are judged. A tag counts if it covers the
 // need, is genuine and in force for this user, and its issuer still has the right.
 func (c *Call) check(need Need) error {
-	why := errors.New("no tag gives that right; ask its owner for one, and pass it with --tag")
+	why := errors.New("no tag gives that right; ask its owner for one, and pass it with --tag-file")
 	if need.Object.Kind == wire.Device {
 		why = errors.New("no tag gives that right; the node's configuration grants it, with devices for x and load_code for w")
 	}

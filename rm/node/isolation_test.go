@@ -193,4 +193,10 @@ func TestQuotas(t *testing.T) {
 	must(ann.Create(ctx, "again", ramp(200<<10).Layout(), 0))(t)
 	_, err = ann.Create(ctx, "vast", stream.Single(stream.Array(stream.F64, 1<<30, stream.Open)), 1<<59)
 	refused(t, err, wire.ErrUsage, "too large")
+	_, err = ann.Create(ctx, "deep", stream.Single(stream.Array(stream.U8, slices.Repeat([]int{1}, wire.MaxRank+1)...)), 0)
+	refused(t, err, wire.ErrUsage, "at most 64")
+	_, err = ann.Status(ctx, wire.StatusRequest{IDs: make([]string, 1025)})
+	refused(t, err, wire.ErrUsage, "at most 1024")
+	_, err = ann.Status(ctx, wire.StatusRequest{IDs: make([]string, 20000)})
+	refused(t, err, wire.ErrBusy, "this call takes")
 }

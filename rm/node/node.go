@@ -99,7 +99,7 @@ func Open(dir string, config Config, log *slog.Logger) (_ *Node, err error) {
 	if n.tags, err = tag.Open(n.dir); err != nil {
 		return nil, err
 	}
-	if len(config.Devices) > 0 {
+	if len(config.Devices)+len(config.Boards) > 0 {
 		if _, err := rm.Open(config.manager()).Devices(n.life); err != nil {
 			return nil, fmt.Errorf("the configuration's devices: %w", err)
 		}
@@ -124,6 +124,13 @@ func (n *Node) takeState(dir string) (err error) {
 		if err := cmp.Or(os.MkdirAll(dir, 0o711), os.Chmod(dir, 0o711)); err != nil {
 			return err
 		}
+	}
+	// Whoever could replace its files could forge tags.
+	var info unix.Stat_t
+	if err := unix.Stat(dir, &info); err != nil {
+		return err
+	} else if info.Mode&0o002 != 0 || int(info.Uid) != os.Geteuid() && info.Uid != 0 {
+		return errors.New("another user can write to it; name a new folder, or one that only the node's user can write to")
 	}
 	if n.lock, err = os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR|unix.O_NOFOLLOW, 0o600); err != nil {
 		return err

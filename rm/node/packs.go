@@ -31,17 +31,15 @@ func (p *Process) code() (task.Registry, []string) {
 	return p.tasks, p.packs
 }
 
+func (p *Process) packFolder() string {
+	return filepath.Join(p.node.dir, processPacks, p.Environment.Name)
+}
+
 func loadPack(_ context.Context, c *Call, q wire.Pack) (none wire.None, err error) {
 	if !filepath.IsLocal(q.Name) {
 		return none, wire.Errorf(wire.ErrUsage, "%.80q cannot name a pack", q.Name)
 	}
-	home := filepath.Join(c.node.dir, processPacks, c.Environment.Name)
-	c.atEnd(c.Environment, func() {
-		if err := os.RemoveAll(home); err != nil {
-			c.node.log.Warn("cannot remove the packs of a process", "error", err)
-		}
-	})
-	parent := filepath.Join(home, newID())
+	parent := filepath.Join(c.packFolder(), newID())
 	dir := filepath.Join(parent, q.Name)
 	if err = writeFiles(dir, q.Files); err == nil {
 		err = c.addPack(dir)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/host/stream"
@@ -26,14 +27,15 @@ func init() {
 }
 
 // A procedure is a task with an environment of its own, which holds its internal
-// inputs and the first values of its private ones. It never changes.
+// inputs and the first values of its private ones.
 type procedure struct {
 	wire.Procedure
-	hidden map[string]*media.Memory
+	hidden  map[string]*media.Memory
+	removed atomic.Bool
 }
 
-// Close does nothing: calls under way finish, and no new one finds the procedure.
-func (*procedure) Close(error) {}
+// Close lets calls under way finish.
+func (p *procedure) Close(error) { p.removed.Store(true) }
 
 // A privateState is what one procedure keeps for one process.
 type privateState struct {
@@ -43,7 +45,7 @@ type privateState struct {
 }
 
 func defineTask(ctx context.Context, c *Call, q wire.Procedure) (none wire.None, err error) {
-	p := &procedure{q, map[string]*media.Memory{}}
+	p := &procedure{Procedure: q, hidden: map[string]*media.Memory{}}
 	var inputs []string
 	if err := c.node.turns(c.User).preparing.do(ctx, func() (err error) {
 		inputs, err = c.node.sandbox.Inputs(ctx, p.script(nil))
@@ -67,8 +69,8 @@ func defineTask(ctx context.Context, c *Call, q wire.Procedure) (none wire.None,
 // hold checks a caller's value, and returns it as a stream.
 func hold(name string, value wire.Value) (*media.Memory, error) {
 	layout := stream.Single(value.Type)
-	if err := layout.Check(); err != nil {
-		return nil, wire.Errorf(wire.ErrUsage, "%s: %v", name, err)
+	if err := wire.CheckLayout(layout); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	views, err := wire.Unpack(value.Data, layout.Members, []stream.Box{value.Type.Box()})
 	if err != nil {
@@ -127,6 +129,12 @@ func (p *Process) stateFor(of *procedure) (*privateState, error) {
 	defer p.mu.Unlock()
 	if state := p.private[of]; state != nil {
 		return state, nil
+	}
+	for old, state := range p.private {
+		if old.removed.Load() {
+			state.refund()
+			delete(p.private, old)
+		}
 	}
 	state, bytes := &privateState{turn: newTurn(), values: maps.Clone(of.hidden)}, objectBytes
 	for _, m := range of.hidden { // the state keeps all of the procedure alive

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm/node/live"
 )
 
 // A Process is one connection of a user, and the environment that goes with it.
@@ -25,11 +27,11 @@ type Process struct {
 	parent    *Job
 	presented atomic.Pointer[presented]
 
-	mu       sync.Mutex
-	tasks    task.Registry // with those of its packs
-	packs    []string      // folders
-	private  map[*procedure]*privateState
-	cleanups map[wire.Object]func()
+	mu      sync.Mutex
+	tasks   task.Registry // with those of its packs
+	packs   []string      // folders
+	private map[*procedure]*privateState
+	reading map[*live.Stream]func() // each stops watching the tags for that
 }
 
 // ServeConn serves a user, whom the caller has authenticated, until the
@@ -47,7 +49,7 @@ func (n *Node) ServeConn(conn net.Conn, user string) {
 func (n *Node) newProcess(user string) *Process {
 	return &Process{
 		User: user, Environment: wire.Object{Kind: wire.Environment, Owner: user, Name: newID()},
-		node: n, tasks: n.tasks, private: map[*procedure]*privateState{}, cleanups: map[wire.Object]func(){},
+		node: n, tasks: n.tasks, private: map[*procedure]*privateState{}, reading: map[*live.Stream]func(){},
 	}
 }
 
@@ -80,18 +82,14 @@ func (n *Node) admit(user string, more int) error {
 // newID returns a name for a job or a process that no other has had, on any node.
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
-// atEnd arranges for what the process holds of an object to be given up when it
-// ends. It replaces an earlier arrangement for that object.
-func (p *Process) atEnd(o wire.Object, cleanup func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.cleanups[o] = cleanup
-}
-
 // collect frees the environment of a process whose calls, and so its jobs, are over.
 func (p *Process) collect() {
-	for _, cleanup := range p.cleanups {
-		cleanup()
+	for s, stop := range p.reading {
+		stop()
+		s.Leave(p.Environment.Name)
+	}
+	if err := os.RemoveAll(p.packFolder()); err != nil {
+		p.node.log.Warn("cannot remove the packs of a process", "error", err)
 	}
 	for _, state := range p.private {
 		state.refund()

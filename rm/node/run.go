@@ -15,12 +15,8 @@ import (
 
 func init() { handle(wire.Run, runNeeds, run) }
 
-const (
-	// tellEvery is how often a client hears of its job's progress.
-	tellEvery = 100 * time.Millisecond
-	// maxHangLimit keeps a caller from holding a device with a kernel that hangs.
-	maxHangLimit = 10 * time.Minute
-)
+// tellEvery is how often a client hears of its job's progress.
+const tellEvery = 100 * time.Millisecond
 
 // runNeeds returns what a job needs: to execute in its environment, on its
 // devices and any procedure, and to read and write the objects that it names.
@@ -237,8 +233,8 @@ func (n *Node) Manager(j *Job) *rm.Manager {
 	return n.shared.For(
 		rm.User{Name: j.User, Weight: limits.Weight, Memory: int(limits.Memory), Jobs: limits.Jobs},
 		rm.Config{
-			On: s.On, Threads: max(s.Threads, 0), Memory: max(s.Memory, 0), DeviceMemory: max(s.DeviceMemory, 0),
-			VerifyAll: s.VerifyAll, HangLimit: min(max(s.HangLimit, 0), maxHangLimit),
+			On: s.On, Threads: s.Threads, Memory: max(s.Memory, 0), DeviceMemory: s.DeviceMemory,
+			VerifyAll: s.VerifyAll, HangLimit: s.HangLimit,
 		})
 }
 

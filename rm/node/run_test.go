@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -182,6 +183,13 @@ func TestOneNodeServesADirectoryOfAnyLength(t *testing.T) {
 	_, err := node.Open(n.Dir, node.Config{}, slog.New(slog.DiscardHandler))
 	refused(t, err, "", "another node is serving it")
 	works(t, n.Dial())
+}
+
+func TestADirectoryThatOthersCanWriteIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	ok(t, os.Chmod(dir, 0o777))
+	_, err := node.Open(dir, node.Config{}, slog.New(slog.DiscardHandler))
+	refused(t, err, "", "another user can write")
 }
 
 func BenchmarkTinyJob(b *testing.B) {

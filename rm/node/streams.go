@@ -55,10 +55,24 @@ func writeStream(ctx context.Context, c *Call, q wire.Region) (wire.None, error)
 	return wire.None{}, s.Write(ctx, q.Member, v)
 }
 
-// reader returns the process's name as a reader of a stream, which it is until it ends.
-func (c *Call) reader(o wire.Object, s *live.Stream) string {
+// reader returns the process's name as a reader of a stream. It holds back the
+// stream's window until it ends, or until the tags of its latest call cease to work.
+func (c *Call) reader(s *live.Stream) string {
 	name := c.Environment.Name
-	c.atEnd(o, func() { s.Leave(name) })
+	claim := &Call{Process: c.Process, tags: c.tags, needs: c.needs, cancel: func(cause error) {
+		if cause != nil {
+			s.Leave(name)
+		}
+	}}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for other, stop := range c.reading {
+		if other == s || other.Closed() {
+			stop()
+			delete(c.reading, other)
+		}
+	}
+	c.reading[s] = claim.watch()
 	return name
 }
 
@@ -67,13 +81,13 @@ func demandStream(ctx context.Context, c *Call, q wire.Region) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return s.Demand(ctx, c.reader(q.Object, s), q.Member, v)
+	return s.Demand(ctx, c.reader(s), q.Member, v)
 }
 
 func releaseStream(_ context.Context, c *Call, q wire.Position) (wire.None, error) {
 	s, err := find[*live.Stream](c.node, q.Object)
 	if err == nil {
-		s.Release(c.reader(q.Object, s), q.At)
+		s.Release(c.reader(s), q.At)
 	}
 	return wire.None{}, err
 }

@@ -283,6 +283,18 @@ func TestLosingATagEndsWhatItBegan(t *testing.T) {
 	works(t, ann) // her standing tags are spared
 }
 
+func TestAReaderWhoseTagIsRevokedNoLongerHoldsBackTheWriter(t *testing.T) {
+	n, ctx := nodetest.Start(t, node.Config{}), t.Context()
+	ann, bob := n.As("ann"), n.As("bob")
+	live := must(ann.Create(ctx, "s", ramp(4).Layout(), 2))(t)
+	bob.Hold(must(ann.Grant(ctx, wire.Grant{Object: live.Object, Rights: wire.Read}))(t))
+	ok(t, bob.Stream(live.Object).Release(ctx, 0))
+	ok(t, live.Release(ctx, 2))
+	written := background(func() error { return live.Write(ctx, 0, ramp(4).View(0)) })
+	ok(t, ann.RevokeAll(ctx))
+	ok(t, written())
+}
+
 func TestABorrowedTagGrantsNothingNew(t *testing.T) {
 	n, ctx := nodetest.Start(t, node.Config{}), t.Context()
 	ann, bob := n.As("ann"), n.As("bob")

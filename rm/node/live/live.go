@@ -36,8 +36,8 @@ type Stream struct {
 
 // Size returns the bytes that New would take, or why it cannot make such a stream.
 func Size(l stream.Layout, window int) (bytes int, err error) {
-	if err := l.Check(); err != nil {
-		return 0, wire.Errorf(wire.ErrUsage, "the layout of the stream: %v", err)
+	if err := wire.CheckLayout(l); err != nil {
+		return 0, err
 	}
 	length := l.Members[0].Type.Outer().Size
 	for _, m := range l.Members {
@@ -204,6 +204,13 @@ func (s *Stream) Close(cause error) {
 		s.err, s.rings = cause, nil
 		s.announce()
 	}
+}
+
+// Closed reports whether the stream has been freed.
+func (s *Stream) Closed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err != nil
 }
 
 func (s *Stream) announce() {
