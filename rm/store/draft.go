@@ -47,17 +47,8 @@ func (s *Store) Put(owner, name, format string, size int64, data io.Reader) (Obj
 		return Object{}, err
 	}
 	defer d.close()
-	for buf := make([]byte, TransferSize); err == nil; {
-		n := 0
-		for got := 0; n < len(buf) && err == nil; n += got {
-			got, err = data.Read(buf[n:])
-		}
-		if _, failed := d.Write(buf[:n]); failed != nil {
-			return Object{}, failed
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return Object{}, d.explain(err)
+	if reading, writing := relay(d, data, relayBuffer); reading != nil || writing != nil {
+		return Object{}, cmp.Or(writing, d.explain(reading))
 	}
 	err = s.commit([]*draft{d}, func(indexTx) error { return nil })
 	return d.object, err

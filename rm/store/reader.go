@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -216,17 +217,11 @@ func (b bytesOf) ReadAt(p []byte, offset int64) (done int, err error) {
 
 // Send writes the whole object to w. Nothing unchecked is written.
 func (r *Reader) Send(ctx context.Context, w io.Writer) error {
-	data, buf := r.Bytes(ctx), make([]byte, min(r.Size, TransferSize))
-	for at := int64(0); at < r.Size; at += TransferSize {
-		piece := buf[:min(r.Size-at, TransferSize)]
-		if _, err := data.ReadAt(piece, at); err != nil {
-			return fmt.Errorf("%s: %w", r.label, err)
-		}
-		if _, err := w.Write(piece); err != nil {
-			return err
-		}
+	reading, writing := relay(w, r.Bytes(ctx), int(min(r.Size+1, relayBuffer)))
+	if reading != nil {
+		reading = fmt.Errorf("%s: %w", r.label, reading)
 	}
-	return nil
+	return cmp.Or(writing, reading)
 }
 
 // Input opens the object as the input of a job, for as long as ctx lasts, with
