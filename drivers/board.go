@@ -73,6 +73,8 @@ type Traffic struct {
 	InPlace int64 `json:"bytes_in_place"`
 	Copied  int64 `json:"bytes_copied"`
 	// Dry counts the times that a queue was found empty while the driver held work for it.
-	Dry    int64 `json:"ran_dry"`
+	Dry int64 `json:"ran_dry"`
+	// Late counts the times that the host came back to USB with replies still due, and all its reads used up.
+	Late   int64 `json:"late_reads"`
 	Faults int64 `json:"faults"` // stalls and DMA errors
 }

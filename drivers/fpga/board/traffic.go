@@ -13,12 +13,12 @@ type Traffic = drivers.Traffic
 type Metered interface{ Traffic() Traffic }
 
 // A Meter is Traffic while it is being counted.
-type Meter struct{ Transfers, Interrupts, InPlace, Copied, Dry, Faults atomic.Int64 }
+type Meter struct{ Transfers, Interrupts, InPlace, Copied, Dry, Late, Faults atomic.Int64 }
 
 // Traffic returns the counts so far.
 func (m *Meter) Traffic() Traffic {
 	return Traffic{
 		Transfers: m.Transfers.Load(), Interrupts: m.Interrupts.Load(),
-		InPlace: m.InPlace.Load(), Copied: m.Copied.Load(), Dry: m.Dry.Load(), Faults: m.Faults.Load(),
+		InPlace: m.InPlace.Load(), Copied: m.Copied.Load(), Dry: m.Dry.Load(), Late: m.Late.Load(), Faults: m.Faults.Load(),
 	}
 }

@@ -147,8 +147,11 @@ func (c *fakeCard) fetch(e *fakeEngine) (length int, source, destination uint64,
 		return 0, 0, 0, false
 	}
 	le, d := binary.LittleEndian, c.memory(e.at, 32)
-	if le.Uint32(d)&^0x12 != 0xAD4B0000 || le.Uint32(d[4:]) == 0 {
+	if le.Uint32(d)&^0x3F12 != 0xAD4B0000 || le.Uint32(d[4:]) == 0 {
 		c.t.Fatalf("descriptor %x", d)
+	}
+	if adjacent := uint64(d[1]); adjacent > 0 && (adjacent+2 > uint64(e.credits) || le.Uint64(d[24:])%4096+32*(adjacent+1) > 4096) {
+		c.t.Fatalf("descriptor %x has the card fetch across a page, or past its %d credits", d, e.credits)
 	}
 	e.at, e.credits, e.count = le.Uint64(d[24:]), e.credits-1, e.count+1
 	return int(le.Uint32(d[4:])), le.Uint64(d[8:]), le.Uint64(d[16:]), true

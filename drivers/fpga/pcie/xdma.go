@@ -52,10 +52,13 @@ const (
 	descriptorMagic     = 0xAD4B << 16
 	descriptorCompleted = 1 << 1 // interrupt after it
 	descriptorEOP       = 1 << 4
+	descriptorAdjacent  = 8 // the count's lowest bit
 	writebackMagic      = 0x52B4 << 16
 
 	// granule is what the length of a C2H descriptor must be a multiple of.
 	granule = 64
+	// fetchBlock is the most descriptors of one read. Aligned, they never cross a page.
+	fetchBlock = 64
 	// slots is the size of a ring. One stays free, as the credits have ten bits.
 	slots = 1024
 )
@@ -85,7 +88,6 @@ type ring struct {
 
 // An engine runs round its ring for ever, as far as the host has given it credit.
 // So work is queued by one register write, and it never stops between two lists.
-// Descriptors never claim adjacent ones, which lets no prefetch cross a page.
 type engine struct {
 	regs    registers
 	base    int
@@ -123,9 +125,17 @@ func (e *engine) post(flags uint32, length int, source, destination uint64) {
 // credit hands the card what was posted, and returns how much that was.
 func (e *engine) credit() int64 {
 	n := e.posted - e.credited
-	if e.credited = e.posted; n > 0 {
-		e.regs.Write(e.base+regCredits, n)
+	if n == 0 {
+		return 0
 	}
+	// Each descriptor says how many lie after the next, so that the card fetches
+	// them in one read. That read stays within this credit, and within a block.
+	for next := e.credited + 1; next != e.posted; next++ {
+		adjacent := min(e.posted-1-next, fetchBlock-1-next%fetchBlock)
+		e.ring.descriptors[(next-1)%slots].control |= adjacent << descriptorAdjacent
+	}
+	e.credited = e.posted
+	e.regs.Write(e.base+regCredits, n)
 	return int64(n)
 }
 

@@ -22,7 +22,7 @@ type fakeChip struct {
 	eeprom, opened, held, requests  int32
 	log                             [64][3]int32
 	length                          int32
-	data                            [1 << 20]byte
+	data                            [1 << 21]byte
 }
 
 var fake *fakeChip

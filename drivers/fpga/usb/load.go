@@ -77,7 +77,7 @@ func (p *port) load(ctx context.Context, bits []byte) error {
 	}
 	done, err := p.run(ctx, append(commands, []byte{mpsseClockBytes, wakeBytes - 1, 0}, pullLow(0))...)
 	if err == nil && !done {
-		return errors.New("CDONE stays low, so the FPGA did not take the image; set the jumpers for SRAM, as docs/boards.md shows")
+		return errors.New("CDONE stays low, so the FPGA did not take the image; set the jumpers for SRAM: on the HX8K breakout, J6 on 1-2 and 3-4, and J7 off")
 	}
 	return err
 }

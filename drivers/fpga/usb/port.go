@@ -11,10 +11,10 @@ import (
 
 const (
 	// An idle chip ends one read each millisecond with its status bytes alone. So
-	// this many reads listen for 16 ms, while the host's thread may be elsewhere.
-	reads, readSize = 16, 32 * packetSize
-	// The writes hold all that the protocol's credit allows, twice over.
-	writes, writeSize = 8, board.MaxCredit / 4
+	// this many reads listen for 32 ms, while the host's thread may be elsewhere.
+	reads, readSize = 32, 16 * packetSize
+	// Each unanswered command can have a write of its own, so none ever waits for one.
+	writes, writeSize = board.MaxCommands + 8, 16 * packetSize
 )
 
 // A port is one channel of an FTDI chip, as a board.Link. Reads are always in
@@ -156,7 +156,7 @@ func (p *port) read() (stored int, err error) {
 		}
 	}
 	if starved && p.unfilled.Len() > 0 {
-		p.meter.Dry.Add(1)
+		p.meter.Late.Add(1)
 	}
 	return stored, nil
 }

@@ -113,24 +113,42 @@ func TestStatusBytesAreRemoved(t *testing.T) {
 	p := openPort(t, b)
 	for range 10 {
 		for _, fake.burst = range []int32{0, 37, 509, 510, 511, 1020, 5000} {
-			fake.pace = 1 + r.Int32N(writes-1)
+			fake.pace = 1 + r.Int32N(reads-1)
 			echo(t, p, r, 1+r.IntN(100000))
 		}
 	}
-	if n, err := p.Wait(time.Millisecond); n != 0 || err != nil || b.Traffic().Dry != 0 {
+	if n, err := p.Wait(time.Millisecond); n != 0 || err != nil || b.Traffic().Dry+b.Traffic().Late != 0 {
 		t.Errorf("when idle: %d, %v, %+v", n, err, b.Traffic())
 	}
 }
 
-func TestDryQueuesAreCounted(t *testing.T) {
-	for name, c := range map[string]struct{ burst, size int }{"writes": {0, 3 * writes * writeSize}, "reads": {10, 1000}} {
-		t.Run(name, func(t *testing.T) {
-			b := newBus(t, "BOARD", "")
-			fake.burst = int32(c.burst) // and the chip finishes all that is in flight at once
-			if echo(t, openPort(t, b), rand.New(rand.NewPCG(1, 2)), c.size); b.Traffic().Dry == 0 {
-				t.Error("it never ran dry")
-			}
-		})
+func TestQueuesRunDryOnlyPastTheProtocolsLimits(t *testing.T) {
+	b := newBus(t, "BOARD", "")
+	p := openPort(t, b)
+	fake.pace = -1 // the chip takes nothing yet
+	for range board.MaxCommands {
+		must(t, p.Send([][]byte{make([]byte, board.MaxCredit/board.MaxCommands)}))
+		if _, err := p.Wait(0); err != nil || p.unsent.Len() > 0 {
+			t.Fatalf("%d bytes are held back: %v", p.unsent.Len(), err)
+		}
+	}
+	must(t, p.Reset())
+	fake.pace = 0 // it finishes all that is in flight at once
+	r := rand.New(rand.NewPCG(1, 2))
+	if echo(t, p, r, 2*writes*writeSize); b.Traffic().Dry == 0 {
+		t.Error("writes that ran out are not counted")
+	}
+	fake.burst = 10
+	before := b.Traffic().Late
+	must(t, p.Reset())
+	must(t, errors.Join(p.Send([][]byte{make([]byte, 5000)}), p.Expect([][]byte{make([]byte, 5000)})))
+	for left := 5000; left > 0; {
+		n, err := p.Wait(time.Minute)
+		must(t, err)
+		left -= n
+	}
+	if b.Traffic().Late == before {
+		t.Error("reads that ran out are not counted")
 	}
 }
 

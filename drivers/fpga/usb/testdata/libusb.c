@@ -19,7 +19,7 @@ struct transfer {
 struct {
 	int32_t stalled;   // this endpoint, until its halt is cleared
 	int32_t unplugged;
-	int32_t pace;      // transfers that finish each way in one wait; 0 is all
+	int32_t pace;      // transfers that finish each way in one wait; 0 is all, -1 none
 	int32_t burst;     // the most data in one read; 0 is no limit
 	int32_t pins[3];   // the answers to "read pins"
 	int32_t eeprom;
@@ -28,10 +28,10 @@ struct {
 	int32_t requests;  // control transfers, each logged as request, value and index
 	int32_t log[64][3];
 	int32_t length;    // of what the chip has received and not sent back
-	uint8_t data[1 << 20];
+	uint8_t data[1 << 21];
 } fake;
 
-static struct { struct transfer *t; int cancelled; } queue[64];
+static struct { struct transfer *t; int cancelled; } queue[256];
 static int queued, mpsse, answers, answered;
 static intptr_t devices[] = {2, 3, 4, 5, 0};
 
@@ -93,7 +93,7 @@ static int finish(struct transfer *t, int cancelled, int *moved) {
 	if (cancelled) return 3;
 	if (fake.unplugged) return 5;
 	if (fake.stalled == t->endpoint) return 4;
-	if (fake.pace && moved[in] == fake.pace) return -1;
+	if (fake.pace && moved[in] >= fake.pace) return -1;
 	if (!in) {
 		memcpy(fake.data + fake.length, t->buffer, t->actual = t->length);
 		fake.length += t->length;
