@@ -56,6 +56,7 @@ type Node struct {
 	tags     *tag.Authority
 	shared   *rm.Shared
 	store    *store.Store
+	resuming []func() // each runs a submitted job that an earlier node left
 	sandbox  sandbox.Pool
 
 	// open ends when the node starts to drain, and life when it has drained.
@@ -111,6 +112,7 @@ func Open(dir string, config Config, log *slog.Logger) (_ *Node, err error) {
 	if n.listener, err = listen(filepath.Join(n.dir, wire.Socket)); err != nil {
 		return nil, errors.Join(err, n.store.Close())
 	}
+	n.recall()
 	return n, nil
 }
 
@@ -169,7 +171,10 @@ func (n *Node) Serve(ctx context.Context) error {
 	n.log.Info("serving", "socket", socket, "threads", n.Threads())
 	// With only its own small heap, Go would collect garbage after every few jobs.
 	defer runtime.KeepAlive(make([]byte, ballast))
-	n.resume()
+	for _, resume := range n.resuming {
+		n.serving.Go(resume)
+	}
+	n.resuming = nil
 	n.serving.Go(n.tend)
 	n.serving.Go(n.accept)
 	<-ctx.Done()

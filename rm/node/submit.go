@@ -92,8 +92,9 @@ func submit(ctx context.Context, c *Call, q wire.RunRequest) (wire.JobStatus, er
 	return j.Status(), err
 }
 
-// resume enters the submitted jobs in the table, and starts those that have not ended.
-func (n *Node) resume() {
+// recall enters the submitted jobs in the table, and leaves it to Serve to run
+// those that have not ended.
+func (n *Node) recall() {
 	ended, err := n.store.Ended()
 	if err != nil {
 		n.log.Error("cannot recall the jobs that have ended", "error", err)
@@ -111,8 +112,10 @@ func (n *Node) resume() {
 		_ = json.Unmarshal(work.Job.Status, &s)                                  // likewise
 		j, _ := n.newJob(n.open, work.Job.ID, work.Job.Owner, wire.RunRequest{}) // the node is not stopping yet
 		j.update(func(status *wire.JobStatus) { *status = s.Status })
-		n.log.Info("resuming", "job", j.ID, "user", j.User)
-		go func() { _ = j.runDetached(work, s) }() // the table and the log get the error
+		n.resuming = append(n.resuming, func() {
+			n.log.Info("resuming", "job", j.ID, "user", j.User)
+			_ = j.runDetached(work, s) // the table and the log get the error
+		})
 	}
 }
 
