@@ -189,7 +189,7 @@ func TestACardThatIsGone(t *testing.T) {
 	c := newCard(t)
 	l := c.open(nil)
 	c.gone = true
-	if _, err := l.Wait(time.Minute); !errors.Is(err, errGone) || errors.Is(err, board.ErrGlitch) {
+	if _, err := l.Wait(time.Minute); !errors.Is(err, board.ErrSilent) || errors.Is(err, board.ErrGlitch) {
 		t.Error(err)
 	}
 }

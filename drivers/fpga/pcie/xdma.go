@@ -8,6 +8,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/accelnode/accelnode/drivers/fpga/board"
 	"github.com/accelnode/accelnode/drivers/fpga/pcie/vfio"
 )
 
@@ -152,7 +153,7 @@ func (e *engine) start() {
 // halt takes back the credits. The engine still finishes the descriptor that it has begun.
 func (e *engine) halt() { e.regs.Write(e.base+regControl, 0) }
 
-var errGone = errors.New("the card has stopped answering")
+var errGone = fmt.Errorf("%w: its registers read as all ones", board.ErrSilent)
 
 // await waits until a halted engine is idle, and calls meanwhile, if set, until then.
 func (e *engine) await(meanwhile func()) error {

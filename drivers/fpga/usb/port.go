@@ -175,16 +175,27 @@ func (p *port) fault(of *pipe, err error) error {
 	if errors.Is(err, libusb.ErrStall) || errors.Is(err, libusb.ErrIO) || errors.Is(err, libusb.ErrOverflow) {
 		of.halted, err = true, fmt.Errorf("%w: %w", board.ErrGlitch, err)
 		p.meter.Faults.Add(1)
+	} else {
+		err = lost(err)
 	}
 	return fmt.Errorf("USB endpoint %#02x: %w", of.endpoint, err)
 }
 
+// lost marks the errors that pulling the cable can cause, so that a job goes on
+// without the board and tries it again later.
+func lost(err error) error {
+	if !errors.Is(err, board.ErrSilent) && (errors.Is(err, libusb.ErrNoDevice) || errors.Is(err, libusb.ErrIO) || errors.Is(err, libusb.ErrTimeout)) {
+		return fmt.Errorf("%w: %w", board.ErrSilent, err)
+	}
+	return err
+}
+
 func (p *port) Reset() error {
 	if err := p.stop(); err != nil {
-		return err
+		return lost(err)
 	}
 	if err := p.set(purge...); err != nil {
-		return err
+		return lost(err)
 	}
 	for range reads {
 		if err := p.submit(&p.in, readSize); err != nil {

@@ -90,7 +90,7 @@ func (b *Bus) claim() (err error) {
 		b.loader, err = newPort(b.chip, channelA, &b.Meter)
 	}
 	if err != nil {
-		return errors.Join(err, b.Close())
+		return errors.Join(lost(err), b.Close())
 	}
 	return nil
 }
@@ -104,7 +104,7 @@ func (b *Bus) Load(ctx context.Context, im *image.Image) error {
 		return err
 	}
 	if err := b.loader.load(ctx, im.Bits); err != nil {
-		return fmt.Errorf("load the FPGA: %w", err)
+		return fmt.Errorf("load the FPGA: %w", lost(err))
 	}
 	b.baud = cmp.Or(im.Baud, b.baud)
 	return nil
@@ -116,7 +116,7 @@ func (b *Bus) Open(context.Context, []byte) ([]board.Link, error) {
 		return nil, err
 	}
 	if err := b.openLink(); err != nil {
-		return nil, errors.Join(err, b.Close())
+		return nil, errors.Join(lost(err), b.Close())
 	}
 	return []board.Link{b.link}, nil
 }

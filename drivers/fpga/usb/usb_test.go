@@ -171,10 +171,13 @@ func TestStallAndUnplug(t *testing.T) {
 		echo(t, p, r, 5000)
 	}
 	fake.unplugged = 1
-	if err := fail(); errors.Is(err, board.ErrGlitch) || !errors.Is(err, libusb.ErrNoDevice) {
+	if err := fail(); errors.Is(err, board.ErrGlitch) || !errors.Is(err, libusb.ErrNoDevice) || !errors.Is(err, board.ErrSilent) {
 		t.Fatal(err)
 	}
 	must(t, b.Close())
+	if _, err := b.Open(t.Context(), nil); !errors.Is(err, board.ErrSilent) {
+		t.Fatalf("unplugged while opening: %v", err)
+	}
 	fake.unplugged = 0
 	plug(t, b.config.Root, "1-2.1", "6010", "0700", "BOARD", "480", 5)
 	if echo(t, openPort(t, b), r, 5000); fake.opened != 5 || b.Traffic().Faults != 2 {
