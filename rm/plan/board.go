@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 )
 
-// boardTile is about the bytes that a tile on a board touches. A core waits for
-// the link at the end of each, which is then under a hundredth of the time.
-const boardTile = 1 << 20
+// The least and most bytes that a tile on a board touches. A core waits for the
+// link at the end of each tile, so even a tight budget leaves it many steps.
+const leastBoardTile, mostBoardTile = 64 << 10, 1 << 20
 
 // FitBoard plans for an FPGA, of whose memory each lane may take budget bytes.
 // Cells stay in host memory. A tile is whole rows of applications, and each row is
@@ -20,7 +20,7 @@ const boardTile = 1 << 20
 func (p *Plan) FitBoard(lanes, budget int, check func(*task.Core) error) *Fit {
 	fit := &Fit{Lanes: lanes, Memory: budget}
 	// A lane's scratch is the host's, and holds windows that cross edges.
-	scratch := min((p.Pool-p.Need())/2/fit.Lanes, boardTile)
+	scratch := min(max((p.Pool-p.Need())/2/fit.Lanes, leastBoardTile), mostBoardTile)
 	for _, s := range p.Stages {
 		r := s.route(task.FPGA)
 		if r.Refused == nil {
