@@ -3,7 +3,6 @@ package probe
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/cilium/ebpf"
@@ -67,13 +66,16 @@ func (p *Probe) hooks(s Subject) ([]hook, []kind, error) {
 
 // pipeOffset finds the field of the kernel's struct urb that names the endpoint.
 func (p *Probe) pipeOffset() (int16, error) {
-	types, err := p.types.Module("usbcore")
-	if errors.Is(err, fs.ErrNotExist) { // it may be built in
-		types, err = p.types.Kernel()
-	}
 	var urb *btf.Struct
-	if err == nil {
-		err = types.TypeByName("urb", &urb)
+	find := func(types *btf.Spec, err error) error {
+		if err != nil {
+			return err
+		}
+		return types.TypeByName("urb", &urb)
+	}
+	err := find(p.types.Kernel())
+	if errors.Is(err, btf.ErrNotFound) {
+		err = find(p.types.Module("usbcore"))
 	}
 	if err != nil {
 		return 0, fmt.Errorf("the kernel has no USB, or no BTF for it: %w", err)

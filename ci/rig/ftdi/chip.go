@@ -185,15 +185,14 @@ func (c *Chip) descriptor(kind, index byte) []byte {
 // bulk queues a transfer.
 func (c *Chip) bulk(address byte, t *transfer) {
 	p, e := c.endpoint(address)
-	switch {
-	case e == nil || c.configuration != 1:
+	if e == nil || c.configuration != 1 {
 		c.fault("a transfer on endpoint %#02x, which it does not have", address)
 		c.host.finish(t, address, statusStall)
 		return
-	case e == &p.in && (t.size == 0 || t.size%packetSize != 0):
+	}
+	if e == &p.in && t.size%packetSize != 0 {
 		c.fault("a read of %d bytes, which a whole packet would overflow", t.size)
-		c.host.finish(t, address, statusBabble)
-		return
+		t.size = 0
 	}
 	e.queue = append(e.queue, t)
 	c.stats.MostIn = max(c.stats.MostIn, len(p.in.queue))

@@ -93,8 +93,15 @@ func (p *port) step() {
 		}
 	}
 	p.timer.Stop()
-	for len(p.in.queue) > 0 && p.packetIsDue() {
+	for len(p.in.queue) > 0 {
 		t, n := p.in.queue[0], min(len(p.incoming), packetSize-2)
+		if t.size == 0 { // QEMU makes these of the gaps that cancelled transfers leave
+			p.finish(&p.in, statusOK)
+			continue
+		}
+		if !p.packetIsDue() {
+			break
+		}
 		t.data = slices.Concat(t.data, p.status(), p.incoming[:n])
 		p.incoming, p.overrun, p.lastPacket = p.incoming[n:], false, time.Now()
 		short := n < packetSize-2

@@ -26,7 +26,6 @@ const (
 	statusOK        = 0
 	statusCancelled = 1
 	statusStall     = 4
-	statusBabble    = 6
 
 	typeControl = 0
 	typeBulk    = 2

@@ -169,8 +169,10 @@ func (g *Guest) Console() string {
 // repository, for the guest. It returns the program's path on the host.
 func Build(t testing.TB, pkg string) string { return compile(t, pkg, "build") }
 
-// BuildTest is Build for a package's tests.
-func BuildTest(t testing.TB, pkg string) string { return compile(t, pkg, "test", "-c", "-vet=off") }
+// BuildTest is Build for a package's tests, with the build tag "guest".
+func BuildTest(t testing.TB, pkg string) string {
+	return compile(t, pkg, "test", "-c", "-vet=off", "-tags=guest")
+}
 
 func compile(t testing.TB, pkg string, verb ...string) string {
 	t.Helper()
