@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"os"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/kernels"
+	"github.com/accelnode/accelnode/rm/fed"
 	"github.com/accelnode/accelnode/rm/node"
 	"github.com/accelnode/accelnode/rm/node/sandbox"
 )
@@ -44,6 +46,21 @@ func Start(t testing.TB, config node.Config) *Node { return StartIn(t, t.TempDir
 // StartIn serves a state directory that may have been served before.
 func StartIn(t testing.TB, dir string, config node.Config) *Node {
 	t.Helper()
+	return StartWith(t, dir, config, func(*node.Node) {})
+}
+
+// StartMember serves a state directory as a member of a rack. All such nodes have one key for tags.
+func StartMember(t testing.TB, dir string, config node.Config, r fed.Rack) *Node {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(dir, "tag.key"), make([]byte, 32), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return StartWith(t, dir, config, func(n *node.Node) { n.Federate(r) })
+}
+
+// StartWith serves a state directory, once prepare has had the node.
+func StartWith(t testing.TB, dir string, config node.Config, prepare func(*node.Node)) *Node {
+	t.Helper()
 	if config.Devices == nil {
 		config.Devices = []string{"cpu"}
 	}
@@ -52,6 +69,7 @@ func StartIn(t testing.TB, dir string, config node.Config) *Node {
 	if err != nil {
 		t.Fatal(err)
 	}
+	prepare(opened)
 	n := &Node{Node: opened, Dir: dir, Socket: filepath.Join(dir, wire.Socket), t: t}
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan error)

@@ -29,6 +29,7 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm"
+	"github.com/accelnode/accelnode/rm/fed"
 	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/node/sandbox"
 	"github.com/accelnode/accelnode/rm/store"
@@ -58,6 +59,9 @@ type Node struct {
 	store    *store.Store
 	resuming []func() // each runs a submitted job that an earlier node left
 	sandbox  sandbox.Pool
+	rack     fed.Rack // nil unless it is federated
+	// emptiers move what the node holds to other members, and return once that is done.
+	emptiers []func(context.Context) error
 
 	// open ends when the node starts to drain, and life when it has drained.
 	open, life context.Context
