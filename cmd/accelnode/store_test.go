@@ -143,3 +143,20 @@ func TestScriptsAndPacksAreStored(t *testing.T) {
 	local.wait(exitDone)
 	f.same("the repaired output", f.served("store get out -o -").succeeds(), local.stdout.Bytes())
 }
+
+func TestATagSharesAStoredScript(t *testing.T) {
+	t.Parallel()
+	const ann, bob = 61001, 61002
+	f := newFolder(t)
+	f.serve(`devices = ["cpu"]`)
+	f.write("in.y4m", generate("flat", 8, 8, 1, "mono").y4m())
+	f.write("none.star", []byte("def main(v):\n  return select(v.y, greater(v.y, 0))"))
+	f.served("store put none none.star").as(ann).succeeds()
+	const job = "run store:61001/none in.y4m -o store:empty"
+	f.served(job).as(bob).fails(exitFailed, "denied")
+	granting := f.served("tag grant store:none --rights r -o -").as(ann)
+	granting.wait(exitDone)
+	f.write("tag", granting.stdout.Bytes())
+	f.served(job + " --tag-file tag").as(bob).succeeds()
+	f.same("an empty output", f.served("store get empty -o -").as(bob).succeeds(), f.command("run none.star in.y4m -o -").succeeds())
+}

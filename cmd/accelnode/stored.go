@@ -107,7 +107,7 @@ func (f *fetcher) find(word string) (o wire.Object, stored wire.Stored, path str
 	if f.client == nil {
 		var node nodeFlags
 		node.address, _ = f.cmd.Flags().GetString("node") // a command with no such flags takes the variable
-		node.tags, _ = f.cmd.Flags().GetStringArray("tag")
+		node.tags, _ = f.cmd.Flags().GetStringArray("tag-file")
 		if node.node() == "" {
 			return o, stored, "", needsNode(word)
 		}

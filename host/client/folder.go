@@ -19,9 +19,8 @@ func (c *Client) PutFolder(ctx context.Context, o wire.Object, dir string) (wire
 	defer r.Close()
 	go func() {
 		archive := tar.NewWriter(w)
-		err := archive.AddFS(os.DirFS(dir))
-		if err != nil { // which is not wrapped, since a file that shrinks must not pass for the end
-			w.CloseWithError(fmt.Errorf("%s: %v", dir, err)) //nolint:errorlint // see above
+		if err := archive.AddFS(os.DirFS(dir)); err != nil {
+			w.CloseWithError(fmt.Errorf("%s: %w", dir, err))
 			return
 		}
 		w.CloseWithError(archive.Close())

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/accelnode/accelnode/host/graph"
@@ -58,13 +57,15 @@ func (byteFeed) Layout() stream.Layout { return wire.BytesLayout() }
 
 // Next does without io.ReadFull, which hides a reader's own ErrUnexpectedEOF.
 func (f byteFeed) Next(_ context.Context, dst []stream.View) (n int, err error) {
-	for got := 0; n < len(dst[0].Data) && err == nil; n += got {
-		got, err = f.data.Read(dst[0].Data[n:])
+	for n < len(dst[0].Data) {
+		got, err := f.data.Read(dst[0].Data[n:])
+		if n += got; err == io.EOF {
+			break
+		} else if err != nil {
+			return 0, err
+		}
 	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return n, err
+	return n, nil
 }
 
 type byteWriter struct{ to io.Writer }

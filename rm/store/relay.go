@@ -1,9 +1,6 @@
 package store
 
-import (
-	"errors"
-	"io"
-)
+import "io"
 
 // relayBuffer is the bytes that a relay moves at a time.
 const relayBuffer = TransferSize / 2
@@ -18,10 +15,11 @@ func relay(dst io.Writer, src io.Reader, size int) (reading, writing error) {
 			buf = make([]byte, size)
 		}
 		n := 0
-		for got := 0; n < size && reading == nil; n += got {
-			got, reading = src.Read(buf[n:])
+		for n < size && reading == nil {
+			got, err := src.Read(buf[n:])
+			n, reading = n+got, err
 		}
-		if writing = <-written; writing != nil || reading != nil && !errors.Is(reading, io.EOF) {
+		if writing = <-written; writing != nil || reading != nil && reading != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 			return reading, writing
 		}
 		if reading != nil {
