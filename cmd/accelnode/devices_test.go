@@ -36,7 +36,7 @@ func TestDoctor(t *testing.T) {
 		t.Helper()
 		var findings []opencl.Finding
 		f.check(json.Unmarshal(p.succeeds(), &findings))
-		for _, subject := range append(subjects, "ffmpeg", "C compiler", "cache", "scratch") {
+		for _, subject := range append(subjects, "ffmpeg", "C compiler", "simulator", "cache", "scratch") {
 			if !slices.ContainsFunc(findings, func(x opencl.Finding) bool {
 				return x.Subject == subject && x.State == state && x.Cause != "" && (x.Fix == "") == (state == opencl.StatePresent)
 			}) {

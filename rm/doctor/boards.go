@@ -13,6 +13,7 @@ import (
 	"github.com/accelnode/accelnode/drivers/fpga/buses"
 	"github.com/accelnode/accelnode/drivers/fpga/pcie"
 	"github.com/accelnode/accelnode/drivers/fpga/pcie/vfio"
+	"github.com/accelnode/accelnode/drivers/fpga/sim/verilate"
 	"github.com/accelnode/accelnode/drivers/fpga/usb"
 	"github.com/accelnode/accelnode/drivers/fpga/usb/libusb"
 	"github.com/accelnode/accelnode/drivers/opencl"
@@ -121,6 +122,14 @@ func unnamed(specs []buses.Spec, chips []usb.Chip, cards []vfio.Function) (findi
 		}
 	}
 	return findings
+}
+
+func simulator() opencl.Finding {
+	if err := verilate.Installed(); err != nil {
+		cause, _, _ := strings.Cut(err.Error(), " (")
+		return opencl.Finding{Subject: "simulator", State: opencl.StateAbsent, Cause: cause, Fix: "sudo apt install verilator g++"}
+	}
+	return opencl.Finding{Subject: "simulator", State: opencl.StatePresent, Cause: "Verilator and a C++ compiler are installed, for --on sim"}
 }
 
 func usbLibrary() opencl.Finding {

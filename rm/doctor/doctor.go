@@ -43,6 +43,7 @@ func Examine(ctx context.Context, scratch string, boardNames []string) ([]opencl
 	return append(findings,
 		program(ctx, "ffmpeg", "ffmpeg", "-version", "MP4, MKV and the like cannot be read or written", "sudo apt install ffmpeg"),
 		program(ctx, "C compiler", compiler, "--version", "packs' C kernels cannot be compiled", "sudo apt install gcc && export CC=gcc"),
+		simulator(),
 		tracing(named),
 		folder("cache", drivers.CacheDir(), true, "kernels and measurements are not kept", `export ACCELNODE_CACHE="$(mktemp -d)"`),
 		folder("scratch", mem.SpillDir(scratch), false, "a job that must spill fails", `export TMPDIR="$HOME"`),
