@@ -101,7 +101,7 @@ func (s *series) Note(text string) {
 func (job Job) Request() (q wire.RunRequest, err error) {
 	q = wire.RunRequest{
 		Name: job.Name, Task: job.Task, Script: job.Script, Inputs: map[string]wire.Binding{}, Outputs: map[string]wire.Binding{},
-		Select: job.Select, Settings: job.Settings, Trace: job.Trace != nil,
+		Select: job.Select, Settings: job.Settings, Trace: job.Trace != nil, Progress: job.Progress != nil,
 	}
 	for slot, source := range job.Inputs {
 		switch source := source.(type) {

@@ -7,7 +7,7 @@ import (
 )
 
 // A Code is a class of error that survives the wire. Test for it with errors.Is.
-type Code string
+type Code string //nolint:errname // it is a field of messages first
 
 func (c Code) Error() string { return string(c) }
 

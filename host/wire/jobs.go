@@ -34,6 +34,8 @@ type RunRequest struct {
 	Select   graph.Selection    `json:"select,omitempty"`
 	Settings Settings           `json:"settings,omitzero"`
 	Trace    bool               `json:"trace,omitempty"`
+	// Progress asks for news several times a second.
+	Progress bool `json:"progress,omitempty"`
 }
 
 // A Script is a file of Starlark.

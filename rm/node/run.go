@@ -18,6 +18,9 @@ func init() { handle(wire.Run, runNeeds, run) }
 // tellEvery is how often a client hears of its job's progress.
 const tellEvery = 100 * time.Millisecond
 
+// quietTicks is how many of those times pass between calls to a client that wants no news.
+const quietTicks = 20
+
 // runNeeds returns what a job needs: to execute in its environment, on its
 // devices and any procedure, and to read and write the objects that it names.
 func runNeeds(c *Call, q wire.RunRequest) []Need {
@@ -83,12 +86,14 @@ func run(ctx context.Context, c *Call, q wire.RunRequest) (reply wire.RunReply, 
 // keepTelling sends the client news of the job until the result is called.
 func (j *Job) keepTelling() func(error) error {
 	ctx, stop := context.WithCancel(j.ctx)
-	done, conn, run := make(chan struct{}), j.process.conn, j.Request.Run
+	done, conn, run, wanted := make(chan struct{}), j.process.conn, j.Request.Run, j.Request.Progress
 	timer := time.AfterFunc(tellEvery, func() {
 		defer close(done)
 		// The calls also show whether the client of a job that waits is still there.
-		for ticks := time.Tick(tellEvery); ctx.Err() == nil; {
-			_, _ = wire.Tell.Call(ctx, conn, wire.Piece{Run: run, Event: j.event()}, wire.Extras{}) // a lost client ends the job
+		for i, ticks := 1, time.Tick(tellEvery); ctx.Err() == nil; i++ {
+			if e := j.event(); wanted || len(e.Warnings) > 0 || i%quietTicks == 0 {
+				_, _ = wire.Tell.Call(ctx, conn, wire.Piece{Run: run, Event: e}, wire.Extras{}) // a lost client ends the job
+			}
 			select {
 			case <-ticks:
 			case <-ctx.Done():
