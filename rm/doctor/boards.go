@@ -91,13 +91,14 @@ func checkBoard(s buses.Spec, bus buses.Bus, chips []usb.Chip, cards []vfio.Func
 }
 
 func udevFix(s buses.Spec, chips []usb.Chip) string {
-	fix := `printf '%s\n'`
+	var rules []string
 	for _, c := range chips {
 		if name := nameOf(c, s); name != "" {
-			fix += " '" + c.Rule(name) + "'"
+			rules = append(rules, "'"+c.Rule(name)+"'")
 		}
 	}
-	return fix + ` | sudo tee -a /etc/udev/rules.d/60-accelnode.rules && sudo udevadm control --reload && sudo udevadm trigger -s usb && sudo usermod -aG plugdev "$USER"`
+	return `printf '%s\n' ` + strings.Join(rules, " ") +
+		` | sudo tee -a /etc/udev/rules.d/60-accelnode.rules && sudo udevadm control --reload && sudo udevadm trigger -s usb && sudo usermod -aG plugdev "$USER"`
 }
 
 // unnamed lists the chips and cards that no board names, with the words that would.

@@ -36,9 +36,9 @@ func Devices(ctx context.Context, c rm.Config) ([]Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	devices := make([]Device, len(found))
+	var devices []Device
 	for i, d := range found {
-		devices[i].Info = d.Info()
+		devices = append(devices, Device{Info: d.Info()})
 		if kind := d.Info().Kind; kind == task.CPU || kind == task.Native {
 			devices[i].Model, devices[i].Features = cpuModel(), features()
 		} else if b := d.Info().Board; b != nil && !b.Simulated {

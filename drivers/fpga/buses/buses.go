@@ -76,7 +76,7 @@ func Specs(names []string) ([]Spec, error) {
 	}
 	path := File()
 	if _, err := os.Stat(path); err != nil && os.Getenv("ACCELNODE_BOARDS") == "" {
-		return nil, nil //nolint:nilerr // most users have no such file, and some no home that they may enter
+		return nil, nil // most users have no such file, and some no home that they may enter
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("ACCELNODE_BOARDS names %s, which does not exist", path)
 	}

@@ -51,7 +51,7 @@ func mmap(t testing.TB, size int) []byte {
 
 func newCard(t testing.TB) *fakeCard {
 	c := &fakeCard{t: t, next: 1 << 32, lockable: 1 << 30}
-	c.regs[0x0000/4], c.regs[0x1000/4], c.regs[0x4C/4], c.regs[0x104C/4] = 0x1FC08006, 0x1FC18006, 0x010140, 0x010140
+	c.regs[0], c.regs[0x1000/4], c.regs[0x4C/4], c.regs[0x104C/4] = 0x1FC08006, 0x1FC18006, 0x010140, 0x010140
 	return c
 }
 

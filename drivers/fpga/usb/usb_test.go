@@ -56,11 +56,11 @@ func TestSetUp(t *testing.T) {
 		"FIFO": slices.Concat(claimA, claimA, [][3]int32{{0x90, 0, 0}, {11, 0, 1}, {0, 1, 1}, {0, 2, 1}, {11, 0x40FF, 1}}),
 	} {
 		t.Run(fifo, func(t *testing.T) {
-			b, before := newBus(t, "BOARD", fifo), libusb.Transfers()
+			b := newBus(t, "BOARD", fifo)
 			if openPort(t, b); !slices.Equal(fake.log[:fake.requests], want) {
 				t.Errorf("the requests are %#x", fake.log[:fake.requests])
 			}
-			if got := b.Traffic().Transfers; got != int64(len(want)+reads) || got != libusb.Transfers()-before {
+			if got := b.Traffic().Transfers; got != int64(len(want)+reads) {
 				t.Errorf("it counts %d transfers", got)
 			}
 		})

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io/fs"
 	"sync"
-	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -53,11 +52,6 @@ var load = sync.OnceValue(func() error {
 
 // Load loads the library, once. It touches no device.
 func Load() error { return load() }
-
-var transfers atomic.Int64
-
-// Transfers counts the control and bulk transfers that this process has submitted.
-func Transfers() int64 { return transfers.Load() }
 
 //go:uintptrescapes
 func call(f uintptr, args ...uintptr) uintptr {
@@ -136,9 +130,6 @@ func (d *Device) Control(kind, request uint8, value, index uint16, data []byte, 
 	n := call(c.control, d.handle, uintptr(kind), uintptr(request), uintptr(value), uintptr(index),
 		uintptr(unsafe.Pointer(unsafe.SliceData(data))), uintptr(len(data)), uintptr(limit.Milliseconds()))
 	err := check(n)
-	if !errors.Is(err, ErrNoDevice) {
-		transfers.Add(1)
-	}
 	if err == nil && int(int32(n)) != len(data) {
 		return fmt.Errorf("the device moved %d bytes of %d", int32(n), len(data))
 	}
@@ -147,7 +138,6 @@ func (d *Device) Control(kind, request uint8, value, index uint16, data []byte, 
 
 // ClearHalt lets a stalled endpoint work again. None of its transfers may be in flight.
 func (d *Device) ClearHalt(endpoint uint8) error {
-	transfers.Add(1)
 	return check(call(c.clearHalt, d.handle, uintptr(endpoint)))
 }
 

@@ -72,7 +72,6 @@ func (t *Transfer) Submit(n int) error {
 		t.c.status = cancelled
 		return err
 	}
-	transfers.Add(1)
 	return nil
 }
 
