@@ -19,7 +19,7 @@ func relay(dst io.Writer, src io.Reader, size int) (reading, writing error) {
 			got, err := src.Read(buf[n:])
 			n, reading = n+got, err
 		}
-		if writing = <-written; writing != nil || reading != nil && reading != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+		if writing = <-written; writing != nil || reading != nil && reading != io.EOF { // a wrapped EOF is a failure
 			return reading, writing
 		}
 		if reading != nil {
