@@ -104,3 +104,4 @@ module async_fifo #(
     end
 `endif
 endmodule
+`default_nettype wire

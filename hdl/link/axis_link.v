@@ -62,3 +62,4 @@ module axis_link (
         if (rst) {c2h_tvalid, filled} <= 0;
     end
 endmodule
+`default_nettype wire

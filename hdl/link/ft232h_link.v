@@ -82,3 +82,4 @@ module ft232h_link (
         else lull <= unsent && !held ? lull + 1'b1 : 6'd0;
     end
 endmodule
+`default_nettype wire

@@ -34,3 +34,4 @@ module uart_link (
         .s_data(tx_data), .s_valid(tx_valid), .s_ready(tx_ready), .line(uart_tx)
     );
 endmodule
+`default_nettype wire

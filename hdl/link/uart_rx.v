@@ -32,3 +32,4 @@ module uart_rx (
         if (rst) {sync, left, valid} <= {2'b11, 4'd0, 1'b0};
     end
 endmodule
+`default_nettype wire

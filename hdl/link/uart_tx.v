@@ -22,3 +22,4 @@ module uart_tx (
         else if (left != 0) {timer, left, inverted} <= {clocks_per_bit, left - 1'b1, inverted >> 1};
         else if (s_valid) {timer, left, inverted} <= {clocks_per_bit, 4'd9, ~s_data, 1'b1};
 endmodule
+`default_nettype wire

@@ -23,3 +23,4 @@ module crc32 (
         if (clear) state <= ~32'd0;
         else if (add) state <= state >> 8 ^ remainder(state[7:0] ^ data);
 endmodule
+`default_nettype wire

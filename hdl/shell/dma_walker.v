@@ -111,3 +111,4 @@ module dma_walker #(
     endfunction
     /* verilator lint_on UNUSEDSIGNAL */
 endmodule
+`default_nettype wire

@@ -73,3 +73,4 @@ module landing_fifo #(
     end
 `endif
 endmodule
+`default_nettype wire

@@ -193,3 +193,4 @@ module protocol_engine #(
         end
     end
 endmodule
+`default_nettype wire

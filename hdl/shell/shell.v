@@ -115,3 +115,4 @@ module shell #(
         .rewind(status_rewind), .read(status_read), .data(status_data)
     );
 endmodule
+`default_nettype wire

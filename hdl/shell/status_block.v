@@ -67,3 +67,4 @@ module status_block (
         end
     end
 endmodule
+`default_nettype wire

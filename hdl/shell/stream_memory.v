@@ -33,3 +33,4 @@ module stream_memory #(
         read_data <= fetched;
     end
 endmodule
+`default_nettype wire

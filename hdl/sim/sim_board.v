@@ -90,3 +90,4 @@ module sim_board (
         .tx_ready(chosen == FIFO ? fifo_ready : chosen == UART ? uart_ready : axis_ready)
     );
 endmodule
+`default_nettype wire

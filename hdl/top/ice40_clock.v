@@ -41,3 +41,4 @@ module ice40_clock #(
         else if (rst) steady <= steady + 1'b1;
     end
 endmodule
+`default_nettype wire

@@ -24,3 +24,4 @@ module ice40_uart_top (
         .tx_data(tx_data), .tx_last(unused_last), .tx_valid(tx_valid), .tx_ready(tx_ready)
     );
 endmodule
+`default_nettype wire

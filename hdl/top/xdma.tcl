@@ -20,7 +20,7 @@ set_property -dict [list \
 generate_target all [get_ips xdma_0]
 synth_ip [get_ips xdma_0]
 
-read_verilog [list config.vh {*}[glob shell/*.v link/*.v top/*.v core/*.\[vV\]]]
+read_verilog [list config.vh {*}[glob core/*.\[vV\] shell/*.v link/*.v top/*.v]]
 set_property is_global_include true [get_files config.vh]
 synth_design -top xdma_top -part $part
 

@@ -67,3 +67,4 @@ module xdma_top (
         end
     endgenerate
 endmodule
+`default_nettype wire

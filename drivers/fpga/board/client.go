@@ -38,7 +38,7 @@ type Client struct {
 	arrived    int // bytes of their replies
 	queues     [2]queue
 
-	heard, advanced time.Time // when a byte came last, and when a command was answered
+	heard, advanced time.Time // when a byte came last, and when a command was answered; zero restarts either
 	resyncs         int
 	control         command // a sync or a reset
 
@@ -52,12 +52,13 @@ type Mark int
 // Open resets the shell at the end of a link and asks what it is. ctx bounds
 // the client's whole life. A client holds nothing that needs closing.
 func Open(ctx context.Context, link Link) (*Client, error) {
-	c := &Client{ctx: ctx, link: link, traits: link.Traits(), advanced: time.Now()}
+	c := &Client{ctx: ctx, link: link, traits: link.Traits()}
 	c.traits.Patience = cmp.Or(c.traits.Patience, time.Second)
 	c.traits.Timeout = cmp.Or(c.traits.Timeout, 10*time.Second)
 	c.control.addr = rand.IntN(1 << 16) // unlike any token that an earlier client left on the way
 	c.id.Credit = minCredit
 	c.err = c.synchronise(opReset)
+	c.advanced = time.Time{}
 	if _, err := c.Counters(); err != nil {
 		return nil, err
 	}
@@ -183,9 +184,6 @@ func (c *Client) issue(cmd command) {
 	}
 	if c.err != nil {
 		return
-	}
-	if c.head == c.tail {
-		c.heard, c.advanced = time.Time{}, time.Time{}
 	}
 	for q := range cmd.after {
 		cmd.after[q] = max(cmd.after[q], c.queues[q].finished()) // near enough to compare modulo 256

@@ -91,7 +91,7 @@ func (c *Client) advance() {
 	for ; c.head < c.tail && c.at(c.head).done; c.head++ {
 		c.owed -= c.at(c.head).sent()
 		c.at(c.head).payload = Rows{}
-		c.advanced = time.Time{}
+		c.heard, c.advanced = time.Time{}, time.Time{} // the caller may pause before it waits again
 	}
 }
 

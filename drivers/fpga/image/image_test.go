@@ -122,7 +122,7 @@ func TestWrongDescriptionsAreRefused(t *testing.T) {
 		{"clock_mhz = 60", "clock_mhz = 61", "the nearest is 60.75"},
 		{"clock_mhz = 60", "clock_mhz = nan", "clock_mhz must be"},
 		{"clock_mhz = 60", "clock = 60", `hx8k.toml:8: unknown key "clock"`},
-		{"clock_mhz = 60", `clock_mhz = "60"`, "hx8k.toml:8:"},
+		{"clock_mhz = 60", `clock_mhz = "60"`, "hx8k.toml:8: this key's value cannot be of the type string"},
 		{"oscillator_mhz = 12", "", "oscillator_mhz must"},
 		{"memory = 8192", "memory = 5000", "power of two"},
 		{`"ct256"`, `"ct256 --run x.py"`, "part and package"},

@@ -60,7 +60,8 @@ func ReadTOML[T any](fsys fs.FS, name string, v *T) error {
 	}
 	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := e.Position()
-		return fmt.Errorf("%s:%d: %s", name, line, strings.TrimPrefix(e.Error(), "toml: "))
+		cause, _, _ := strings.Cut(strings.TrimPrefix(e.Error(), "toml: "), " into struct field")
+		return fmt.Errorf("%s:%d: %s", name, line, strings.Replace(cause, "cannot decode TOML", "this key's value cannot be of the type", 1))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
