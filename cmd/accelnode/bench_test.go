@@ -90,7 +90,7 @@ func TestBenchRefuses(t *testing.T) {
 	f.write("in.y4m", generate("flat", 8, 8, 2, "mono").y4m())
 	for line, phrase := range map[string]string{
 		"bench nothing":                      `no task is named "nothing"`,
-		"bench add -p radius=2":              `parameter "radius"`,
+		"bench add -p spin=2":                `parameter "spin"`,
 		"bench -p block=7":                   "block must be one of",
 		"bench delay -p by=soon":             "by must be",
 		"bench -p block":                     "block=8,16",

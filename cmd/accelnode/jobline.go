@@ -20,6 +20,10 @@ type jobLine struct {
 	options map[string]string
 }
 
+// reserved are the flags that no job's option may be named like. An option hides any
+// other flag of its name, so that a new flag breaks no script.
+var reserved = []string{"help", "output", "frames", "slice", "on", "threads", "memory", "scratch", "pack", "node", "tag-file", "report", "trace"}
+
 // takeJob makes a command accept JOB [INPUT...], with its own flags and the
 // job's options in any position, and then call run.
 func takeJob(cmd *cobra.Command, run func(jobLine) error) {
@@ -27,9 +31,9 @@ func takeJob(cmd *cobra.Command, run func(jobLine) error) {
 	cmd.Flags().SortFlags = false
 	addPackFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		own, rest := splitArgs(cmd.Flags(), args)
-		if err := cmd.Flags().Parse(own); err != nil {
-			return usageError{err}
+		rest, err := takeFlags(cmd.Flags(), args, func(flag string) bool { return slices.Contains(reserved, flag) })
+		if err != nil {
+			return err
 		}
 		help, _ := cmd.Flags().GetBool("help") // cobra defines it
 		name, ok := jobName(rest)
@@ -52,7 +56,15 @@ func takeJob(cmd *cobra.Command, run func(jobLine) error) {
 		if err != nil {
 			return err
 		}
-		if err := checkOptionNames(cmd.Root(), job); err != nil {
+		for _, o := range job.Options {
+			if slices.Contains(reserved, o.Flag()) {
+				return fmt.Errorf("%s: option %q clashes with --%s of %s; rename it", job.At(), o.Name, o.Flag(), cmd.CommandPath())
+			}
+		}
+		rest, err = takeFlags(cmd.Flags(), rest, func(flag string) bool {
+			return flag == regionOption || !slices.ContainsFunc(job.Options, func(o script.Option) bool { return o.Flag() == flag })
+		})
+		if err != nil {
 			return err
 		}
 		command := cmd.CommandPath() + " " + name
@@ -69,8 +81,9 @@ func takeJob(cmd *cobra.Command, run func(jobLine) error) {
 	}
 }
 
-// splitArgs separates the given flags and their values from all other arguments.
-func splitArgs(flags *pflag.FlagSet, args []string) (own, rest []string) {
+// takeFlags parses the wanted flags among args, and returns all other arguments.
+func takeFlags(flags *pflag.FlagSet, args []string, wanted func(flag string) bool) (rest []string, err error) {
+	var own []string
 	for len(args) > 0 && args[0] != "--" {
 		var flag *pflag.Flag
 		arg, hasValue := args[0], false
@@ -82,7 +95,7 @@ func splitArgs(flags *pflag.FlagSet, args []string) (own, rest []string) {
 		}
 		n := 1
 		switch {
-		case flag == nil:
+		case flag == nil || !wanted(flag.Name):
 			rest = append(rest, arg)
 		case hasValue || flag.NoOptDefVal != "":
 			own = append(own, arg)
@@ -92,7 +105,10 @@ func splitArgs(flags *pflag.FlagSet, args []string) (own, rest []string) {
 		}
 		args = args[n:]
 	}
-	return own, append(rest, args...)
+	if err := flags.Parse(own); err != nil {
+		return nil, usageError{err}
+	}
+	return append(rest, args...), nil
 }
 
 // jobName finds the job before it is known which of its options take values.
@@ -106,18 +122,6 @@ func jobName(args []string) (string, bool) {
 		return words[0], true
 	}
 	return words[max(slices.IndexFunc(words, isJob), 0)], true
-}
-
-// checkOptionNames refuses an option that any command with a job would take for its own.
-func checkOptionNames(root *cobra.Command, job *script.Job) error {
-	for _, cmd := range root.Commands() {
-		for _, o := range job.Options {
-			if cmd.DisableFlagParsing && !cmd.Hidden && cmd.Flag(o.Flag()) != nil && o.Name != regionOption {
-				return fmt.Errorf("%s: option %q clashes with --%s of %s; rename it", job.At(), o.Name, o.Flag(), cmd.CommandPath())
-			}
-		}
-	}
-	return nil
 }
 
 // parse reads the job's options and inputs.
