@@ -68,7 +68,7 @@ type Settings struct {
 
 // Realtime gives each position of the outputs a deadline.
 type Realtime struct {
-	Rate float64 `json:"rate,omitempty"` // a second; 0 takes it from the output
+	Rate float64 `json:"rate,omitempty"` // a second; 0 takes it from the input
 	Drop bool    `json:"drop,omitempty"` // what would be late
 	// Latency is how long after its own time a position is due; 0 takes the default.
 	Latency time.Duration `json:"latency,omitempty"`
