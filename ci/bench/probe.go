@@ -25,7 +25,9 @@ func (b *bench) probeCost() {
 	}
 	row("A job with the probe and its report", duration(t[1].seconds), "without "+duration(t[0].seconds), 100*(t[1].seconds/t[0].seconds-1), "% more", atMost(2))
 
-	quickest := func(name string) float64 { return slices.Min(b.metrics("./drivers/probe", "BenchmarkWait/"+name, "ns/op")) }
+	quickest := func(name string) float64 {
+		return slices.Min(b.metrics("./drivers/probe", "BenchmarkWait/"+name, "ns/op"))
+	}
 	each, waits := (quickest("on")-quickest("off"))/2e9, float64(report.Probe.Histogram("run_queue").Count)
 	row("Its programs in the kernel", fmt.Sprintf("%.0f waits at %s", waits, duration(each)), "", 100*waits*each/report.Seconds, "% of the job", atMost(2))
 }

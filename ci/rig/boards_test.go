@@ -17,13 +17,13 @@ func (r *Rig) testPredict(t *testing.T) {
 		t.Run(l.name, func(t *testing.T) {
 			sent, loads, card := r.Sent(), len(r.Loaded()), r.Card.Stats()
 			report, d := r.predictOn(t, l.board, "")
-			t.Logf("%s", show(d))
 
 			// A block is 33×33 candidates of 256 differences, and no core does 256 a clock.
 			const blocks = frames * ((width + 15) / 16) * ((height + 15) / 16)
 			sent = r.Sent() - sent
+			t.Logf("%d bytes reached the pins; %s", sent, show(d))
 			if b := d.Board; b.Busy < blocks*33*33 || b.BytesIn < frames*width*height || b.BytesIn > uint64(sent) || d.Faults+int(b.BadFrames) != 0 {
-				t.Errorf("the board's counters do not show the work, of which %d bytes reached its pins", sent)
+				t.Error("the board's counters do not show the work")
 			}
 
 			if l.board == PCIe {
@@ -53,8 +53,8 @@ func (r *Rig) testPredict(t *testing.T) {
 			if loaded := r.Loaded()[loads:]; len(loaded) != 1 || loaded[0].Link != want || loaded[0].Core.Name != "search" {
 				t.Errorf("the FPGA got %d images, and not just the shipped search for this link", len(loaded))
 			}
-			if s := chip.Stats(); s.MostIn < 2 {
-				t.Errorf("transfers did not overlap: %+v", s)
+			if s := chip.Stats(); s.MostIn < 2 || d.Board.Traffic.Dry != 0 {
+				t.Errorf("transfers did not overlap, or the queue ran dry: %+v", s)
 			}
 			r.AwaitBoard(t) // the serial driver has its ports back
 		})
@@ -62,15 +62,12 @@ func (r *Rig) testPredict(t *testing.T) {
 }
 
 func (r *Rig) testCommands(t *testing.T) {
-	for _, l := range links {
-		t.Run(l.name, func(t *testing.T) {
-			for _, report := range decode[[]bringup.Report](t, r.Must(t, "accelnode fpga test --json --time 20ms --board "+l.board)) {
-				if !report.Passed {
-					t.Errorf("%s", show(report))
-				}
-			}
-		})
-	}
+	t.Run("Test", func(t *testing.T) { // not on the UART, which takes 50 clocks a byte
+		reports := decode[[]bringup.Report](t, r.Must(t, "accelnode fpga test --json --time 20ms --board "+FIFO+" --board "+PCIe))
+		if len(reports) != 2 || !reports[0].Passed || !reports[1].Passed {
+			t.Errorf("%s", show(reports))
+		}
+	})
 	t.Run("Load", func(t *testing.T) {
 		const load = "accelnode fpga load convolve --board " + UART
 		r.Must(t, load)
@@ -79,7 +76,7 @@ func (r *Rig) testCommands(t *testing.T) {
 		}
 		r.Board.JumperForFlash(true)
 		defer r.Board.JumperForFlash(false)
-		if result, err := r.Run(load); err != nil || result.Status != 1 || !strings.Contains(result.Stderr, "jumpers") {
+		if result, err := r.Run(load); err != nil || result.Status != 1 || !strings.Contains(result.Stderr, "J6") {
 			t.Errorf("with the jumpers set for flash: %+v, %v", result, err)
 		}
 	})

@@ -3,51 +3,62 @@
 package rig
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/accelnode/accelnode/rm/monitor"
 )
 
-// midJob is how many bytes of a job reach the board before a fault.
-const midJob = width * height
+// midJob is how many bytes reach the board before a fault. About 25,000 go to
+// prove the core, and then 38,000 to the clip.
+const midJob = 40_000
 
 func (r *Rig) testFaults(t *testing.T) {
-	unplugged := 0
-	unplug := func() { r.Board.Plug(false); unplugged++ }
+	var unplugged atomic.Int32
+	unplug := func() { r.Board.Plug(false); unplugged.Add(1) }
 	cleared := func() int { return r.Board.Loader.Stats().Cleared + r.Board.FIFO.Stats().Cleared }
+	mended := func(d *monitor.DeviceReport) bool { return d.Faults == 0 && d.Board.Resyncs > 0 }
 	for _, f := range []struct {
 		name, board string
 		cause       func()
-		// count rises once the driver has met the fault.
-		count func() int
-		// survived says that the board still does all the work.
-		survived bool
+		count       func() int // rises once the driver has met the fault
+		outcome     func(*monitor.DeviceReport) bool
 	}{
-		{"StalledIn", FIFO, func() { r.Board.FIFO.Stall(0x81) }, cleared, true},
-		{"StalledOut", UART, func() { r.Board.Loader.Stall(0x04) }, cleared, true},
-		{"Unplug", FIFO, unplug, func() int { return unplugged }, false},
-		{"DMAError", PCIe, r.Card.FailRead, func() int { return r.Card.Stats().Errors }, true},
-		{"LostInterrupt", PCIe, func() { r.Card.LoseInterrupts(4) }, func() int { return r.Card.Stats().Lost }, true},
+		{"StalledIn", FIFO, func() { r.Board.FIFO.Stall(0x81) }, cleared, mended},
+		{"StalledOut", UART, func() { r.Board.Loader.Stall(0x04) }, cleared, mended},
+		{"Unplug", FIFO, unplug, func() int { return int(unplugged.Load()) }, func(d *monitor.DeviceReport) bool { return d.LostRuns > 0 }},
+		{"DMAError", PCIe, r.Card.FailRead, func() int { return r.Card.Stats().Errors }, mended},
+		{
+			"LostInterrupt", PCIe, func() { r.Card.LoseInterrupts(4) }, func() int { return r.Card.Stats().Lost },
+			func(d *monitor.DeviceReport) bool { return d.Faults == 0 },
+		},
 	} {
 		upset := func(t *testing.T, job func()) {
-			before := f.count()
+			before, plugs := f.count(), unplugged.Load()
 			r.After(midJob, f.cause)
-			job()
-			if f.count() == before {
+			defer func() {
+				r.After(0, nil)
+				r.Card.LoseInterrupts(0)
+				if unplugged.Load() != plugs {
+					r.replug(t)
+					r.AwaitBoard(t)
+				}
+			}()
+			if job(); f.count() == before {
 				t.Error("the fault did not happen, or was not cleared")
-			}
-			r.Card.LoseInterrupts(0)
-			if !f.survived {
-				r.replug(t)
-				r.AwaitBoard(t)
 			}
 		}
 		t.Run(f.name, func(t *testing.T) {
 			upset(t, func() {
-				if report, d := r.predictOn(t, f.board, ""); f.survived != (d.Faults == 0) {
-					t.Errorf("%s", show(report))
+				if _, d := r.predictOn(t, f.board, ""); !f.outcome(d) {
+					t.Errorf("the fault missed the job, or had another outcome: %s", show(d))
 				}
 			})
 			upset(t, func() { r.mustPass(t, "inside.test", "LeavesNothing", "-board "+f.board) })
+			if n := r.IOMMU.Mapped(); n != 0 {
+				t.Errorf("the card can still reach %d bytes", n)
+			}
 		})
 	}
 }
@@ -80,7 +91,7 @@ func (r *Rig) testReplug(t *testing.T) {
 		return false
 	}
 	if await(gone, "got work") {
-		r.After(2*midJob, func() { close(working) })
+		r.After(midJob, func() { close(working) })
 		r.replug(t)
 		await(working, "got work again")
 	}
@@ -88,7 +99,7 @@ func (r *Rig) testReplug(t *testing.T) {
 	<-ended
 	r.Must(t, predict("long.y4m", "whole", "--search 2 --on cpu")+"; "+sameOutputs("whole", "got")+"; rm long.y4m whole*")
 	if report, d := r.report(t, "report.json"); t.Failed() || d.Faults == 0 || d.Runs == 0 {
-		t.Errorf("%s", show(report))
+		t.Errorf("%s %q", show(d), report.Notes)
 	}
 	r.AwaitBoard(t)
 }

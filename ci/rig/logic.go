@@ -40,7 +40,7 @@ func (r *Rig) Sent() int {
 	return r.sent
 }
 
-// After calls f once, when so many more bytes have been sent.
+// After calls f once, when so many more bytes have been sent. It replaces any earlier f.
 func (r *Rig) After(bytes int, f func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -61,8 +61,24 @@ func (r *Rig) configure(bits []byte) (*ftdi.Logic, error) {
 	return &ftdi.Logic{Pins: tap{p, r}, Baud: shipped[i].Baud}, err
 }
 
-// cardLogic starts a simulator for each of the card's channels. That also builds
-// the one for the same core on the iCE40, which a load has no time for.
+// buildSimulators does what a load from the guest has no time for.
+func buildSimulators(t testing.TB) {
+	shipped, err := image.AllShipped()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, im := range shipped {
+		p, err := sim.Start(t.Context(), im, "")
+		if err == nil {
+			err = p.Close()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// cardLogic starts a simulator for each of the card's channels.
 func (r *Rig) cardLogic(t testing.TB) (channels []xdma.Pins) {
 	board, err1 := image.FindBoard(cardType)
 	core, err2 := image.BuiltinCore(cardCore)

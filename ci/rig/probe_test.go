@@ -32,7 +32,7 @@ func (r *Rig) testProbe(t *testing.T) {
 		}
 	})
 	t.Run("Bench", func(t *testing.T) {
-		text := r.Must(t, "accelnode bench motion_search -p block=16 -p search=1 --time 1ms --json --on fpga --board "+PCIe)
+		text := r.Must(t, "accelnode bench motion_search --input /clip.y4m -p block=8 -p search=1 --time 1ms --json --on fpga --board "+PCIe)
 		if reading := decode[struct{ Probe probe.Reading }](t, text).Probe; reading.Histogram("interrupt").Count == 0 {
 			t.Errorf("%+v", reading)
 		}

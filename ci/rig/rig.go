@@ -9,6 +9,7 @@ package rig
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -54,6 +55,7 @@ type Rig struct {
 
 // Start boots a rig with the given files, as for guest.Config.
 func Start(t testing.TB, files map[string]string) *Rig {
+	buildSimulators(t)
 	r := &Rig{t: t}
 	memory, memoryFile := sharedMemory(t)
 	t.Cleanup(r.serving.Wait) // once the guest is dead
@@ -62,12 +64,12 @@ func Start(t testing.TB, files map[string]string) *Rig {
 	r.Adapters = ftdi.NewAdapters("OTHERDUAL", "OTHERONE", r.fault)
 
 	c := guest.Config{
-		Files:   files,
+		Files:   map[string]string{libusb: libusb},
 		Modules: []string{"xhci_pci", "ftdi_sio", "vfio_iommu_type1", "vfio_pci"},
 		Kernel:  []string{"intel_iommu=on", "iommu.passthrough=1"}, // only VFIO's devices need translation
 		MiB:     memoryMiB,
 	}
-	c.Files[libusb] = libusb
+	maps.Copy(c.Files, files)
 	// inherit gives QEMU a file, and returns its descriptor there.
 	inherit := func(f *os.File) int {
 		c.Inherit = append(c.Inherit, f)

@@ -3,6 +3,8 @@
 # under .tools/guest. Those two are for the guest, and are not installed.
 set -eu
 
+[ "$(uname -m)" = x86_64 ] || exit 0 # the guest borrows the host's libraries
+
 here=$(cd "$(dirname "$0")" && pwd)
 prefix=$(cd "$here/../.." && pwd)/.tools/guest
 

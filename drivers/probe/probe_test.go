@@ -46,7 +46,7 @@ func BenchmarkWait(b *testing.B) {
 func pingPong(b *testing.B) {
 	var cores, one unix.CPUSet
 	must := func(err error) {
-		if err != nil && err != unix.EINTR {
+		if err != nil {
 			panic(err)
 		}
 	}

@@ -66,9 +66,9 @@ func (b *bench) send(c *Chip, endpoint byte, data ...byte) {
 	c.bulk(endpoint, &transfer{size: len(data), data: data})
 }
 
-func (b *bench) receive(c *Chip, endpoint byte, size int) []byte {
+func (b *bench) receive(c *Chip, size int) []byte {
 	b.mu.Lock()
-	c.bulk(endpoint, &transfer{size: size})
+	c.bulk(0x81, &transfer{size: size})
 	b.mu.Unlock()
 	return <-b.read
 }
@@ -84,7 +84,7 @@ func (b *bench) load(image string, after byte) bool {
 	time.Sleep(clearing)
 	commands := binary.LittleEndian.AppendUint16([]byte{0x11}, uint16(len(image)-1))
 	b.send(b.Loader, 0x02, append(append(commands, image...), 0x8F, after-1, 0, 0x81, 0x87)...)
-	return b.receive(b.Loader, 0x81, packetSize)[2]&pinCDONE != 0
+	return b.receive(b.Loader, packetSize)[2]&pinCDONE != 0
 }
 
 func TestLoadAndEcho(t *testing.T) {
@@ -99,14 +99,14 @@ func TestLoadAndEcho(t *testing.T) {
 	b.send(b.FIFO, 0x02, []byte(image)...)
 	var got []byte
 	for len(got) < len(image) {
-		for packet := range slices.Chunk(b.receive(b.FIFO, 0x81, 2*packetSize), packetSize) {
+		for packet := range slices.Chunk(b.receive(b.FIFO, 2*packetSize), packetSize) {
 			got = append(got, packet[2:]...)
 		}
 	}
 	if string(got) != image {
 		t.Errorf("got %q", got)
 	}
-	if idle := b.receive(b.FIFO, 0x81, packetSize); !bytes.Equal(idle, []byte{0x02, 0x60}) {
+	if idle := b.receive(b.FIFO, packetSize); !bytes.Equal(idle, []byte{0x02, 0x60}) {
 		t.Errorf("an idle chip sent % x", idle)
 	}
 	b.JumperForFlash(true)
@@ -122,7 +122,7 @@ func TestMistakesAreFaults(t *testing.T) {
 		"wrong request 0x09":   func(b *bench) { b.request(b.Loader, reqSetLatency, 1, 3) },
 		"wrong request 0x55":   func(b *bench) { b.request(b.Loader, 0x55, 0, 1) },
 		"does not have":        func(b *bench) { b.send(b.FIFO, 0x04, 1) },
-		"would overflow":       func(b *bench) { b.receive(b.FIFO, 0x81, 100) },
+		"would overflow":       func(b *bench) { b.receive(b.FIFO, 100) },
 		"not in MPSSE mode":    func(b *bench) { b.send(b.Loader, 0x02, 0x81) },
 		"before synchronous":   func(b *bench) { b.send(b.FIFO, 0x02, 1) },
 		"sends at 9600 baud":   func(b *bench) { b.load("uart", 7); b.send(b.Loader, 0x04, 1) },

@@ -72,7 +72,8 @@ func (m *mpsse) run(data []byte) {
 		}
 		m.command, data = append(m.command, data[0]), data[1:]
 		if len(m.command) > operands[m.command[0]] {
-			c := append(m.command, 0, 0)
+			var c [3]byte
+			copy(c[:], m.command)
 			m.command = nil
 			m.execute(c[0], c[1], c[2])
 		}
@@ -107,10 +108,9 @@ func (m *mpsse) execute(op, low, high byte) {
 		m.fpga.idle(8*(count+1), m.period())
 	case opNoLoopback, opTwoPhase, opNoAdaptive:
 	default:
-		p.chip.fault("MPSSE command %#02x is unknown, or does not suit the FPGA", op)
-		fallthrough
-	case opBogus, opBogus2:
-		p.incoming = append(p.incoming, answerBadCommand, op)
+		if p.incoming = append(p.incoming, answerBadCommand, op); op != opBogus && op != opBogus2 {
+			p.chip.fault("MPSSE command %#02x is unknown, or does not suit the FPGA", op)
+		}
 	}
 }
 

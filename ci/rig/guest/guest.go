@@ -64,6 +64,9 @@ const patience = 8 * time.Minute
 // Boot starts a guest and waits until its modules are loaded.
 func Boot(t testing.TB, c Config) *Guest {
 	t.Helper()
+	if runtime.GOARCH != "amd64" {
+		t.Skip("the guest borrows the host's libraries, so it needs an x86-64 host")
+	}
 	dir := t.TempDir()
 	initrd := filepath.Join(dir, "initrd")
 	if err := writeInitramfs(initrd, c, Build(t, "./ci/rig/guest/agent")); err != nil {
@@ -179,7 +182,7 @@ func compile(t testing.TB, pkg string, verb ...string) string {
 	program := filepath.Join(t.TempDir(), filepath.Base(pkg))
 	cmd := exec.Command("go", append(verb, "-buildvcs=false", "-ldflags=-s", "-o", program, pkg)...)
 	cmd.Dir = root()
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOARCH=amd64")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("build %s: %v\n%s", pkg, err, out)
 	}
