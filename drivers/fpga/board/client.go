@@ -127,8 +127,8 @@ func (c *Client) transfer(o op, addr int, rows Rows) {
 	if rows.Stride == rows.Len {
 		rows = Bytes(rows.Data[:size])
 	}
-	for skip, n := 0, 0; skip < size && c.err == nil; skip += n {
-		n = min(size-skip, MaxPayload)
+	for skip := 0; skip < size && c.err == nil; {
+		n := min(size-skip, MaxPayload)
 		if g := c.traits.Granule; o == opWrite {
 			n = min(n, c.id.Credit/2-commandSize-crcSize) // so that one frame travels while another runs
 		} else if g > 0 && rows.Len > g && rows.Len%g != 0 {
@@ -136,6 +136,7 @@ func (c *Client) transfer(o op, addr int, rows Rows) {
 		}
 		e := extent{addr + skip, addr + skip + n}
 		c.issue(command{op: o, addr: e.lo, after: c.order(e, o == opWrite), payload: rows, skip: skip, size: n})
+		skip += n
 	}
 }
 
@@ -205,10 +206,9 @@ func (c *Client) send(cmd *command) error {
 	cmd.encode(c.seq)
 	cmd.numbered = true
 	c.seq++
-	s := append(c.segments[:0], cmd.reply[:], cmd.header[:])
-	s = cmd.payload.appendSegments(s, cmd.skip, cmd.size)
-	s = append(s, cmd.crc[:])
-	c.segments = s
+	c.segments = append(c.segments[:0], cmd.reply[:], cmd.header[:])
+	c.segments = append(cmd.payload.appendSegments(c.segments, cmd.skip, cmd.size), cmd.crc[:])
+	s := c.segments
 	if err := c.link.Expect(s[:1]); err != nil {
 		return err
 	}

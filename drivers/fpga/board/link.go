@@ -37,8 +37,8 @@ type Link interface {
 	Reset() error
 }
 
-// ErrGlitch, wrapped in an error of Send, Expect or Wait, says that bytes may
-// have been lost but that Reset should mend the link. Other errors are final.
+// ErrGlitch is wrapped in an error of Send, Expect or Wait to say that bytes may
+// have been lost, but that Reset should mend the link. Other errors are final.
 var ErrGlitch = errors.New("the link lost data")
 
 // Traits tell a client how to use a link.
