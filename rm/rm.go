@@ -17,6 +17,7 @@ import (
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/rm/educe"
 	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/monitor"
@@ -76,6 +77,8 @@ type Job struct {
 	Inputs  map[string]graph.Source
 	Outputs map[string]graph.Writer
 	Select  graph.Selection
+	// Boxes, if it lists an output, stands in for Select with a box of each member.
+	Boxes map[string][]stream.Box
 	// Progress, if set, is called as output is delivered. It must not block.
 	Progress func(monitor.Progress)
 	// Trace, if set, receives a trace that Perfetto opens.
@@ -184,7 +187,7 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 		}
 	}
 	request := plan.Request{
-		Graph: job.Graph, Inputs: job.Inputs, Outputs: job.Outputs, Select: job.Select,
+		Graph: job.Graph, Inputs: job.Inputs, Outputs: job.Outputs, Select: job.Select, Boxes: job.Boxes,
 		Threads: c.Threads, Budget: c.Memory, Sizes: c.Sizes, FindLeast: explain, Apart: forBoards(work.Devices),
 	}
 	if slices.ContainsFunc(work.Devices, func(d place.Candidate) bool { return d.Named && d.Info().GPU }) {

@@ -122,6 +122,14 @@ func (s *Shared) restrict(work *educe.Job) (err error) {
 	return err
 }
 
+// ample returns the memory that a shared job asks for.
+func ample(work educe.Job) int {
+	if slices.ContainsFunc(work.Devices, func(d place.Candidate) bool { return d.Info().Unified }) {
+		return 2 * work.Plan.Ample()
+	}
+	return work.Plan.Ample()
+}
+
 // runShared waits for a job's memory, and runs it within that.
 func (m *Manager) runShared(ctx context.Context, job Job) (*monitor.Report, error) {
 	share, err := m.shared.commons.Enter(m.user, job.Waiting)
@@ -137,10 +145,7 @@ func (m *Manager) runShared(ctx context.Context, job Job) (*monitor.Report, erro
 	if err != nil {
 		return nil, err
 	}
-	want := work.Plan.Ample()
-	if slices.ContainsFunc(work.Devices, func(d place.Candidate) bool { return d.Info().Unified }) {
-		want *= 2
-	}
+	want := ample(work)
 	if len(spawns) > 0 {
 		want = max(want, seriesBytes)
 	}

@@ -55,12 +55,17 @@ type series struct {
 	shelf   media.Shelf
 	warmth  warmth
 	report  monitor.Report
+	later   time.Duration // for educe.Job
+}
+
+func (m *Manager) newSeries(model *place.Model, trace *monitor.Trace) *series {
+	return &series{manager: m, model: model, trace: trace, warmth: warmth{config: m.config, devices: map[string]*warmDevice{}}}
 }
 
 // runSeries runs a job's spawning tasks, and then the rest of it.
 func (m *Manager) runSeries(ctx context.Context, job Job, model *place.Model, trace *monitor.Trace) (*monitor.Report, error) {
 	started := time.Now()
-	s := &series{manager: m, model: model, trace: trace, warmth: warmth{config: m.config, devices: map[string]*warmDevice{}}}
+	s := m.newSeries(model, trace)
 	s.shelf.Room, s.shelf.Dir = min(m.config.Memory/4, mostKept), mem.SpillDir(m.config.Scratch)
 	defer s.shelf.Close()
 	rest, err := graph.Expand(ctx, s, job.Inputs, job.asked())
@@ -145,6 +150,6 @@ func (s *series) prepare(ctx context.Context, job Job) (educe.Job, error) {
 		s.model = m.loadModel()
 	}
 	work, err := m.prepare(ctx, job, false)
-	work.Model, work.Trace = s.model, s.trace
+	work.Model, work.Trace, work.Later = s.model, s.trace, s.later
 	return work, err
 }

@@ -53,6 +53,10 @@ type Job struct {
 	Realtime *Realtime
 	Warn     func(text string)
 
+	// Later is how long the devices will be kept busy after this run, which makes
+	// them worth starting.
+	Later time.Duration
+
 	Progress func(monitor.Progress)
 	Trace    *monitor.Trace
 }

@@ -141,7 +141,7 @@ func (e *engine) issueSink(p *port) error {
 	}
 	if step := p.stage.Root; p.issued == 0 && step.Role == plan.Write && step.Join == nil {
 		count, _ := e.lengths.Count(step)
-		return plan.UsageError(fmt.Sprintf("output %q would be empty: it ends after %d frames", step.Slot, count))
+		return plan.EmptyOutput(step.Slot, count)
 	}
 	return nil
 }

@@ -238,7 +238,7 @@ func (e *engine) recruit(done, total int) {
 	if total > 0 {
 		remaining = time.Duration(float64(remaining) * float64(total-done) / float64(done+e.ahead/2))
 	}
-	if place.WorthLooking(remaining) {
+	if remaining += e.Later; place.WorthLooking(remaining) {
 		e.look()
 	}
 	for _, u := range e.units {

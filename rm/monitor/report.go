@@ -32,6 +32,9 @@ type Report struct {
 	// Realtime is set for a job with deadlines.
 	Realtime *Timeliness `json:"realtime,omitempty"`
 
+	// Rack is set by a node of a rack. Devices and Stages then add up all nodes.
+	Rack *RackReport `json:"rack,omitempty"`
+
 	Devices []*DeviceReport `json:"devices"`
 	Stages  []*StageReport  `json:"stages"`
 	// Probe is what Linux measured meanwhile, if the job asked.
@@ -98,7 +101,7 @@ const mostNotes = 100
 // Devices and stages of one name count together.
 func (r *Report) Add(run *Report) {
 	r.PeakBytes, r.SpilledBytes = max(r.PeakBytes, run.PeakBytes), r.SpilledBytes+run.SpilledBytes
-	r.Realtime = run.Realtime
+	r.Realtime, r.Rack = run.Realtime, r.Rack.add(run.Rack)
 	for _, d := range run.Devices {
 		if i := slices.IndexFunc(r.Devices, func(e *DeviceReport) bool { return e.Name == d.Name }); i >= 0 {
 			r.Devices[i].add(d)
@@ -131,7 +134,7 @@ func (d *DeviceReport) add(e *DeviceReport) {
 	d.Faults += e.Faults
 	d.LostRuns += e.LostRuns
 	d.Wrong = d.Wrong || e.Wrong
-	if d.Board != nil {
+	if d.Board != nil && e.Board != nil {
 		d.Board.Add(e.Board.Counters)
 		d.Board.Traffic = e.Board.Traffic
 	}

@@ -11,6 +11,11 @@ import (
 // A Trace writes events in the JSON form that Perfetto opens, as they happen,
 // so that a long job's trace takes no memory. It is safe for concurrent use until Close.
 type Trace struct {
+	*traceFile
+	node string // starts the name of each track
+}
+
+type traceFile struct {
 	mu     sync.Mutex
 	out    *bufio.Writer
 	start  time.Time
@@ -30,9 +35,31 @@ type event[T string | float64] struct {
 
 // NewTrace starts a trace whose clock begins now.
 func NewTrace(w io.Writer) *Trace {
-	t := &Trace{out: bufio.NewWriterSize(w, 64<<10), start: time.Now(), tracks: map[string]int{}}
+	t := &Trace{traceFile: &traceFile{out: bufio.NewWriterSize(w, 64<<10), start: time.Now(), tracks: map[string]int{}}}
 	_, _ = t.out.WriteString(`{"traceEvents":[`) // the writer keeps errors for Close
 	return t
+}
+
+// On returns the same trace, in which the name of a node starts that of each track.
+func (t *Trace) On(node string) *Trace { return &Trace{t.traceFile, node + ": "} }
+
+// Merge adds the spans of a closed trace, whose clock began at start.
+func (t *Trace) Merge(text []byte, start time.Time) error {
+	var other struct {
+		Events []event[string] `json:"traceEvents"`
+	}
+	if err := json.Unmarshal(text, &other); err != nil {
+		return err
+	}
+	devices := map[int]string{}
+	for _, e := range other.Events {
+		if e.Phase == "M" {
+			devices[e.Process] = e.Args["name"]
+		} else {
+			t.Span(devices[e.Process], e.Thread%1000, e.Name, e.Args["box"], start.Add(time.Duration(e.Start*1e3)), time.Duration(e.Duration*1e3))
+		}
+	}
+	return nil
 }
 
 // Span records that a lane of a device spent some time on a box.
@@ -52,6 +79,7 @@ func (t *Trace) numbers(device, name, phase string, values map[string]float64) {
 }
 
 func (t *Trace) track(device string) int {
+	device = t.node + device
 	track, ok := t.tracks[device]
 	if !ok {
 		track = len(t.tracks) + 1

@@ -18,6 +18,9 @@ type Lengths struct {
 	growing []*Step
 }
 
+// An Ended reader has an open outermost dimension, whose end has been found.
+type Ended interface{ End() int }
+
 type length struct {
 	count  int  // outermost applications known to exist
 	final  bool // there are no more
@@ -50,7 +53,9 @@ func (p *Plan) Lengths() (*Lengths, error) {
 		case slices.ContainsFunc(n.pacers, func(in *Input) bool { return in.like.Type.Outer().Size == stream.Open }):
 			l.growing = append(l.growing, s)
 		}
-		l.steps[s.ID] = n
+		if l.steps[s.ID] = n; s.ends != nil {
+			l.set(s, s.ends.End(), true)
+		}
 	}
 	return l, l.spread()
 }
@@ -123,7 +128,7 @@ func (l *Lengths) endsEarly(pacers []*Input, most int) *Stream {
 // Lagging returns the feed to read next to learn more of a step whose length is
 // not final.
 func (l *Lengths) Lagging(s *Step) *Step {
-	for s.Role != Feed {
+	for s.Role != Feed && s.Role != Read {
 		pacers, least := l.steps[s.ID].pacers, stream.Open
 		for _, in := range pacers {
 			if n := in.outer().Count(l.known(in.like)); n < least && !l.steps[in.like.From.ID].final {

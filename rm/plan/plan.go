@@ -54,8 +54,11 @@ type Step struct {
 	after  []*Stream
 	phase  int
 	sparse bool
+	ends   Ended // the reader of a Read, if it is one
 	// rate is its outermost applications for each outermost sample of a source.
 	rate float64
+	// Joined says that it depends in any way on the pieces of a variable rate.
+	Joined bool
 	// paced says that it is a source over time, or moves along with one.
 	paced bool
 }
@@ -135,6 +138,8 @@ type Request struct {
 	Inputs  map[string]graph.Source
 	Outputs map[string]graph.Writer
 	Select  graph.Selection
+	// Boxes, if it lists an output, stands in for Select with a box of each member.
+	Boxes   map[string][]stream.Box
 	Threads int
 	Budget  int // bytes of host memory
 	Sizes   Sizes
@@ -157,8 +162,23 @@ func (UsageError) Is(target error) bool { return target == ErrUsage }
 
 func usage(format string, args ...any) error { return UsageError(fmt.Sprintf(format, args...)) }
 
+// EmptyOutput returns the error for an output that ends before what is selected of it.
+func EmptyOutput(slot string, frames int) error {
+	return usage("output %q would be empty: it ends after %d frames", slot, frames)
+}
+
 // Build plans a request.
 func Build(r Request) (*Plan, error) {
+	p, err := outline(r)
+	if err != nil {
+		return nil, err
+	}
+	p.fuse(r.Apart)
+	return p, p.fitBudget(r)
+}
+
+// outline returns a plan with steps and their demands, but no stages.
+func outline(r Request) (*Plan, error) {
 	p := &Plan{Layouts: map[string]stream.Layout{}}
 	if err := p.addSteps(r); err != nil {
 		return nil, err
@@ -169,9 +189,5 @@ func Build(r Request) (*Plan, error) {
 	if err := p.findPhases(); err != nil {
 		return nil, err
 	}
-	if err := p.findDemand(); err != nil {
-		return nil, err
-	}
-	p.fuse(r.Apart)
-	return p, p.fitBudget(r)
+	return p, p.findDemand()
 }

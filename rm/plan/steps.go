@@ -44,7 +44,7 @@ func (p *Plan) addSteps(r Request) error {
 		}
 	}
 	for _, slot := range outputs {
-		step, err := p.addOutput(slot, r.Select)
+		step, err := p.addOutput(slot, r.Select, r.Boxes[slot.Name])
 		if err != nil {
 			return err
 		}
@@ -167,6 +167,7 @@ func (p *Plan) addSource(r Request, n *graph.Node) ([]*Stream, error) {
 				call.Present = func(box stream.Box, _ func(int) bool) bool { return sparse.Present(i, box) }
 			}
 			step := p.add(&Step{Role: Read, Name: "read " + n.Slot + "." + m.Name, At: n.At, Call: call, Slot: n.Slot, Member: i})
+			step.ends, _ = source.(Ended)
 			out = append(out, step.Out...)
 		}
 	case graph.Feed:
@@ -195,13 +196,15 @@ func framewise(box stream.Box) stream.Pattern {
 	return p
 }
 
-func (p *Plan) addOutput(slot graph.Slot, selection graph.Selection) (*Step, error) {
+func (p *Plan) addOutput(slot graph.Slot, selection graph.Selection, boxes []stream.Box) (*Step, error) {
 	layout := slot.Layout()
 	call := &task.Call{}
 	var demand stream.Box
 	for i, m := range layout.Members {
 		box, err := choose(m.Type, selection, len(layout.Members) > 1)
-		if err != nil {
+		if boxes != nil {
+			box = slices.Clone(boxes[i])
+		} else if err != nil {
 			return nil, usage("output %q: %v", slot.Name, err)
 		}
 		call.In = append(call.In, m.Type)
