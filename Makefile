@@ -2,6 +2,7 @@
 # make quick   vet and the short tests
 # make rig     the bus drivers and the probe, in a guest with emulated boards
 # make build   bin/accelnode
+# make cluster   a rack of five nodes on this machine, until Ctrl-C
 # make bench   speed and memory, beside the peers
 # make bitstreams   the shipped FPGA images, from hdl/
 # make gpu-check   dist/gpu-check, a folder that checks a GPU on a machine with no Go
@@ -11,7 +12,7 @@ LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: test quick build bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
+.PHONY: test quick build cluster bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
 
 test: tools lint vet generated cross unit race noavx2 example rig
 
@@ -20,6 +21,9 @@ quick: vet
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/accelnode ./cmd/accelnode
+
+cluster: build
+	ci/cluster.sh $(CURDIR)/bin/accelnode
 
 bench:
 	ci/tools/peers.sh

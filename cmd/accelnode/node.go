@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -16,6 +18,7 @@ import (
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/monitor"
+	"github.com/accelnode/accelnode/rm/service"
 	"github.com/accelnode/accelnode/rm/tag"
 )
 
@@ -24,6 +27,9 @@ const nodeVariable = "ACCELNODE_NODE"
 
 var errNoNode = usagef("this needs a node; give --node DIR/%s, or set %s", wire.Socket, nodeVariable)
 
+// machineService looks once, so that all of a command goes to the same place.
+var machineService = sync.OnceValue(service.Find)
+
 // nodeFlags say which node to ask, and with which tags.
 type nodeFlags struct {
 	address string
@@ -31,15 +37,18 @@ type nodeFlags struct {
 }
 
 func (f *nodeFlags) define(flags *pflag.FlagSet) {
-	flags.StringVar(&f.address, "node", "", "use the node whose socket is at `ADDR`, or none (default $"+nodeVariable+")")
+	flags.StringVar(&f.address, "node", "", "use the node at `ADDR`: its socket, HOST:PORT, or none (default $"+nodeVariable+", or else this machine's service)")
 	flags.StringArrayVar(&f.tags, "tag-file", nil, "present the tag in `FILE` to the node; may be repeated")
 }
 
+// named returns what the user gave for a node, if anything.
+func (f *nodeFlags) named() string { return cmp.Or(f.address, os.Getenv(nodeVariable)) }
+
 // node returns the address of the node, or "" for none.
 func (f *nodeFlags) node() string {
-	address := f.address
+	address := f.named()
 	if address == "" {
-		address = os.Getenv(nodeVariable)
+		return machineService()
 	}
 	if strings.EqualFold(address, "none") {
 		return ""

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/accelnode/accelnode/host/identity"
 	"github.com/accelnode/accelnode/host/wire"
 )
 
@@ -37,11 +38,14 @@ type Client struct {
 	runs    map[int]*run
 }
 
-// Dial connects to the socket of a node, or to the one in its state directory.
+// Dial connects to the socket of a node, to the one in its state directory, or
+// to host:port. The last takes the identity that accelnode cluster login made.
 func Dial(ctx context.Context, address string) (*Client, error) {
 	path := address
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, wire.Socket)
+	} else if err != nil && identity.CheckAddress(address) == nil {
+		return dialRemote(ctx, address)
 	}
 	conn, err := wire.AtSocket(path, func(address string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", address) })
 	var c *Client

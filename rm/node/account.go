@@ -11,7 +11,7 @@ import (
 
 // An account is what one user holds. The node's lock guards its counts.
 type account struct {
-	connections, held int
+	connections, held, computing int
 	// over holds the ids of its finished jobs, oldest first.
 	over  []string
 	turns turns
@@ -28,7 +28,7 @@ func (n *Node) account(user string) *account {
 // limits returns a user's settings. Root and the node's own user could take any
 // right, so they have all of them.
 func (n *Node) limits(user string) User {
-	u := n.config.Users[user].or(n.config.Default)
+	u := n.terms.Load().apply(user, n.config.Users[user].or(n.config.Default))
 	if user == n.operator || user == "root" {
 		u.LoadCode, u.Admin, u.Devices = new(true), new(true), []string{wire.Any}
 	}

@@ -38,9 +38,11 @@ type Job struct {
 	over    chan struct{}
 	endings []func(error) error
 
-	code      *Process // holds the tasks and packs of a detached job
-	queued    func()   // if set, is called once the job has been taken in
-	repairing bool     // it computes a damaged fragment again
+	code   *Process // holds the tasks and packs of a detached job
+	queued func()   // if set, is called once the job has been taken in
+	// heldElsewhere is the memory that its user had on other nodes when it began.
+	heldElsewhere int
+	repairing     bool // it computes a damaged fragment again
 
 	mu       sync.Mutex
 	status   wire.JobStatus

@@ -22,6 +22,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -61,7 +62,11 @@ type Node struct {
 	sandbox  sandbox.Pool
 	rack     fed.Rack // nil unless it is federated
 	// emptiers move what the node holds to other members, and return once that is done.
-	emptiers []func(context.Context) error
+	emptiers    []func(context.Context) error
+	revocations *fed.Mirror[tag.Revocations]
+	terms       atomic.Pointer[terms] // nil unless the rack has any
+	takingTerms sync.Mutex
+	gauge       gauge
 
 	// open ends when the node starts to drain, and life when it has drained.
 	open, life context.Context
@@ -70,6 +75,7 @@ type Node struct {
 	working    sync.WaitGroup // jobs, with their replies
 
 	mu       sync.Mutex
+	drained  bool // for maintenance
 	accounts map[string]*account
 	calls    map[*Call]bool
 	jobs     map[string]*Job
@@ -98,6 +104,8 @@ func Open(dir string, config Config, log *slog.Logger) (_ *Node, err error) {
 			_ = n.lock.Close()
 		}
 	}()
+	_, absent := os.Stat(filepath.Join(n.dir, drainedFile))
+	n.drained = absent == nil
 	if n.tasks, err = sandbox.Tasks(); err != nil {
 		return nil, err
 	}

@@ -7,4 +7,5 @@ import (
 // Federate makes the node a member of a rack. Call it before Serve.
 func (n *Node) Federate(r fed.Rack) {
 	n.rack = r
+	n.shareRules()
 }

@@ -61,6 +61,9 @@ func (c *Call) settle(q *wire.RunRequest) {
 }
 
 func run(ctx context.Context, c *Call, q wire.RunRequest) (reply wire.RunReply, err error) {
+	if err := c.checkDrained(); err != nil {
+		return reply, err
+	}
 	c.settle(&q)
 	j, err := c.node.newJob(ctx, newID(), c.User, q)
 	if err != nil {
@@ -226,7 +229,7 @@ func (j *Job) compute() (_ *monitor.Report, err error) {
 		j.Work.Progress = parent.Work.Progress
 	}
 	j.Work.Waiting("")
-	return n.Compute(j.ctx, j)
+	return n.computeWithinQuota(j)
 }
 
 // Manager returns the job's share of this node's devices.
@@ -234,9 +237,12 @@ func (n *Node) Manager(j *Job) *rm.Manager {
 	if m := n.repairManager(j); m != nil {
 		return m
 	}
-	limits, s := n.limits(j.User), j.Request.Settings
+	user, s := n.share(j.User), j.Request.Settings
+	if j.heldElsewhere > 0 {
+		user.Memory = max(user.Memory-j.heldElsewhere, 1)
+	}
 	return n.shared.For(
-		rm.User{Name: j.User, Weight: limits.Weight, Memory: int(limits.Memory), Jobs: limits.Jobs},
+		user,
 		rm.Config{
 			On: s.On, Threads: s.Threads, Memory: max(s.Memory, 0), DeviceMemory: s.DeviceMemory,
 			VerifyAll: s.VerifyAll, HangLimit: s.HangLimit,

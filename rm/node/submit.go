@@ -53,7 +53,7 @@ func checkSubmission(q wire.RunRequest) error {
 }
 
 func submit(ctx context.Context, c *Call, q wire.RunRequest) (wire.JobStatus, error) {
-	if err := checkSubmission(q); err != nil {
+	if err := cmp.Or(checkSubmission(q), c.checkDrained()); err != nil {
 		return wire.JobStatus{}, err
 	}
 	c.settle(&q)

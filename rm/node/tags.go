@@ -77,9 +77,10 @@ func revokeNeeds(c *Call, text string) []Need {
 	return []Need{{wire.Object{Kind: wire.Environment, Owner: issuer, Name: wire.Any}, wire.Write}}
 }
 
-func revoke(_ context.Context, c *Call, text string) (none wire.None, err error) {
+func revoke(ctx context.Context, c *Call, text string) (none wire.None, err error) {
 	which := "all"
 	if text == "" {
+		c.node.spreadRevocations(ctx) // "all" is counted from the latest that any node knows
 		err = c.node.tags.RevokeAll(c.User)
 	} else if t, bad := tag.Parse(text); bad != nil {
 		err = wire.Errorf(wire.ErrUsage, "the tag to revoke: %v", bad)
@@ -89,6 +90,7 @@ func revoke(_ context.Context, c *Call, text string) (none wire.None, err error)
 	if err == nil {
 		c.node.log.Info("tag revoked", "tag", which, "user", c.User)
 		c.node.recheck()
+		c.node.spreadRevocations(ctx)
 	}
 	return none, err
 }

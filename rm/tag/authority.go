@@ -3,7 +3,6 @@ package tag
 import (
 	"crypto/hmac"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,8 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
-
+	"github.com/accelnode/accelnode/host/private"
 	"github.com/accelnode/accelnode/host/wire"
 )
 
@@ -36,8 +34,11 @@ type Authority struct {
 	key []byte
 
 	changing sync.Mutex
-	revoked  atomic.Pointer[map[string]revoked] // by issuer
+	revoked  atomic.Pointer[Revocations]
 }
+
+// Revocations are the tags that no longer work, by issuer.
+type Revocations map[string]revoked
 
 // revoked is which tags of one issuer no longer work.
 type revoked struct {
@@ -63,13 +64,9 @@ func Open(dir string) (*Authority, error) {
 	if a.key = key; len(key) != keyBytes {
 		return nil, fmt.Errorf("%s is damaged; restore it, or remove it to end every tag", path)
 	}
-	all := map[string]revoked{}
-	data, err := os.ReadFile(filepath.Join(dir, revokedFile))
-	if err == nil {
-		err = json.Unmarshal(data, &all)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: %w; restore it, or remove it and %s to end every tag", filepath.Join(dir, revokedFile), err, keyFile)
+	all := Revocations{}
+	if err := private.Load(filepath.Join(dir, revokedFile), &all); err != nil {
+		return nil, fmt.Errorf("%w; restore it, or remove it and %s to end every tag", err, keyFile)
 	}
 	a.revoked.Store(&all)
 	return a, nil
@@ -77,15 +74,7 @@ func Open(dir string) (*Authority, error) {
 
 // save replaces a file, durably.
 func (a *Authority) save(name string, data []byte) error {
-	if err := renameio.WriteFile(filepath.Join(a.dir, name), data, 0o600, renameio.WithTempDir(a.dir)); err != nil {
-		return err
-	}
-	dir, err := os.Open(a.dir)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return dir.Sync()
+	return private.Write(filepath.Join(a.dir, name), data)
 }
 
 // Issue returns a tag that a user grants.
@@ -140,6 +129,9 @@ func (a *Authority) Revoke(t Tag) error {
 		return err
 	}
 	return a.change(t.Issuer(), func(r revoked) (revoked, error) {
+		if before := t.root.Generation - 1; before > r.Generation { // it is from a node that knows more
+			r = revoked{Generation: before}
+		}
 		switch {
 		case r.has(t):
 		case len(r.IDs) >= MaxRevoked:
@@ -160,16 +152,16 @@ func (a *Authority) RevokeAll(issuer string) error {
 func (a *Authority) change(issuer string, edit func(revoked) (revoked, error)) (err error) {
 	a.changing.Lock()
 	defer a.changing.Unlock()
-	all := map[string]revoked{}
+	all := Revocations{}
 	maps.Copy(all, *a.revoked.Load())
 	if all[issuer], err = edit(all[issuer]); err != nil {
 		return err
 	}
-	data, err := json.Marshal(all)
-	if err == nil {
-		err = a.save(revokedFile, data)
-	}
-	if err != nil {
+	return a.replace(all)
+}
+
+func (a *Authority) replace(all Revocations) error {
+	if err := private.Save(filepath.Join(a.dir, revokedFile), all); err != nil {
 		return fmt.Errorf("record the revocation: %w", err)
 	}
 	a.revoked.Store(&all)

@@ -1,0 +1,40 @@
+package client
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/accelnode/accelnode/host/identity"
+	"github.com/accelnode/accelnode/host/wire"
+)
+
+func dialRemote(ctx context.Context, address string) (c *Client, err error) {
+	conn, err := identity.Dial(ctx, address)
+	if err == nil {
+		c, err = New(ctx, conn)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("node %s: %w", address, identity.Explain(err))
+	}
+	return c, nil
+}
+
+// Nodes returns the rack as the node sees it.
+func (c *Client) Nodes(ctx context.Context) (wire.NodesReply, error) {
+	return Call(ctx, c, wire.Nodes, wire.None{})
+}
+
+// Drain has a node take no new work, and returns once it is empty. It takes an administrator.
+func (c *Client) Drain(ctx context.Context, q wire.DrainRequest) error {
+	return do(ctx, c, wire.Drain, q)
+}
+
+// Admissions lists the nodes and remote users of the rack. It takes an administrator.
+func (c *Client) Admissions(ctx context.Context) ([]wire.Admission, error) {
+	return Call(ctx, c, wire.Admissions, wire.None{})
+}
+
+// Expel removes the node or the remote user with an id, a name or an address. It takes an administrator.
+func (c *Client) Expel(ctx context.Context, who string) ([]wire.Admission, error) {
+	return Call(ctx, c, wire.Expel, who)
+}

@@ -1,0 +1,129 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/accelnode/accelnode/host/identity"
+	"github.com/accelnode/accelnode/host/private"
+	"github.com/accelnode/accelnode/host/wire"
+)
+
+// admissions is the ledger of spent tokens, by id. It only grows, and every node has a copy.
+type admissions map[string]wire.Admission
+
+func admission(c *x509.Certificate, name string) wire.Admission {
+	p := identity.Holder(c)
+	return wire.Admission{ID: p.ID, Role: string(p.Role), Name: cmp.Or(p.Name, name), Key: identity.Fingerprint(c), Admitted: time.Now().UTC()}
+}
+
+// with returns the union of two ledgers. If a token was spent on both sides of a
+// partition, the earlier use holds. So does the earlier removal.
+func (ours admissions) with(theirs admissions) admissions {
+	all := admissions{}
+	maps.Copy(all, ours)
+	for id, a := range theirs {
+		if b, ok := all[id]; ok {
+			if cmp.Or(b.Admitted.Compare(a.Admitted), cmp.Compare(b.Key, a.Key)) < 0 {
+				a, b = b, a
+			}
+			if a.Removed.IsZero() || !b.Removed.IsZero() && b.Removed.Before(a.Removed) {
+				a.Removed = b.Removed
+			}
+		}
+		all[id] = a
+	}
+	return all
+}
+
+// bars returns why the holder of a genuine certificate is refused, or nil. One that
+// is not in the ledger passes, since the news of its admission may be on its way.
+func (ours admissions) bars(c *x509.Certificate) error {
+	p := identity.Holder(c)
+	switch a, ok := ours[p.ID]; {
+	case !ok:
+	case !a.Removed.IsZero():
+		return wire.Errorf(wire.ErrDenied, "%s %s was removed from the rack at %s", p.Role, p.ID, a.Removed.Format(time.RFC3339))
+	case !p.Token && a.Key != identity.Fingerprint(c):
+		return wire.Errorf(wire.ErrDenied, "the token was spent at %s, and admits only one; make another", a.Admitted.Format(time.RFC3339))
+	}
+	return nil
+}
+
+func (ours admissions) removed(id string) bool { return !ours[id].Removed.IsZero() }
+
+func (c *Cluster) admissions() admissions { return *c.ledger.Load() }
+
+// record adds to the ledger, durably, and drops the connections of those whom it now bars.
+func (c *Cluster) record(news admissions) error {
+	c.recording.Lock()
+	defer c.recording.Unlock()
+	old := c.admissions()
+	all := old.with(news)
+	if maps.Equal(all, old) {
+		return nil
+	}
+	if err := private.Save(filepath.Join(c.dir, ledgerFile), all); err != nil {
+		return fmt.Errorf("record an admission or a removal: %w", err)
+	}
+	c.ledger.Store(&all)
+	c.dropBarred()
+	for id, a := range all {
+		before, known := old[id]
+		if a.Role != string(identity.User) && (all.removed(id) && !old.removed(id) || known && before.Key != a.Key) {
+			c.log.Info("node removed", "node", id)
+			c.roster.forget(id)
+			c.purge.Store(true)
+		}
+	}
+	c.show()
+	return nil
+}
+
+// Admissions implements fed.Registry.
+func (c *Cluster) Admissions() []wire.Admission {
+	list := slices.SortedFunc(maps.Values(c.admissions()), func(a, b wire.Admission) int { return a.Admitted.Compare(b.Admitted) })
+	for i, a := range list {
+		if m, ok := c.member(a.ID); ok {
+			list[i].Name = m.Address
+		}
+	}
+	return list
+}
+
+// Expel implements fed.Registry.
+func (c *Cluster) Expel(ctx context.Context, who string) (removed []wire.Admission, err error) {
+	c.mirror.Spread(ctx)
+	news, tops := admissions{}, 0
+	for _, a := range c.Admissions() {
+		switch {
+		case !a.Removed.IsZero():
+		case a.ID == who || a.Name == who:
+			a.Removed = time.Now().UTC()
+			entry := c.admissions()[a.ID]
+			entry.Removed = a.Removed
+			news[a.ID], removed = entry, append(removed, a)
+		case a.Role == string(identity.Top):
+			tops++
+		}
+	}
+	switch {
+	case len(news) == 0:
+		return nil, wire.Errorf(wire.ErrMissing, "the rack has no node or remote user %.80q; accelnode cluster list shows them", who)
+	case news.removed(c.Self()):
+		return nil, wire.Errorf(wire.ErrUsage, "%s is the node that you are asking; ask another to remove it, or give the id of the one that you mean", who)
+	case tops == 0:
+		return nil, wire.Errorf(wire.ErrUsage, "%s is the last node at level 0, without which none can be admitted or renewed", who)
+	}
+	if err := c.record(news); err != nil {
+		return nil, err
+	}
+	c.mirror.Spread(ctx)
+	return removed, nil
+}
