@@ -69,12 +69,6 @@ func (f *callFlags) request(cmd *cobra.Command, names []string) (r bench.Request
 	if r.Tasks, r.Packs, err = loadPacks(cmd); err != nil {
 		return r, err
 	}
-	for _, name := range jobs.Names() {
-		job, err := loadJob(cmd.Context(), name, r.Tasks)
-		if err != nil {
-			return r, err
-		}
-		r.Jobs = append(r.Jobs, job)
-	}
-	return r, nil
+	r.Jobs, err = jobs.All(cmd.Context(), r.Tasks)
+	return r, err
 }

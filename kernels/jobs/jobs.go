@@ -7,6 +7,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/accelnode/accelnode/host/script"
@@ -23,6 +24,23 @@ func Names() []string {
 		names[i] = strings.TrimSuffix(file, ".star")
 	}
 	return names
+}
+
+// All returns every job, predict first, since its calls are the usual ones.
+func All(ctx context.Context, tasks task.Registry) ([]*script.Job, error) {
+	var all []*script.Job
+	for _, name := range Names() {
+		job, err := Load(ctx, name, tasks)
+		if err != nil {
+			return nil, err
+		}
+		at := len(all)
+		if name == "predict" {
+			at = 0
+		}
+		all = slices.Insert(all, at, job)
+	}
+	return all, nil
 }
 
 // Load returns the named job, which calls tasks of the given registry.

@@ -20,12 +20,9 @@ import (
 
 func request(t *testing.T, clip Clip, names ...string) Request {
 	r := Request{Tasks: kernels.Registry(), Names: names, Clips: []Clip{clip}, LeftOut: func(why error) { t.Error(why) }}
-	for _, name := range jobs.Names() {
-		job, err := jobs.Load(t.Context(), name, r.Tasks)
-		if err != nil {
-			t.Fatal(err)
-		}
-		r.Jobs = append(r.Jobs, job)
+	var err error
+	if r.Jobs, err = jobs.All(t.Context(), r.Tasks); err != nil {
+		t.Fatal(err)
 	}
 	return r
 }
@@ -79,6 +76,14 @@ func TestCompensateGetsTheVectorsOfTheSearch(t *testing.T) {
 	}
 	if err := stream.Compare(got[1], want[0], cases[1].Call.In[1].Elem, 0); err != nil || len(bytes.Trim(got[1].Data, "\x00")) == 0 {
 		t.Errorf("the vectors are not the search's, or all zero: %v", err)
+	}
+}
+
+func TestASettingNeedNotSuitEveryJob(t *testing.T) {
+	r := request(t, Clip{128, 96, 3, 8, "420"}, "motion_search")
+	r.Params = map[string][]string{"block": {"4"}, "search": {"0"}}
+	if call := mustCases(t, r)[0].Call; call.Int("block") != 4 || call.Int("search") != 0 || call.In[0].Dims[0].Size != 128 {
+		t.Errorf("got %v over %v, which is not predict's call", call, call.In[0])
 	}
 }
 

@@ -29,8 +29,11 @@ func hasOption(j *script.Job, name string) bool {
 	return slices.ContainsFunc(j.Options, func(o script.Option) bool { return o.Name == name })
 }
 
-// build makes the graphs, and leaves out the jobs that do not take the source.
+// build makes the graphs, and leaves out the jobs that do not take the source or
+// the setting. A refusal is an error unless another job takes the whole setting.
 func (c *chain) build(ctx context.Context, jobs []*script.Job, setting map[string]string) error {
+	var refusal error
+	taken := false
 	for _, job := range jobs {
 		var layouts []stream.Layout
 		for _, in := range job.Inputs {
@@ -45,11 +48,15 @@ func (c *chain) build(ctx context.Context, jobs []*script.Job, setting map[strin
 		g, err := job.Graph(ctx, layouts, options)
 		if err == nil {
 			c.jobs, c.graphs = append(c.jobs, job), append(c.graphs, g)
+			taken = taken || len(options) == len(setting)
 		} else if _, unfit := job.Graph(ctx, layouts, nil); unfit == nil {
-			return err // the setting is at fault
+			refusal = cmp.Or(refusal, err) // the setting is at fault
 		}
 	}
-	return context.Cause(ctx)
+	if taken {
+		refusal = nil
+	}
+	return cmp.Or(refusal, context.Cause(ctx))
 }
 
 // given returns the input of a job that no earlier one makes. The job's own
@@ -61,13 +68,13 @@ func (c *chain) given(job *script.Job, name string) graph.Reader {
 	return c.source
 }
 
-// maker returns the last graph before the given one that has the named output, or -1.
+// maker returns the first graph before the given one that has the named output, or -1.
 // A job with one input always takes the source.
 func (c *chain) maker(job *script.Job, before int, name string) (int, graph.Slot) {
 	if _, ok := job.Examples[name]; ok || len(job.Inputs) == 1 {
 		return -1, graph.Slot{}
 	}
-	for i, g := range slices.Backward(c.graphs[:before]) {
+	for i, g := range c.graphs[:before] {
 		for _, slot := range g.Outputs {
 			if slot.Name == name {
 				return i, slot
