@@ -20,6 +20,7 @@ import (
 	"github.com/accelnode/accelnode/kernels/matmul"
 	"github.com/accelnode/accelnode/kernels/median"
 	"github.com/accelnode/accelnode/kernels/motion"
+	"github.com/accelnode/accelnode/kernels/mpeg2"
 	"github.com/accelnode/accelnode/kernels/pixels"
 	"github.com/accelnode/accelnode/kernels/quantize"
 	"github.com/accelnode/accelnode/kernels/rearrange"
@@ -49,5 +50,6 @@ func Registry() task.Registry {
 		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma, colour.Task,
 		median.Task, sobel.Task, selection.Select, selection.Positions,
 		track.Refine, track.Between, warp.Task, warp.Between, rearrange.Retime, rearrange.Interleave, rearrange.Lane,
+		mpeg2.Search, mpeg2.Range, mpeg2.Transform, mpeg2.Slices,
 	)
 }

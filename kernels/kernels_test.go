@@ -47,6 +47,12 @@ func usual(t *testing.T) (calls []*task.Call) {
 		"warp": {plane, fine}, "warp_between": {plane, plane, retimed, retimed.WithElem(stream.U16.WithMax(picture.Whole))},
 		"repeat_frames": {plane}, "interleave": {plane, plane}, "lane": {field},
 	})
+	blocks := func(e stream.Elem, n int) stream.Type { return stream.Array(e, n, n, 4) }
+	luma, chroma, one, codes := blocks(stream.U8, 16), blocks(stream.U8, 8), blocks(field.Elem, 1), blocks(stream.U8.WithLanes(2).WithMax(5), 1)
+	maps.Copy(inputs, map[string][]stream.Type{
+		"mpeg2_search": {luma, luma, one, one}, "mpeg2_range": {field}, "mpeg2_transform": {luma, chroma, chroma, luma, chroma, chroma, one, codes},
+		"mpeg2_slices": {blocks(stream.I16.WithLanes(4), 1), stream.Array(stream.I16.WithLanes(64).WithMax(2047), 6, 1, 4), codes, blocks(stream.U8.WithMax(1), 1)},
+	})
 	args := map[string]task.Args{"resample": {"source": task.Int(44100)}}
 	for _, of := range kernels.Registry().Sorted() {
 		if of.Spawn == nil { // it has no kernel

@@ -124,7 +124,11 @@ func (w *watcher) rounds(part int16, pixels int) bool {
 // framed reports whether the report of the job counts frames, as its first output runs along t.
 func (p *prepared) framed() bool {
 	first := slices.IndexFunc(p.Graph.Outputs, func(slot graph.Slot) bool { _, ok := p.Outputs[slot.Name]; return ok })
-	return p.Graph.Outputs[first].Streams[0].Type().Outer().Name == "t"
+	return countsFrames(p.Graph.Outputs[first])
+}
+
+func countsFrames(out graph.Slot) bool {
+	return out.Streams[0].Type().Outer().Name == "t" || media.IsCoded(out.Layout())
 }
 
 func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report, framed bool) {

@@ -22,13 +22,14 @@ type jobLine struct {
 
 // reserved are the flags that no job's option may be named like. An option hides any
 // other flag of its name, so that a new flag breaks no script.
-var reserved = []string{"help", "output", "frames", "slice", "on", "threads", "memory", "scratch", "pack", "node", "tag-file", "report", "trace"}
+var reserved = []string{"help", "output", "slice", "on", "threads", "memory", "scratch", "pack", "node", "tag-file", "report", "trace"}
 
 // takeJob makes a command accept JOB [INPUT...], with its own flags and the
 // job's options in any position, and then call run.
 func takeJob(cmd *cobra.Command, run func(jobLine) error) {
 	cmd.DisableFlagParsing, cmd.DisableFlagsInUseLine = true, true
 	cmd.Flags().SortFlags = false
+	cmd.ValidArgsFunction = completeJob
 	addPackFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		rest, err := takeFlags(cmd.Flags(), args, func(flag string) bool { return slices.Contains(reserved, flag) })
@@ -62,7 +63,7 @@ func takeJob(cmd *cobra.Command, run func(jobLine) error) {
 			}
 		}
 		rest, err = takeFlags(cmd.Flags(), rest, func(flag string) bool {
-			return flag == regionOption || !slices.ContainsFunc(job.Options, func(o script.Option) bool { return o.Flag() == flag })
+			return flag == regionOption || flag == framesOption || !slices.ContainsFunc(job.Options, func(o script.Option) bool { return o.Flag() == flag })
 		})
 		if err != nil {
 			return err

@@ -70,18 +70,37 @@ func (p *partFlags) setRegion(text string) error {
 	return nil
 }
 
-// regionOption is the option by which a job takes --region for itself, because
-// its outputs sum up a picture and so have no region to select.
-const regionOption = "region"
+// The options by which a job takes --region or --frames for its inputs, because its
+// outputs have no such part to select.
+const regionOption, framesOption = "region", "frames"
+
+func takes(line jobLine, option string) bool {
+	return slices.ContainsFunc(line.job.Options, func(o script.Option) bool { return o.Name == option })
+}
 
 // handOver moves the region to the job's options, if the job takes it.
 func (p *partFlags) handOver(line jobLine) {
 	x, y := p.named["x"], p.named["y"]
-	if !x.Empty() && slices.ContainsFunc(line.job.Options, func(o script.Option) bool { return o.Name == regionOption }) {
+	if !x.Empty() && takes(line, regionOption) {
 		line.options[regionOption] = fmt.Sprintf("%dx%d+%d+%d", x.Len(), y.Len(), x.Lo, y.Lo)
 		delete(p.named, "x")
 		delete(p.named, "y")
 	}
+}
+
+// trim cuts the inputs down to the frames, if the job takes those.
+func (p *partFlags) trim(line jobLine, inputs map[string]graph.Source) (err error) {
+	frames, given := p.named["t"]
+	if !given || !takes(line, framesOption) {
+		return nil
+	}
+	delete(p.named, "t")
+	for name, source := range inputs {
+		if inputs[name], err = graph.Trim(source, frames); err != nil {
+			return usagef("--frames: %w", err)
+		}
+	}
+	return nil
 }
 
 func (p *partFlags) setSlice(text string) error {

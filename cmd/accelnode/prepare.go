@@ -49,7 +49,6 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 	if len(line.inputs) < len(line.job.Inputs) || len(line.inputs)+len(o.outputs) == 0 {
 		p.demo = newDemo()
 	}
-	layouts := make([]stream.Layout, len(line.job.Inputs))
 	for i, in := range line.job.Inputs {
 		if p.demo == nil {
 			p.Inputs[in.Name] = sources[i]
@@ -58,6 +57,12 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 		} else if p.Inputs[in.Name], err = p.demo.source(ctx, in.Name, line.options); err != nil {
 			return nil, err
 		}
+	}
+	if err := o.part.trim(line, p.Inputs); err != nil {
+		return nil, err
+	}
+	layouts := make([]stream.Layout, len(line.job.Inputs))
+	for i, in := range line.job.Inputs {
 		layouts[i] = p.Inputs[in.Name].Layout()
 	}
 	if p.Graph, err = line.job.Graph(ctx, layouts, line.options); err != nil {

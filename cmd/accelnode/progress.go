@@ -33,7 +33,7 @@ func showProgress(job *rm.Job) *progressBar {
 	}
 	b := &progressBar{screen: mpb.New(mpb.WithOutput(os.Stderr)), unit: "slices", start: time.Now()}
 	for _, out := range job.Graph.Outputs {
-		if _, asked := job.Outputs[out.Name]; asked && out.Streams[0].Type().Outer().Name == "t" {
+		if _, asked := job.Outputs[out.Name]; asked && countsFrames(out) {
 			b.unit = "frames"
 		}
 	}

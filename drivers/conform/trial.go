@@ -140,11 +140,24 @@ func (t *Trial) compare(got []stream.View, tolerance float64) error {
 		}
 	}
 	for i, want := range t.Want {
+		if rate := c.Rates[i]; rate.Loose {
+			clearRests(rate, got[i])
+			clearRests(rate, want)
+		}
 		if err := stream.Compare(got[i], want, c.Out[i].Elem, tolerance); err != nil {
 			return fmt.Errorf("%s: %w", portName(c, len(c.In)+i), err)
 		}
 	}
 	return nil
+}
+
+// clearRests zeroes what follows each piece in a view that has no gaps.
+func clearRests(rate task.Rate, v stream.View) {
+	for slot := range slices.Chunk(v.Data, rate.Slot()) {
+		if piece, err := rate.Piece(slot); err == nil {
+			clear(piece[len(piece):cap(piece)])
+		}
+	}
 }
 
 // reference sets Want. It uses other strides and tiles than the variant does,

@@ -53,11 +53,11 @@ func (w *writer) open() error {
 	}
 	w.regular = t.ID.Regular()
 	switch {
-	case slices.Contains([]string{"", ".y4m", ".npy", ".wav", ".yuv", ".csv", ".txt"}, w.ext), still.Named(w.ext) != nil:
+	case slices.Contains([]string{"", ".y4m", ".npy", ".wav", ".yuv", ".csv", ".txt", m2v}, w.ext), still.Named(w.ext) != nil:
 	case slices.Contains(ffmpeg.Extensions(), w.ext):
 		err = ffmpeg.Find()
 	case w.regular:
-		err = usage.Errorf("unknown extension %q; use .y4m, .yuv, .npy, .wav, .png, .jpg or .tif, or with ffmpeg one of %s", w.ext, strings.Join(ffmpeg.Extensions(), " "))
+		err = usage.Errorf("unknown extension %q; use .y4m, .yuv, .npy, .wav, .m2v, .png, .jpg or .tif, or with ffmpeg one of %s", w.ext, strings.Join(ffmpeg.Extensions(), " "))
 	default:
 		w.ext = "" // a FIFO or device may have any name
 	}
@@ -82,6 +82,9 @@ func (w *writer) Begin(l stream.Layout) error {
 func (w *writer) pick(l stream.Layout) (encoder, error) {
 	if len(l.Members) > 1 && l.Member(stream.Checksum) >= 0 && w.ext != "" && w.ext != ".y4m" {
 		return nil, usage.Errorf("only Y4M keeps the checksums of a residual; write a .y4m file")
+	}
+	if IsCoded(l) && w.ext != ".npy" || w.ext == m2v {
+		return w.pickCoded(l)
 	}
 	_, sound := l.Tag(stream.RateTag)
 	switch array := w.ext == ".npy" || w.ext == "" && !video.Is(l); {

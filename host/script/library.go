@@ -21,7 +21,7 @@ func addLibrary(all starlark.StringDict) {
 	load := sync.OnceValues(func() (starlark.StringDict, error) {
 		return starlark.ExecFileOptions(&syntax.FileOptions{}, &starlark.Thread{}, libraryFile, librarySource, all)
 	})
-	for _, name := range []string{"pyramid", "track", "by_field", "progressive", "side_by_side"} {
+	for _, name := range []string{"pyramid", "track", "by_field", "progressive", "side_by_side", "crop_region"} {
 		all[name] = starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 			library, err := load()
 			if err != nil {

@@ -105,3 +105,14 @@ def side_by_side(before, after):
         return concatenate([left] + [crop(left, x = (-1, None))] * more + [right], "x")
 
     return _each_plane(after, join)
+
+def crop_region(video, region):
+    width, height, x, y = [int(n) for n in region.replace("x", "+").split("+")]
+    chroma = video.u or video
+    for start, stop, size, coarse in [(x, x + width, video.width, chroma.width), (y, y + height, video.height, chroma.height)]:
+        unit = (size + coarse - 1) // coarse
+        if stop > size:
+            fail("--region %s reaches past the picture, which is %dx%d" % (region, video.width, video.height))
+        if start % unit or stop % unit and stop < size:
+            fail("--region %s must align with chroma: use multiples of %d" % (region, unit))
+    return crop(video, x = (x, x + width), y = (y, y + height))

@@ -16,6 +16,9 @@ import (
 type Rate struct {
 	Elem        stream.Elem
 	Least, Most int
+	// Loose leaves the rest of each slot undefined, which saves time where pieces
+	// are far below their bound. It is for tasks that run only on the CPU.
+	Loose bool
 }
 
 const countBytes = 8
@@ -55,7 +58,9 @@ func (c *Call) Emit(t *Tile, output int, elements []byte, at ...int) {
 	r := c.Rates[output]
 	slot := r.slotAt(t.Out[output], at)
 	binary.LittleEndian.PutUint64(slot, uint64(len(elements)/r.Elem.Size()))
-	clear(slot[countBytes+copy(slot[countBytes:], elements):])
+	if rest := slot[countBytes+copy(slot[countBytes:], elements):]; !r.Loose {
+		clear(rest)
+	}
 }
 
 // Room returns the memory that Emit fills for the application at a position.

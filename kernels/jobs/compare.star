@@ -22,7 +22,7 @@ def main(reference, distorted, *, region = None):
     if reference.frames and distorted.frames and reference.frames != distorted.frames:
         fail("the inputs differ in length: %d and %d frames; cut the longer, with convert and --frames" % (reference.frames, distorted.frames))
     if region:
-        reference, distorted = part_of(reference, region), part_of(distorted, region)
+        reference, distorted = crop_region(reference, region), crop_region(distorted, region)
     names = names_of(reference)
     bands = [similarity(getattr(reference, name), getattr(distorted, name)) for name in names]
     table = scores(bands, depth = reference.depth, alpha = "a" in names).with_tags(
@@ -36,14 +36,3 @@ def names_of(video):
 def format_of(video):
     planes = ["%s %sx%s" % (name, getattr(video, name).width, getattr(video, name).height) for name in names_of(video)]
     return "%d-bit %s" % (video.depth, ", ".join(planes))
-
-def part_of(video, region):
-    width, height, x, y = [int(n) for n in region.replace("x", "+").split("+")]
-    chroma = video.u or video
-    for start, stop, size, coarse in [(x, x + width, video.width, chroma.width), (y, y + height, video.height, chroma.height)]:
-        unit = (size + coarse - 1) // coarse
-        if stop > size:
-            fail("--region %s reaches past the picture, which is %dx%d" % (region, video.width, video.height))
-        if start % unit or stop % unit and stop < size:
-            fail("--region %s must align with chroma: use multiples of %d" % (region, unit))
-    return crop(video, x = (x, x + width), y = (y, y + height))

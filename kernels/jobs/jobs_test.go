@@ -24,6 +24,7 @@ func TestDocstringsDescribeTheGraphs(t *testing.T) {
 		"compare":     {video, video},
 		"convert":     {video},
 		"denoise":     {video},
+		"encode":      {video},
 		"interpolate": {video},
 		"motion":      {video},
 		"lookup":      {video},

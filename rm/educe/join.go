@@ -62,11 +62,23 @@ func (j *joint) elements() int {
 // fill advances the sink of a joint until it holds n elements, or has ended.
 func (e *engine) fill(sink *port, n int) (err error) {
 	for err == nil && sink.joint.elements() < n && (!sink.ended || sink.delivered < sink.issued) {
-		if sink.ended || sink.issued-sink.delivered >= e.ahead {
+		if next := e.laggard(sink); sink.ended || next.issued-next.delivered >= e.ahead {
 			err = e.wait()
-		} else if err = e.issueSink(sink); err == nil {
+		} else if err = e.issueSink(next); err == nil {
 			e.sweepLazily()
 		}
 	}
 	return err
+}
+
+// laggard returns the sink to issue so that a joint can advance: its own, unless
+// another has fallen behind, and so keeps all that lies between them in memory.
+func (e *engine) laggard(joint *port) *port {
+	for _, s := range e.Plan.Sinks {
+		p := e.ports[s.ID]
+		if !p.ended && !s.Root.Joined && s.Root.Role != plan.Join && s.Phase() == joint.stage.Phase() && s.Phase() == e.phase && e.clock(p) < e.clock(joint) {
+			return p
+		}
+	}
+	return joint
 }

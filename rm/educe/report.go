@@ -97,8 +97,14 @@ func (e *engine) trace(j *job) {
 	}
 }
 
+// firstOutput returns the sink that measures progress. For a list made from frames,
+// that is the one that joins its pieces.
 func (e *engine) firstOutput() *plan.Stage {
-	return e.Plan.Sinks[slices.IndexFunc(e.Plan.Sinks, func(s *plan.Stage) bool { return s.Root.Role == plan.Write })]
+	first := e.Plan.Sinks[slices.IndexFunc(e.Plan.Sinks, func(s *plan.Stage) bool { return s.Root.Role == plan.Write })]
+	if join := first.Root.Join; join != nil && join.Stage.Paced() {
+		return join.Stage
+	}
+	return first
 }
 
 // progress notes that the first output is delivered up to an outermost position.

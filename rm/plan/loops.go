@@ -13,7 +13,8 @@ type loop struct {
 	back int    // the shortest such step
 }
 
-// findLoops finds each loop, and the dimension along which it can be computed.
+// findLoops finds each loop, and the dimension along which it can be computed. It
+// also marks the steps that follow a variable rate.
 func (p *Plan) findLoops() error {
 	sources, readers := make([][]*Step, len(p.Steps)), make([][]*Step, len(p.Steps))
 	for _, s := range p.Steps {
@@ -23,6 +24,13 @@ func (p *Plan) findLoops() error {
 		for _, in := range s.In {
 			from := in.Stream.From
 			sources[s.ID], readers[from.ID] = append(sources[s.ID], from), append(readers[from.ID], s)
+		}
+	}
+	for _, s := range p.Steps {
+		if s.Role == Join {
+			for id, reached := range reachable(s, readers) {
+				p.Steps[id].Joined = p.Steps[id].Joined || reached
+			}
 		}
 	}
 	for _, hold := range p.Steps {

@@ -141,7 +141,8 @@ func (s *Stage) outerName() string {
 // frames at once from the others.
 func (p *Plan) stretches(slab int) map[string]float64 {
 	const sample = 64
-	bytes, least, live := map[string]float64{}, map[string]float64{}, map[string]bool{}
+	const liveList = 32 << 10 // the most elements of a list that wait for more frames from a pipe
+	bytes, least, live := map[string]float64{}, map[string]float64{}, map[string]float64{}
 	for _, s := range p.Stages {
 		s.grid = nil
 		size := make([]int, len(s.Root.Demand))
@@ -163,12 +164,15 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 			}
 		}
 		if s.Root.Role == Feed && len(s.Root.Out[0].Type.Dims) > 2 && s.Root.Call.Space[0] == stream.Open {
-			live[s.outerName()] = true // a frame from a pipe must not wait for the next
+			live[s.outerName()] = 1 // a frame from a pipe must not wait for the next
+		}
+		if join := s.Root.Join; s.Root.Role == Feed && join != nil && join.paced && join.Call.Space[len(join.Call.Space)-1] == stream.Open {
+			live[s.outerName()] = liveList
 		}
 	}
 	for name, n := range bytes {
-		if bytes[name] = max(float64(slab)/max(n, 1), min(least[name], 32*float64(slab)/max(n, 1))); live[name] {
-			bytes[name] = min(bytes[name], 1)
+		if bytes[name] = max(float64(slab)/max(n, 1), min(least[name], 32*float64(slab)/max(n, 1))); live[name] > 0 {
+			bytes[name] = min(bytes[name], live[name])
 		}
 		if most := p.sizes.Stretch; most > 0 {
 			bytes[name] = min(bytes[name], float64(most))
