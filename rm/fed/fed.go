@@ -44,7 +44,8 @@ type Rack interface {
 	// Paths under /rack/ are taken. The handler's context ends when the node stops.
 	Handle(pattern string, h http.Handler)
 	// Client returns the client for the results of URL. It speaks HTTP/1.1, keeps
-	// connections for reuse, allows full duplex, and has no time limit: see While.
+	// connections for reuse, and has no time limit: see While. A request whose
+	// length is unknown is full duplex.
 	Client() *http.Client
 
 	// Send gives a control message to a member, or to Everyone, at most once. It
@@ -59,9 +60,13 @@ func URL(id, path string) string { return "https://" + id + path }
 
 type callerKey struct{}
 
-// WithCaller notes which member has made a request.
-func WithCaller(ctx context.Context, id string) context.Context {
-	return context.WithValue(ctx, callerKey{}, id)
+// Answer passes the request of a member, whom a Rack has authenticated, to a handler.
+func Answer(h http.Handler, w http.ResponseWriter, r *http.Request, caller string) {
+	// In full duplex, a handler that leaves a body unread costs the connection.
+	if r.ContentLength < 0 {
+		_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1.1 has it
+	}
+	h.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, caller)))
 }
 
 // Caller returns the member that has made the request whose context is given.

@@ -194,6 +194,8 @@ func (c *Call) check(need Need) error {
 	why := errors.New("no tag gives that right; ask its owner for one, and pass it with --tag-file")
 	if need.Object.Kind == wire.Device {
 		why = errors.New("no tag gives that right; the node's configuration grants it, with devices for x and load_code for w")
+	} else if need.Object.Kind == wire.Environment && need.Object.Owner == wire.Any {
+		why = errors.New("no tag gives that right; root and the node's own user have it, and the node's configuration grants it with admin")
 	}
 	for _, t := range c.tags {
 		if !tag.Allows(t.Grant(), need.Object, need.Rights) {

@@ -20,3 +20,6 @@ func (n *Node) Held(user string) (bytes, connections int) {
 	defer n.mu.Unlock()
 	return n.account(user).held, n.account(user).connections
 }
+
+// Weight returns the weight that a user's next job gets.
+func (n *Node) Weight(user string) float64 { return n.share(user).Weight }

@@ -59,6 +59,19 @@ func (n *Node) setDrained(ctx context.Context, drained bool) (none wire.None, er
 	if err := n.awaitShown(ctx); err != nil || !drained {
 		return none, err
 	}
+	for range 2 { // jobs that end in the first round may store something
+		if err := n.empty(ctx); err != nil {
+			return none, fmt.Errorf("the node takes no new work, but is not empty: %w", err)
+		}
+	}
+	if !n.Condition().Draining {
+		return none, errors.New("the drain was undone meanwhile")
+	}
+	return none, nil
+}
+
+// empty waits for the node's jobs, and moves what it holds to other members.
+func (n *Node) empty(ctx context.Context) error {
 	emptying, ctx := errgroup.WithContext(ctx)
 	for _, empty := range n.emptiers {
 		emptying.Go(func() error { return empty(ctx) })
@@ -66,10 +79,7 @@ func (n *Node) setDrained(ctx context.Context, drained bool) (none wire.None, er
 	for _, j := range n.Jobs() {
 		emptying.Go(func() error { return j.wait(ctx) })
 	}
-	if err := emptying.Wait(); err != nil {
-		return none, fmt.Errorf("the node takes no new work, but is not empty: %w", err)
-	}
-	return none, nil
+	return emptying.Wait()
 }
 
 // awaitShown waits until the node's own tree says whether it is draining.

@@ -45,6 +45,8 @@ type guarded struct {
 	rights wire.Rights
 	call   func() error
 	others []string // the tags for its other needs
+	// lacking is what owner cannot grant.
+	lacking wire.Rights
 }
 
 func (s scene) grant(owner *client.Client, o wire.Object, rights wire.Rights) string {
@@ -156,8 +158,8 @@ var guards = map[string]func(s scene) guarded{
 		dir := filepath.Join(s.TempDir(), "soften")
 		must(pack.Scaffold(dir, kernels.Registry()))(s)
 		return guarded{
-			s.root, wire.Object{Kind: wire.Device, Name: wire.Any}, wire.Write, func() error { return s.bob.LoadPack(s.ctx, dir) },
-			[]string{s.grant(s.self, s.bob.Environment(), wire.Write)},
+			owner: s.root, object: wire.Object{Kind: wire.Device, Name: wire.Any}, rights: wire.Write, call: func() error { return s.bob.LoadPack(s.ctx, dir) },
+			others: []string{s.grant(s.self, s.bob.Environment(), wire.Write)},
 		}
 	},
 	"stream.create environment": func(s scene) guarded {
@@ -228,7 +230,7 @@ func TestOnlyTheRightTagIsAccepted(t *testing.T) {
 				t.Fatalf("the callers are known as %s and %s", s.ann.User(), s.bob.User())
 			}
 			g := setUp(s)
-			right, weaker := s.grant(g.owner, g.object, g.rights), s.grant(g.owner, g.object, wire.AllRights&^g.rights)
+			right, weaker := s.grant(g.owner, g.object, g.rights), s.grant(g.owner, g.object, wire.AllRights&^g.rights&^g.lacking)
 			revoked := s.grant(g.owner, g.object, g.rights)
 			ok(t, g.owner.Revoke(s.ctx, revoked))
 			// A holder may try to drop the link that weakened its tag.
@@ -244,7 +246,7 @@ func TestOnlyTheRightTagIsAccepted(t *testing.T) {
 				"expired":                {[]string{strings.Join(parts, ".")}, "expired"},
 				"revoked":                {[]string{revoked}, "revoked"},
 				"derived from a revoked": {[]string{derive(t, revoked, wire.Grant{})}, "revoked"},
-				"altered":                {[]string{strengthen(t, weaker, wire.AllRights&^g.rights, g.rights)}, "altered"},
+				"altered":                {[]string{strengthen(t, weaker, wire.AllRights&^g.rights&^g.lacking, g.rights)}, "altered"},
 				"cut short":              {[]string{strings.Join(slices.Delete(parts, 2, 3), ".")}, "altered"},
 				"another user's":         {[]string{derive(t, right, wire.Grant{To: s.ann.User()})}, "works only for"},
 				"Ann's standing ones":    {s.ann.Tags(), ""},

@@ -17,6 +17,9 @@ import (
 // joinPatience is how long a newcomer tries, since the others may be starting too.
 const joinPatience = 10 * time.Second
 
+// renewEvery is how often a node looks at the age of its certificate.
+const renewEvery = 10 * time.Minute
+
 // certify answers the holder of a token, or of a certificate that is to be renewed.
 func (c *Cluster) certify(ctx context.Context, q identity.Application) (answer identity.Answer, err error) {
 	shown := ctx.Value(certificateKey{}).(*x509.Certificate)
@@ -36,7 +39,7 @@ func (c *Cluster) certify(ctx context.Context, q identity.Application) (answer i
 		return identity.Answer{Elsewhere: c.topAddresses()}, nil
 	}
 	p.Token = false
-	if answer.Certificate, err = c.authority.certify(p, q.Key, c.config.life); err != nil || !newcomer {
+	if answer.Certificate, err = c.authority.certify(time.Now(), p, q.Key, certificateLife); err != nil || !newcomer {
 		return answer, err
 	}
 	if err := c.spend(ctx, answer.Certificate, q.Address); err != nil {
@@ -60,13 +63,10 @@ func (c *Cluster) spend(ctx context.Context, certificate []byte, address string)
 	}
 	// A lagging clock must not make this use the earlier one.
 	c.mirror.CatchUp(ctx)
-	entry := admission(made, address)
-	if _, spent := c.admissions()[entry.ID]; !spent {
-		if err := c.record(admissions{entry.ID: entry}); err != nil {
-			return err
-		}
-		c.mirror.CatchUp(ctx)
+	if err := c.recordUse(made, address); err != nil {
+		return err
 	}
+	c.mirror.CatchUp(ctx)
 	return c.admissions().bars(made)
 }
 
@@ -153,7 +153,7 @@ func (c *Cluster) renew(ctx context.Context) (err error) {
 	case !id.Due():
 		return nil
 	case c.authority.Identity != nil:
-		id, err = c.authority.issue(id.Peer, id.Key(), c.config.life)
+		id, err = c.authority.issue(id.Peer, id.Key(), certificateLife)
 	default:
 		id, _, err = id.Enrol(ctx, id.Key(), identity.Application{}, c.topAddresses())
 	}
@@ -165,9 +165,8 @@ func (c *Cluster) renew(ctx context.Context) (err error) {
 	return id.Save(filepath.Join(c.dir, identityFile))
 }
 
-// keepRenewing looks at the certificate about every hour.
 func (c *Cluster) keepRenewing() {
-	c.every(c.config.life/2000+tick, func() {
+	c.every(renewEvery, func() {
 		if err := c.renew(c.life); err != nil && c.life.Err() == nil {
 			c.log.Warn("cannot renew the certificate yet", "until", c.identity.Load().Certificate.NotAfter, "error", err)
 		}

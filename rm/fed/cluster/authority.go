@@ -60,8 +60,7 @@ func newAuthority() (authority, error) {
 }
 
 // certify returns a certificate. Only that of a node is good for a server.
-func (a authority) certify(p identity.Peer, key ed25519.PublicKey, life time.Duration) ([]byte, error) {
-	now := time.Now()
+func (a authority) certify(now time.Time, p identity.Peer, key ed25519.PublicKey, life time.Duration) ([]byte, error) {
 	form := &x509.Certificate{
 		Subject: p.Subject(), NotBefore: now.Add(-identity.Skew), NotAfter: now.Add(life),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
@@ -75,7 +74,7 @@ func (a authority) certify(p identity.Peer, key ed25519.PublicKey, life time.Dur
 
 // issue returns an identity with a given key.
 func (a authority) issue(p identity.Peer, key ed25519.PrivateKey, life time.Duration) (*identity.Identity, error) {
-	certificate, err := a.certify(p, key.Public().(ed25519.PublicKey), life)
+	certificate, err := a.certify(time.Now(), p, key.Public().(ed25519.PublicKey), life)
 	if err != nil {
 		return nil, err
 	}

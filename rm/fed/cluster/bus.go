@@ -60,7 +60,9 @@ func (b *bus) options() *server.Options {
 	}
 	if c.level == 0 {
 		top := func(p identity.Peer) bool { return p.IsNode() && p.Role == identity.Top }
-		o.Host, o.Port = c.listenHost, c.port+clientPort
+		if o.Host, o.Port = c.listenHost, c.port+clientPort; anywhere(o.Host) {
+			o.Host = "127.0.0.2" // which leaves the port free on 127.0.0.1
+		}
 		o.TLSConfig, o.TLSVerify, o.TLSHandshakeFirst, o.TLSTimeout = c.secure(top), true, true, tlsLimit
 		o.Cluster = server.ClusterOpts{
 			Name: "top", Host: c.listenHost, Port: c.port + routePort, Advertise: shift(c.address, routePort), NoAdvertise: true, Compression: off,
@@ -88,6 +90,9 @@ func shift(address string, by int) string {
 	host, port := split(address)
 	return net.JoinHostPort(host, strconv.Itoa(port+by))
 }
+
+// anywhere reports whether a host stands for all of the machine's addresses.
+func anywhere(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }
 
 // split takes apart an address that has been checked.
 func split(address string) (host string, port int) {

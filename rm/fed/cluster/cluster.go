@@ -59,8 +59,8 @@ type Config struct {
 	TokenFile string
 	Log       *slog.Logger
 
-	protocol       int
-	life, patience time.Duration // of certificates, and in joining
+	protocol int
+	patience time.Duration // in joining
 }
 
 // Check reports whether the addresses are well formed. With none, the node is in no rack.
@@ -126,7 +126,7 @@ func Open(ctx context.Context, config Config, host Host) (_ *Cluster, err error)
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	config.protocol, config.life, config.patience = cmp.Or(config.protocol, fed.Protocol), cmp.Or(config.life, certificateLife), cmp.Or(config.patience, joinPatience)
+	config.protocol, config.patience = cmp.Or(config.protocol, fed.Protocol), cmp.Or(config.patience, joinPatience)
 	c := &Cluster{config: config, host: host, log: config.Log, dir: filepath.Join(config.State, folder), address: cmp.Or(config.Advertise, config.Listen)}
 	c.seldom.Interval, c.bus.c, c.roster.entries = time.Minute, c, map[string]*entry{}
 	c.client, c.stranger = c.newClient(c.dialMember), c.newClient(c.dialAddress)
@@ -137,7 +137,7 @@ func Open(ctx context.Context, config Config, host Host) (_ *Cluster, err error)
 		}
 	}()
 	machine, _ := os.Hostname() // Linux always has one
-	if name, port := split(c.address); name == "" || net.ParseIP(name).IsUnspecified() {
+	if name, port := split(c.address); anywhere(name) {
 		c.address = net.JoinHostPort(machine, strconv.Itoa(port))
 	}
 	// All nodes may be given one list.

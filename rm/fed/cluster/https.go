@@ -131,8 +131,7 @@ func (c *Cluster) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	case protocol != c.config.protocol:
 		wire.Fail(w, incompatible(protocol, c.config.protocol))
 	default:
-		_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1.1 has it
-		c.mux.ServeHTTP(w, r.WithContext(fed.WithCaller(ctx, p.ID)))
+		fed.Answer(&c.mux, w, r, p.ID)
 	}
 }
 

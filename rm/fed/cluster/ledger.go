@@ -64,6 +64,21 @@ func (c *Cluster) admissions() admissions { return *c.ledger.Load() }
 func (c *Cluster) record(news admissions) error {
 	c.recording.Lock()
 	defer c.recording.Unlock()
+	return c.recordLocked(news)
+}
+
+// recordUse records the use of a token, unless one is known.
+func (c *Cluster) recordUse(made *x509.Certificate, address string) error {
+	c.recording.Lock()
+	defer c.recording.Unlock()
+	entry := admission(made, address)
+	if _, spent := c.admissions()[entry.ID]; spent {
+		return nil
+	}
+	return c.recordLocked(admissions{entry.ID: entry})
+}
+
+func (c *Cluster) recordLocked(news admissions) error {
 	old := c.admissions()
 	all := old.with(news)
 	if maps.Equal(all, old) {

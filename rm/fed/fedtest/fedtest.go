@@ -136,14 +136,13 @@ func (n *Node) serve(w http.ResponseWriter, r *http.Request) {
 	n.rack.mu.Lock()
 	caller, wrap := n.rack.find(r.Header.Get(callerHeader)), n.intercept
 	n.rack.mu.Unlock()
-	ctx, cancel := fed.While(fed.WithCaller(r.Context(), caller.id), n, caller.id)
+	ctx, cancel := fed.While(r.Context(), n, caller.id)
 	defer cancel()
 	var h http.Handler = &n.mux
 	if wrap != nil {
 		h = wrap(h)
 	}
-	_ = http.NewResponseController(w).EnableFullDuplex() // HTTP/1.1 has it
-	h.ServeHTTP(w, r.WithContext(ctx))
+	fed.Answer(h, w, r.WithContext(ctx), caller.id)
 }
 
 type router struct {
