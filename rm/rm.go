@@ -83,6 +83,8 @@ type Job struct {
 	Progress func(monitor.Progress)
 	// Trace, if set, receives a trace that Perfetto opens.
 	Trace io.Writer
+	// View, if set, shows the job's stages to whoever looks.
+	View *monitor.View
 	// Probe adds the kernel's timings of this whole process to the report and the
 	// trace, as far as it has the privilege.
 	Probe bool
@@ -176,7 +178,7 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 	work := educe.Job{
 		Inputs: job.Inputs, Outputs: job.Outputs, Progress: job.Progress,
 		DeviceMemory: c.DeviceMemory, VerifyAll: c.VerifyAll, HangLimit: c.HangLimit, SpillDir: c.Scratch,
-		Share: m.share, Warn: job.Warn,
+		Share: m.share, Warn: job.Warn, View: job.View,
 	}
 	if err := m.pickDevices(ctx, &work, job.Graph, explain); err != nil {
 		return work, err

@@ -52,6 +52,7 @@ type series struct {
 	manager *Manager
 	model   *place.Model
 	trace   *monitor.Trace
+	view    *monitor.View
 	shelf   media.Shelf
 	warmth  warmth
 	report  monitor.Report
@@ -66,6 +67,7 @@ func (m *Manager) newSeries(model *place.Model, trace *monitor.Trace) *series {
 func (m *Manager) runSeries(ctx context.Context, job Job, model *place.Model, trace *monitor.Trace) (*monitor.Report, error) {
 	started := time.Now()
 	s := m.newSeries(model, trace)
+	s.view = job.View
 	s.shelf.Room, s.shelf.Dir = min(m.config.Memory/4, mostKept), mem.SpillDir(m.config.Scratch)
 	defer s.shelf.Close()
 	rest, err := graph.Expand(ctx, s, job.Inputs, job.asked())
@@ -83,7 +85,7 @@ func (m *Manager) runSeries(ctx context.Context, job Job, model *place.Model, tr
 
 // Keep implements graph.Host.
 func (s *series) Keep(ctx context.Context, g *graph.Graph, inputs map[string]graph.Source) ([]graph.Reader, error) {
-	job := Job{Graph: g, Inputs: inputs, Outputs: map[string]graph.Writer{}}
+	job := Job{Graph: g, Inputs: inputs, Outputs: map[string]graph.Writer{}, View: s.view}
 	var readers []graph.Reader
 	for _, slot := range g.Outputs {
 		kept := s.shelf.New(slot.Layout())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/stream"
@@ -23,6 +24,8 @@ type run struct {
 	mu       sync.Mutex
 	layouts  map[string]stream.Layout // of the outputs
 	failures []error                  // of its readers and writers
+	// How long those have taken, by slot.
+	reading, writing map[string]time.Duration
 }
 
 func (c *Client) begin(ctx context.Context, job Job) *run {
@@ -30,6 +33,7 @@ func (c *Client) begin(ctx context.Context, job Job) *run {
 	defer c.mu.Unlock()
 	c.started++
 	r := &run{Job: job, number: c.started, layouts: map[string]stream.Layout{}}
+	r.reading, r.writing = map[string]time.Duration{}, map[string]time.Duration{}
 	r.ctx, r.stop = context.WithCancel(ctx)
 	c.runs[r.number] = r
 	return r
@@ -112,6 +116,7 @@ func (r *run) read(ctx context.Context, p wire.Piece, samples []byte) error {
 		clear(samples)
 		return nil
 	}
+	defer r.spend(r.reading, p.Slot, time.Now())
 	return reader.Read(ctx, p.Member, views[0])
 }
 
@@ -124,6 +129,7 @@ func (r *run) next(ctx context.Context, p wire.Piece, samples []byte) (int, erro
 	if err != nil {
 		return 0, err
 	}
+	defer r.spend(r.reading, p.Slot, time.Now())
 	n, err := feed.Next(ctx, slices.Clone(views))
 	for _, v := range views { // past the end, the memory holds earlier calls
 		clear(v.Data[n*v.Stride[len(v.Stride)-1]:])
@@ -153,7 +159,14 @@ func (r *run) write(ctx context.Context, p wire.Piece, samples []byte) error {
 	if err != nil {
 		return err
 	}
+	defer r.spend(r.writing, p.Slot, time.Now())
 	return r.Outputs[p.Slot].Write(ctx, views)
+}
+
+func (r *run) spend(times map[string]time.Duration, slot string, since time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	times[slot] += time.Since(since)
 }
 
 func (r *run) tell(e wire.Event) {

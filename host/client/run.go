@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media"
@@ -38,6 +39,8 @@ type Job struct {
 	Warn func(text string)
 	// Report gets the JSON of a monitor.Report for each graph that has run.
 	Report func(json.RawMessage)
+	// Spent hears, before each Report, how long the job's own readers and writers took, by slot.
+	Spent func(inputs, outputs map[string]time.Duration)
 	// Trace receives a trace of the last of those, which Perfetto opens.
 	Trace io.Writer
 	// Check comes last, before stored outputs get their names. An error fails the job.
@@ -81,7 +84,7 @@ type series struct {
 }
 
 func (s *series) Keep(ctx context.Context, g *graph.Graph, inputs map[string]graph.Source) ([]graph.Reader, error) {
-	job := Job{Name: s.job.Name, Graph: g, Inputs: inputs, Outputs: map[string]graph.Writer{}, Settings: s.job.Settings, Report: s.job.Report}
+	job := Job{Name: s.job.Name, Graph: g, Inputs: inputs, Outputs: map[string]graph.Writer{}, Settings: s.job.Settings, Report: s.job.Report, Spent: s.job.Spent}
 	job.Settings.Realtime = nil
 	var readers []graph.Reader
 	for _, slot := range g.Outputs {
@@ -143,6 +146,9 @@ func (c *Client) runGraph(ctx context.Context, job Job) error {
 	c.end(r)
 	if err != nil {
 		return r.recognise(err)
+	}
+	if job.Spent != nil {
+		job.Spent(r.reading, r.writing)
 	}
 	if r.tell(reply.Event); job.Report != nil {
 		job.Report(reply.Report)

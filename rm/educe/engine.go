@@ -59,6 +59,7 @@ type Job struct {
 
 	Progress func(monitor.Progress)
 	Trace    *monitor.Trace
+	View     *monitor.View
 }
 
 type engine struct {
@@ -79,8 +80,9 @@ type engine struct {
 	timetable
 	readers drivers.Session
 	wants   []want
-	trimmed int // the least bytes held since the last trim
-	phase   int // of the sink that is being issued
+	trimmed int  // the least bytes held since the last trim
+	phase   int  // of the sink that is being issued
+	cramped *job // one that waits for memory
 }
 
 // Run computes the outputs. The report is nil only if the engine could not start.
@@ -101,6 +103,7 @@ func Run(ctx context.Context, job Job) (*monitor.Report, error) {
 	}
 	e.store.Attach(e.arena)
 	context.AfterFunc(ctx, func() { e.post(nil, func() {}) }) // wakes the engine
+	defer e.show()()
 	err = e.run()
 	cancel()
 	if closing := e.close(); err == nil {

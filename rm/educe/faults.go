@@ -90,7 +90,7 @@ func (e *engine) unfit(u *unit, err error) {
 	if u.Info.Board != nil && !u.report.Wrong && (u.Faults > 0 || errors.Is(err, drivers.ErrSilent)) {
 		if u.Faults == 0 {
 			u.Faults, u.report.Faults = 1, 1
-			e.note("%s is not used until it answers: %v", u.Info.Name, err)
+			e.fault(u, "is not used until it answers", err)
 		}
 		e.reopenLater(u)
 		return
@@ -105,7 +105,7 @@ func (e *engine) unfit(u *unit, err error) {
 		e.failure = fmt.Errorf("start %s: %w", u.Info.Name, err)
 		return
 	}
-	e.note("%s is not used: %v", u.Info.Name, err)
+	e.fault(u, "is not used", err)
 }
 
 // recover forgets what the failed devices held, restarts them, and moves the
@@ -149,10 +149,10 @@ func (e *engine) retireUnit(u *unit) error {
 	u.strikes++
 	u.report.Faults++
 	if u.failed, u.State = false, place.Gone; u.report.Wrong || u.strikes == maxFaults {
-		e.note("%s is out of use, and its work is done again: %v", u.Info.Name, u.Cause)
+		e.fault(u, "is out of use, and its work is done again", u.Cause)
 		return nil
 	}
-	e.note("%s failed and is restarted, and its work is done again: %v", u.Info.Name, u.Cause)
+	e.fault(u, "failed and is restarted, and its work is done again", u.Cause)
 	u.State = place.Idle
 	e.startUnit(u)
 	return nil

@@ -90,6 +90,7 @@ func (j *job) write(c *cell, memory int) {
 
 // The scheduler starts jobs when they are ready, and takes them back when done.
 type scheduler struct {
+	jobs       []*job // all, spare or not
 	spare      []*job
 	issued     int
 	underWay   int
@@ -137,6 +138,7 @@ func (s *scheduler) post(j *job, call func()) {
 func (e *engine) newJob(kind jobKind, s *plan.Stage) *job {
 	j := pop(&e.scheduler.spare)
 	if j.done == nil {
+		e.jobs = append(e.jobs, j)
 		j.builder.Lengths, j.builder.Locate, j.builder.Holder = e.lengths, e.locate(j), j.holder
 		j.done = func(b *drivers.Batch) {
 			if j.seat != nil {

@@ -31,7 +31,9 @@ func (e *engine) reserve(j *job, alsoHost bool) error {
 			e.sweep()
 			swept = true
 		case !e.idle():
+			e.cramped = j
 			err, swept = e.wait(), false
+			e.cramped = nil
 		default:
 			err = e.evict(full, victims)
 			victims *= 2 // a job may read any number of cells

@@ -40,11 +40,13 @@ func (e *engine) openHost() (err error) {
 	}
 	var feeds context.Context
 	feeds, e.stopFeeds = context.WithCancel(e.ctx)
+	count := e.meter()
 	for _, s := range e.Plan.Stages {
 		switch step := s.Root; step.Role {
 		case plan.Read:
 			reader, _ := e.Inputs[step.Slot].(graph.Reader)
 			cpu.loaded[step.ID], err = e.readers.Load(e.ctx, task.Kernel{Run: func(t *task.Tile) error {
+				count(t)
 				return reader.Read(e.ctx, step.Member, t.Out[0])
 			}})
 		case plan.Feed:
@@ -52,14 +54,23 @@ func (e *engine) openHost() (err error) {
 			if step.Join != nil {
 				feed = e.ports[step.Join.Stage.ID].joint
 			}
-			err = e.openPort(s, func(p *port, t *task.Tile) error { return p.readFeed(feeds, feed, t) })
+			err = e.openPort(s, func(p *port, t *task.Tile) error {
+				err := p.readFeed(feeds, feed, t)
+				if p.got > 0 && step.Join == nil {
+					count(t)
+				}
+				return err
+			})
 		case plan.Write:
 			writer := e.Outputs[step.Slot]
 			if e.Realtime != nil && e.Realtime.Drop && s.Timed() {
 				writer = &gapless{Writer: writer}
 			}
 			if err = writer.Begin(e.Plan.Layouts[step.Slot]); err == nil {
-				err = e.openPort(s, func(_ *port, t *task.Tile) error { return writer.Write(e.ctx, t.In) })
+				err = e.openPort(s, func(_ *port, t *task.Tile) error {
+					count(t)
+					return writer.Write(e.ctx, t.In)
+				})
 			}
 		case plan.Join:
 			if err = e.openPort(s, func(p *port, t *task.Tile) error { return p.joint.take(t) }); err == nil {

@@ -44,6 +44,7 @@ type timetable struct {
 	decided  time.Duration
 	dropping bool
 	warned   bool
+	early    bool // the engine waits for a frame's time
 }
 
 // A timing is what one sink has seen of its deadlines.
@@ -119,6 +120,8 @@ func (e *engine) sleepUntil(then time.Time) error {
 	if !time.Now().Before(then) {
 		return nil
 	}
+	e.early = true
+	defer func() { e.early = false }()
 	defer time.AfterFunc(time.Until(then), func() { e.post(nil, func() {}) }).Stop()
 	return e.waitUntil(func() bool { return !time.Now().Before(then) })
 }

@@ -53,17 +53,22 @@ func (e *engine) account(j *job) {
 	switch j.kind {
 	case computing:
 		u.runs[j.stage.ID] += len(j.batches)
+		u.busy[j.stage.ID] += busy
+		u.streamedUp, u.streamedDown = u.streamedUp+j.builder.Uploaded, u.streamedDown+j.builder.Downloaded
 		u.moved(j.builder.Uploaded, j.builder.Downloaded)
 		if u.ID != 0 && len(j.batches) == 1 {
 			u.Launch.Observe(max(j.ended.Sub(j.batches[0].Start)-busy, 0), 1)
 		}
 	case checking:
 		j.subject.report.CheckedRuns += len(j.batches)
+		u.checking += busy
 	case uploading:
 		u.Upload.Observe(busy, j.made[0].Size)
+		u.moving += busy
 		u.moved(j.made[0].Size, 0)
 	case downloading:
 		u.Download.Observe(busy, j.made[0].Size)
+		u.moving += busy
 		u.moved(0, j.made[0].Size)
 	default:
 	}
@@ -146,5 +151,6 @@ func (e *engine) finishReport() *monitor.Report {
 		}
 		r.Devices = append(r.Devices, u.report)
 	}
+	e.reportLoads()
 	return r
 }

@@ -2,6 +2,8 @@ package educe
 
 import (
 	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm/place"
 )
 
@@ -19,7 +21,30 @@ func (e *engine) openReaders() (drivers.Session, error) {
 	if e.Share == nil {
 		return cpu.session, nil
 	}
-	return cpu.Open(e.ctx, drivers.Config{Host: e.arena.Bytes, Lanes: max(leastReaders, cpu.Fit.Lanes/2)})
+	return cpu.Open(e.ctx, drivers.Config{Host: e.arena.Bytes, Lanes: e.readerLanes()})
+}
+
+func (e *engine) readerLanes() int {
+	if e.Share == nil {
+		return e.Plan.CPU.Lanes
+	}
+	return max(leastReaders, e.Plan.CPU.Lanes/2)
+}
+
+// meter returns what counts, on a shared machine, the samples that a source has
+// given or a sink has taken. It is for their own threads.
+func (e *engine) meter() func(*task.Tile) {
+	seat := e.units[0].seat
+	if seat == nil {
+		return func(*task.Tile) {}
+	}
+	size := func(views []stream.View) (bytes int) {
+		for _, v := range views {
+			bytes += v.Box.Volume() * v.Stride[0]
+		}
+		return bytes
+	}
+	return func(t *task.Tile) { seat.Moved(size(t.Out), size(t.In)) }
 }
 
 // reserveOn waits until a shared job may have the memory that it planned for on a device.

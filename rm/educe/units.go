@@ -34,6 +34,7 @@ type unit struct {
 	strikes     int         // faults that count toward maxFaults
 	delivered   stream.Span // frames that went out with its unchecked results
 	rota        rota
+	tally
 }
 
 func (u *unit) memoryFor(s *plan.Stage) int {
@@ -45,6 +46,7 @@ func (u *unit) memoryFor(s *plan.Stage) int {
 
 func (u *unit) close() error {
 	if u.seat != nil {
+		u.report.OthersSeconds += u.seat.Others().Seconds()
 		u.seat.Close()
 		u.seat = nil
 	}
@@ -66,6 +68,7 @@ type fleet struct {
 func (e *engine) addUnits(candidates []place.Candidate) {
 	for _, c := range candidates[:min(len(candidates), mem.MaxMemories-len(e.units))] {
 		u := &unit{loaded: make([]int, len(e.Plan.Steps)), cells: make([]int, len(e.Plan.Stages)), runs: make([]int, len(e.Plan.Stages))}
+		u.busy = make([]time.Duration, len(e.Plan.Stages))
 		fit, info := e.Plan.CPU, c.Info()
 		if info.Board != nil {
 			fit = e.fitBoard(info, c.Named)

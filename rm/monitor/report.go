@@ -1,5 +1,5 @@
 // Package monitor holds what the resource manager tells about a job: its plan,
-// its progress, a report at the end, and a trace. It decides nothing.
+// a view of its stages, a report at the end, and a trace. It decides nothing.
 package monitor
 
 import (
@@ -37,6 +37,8 @@ type Report struct {
 
 	Devices []*DeviceReport `json:"devices"`
 	Stages  []*StageReport  `json:"stages"`
+	// Loads are what Limit goes by.
+	Loads []Load `json:"loads,omitempty"`
 	// Probe is what Linux measured meanwhile, if the job asked.
 	Probe *probe.Reading `json:"probe,omitempty"`
 	// Notes are what to tell a user after a success: faults that the run survived, and
@@ -66,6 +68,8 @@ type DeviceReport struct {
 	StartSeconds    float64 `json:"start_seconds,omitempty"`
 	UploadedBytes   int     `json:"uploaded_bytes"`
 	DownloadedBytes int     `json:"downloaded_bytes"`
+	// OthersSeconds is how long other jobs had all of it meanwhile, on a shared machine.
+	OthersSeconds float64 `json:"others_seconds,omitempty"`
 	// PeakBytes is the most of its own memory that was in use.
 	PeakBytes int `json:"peak_bytes,omitempty"`
 	// CheckedRuns counts tiles of its results that were compared with the reference.
@@ -116,6 +120,9 @@ func (r *Report) Add(run *Report) {
 			r.Stages = append(r.Stages, s)
 		}
 	}
+	for _, l := range run.Loads {
+		r.Bear(l)
+	}
 	for _, note := range run.Notes {
 		if len(r.Notes) < mostNotes && !slices.Contains(r.Notes, note) {
 			r.Notes = append(r.Notes, note)
@@ -126,6 +133,7 @@ func (r *Report) Add(run *Report) {
 func (d *DeviceReport) add(e *DeviceReport) {
 	d.Runs += e.Runs
 	d.BusySeconds += e.BusySeconds
+	d.OthersSeconds += e.OthersSeconds
 	d.StartSeconds += e.StartSeconds
 	d.UploadedBytes += e.UploadedBytes
 	d.DownloadedBytes += e.DownloadedBytes

@@ -8,9 +8,10 @@ type Usage struct {
 
 // A Use counts work on one device since the machine was first shared.
 type Use struct {
-	BusySeconds     float64 `json:"busy_seconds"` // summed over lanes
-	UploadedBytes   int     `json:"uploaded_bytes"`
-	DownloadedBytes int     `json:"downloaded_bytes"`
+	BusySeconds float64 `json:"busy_seconds"` // summed over lanes
+	// For the CPU, these are the samples that came from sources and went to sinks.
+	UploadedBytes   int `json:"uploaded_bytes"`
+	DownloadedBytes int `json:"downloaded_bytes"`
 	// HeldBytes is the memory granted now. For the CPU, that is host memory.
 	HeldBytes int `json:"held_bytes"`
 }

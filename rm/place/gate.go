@@ -36,6 +36,7 @@ type gate struct {
 	seated   []*account // those with seats
 	floor    time.Duration
 	last     *account
+	busy     time.Duration // of all jobs so far
 }
 
 // An account is what one user has at one gate.
@@ -62,6 +63,7 @@ type Seat struct {
 	urgent, normal drivers.Queue[ticket]
 	timed          bool
 	credit         time.Duration // what is left of its turn
+	notOthers      time.Duration // the gate's busy time before it came, and its own
 }
 
 type ticket struct {
@@ -76,7 +78,7 @@ func (g *gate) seat(u User, session drivers.Session, lanes int) *Seat {
 	if len(a.seats) == 0 {
 		g.seated = append(g.seated, a)
 	}
-	s := &Seat{gate: g, account: a, session: session, lanes: lanes, credit: turn}
+	s := &Seat{gate: g, account: a, session: session, lanes: lanes, credit: turn, notOthers: g.busy}
 	a.weight, a.seats = u.Weight, append(a.seats, s)
 	return s
 }
@@ -100,6 +102,8 @@ func (s *Seat) Done(b *drivers.Batch) {
 	g.running--
 	s.running--
 	s.credit -= b.Busy
+	g.busy += b.Busy
+	s.notOthers += b.Busy
 	a.clock += a.scale(b.Busy)
 	a.use.BusySeconds += b.Busy.Seconds()
 	if s.timed {
@@ -115,6 +119,13 @@ func (s *Seat) Moved(up, down int) {
 	s.gate.mu.Lock()
 	defer s.gate.mu.Unlock()
 	s.account.use.Add(monitor.Use{UploadedBytes: up, DownloadedBytes: down})
+}
+
+// Others returns how long other jobs have had all the lanes since the seat was taken.
+func (s *Seat) Others() time.Duration {
+	s.gate.mu.Lock()
+	defer s.gate.mu.Unlock()
+	return (s.gate.busy - s.notOthers) / time.Duration(s.gate.lanes)
 }
 
 // Close forgets the batches that wait. The caller then closes the session.
