@@ -43,6 +43,7 @@ tools: $(LINT)
 	ci/tools/opencl.sh
 	ci/tools/fpga.sh
 	ci/tools/rig.sh
+	ci/tools/dashboard.sh
 
 $(LINT):
 	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
