@@ -113,6 +113,9 @@ type JobStatus struct {
 	Resumed int       `json:"resumed,omitempty"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// Node runs a job that was submitted to a rack, and Alternate is ready to take it over.
+	Node      string `json:"node,omitempty"`
+	Alternate string `json:"alternate,omitempty"`
 }
 
 // A StatusRequest picks jobs by id, or with none, all.

@@ -61,6 +61,9 @@ type Stored struct {
 	ColdSize int64     `json:"cold_size,omitempty"`
 	Created  time.Time `json:"created"`
 	Used     time.Time `json:"used"`
+	// Nodes are those of a rack that have its bytes. Absent ones are not in the rack now.
+	Nodes  []string `json:"nodes,omitempty"`
+	Absent []string `json:"absent,omitempty"`
 }
 
 // A Listing describes stored objects, in order of name.

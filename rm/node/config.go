@@ -153,6 +153,7 @@ func (c Config) withDefaults() Config {
 	c.Stall, c.Idle, c.Drain = cmp.Or(c.Stall, Time{10 * time.Second}), cmp.Or(c.Idle, Time{time.Hour}), cmp.Or(c.Drain, Time{30 * time.Second})
 	c.SandboxMemory, c.SandboxTime = cmp.Or(c.SandboxMemory, 512<<20), cmp.Or(c.SandboxTime, Time{5 * time.Second})
 	c.Store.ColdAfter = cmp.Or(c.Store.ColdAfter, Time{7 * 24 * time.Hour})
+	c.Store.RepairAfter = cmp.Or(c.Store.RepairAfter, Time{10 * time.Second})
 	c.Default = c.Default.or(User{
 		Weight: 1, Objects: 1 << 30, Connections: 128, Devices: []string{wire.Any}, LoadCode: new(false), Admin: new(false),
 	})

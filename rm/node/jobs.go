@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,7 +18,7 @@ import (
 
 func init() {
 	handle(wire.Status, statusNeeds, status)
-	handle(wire.Cancel, func(c *Call, id string) []Need { return []Need{{c.jobObject(id), wire.Write}} }, cancel)
+	handle(wire.Cancel, cancelNeeds, cancel)
 }
 
 // mostOver is how many of each user's finished jobs the table remembers.
@@ -162,6 +163,9 @@ func (c *Call) jobObject(id string) wire.Object {
 	if j, err := c.node.Job(id); err == nil {
 		return j.Object()
 	}
+	if job, ok := c.node.rackJob(id); ok {
+		return objectOf(job)
+	}
 	return wire.Object{Kind: wire.Job, Owner: c.User, Name: id}
 }
 
@@ -175,6 +179,7 @@ func (j *Job) wait(ctx context.Context) error {
 }
 
 func statusNeeds(c *Call, q wire.StatusRequest) (needs []Need) {
+	c.node.hearOfJobs()
 	for _, id := range q.IDs {
 		needs = append(needs, Need{c.jobObject(id), wire.Read})
 	}
@@ -185,14 +190,22 @@ func statusNeeds(c *Call, q wire.StatusRequest) (needs []Need) {
 }
 
 func status(ctx context.Context, c *Call, q wire.StatusRequest) (reply wire.StatusReply, err error) {
-	jobs := make([]*Job, len(q.IDs))
-	for i, id := range q.IDs {
-		if jobs[i], err = c.node.Job(id); err != nil {
+	submitted := c.rackJobs(q.IDs)
+	var jobs []*Job
+	if len(q.IDs) == 0 {
+		jobs = c.node.Jobs()
+	}
+	for _, id := range q.IDs {
+		if j, err := c.node.Job(id); err == nil {
+			jobs = append(jobs, j)
+		} else if _, ok := c.node.rackJob(id); !ok {
 			return reply, err
 		}
 	}
-	if len(jobs) == 0 {
-		jobs = c.node.Jobs()
+	jobs = slices.DeleteFunc(jobs, func(j *Job) bool { _, ok := c.node.rackJob(j.ID); return ok })
+	elsewhere, err := c.awaitRack(ctx, submitted, q.Wait)
+	if err != nil {
+		return reply, err
 	}
 	hidden := func(j *Job) bool { return !c.may(j.Object(), wire.Read) }
 	if jobs = slices.DeleteFunc(jobs, hidden); q.Wait {
@@ -206,6 +219,11 @@ func status(ctx context.Context, c *Call, q wire.StatusRequest) (reply wire.Stat
 	reply.Jobs = make([]wire.JobStatus, len(jobs))
 	for i, j := range jobs {
 		reply.Jobs[i] = j.Status()
+	}
+	if reply.Jobs = append(reply.Jobs, elsewhere...); len(elsewhere) > 0 {
+		slices.SortFunc(reply.Jobs, func(a, b wire.JobStatus) int {
+			return cmp.Or(cmp.Compare(slices.Index(q.IDs, a.ID), slices.Index(q.IDs, b.ID)), a.Started.Compare(b.Started))
+		})
 	}
 	reply.Usage, err = json.Marshal(c.usage())
 	return reply, err
@@ -224,12 +242,21 @@ func (c *Call) usage() monitor.Usage {
 // Usage returns what every user has had of each device, and holds now.
 func (n *Node) Usage() monitor.Usage { return n.shared.Usage() }
 
+func cancelNeeds(c *Call, id string) []Need {
+	c.node.hearOfJobs()
+	return []Need{{c.jobObject(id), wire.Write}}
+}
+
 func cancel(ctx context.Context, c *Call, id string) (wire.JobStatus, error) {
+	why := fmt.Sprintf("job %s was cancelled by %s", id, c.User)
+	if job, ok := c.node.rackJob(id); ok {
+		return c.cancelInRack(ctx, job, why)
+	}
 	j, err := c.node.Job(id)
 	if err != nil {
 		return wire.JobStatus{}, err
 	}
-	j.cancel(wire.Errorf(wire.ErrCancelled, "job %s was cancelled by %s", id, c.User))
+	j.cancel(wire.Errorf(wire.ErrCancelled, "%s", why))
 	err = j.wait(ctx)
 	return j.Status(), err
 }

@@ -31,6 +31,7 @@ import (
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/fed"
+	"github.com/accelnode/accelnode/rm/fed/replica"
 	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/node/sandbox"
 	"github.com/accelnode/accelnode/rm/store"
@@ -58,7 +59,8 @@ type Node struct {
 	tags     *tag.Authority
 	shared   *rm.Shared
 	store    *store.Store
-	resuming []func() // each runs a submitted job that an earlier node left
+	keeper   *replica.Keeper // nil unless the store is a rack's
+	resuming []func()        // each runs a submitted job that an earlier node left, or the keeper
 	sandbox  sandbox.Pool
 	rack     fed.Rack // nil unless it is federated
 	// emptiers move what the node holds to other members, and return once that is done.

@@ -8,4 +8,5 @@ import (
 func (n *Node) Federate(r fed.Rack) {
 	n.rack = r
 	n.shareRules()
+	n.shareStore()
 }

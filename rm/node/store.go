@@ -25,10 +25,11 @@ func init() {
 // tendEvery is the longest time between two looks for cold objects.
 const tendEvery = time.Hour
 
-// A StoreConfig says where and when objects go cold.
+// A StoreConfig says where and when objects go cold, and when a rack replaces the copies of an absent node.
 type StoreConfig struct {
-	ColdDir   string `toml:"cold_dir"`
-	ColdAfter Time   `toml:"cold_after"`
+	ColdDir     string `toml:"cold_dir"`
+	ColdAfter   Time   `toml:"cold_after"`
+	RepairAfter Time   `toml:"repair_after"`
 }
 
 // inStore returns the stored object of a name, whatever kind the caller gave it.
@@ -72,17 +73,21 @@ func (n *Node) tend() {
 }
 
 func collect(ctx context.Context, c *Call, q wire.Collection) (wire.Collected, error) {
-	after := c.node.config.Store.ColdAfter.Duration
-	if q.ColdAfter != nil {
-		after = *q.ColdAfter
+	done, err := keptNode{c.node}.Collect(ctx, q)
+	if err == nil && c.node.keeper != nil {
+		c.node.keeper.Collect(ctx, q, &done)
 	}
-	return c.node.store.Collect(ctx, q.Owner, time.Now().Add(-after), q.Verify)
+	return done, err
 }
 
-func described(o store.Object) wire.Stored {
+func (n *Node) described(o store.Object) wire.Stored {
+	var nodes, absent []string
+	if n.keeper != nil {
+		nodes, absent = o.Holders(), n.keeper.Absent(o.Holders())
+	}
 	return wire.Stored{
 		Name: o.Name, ID: string(o.ID), Size: o.Size, Format: o.Format, Layout: o.Layout, Recipe: o.RecipeSize > 0,
-		Cold: o.Cold, ColdSize: o.ColdSize, Created: o.Created, Used: o.Used,
+		Cold: o.Cold, ColdSize: o.ColdSize, Created: o.Created, Used: o.Used, Nodes: nodes, Absent: absent,
 	}
 }
 
@@ -90,10 +95,10 @@ func listStored(_ context.Context, c *Call, q wire.Object) (wire.Listing, error)
 	s, list := c.node.store, wire.Listing{Objects: []wire.Stored{}}
 	if q.Name != wire.Any {
 		o, err := s.Find(q.Owner, q.Name)
-		return wire.Listing{Objects: []wire.Stored{described(o)}}, err
+		return wire.Listing{Objects: []wire.Stored{c.node.described(o)}}, err
 	}
 	for _, o := range s.List(q.Owner) {
-		list.Objects = append(list.Objects, described(o))
+		list.Objects = append(list.Objects, c.node.described(o))
 	}
 	list.Used, list.Quota = s.Usage(q.Owner)
 	return list, nil
@@ -167,7 +172,7 @@ func putStored(ctx context.Context, c *Call, q wire.Transfer) (wire.Stored, erro
 	}
 	defer refund()
 	o, err := c.node.store.Put(q.Object.Owner, q.Object.Name, q.Format, q.Size, t)
-	return described(o), err
+	return c.node.described(o), err
 }
 
 func getStored(ctx context.Context, c *Call, q wire.Transfer) (wire.Stored, error) {
@@ -184,5 +189,5 @@ func getStored(ctx context.Context, c *Call, q wire.Transfer) (wire.Stored, erro
 	if err = (clientWriter{t.port}).Begin(t.layout); err == nil {
 		err = r.Send(ctx, t)
 	}
-	return described(r.Object), err
+	return c.node.described(r.Object), err
 }

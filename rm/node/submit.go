@@ -67,6 +67,7 @@ func submit(ctx context.Context, c *Call, q wire.RunRequest) (wire.JobStatus, er
 		work.Close()
 		return wire.JobStatus{}, err
 	}
+	j.update(n.noteNode)
 	s := submission{j.Status(), c.needs, c.Tags}
 	record, err := json.Marshal(s)
 	if err == nil {
@@ -85,9 +86,12 @@ func submit(ctx context.Context, c *Call, q wire.RunRequest) (wire.JobStatus, er
 		j.cancel(wire.Errorf(wire.ErrCancelled, "its client gave it up before it learned the job's id"))
 		err = context.Cause(ctx)
 	case err = <-ended:
-		if errors.Is(err, errSuspended) {
+		if errors.Is(err, errSuspended) || errors.Is(err, store.ErrMoved) {
 			err = nil
 		}
+	}
+	if err == nil && n.keeper != nil {
+		n.keeper.Insure(s.Status.ID)
 	}
 	return j.Status(), err
 }
@@ -108,15 +112,26 @@ func (n *Node) recall() {
 		n.mu.Unlock()
 	}
 	for _, work := range n.store.Pending() {
-		var s submission
-		_ = json.Unmarshal(work.Job.Status, &s)                                  // likewise
-		j, _ := n.newJob(n.open, work.Job.ID, work.Job.Owner, wire.RunRequest{}) // the node is not stopping yet
-		j.update(func(status *wire.JobStatus) { *status = s.Status })
-		n.resuming = append(n.resuming, func() {
-			n.log.Info("resuming", "job", j.ID, "user", j.User)
-			_ = j.runDetached(work, s) // the table and the log get the error
-		})
+		run, _ := n.enterSubmitted(work) // the node is not stopping yet
+		n.resuming = append(n.resuming, run)
 	}
+}
+
+// enterSubmitted enters a job in the table that was submitted earlier, perhaps to
+// another node. The caller must call run.
+func (n *Node) enterSubmitted(work *store.Work) (run func(), err error) {
+	var s submission
+	_ = json.Unmarshal(work.Job.Status, &s) // the store has checked that this is what was written
+	j, err := n.newJob(n.open, work.Job.ID, work.Job.Owner, wire.RunRequest{})
+	if err != nil {
+		return nil, err
+	}
+	j.update(func(status *wire.JobStatus) { *status = s.Status })
+	return func() {
+		n.log.Info("resuming", "job", j.ID, "user", j.User)
+		j.update(n.noteNode)
+		_ = j.runDetached(work, s) // the table and the log get the error
+	}, nil
 }
 
 var errSuspended = errors.New("the node is stopping; the job goes on when that starts again")
@@ -130,15 +145,24 @@ func (j *Job) runDetached(work *store.Work, s submission) error {
 		} else if j.node.open.Err() != nil && !errors.Is(err, wire.ErrCancelled) {
 			return errSuspended
 		}
-		if err == nil {
-			return nil
+		if err == nil || errors.Is(err, store.ErrMoved) {
+			return err
 		}
-		if lost := work.Abandon(j.record(err)); lost != nil {
+		if work.Cancelled = errors.Is(err, wire.ErrCancelled); !work.Cancelled && work.Stranded() && j.node.keeper != nil {
+			return fmt.Errorf("%w: %v", errStranded, err)
+		}
+		if lost := work.Abandon(j.record(err)); errors.Is(lost, store.ErrMoved) {
+			return lost
+		} else if lost != nil {
 			return fmt.Errorf("%w; that could not be recorded, so the job will be tried again at the next start: %w", err, lost)
 		}
 		return err
 	})
-	return j.finish(classify(j.computeDetached(work, s)))
+	err := j.finish(classify(j.computeDetached(work, s)))
+	if errors.Is(err, store.ErrMoved) || errors.Is(err, errStranded) {
+		j.node.disown(j)
+	}
+	return err
 }
 
 // record returns the status with which the job ends.

@@ -26,7 +26,9 @@ func (s *Store) Collect(ctx context.Context, owner string, coldBefore time.Time,
 		if err != nil {
 			continue // it has just been removed
 		}
-		err = r.tend(ctx, coldBefore, verify, &done)
+		if !r.Away {
+			err = r.tend(ctx, coldBefore, verify, &done)
+		}
 		if r.Close(); ctx.Err() != nil {
 			return done, context.Cause(ctx)
 		}

@@ -42,6 +42,7 @@ type draft struct {
 // it returns nil, the object survives a loss of power. format is the extension of
 // the file. A size that is not 0 is checked against the quota before any is read.
 func (s *Store) Put(owner, name, format string, size int64, data io.Reader) (Object, error) {
+	s.sync()
 	d, err := s.newDraft(Object{Owner: owner, Format: format}, name, size)
 	if err != nil {
 		return Object{}, err
@@ -50,7 +51,7 @@ func (s *Store) Put(owner, name, format string, size int64, data io.Reader) (Obj
 	if reading, writing := relay(d, data, relayBuffer); reading != nil || writing != nil {
 		return Object{}, cmp.Or(writing, d.explain(reading))
 	}
-	err = s.commit([]*draft{d}, func(indexTx) error { return nil })
+	err = s.commit([]*draft{d}, func(indexTx) error { return nil }, Job{})
 	return d.object, err
 }
 
@@ -77,6 +78,9 @@ func (s *Store) newDraft(o Object, name string, size int64) (*draft, error) {
 
 // draftOf takes over the hold on an entry.
 func (s *Store) draftOf(e *entry, name string) *draft {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	e.drafting = true
 	d := &draft{store: s, entry: e, name: name, object: e.Object}
 	d.emit = d.write
 	return d
@@ -100,7 +104,7 @@ func (d *draft) open(ctx context.Context) (err error) {
 		}
 	}
 	d.saved, d.object.Size = d.next, d.size()
-	if d.file, err = os.OpenFile(d.store.path(d.entry.ID, false), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+	if d.file, err = d.store.openFile(d.entry); err == nil {
 		err = d.file.Truncate(d.size())
 	}
 	return d.explain(err)
@@ -123,15 +127,18 @@ func (d *draft) write(i int64, data []byte) error {
 		return d.explain(err)
 	}
 	d.unsaved = append(d.unsaved[:i-d.saved], fragment{sum: xxh3.Hash(data)})
-	if len(data) < FragmentSize || (i+1)%writeBack != 0 {
-		return nil
-	}
-	const span = writeBack * FragmentSize
-	_ = unix.SyncFileRange(int(d.file.Fd()), d.object.Size-span, span, unix.SYNC_FILE_RANGE_WRITE) // the sync reports any failure
-	if len(d.unsaved) >= maxBatch {
+	if startWriteBack(d.file, i, data); len(data) == FragmentSize && len(d.unsaved) >= maxBatch {
 		return d.save()
 	}
 	return nil
+}
+
+// startWriteBack follows the writing of a fragment.
+func startWriteBack(file *os.File, i int64, data []byte) {
+	if len(data) == FragmentSize && (i+1)%writeBack == 0 {
+		const span = writeBack * FragmentSize
+		_ = unix.SyncFileRange(int(file.Fd()), (i+1)*FragmentSize-span, span, unix.SYNC_FILE_RANGE_WRITE) // the sync reports any failure
+	}
 }
 
 func (d *draft) charge() error {
@@ -139,7 +146,7 @@ func (d *draft) charge() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	more := d.object.charge() - d.entry.charged
-	if err := s.allow(d.object.Owner, more); err != nil {
+	if err := cmp.Or(s.current(d.entry), s.allow(d.object.Owner, more)); err != nil {
 		return err
 	}
 	d.entry.charged += more
@@ -161,11 +168,15 @@ func (d *draft) save() error {
 		return d.explain(err)
 	}
 	d.store.mu.Lock()
+	defer d.store.mu.Unlock()
+	if d.overtaken() {
+		return ErrMoved
+	}
 	d.entry.recorded = true
-	d.store.mu.Unlock()
 	if err := d.store.index.update(d.record); err != nil {
 		return fmt.Errorf("store:%s: %w", d.name, err)
 	}
+	d.store.describe(d.entry, d.object)
 	d.saved, d.unsaved = d.object.Size/FragmentSize, d.unsaved[:0]
 	return nil
 }
@@ -187,12 +198,16 @@ func (d *draft) finish() error {
 	return d.explain(syncNew(d.file))
 }
 
-// commit gives drafts their names and makes one more change to the index: all, or none.
-func (s *Store) commit(drafts []*draft, also func(indexTx) error) error {
+// commit gives drafts their names, records their recipes, and records the end of
+// their job if that has an id: all, or none.
+func (s *Store) commit(drafts []*draft, recipes func(indexTx) error, ended Job) error {
 	for _, d := range drafts {
 		if err := d.finish(); err != nil {
 			return err
 		}
+	}
+	if s.rack != nil {
+		return s.publish(drafts, recipes, ended)
 	}
 	var replaced []*entry
 	defer func() {
@@ -203,7 +218,8 @@ func (s *Store) commit(drafts []*draft, also func(indexTx) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err := s.index.update(func(tx indexTx) error {
-		err := also(tx)
+		_, err := tx.putEnded(ended)
+		err = errors.Join(err, recipes(tx))
 		for _, d := range drafts {
 			d.entry.recorded = true
 			if old := s.names[Name{d.object.Owner, d.name}]; old != nil {
@@ -231,5 +247,8 @@ func (s *Store) commit(drafts []*draft, also func(indexTx) error) error {
 // close drops the draft, unless it is committed or something else holds it.
 func (d *draft) close() {
 	_ = d.file.Close() // what matters has been synced
+	d.store.mu.Lock()
+	d.entry.drafting = false
+	d.store.mu.Unlock()
 	d.store.release(d.entry)
 }

@@ -19,6 +19,7 @@ type Job struct {
 	// Status is the caller's account of it, as submitted or as it ended.
 	Status json.RawMessage `json:"status"`
 	Ended  time.Time       `json:"ended,omitzero"`
+	Role
 	// These are dropped when it ends.
 	Recipe
 	Drafts map[string]Draft `json:"drafts,omitempty"` // by slot
@@ -28,6 +29,8 @@ type Job struct {
 type Draft struct {
 	ID   ID     `json:"id"`
 	Name string `json:"name"`
+	// Owner is the object's. If it is empty, that is the job's.
+	Owner string `json:"owner,omitempty"`
 }
 
 // Submit comes before Bind, and makes the job durable: until Commit or Abandon,
@@ -37,50 +40,68 @@ func (w *Work) Submit(id, owner string, status json.RawMessage) error {
 	job.ID, job.Owner, job.Status, job.Drafts = id, owner, status, map[string]Draft{}
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
+	rack := w.store.rack
+	if rack != nil {
+		job.Primary = rack.self
+	}
 	err := w.store.index.update(func(tx indexTx) (err error) {
 		for slot, out := range w.outputs {
-			job.Drafts[slot], out.entry.recorded = Draft{out.object.ID, out.name}, true
+			job.Drafts[slot], out.entry.recorded = Draft{out.object.ID, out.name, out.object.Owner}, true
 			err = cmp.Or(err, out.record(tx))
 		}
 		return cmp.Or(err, tx.put(jobsBucket, id, job))
 	})
 	if err == nil {
-		w.Job = job
+		if w.Job = job; rack != nil {
+			rack.setJob(job)
+			rack.note(ID(id))
+		}
 	}
 	return err
 }
 
 // Abandon records that a submitted job has ended with no outputs.
-func (w *Work) Abandon(status json.RawMessage) error {
-	err := w.store.index.update(func(tx indexTx) error { return w.recordEnd(tx, status) })
+func (w *Work) Abandon(status json.RawMessage) (err error) {
+	if w.shared() {
+		err = w.abandonShared(status)
+	} else {
+		err = w.store.index.update(func(tx indexTx) error {
+			_, err := tx.putEnded(w.Job.end(status, 0))
+			return err
+		})
+	}
 	w.ended = err == nil
 	return err
 }
 
-// recordEnd records the end of a submitted job, and forgets its owner's oldest.
-func (w *Work) recordEnd(tx indexTx, status json.RawMessage) error {
-	if w.Job.ID == "" {
-		return nil
+// putEnded records the end of a job that has an id. It forgets and returns its owner's oldest.
+func (tx indexTx) putEnded(job Job) (oldest []Job, err error) {
+	if job.ID == "" {
+		return nil, nil
 	}
-	job := Job{ID: w.Job.ID, Owner: w.Job.Owner, Status: status, Ended: time.Now().UTC()}
 	var ended []Job
 	if tx.bucket(endedBucket).Get([]byte(job.Owner)) != nil {
 		if err := tx.get(endedBucket, job.Owner, &ended); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	ended = append(ended, job)
-	return errors.Join(tx.bucket(jobsBucket).Delete([]byte(job.ID)), tx.put(endedBucket, job.Owner, ended[max(len(ended)-keptJobs, 0):]))
+	ended = append(slices.DeleteFunc(ended, func(old Job) bool { return old.ID == job.ID }), job)
+	slices.SortStableFunc(ended, func(a, b Job) int { return a.Ended.Compare(b.Ended) })
+	cut := max(len(ended)-keptJobs, 0)
+	return ended[:cut], errors.Join(tx.bucket(jobsBucket).Delete([]byte(job.ID)), tx.put(endedBucket, job.Owner, ended[cut:]))
 }
 
 // suspend saves what a job has written, and holds its objects until the store closes.
 func (w *Work) suspend() {
 	for _, out := range w.outputs {
 		if out.placed && !out.failed && out.object.Name == "" {
-			if err := out.checkpoint(); err != nil {
+			if err := out.checkpoint(); err != nil && !errors.Is(err, ErrMoved) {
 				w.store.config.Log.Warn("a job will resume from an earlier point", "job", w.Job.ID, "error", err)
 			}
 		}
+	}
+	if w.shared() {
+		return // the catalog holds them
 	}
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
@@ -99,26 +120,16 @@ func (s *Store) loadJobs() error {
 		return err
 	}
 	for _, job := range jobs {
-		w, err := s.resume(job)
+		if job.Primary != "" && job.Primary != s.rack.self {
+			continue
+		}
+		w, err := s.Resume(job)
 		if err != nil {
 			return fmt.Errorf("the index is %w: job %s: %w", ErrDamaged, job.ID, err)
 		}
 		s.pending = append(s.pending, w)
 	}
 	return nil
-}
-
-func (s *Store) resume(job Job) (_ *Work, err error) {
-	w := &Work{Job: job, store: s, outputs: map[string]*output{}}
-	for slot, d := range job.Drafts {
-		e, err := s.hold(d.ID)
-		if err != nil {
-			return nil, err
-		}
-		w.outputs[slot] = &output{draft: s.draftOf(e, d.Name)}
-	}
-	w.in, err = s.holdInputs(job.Inputs)
-	return w, err
 }
 
 // Pending hands over the submitted jobs that had not ended when the store was opened.

@@ -39,6 +39,7 @@ type Reader struct {
 	label string
 	// repaired counts the fragments that were computed again for this reader.
 	repaired atomic.Int64
+	borrower borrower
 
 	mu       sync.Mutex
 	file     *os.File
@@ -53,6 +54,7 @@ type cachedFragment struct {
 
 // Read opens an owner's object of a name, and notes that it is in use.
 func (s *Store) Read(owner, name string) (*Reader, error) {
+	s.sync()
 	s.mu.Lock()
 	e, err := s.named(owner, name)
 	if err != nil {
@@ -105,6 +107,7 @@ func (r *Reader) closeFile() {
 		buffers.Put(c.data)
 	}
 	r.file, r.recent = nil, nil
+	r.borrower.close()
 }
 
 func (r *Reader) fragments() int64 { return (r.Size + FragmentSize - 1) / FragmentSize }
@@ -129,6 +132,9 @@ func (r *Reader) open() (*os.File, error) {
 func (r *Reader) load(i int64, data []byte) error {
 	r.entry.place.RLock()
 	defer r.entry.place.RUnlock()
+	if r.entry.Away {
+		return errAway
+	}
 	f, err := r.store.index.fragment(r.ID, i)
 	if err != nil {
 		return err
@@ -156,8 +162,14 @@ func (r *Reader) load(i int64, data []byte) error {
 // It repairs a damaged fragment if it can.
 func (r *Reader) fragment(ctx context.Context, i int64, buf []byte) ([]byte, error) {
 	data := buf[:r.length(i)]
-	if err := context.Cause(ctx); err != nil || r.load(i, data) == nil {
-		return data, err
+	if ctx.Err() != nil {
+		return data, context.Cause(ctx)
+	}
+	switch err := r.load(i, data); {
+	case err == nil:
+		return data, nil
+	case errors.Is(err, errAway):
+		return data, r.borrow(ctx, i, data)
 	}
 	return data, r.mend(ctx, i, data)
 }

@@ -32,8 +32,10 @@ func (r *Reader) mend(ctx context.Context, i int64, data []byte) error {
 	}
 	defer func() { <-r.entry.mending }()
 	damage := r.load(i, data)
-	if damage == nil {
-		return nil // another reader has repaired it
+	if errors.Is(damage, errAway) {
+		return r.borrow(ctx, i, data)
+	} else if damage == nil || r.restoreFromCopy(ctx, i, data) { // another reader may have repaired it
+		return nil
 	}
 	err := r.recompute(ctx, i)
 	if err == nil {

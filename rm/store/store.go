@@ -80,6 +80,12 @@ type Object struct {
 	// Cold objects are compressed, to ColdSize bytes.
 	Cold     bool  `json:"cold,omitempty"`
 	ColdSize int64 `json:"cold_size,omitempty"`
+	// Copies counts, for each node of a rack, the times that it took or gave up a
+	// copy. It is replaced, never changed. Away says that this store has none.
+	Copies map[string]int `json:"copies,omitempty"`
+	Away   bool           `json:"away,omitempty"`
+	// Displaced counts the times that it lost its name to an object that was written at the same time.
+	Displaced int `json:"displaced,omitempty"`
 
 	Created time.Time `json:"created"`
 	// Used is when it was last opened, to within a minute.
@@ -90,21 +96,23 @@ func (o *Object) charge() int64 { return o.Size + o.RecipeSize + overhead }
 
 // An entry is an object while the store is open. It lasts while it has a name or a holder.
 type entry struct {
-	// These are guarded by Store.mu. Of a committed object, only Name, Used
-	// and the cold fields change, and Cold changes only with place locked too.
+	// These are guarded by Store.mu. Cold and Away change only with place locked too.
 	Object
 	holders  int
 	charged  int64
 	recorded bool // the index may have a record of it
+	drafting bool // a draft writes it
+	sealed   bool // its file is whole and durable, though it is not committed
 
 	place   sync.RWMutex  // held for reading while its file is in use
-	mending chan struct{} // holds a token during a repair
+	mending chan struct{} // holds a token during a repair or a copy
 }
 
 // A Store is an open folder of objects.
 type Store struct {
 	config Config
 	index  *index
+	rack   *catalog // nil unless it has been in a rack
 
 	collecting chan struct{} // holds a token during a collection
 
@@ -149,6 +157,9 @@ func (s *Store) load() error {
 		if e.recorded = true; o.Name != "" {
 			s.names[Name{o.Owner, o.Name}] = e
 		}
+	}
+	if err := s.loadCatalog(); err != nil {
+		return err
 	}
 	return s.loadJobs()
 }
@@ -208,6 +219,7 @@ func (s *Store) named(owner, name string) (*entry, error) {
 
 // Find returns an owner's object of a name.
 func (s *Store) Find(owner, name string) (Object, error) {
+	s.sync()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	e, err := s.named(owner, name)
@@ -219,6 +231,7 @@ func (s *Store) Find(owner, name string) (Object, error) {
 
 // List returns the named objects of an owner, or of wire.Any, in order of name.
 func (s *Store) List(owner string) (list []Object) {
+	s.sync()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, e := range s.names {
@@ -232,6 +245,9 @@ func (s *Store) List(owner string) (list []Object) {
 
 // Remove takes an object's name away for good. Its bytes go once nothing reads them.
 func (s *Store) Remove(owner, name string) error {
+	if s.rack != nil {
+		return s.removeShared(owner, name)
+	}
 	s.mu.Lock()
 	e, err := s.named(owner, name)
 	if err == nil {
@@ -281,7 +297,7 @@ func (s *Store) release(e *entry) {
 // drop deletes an object if it has no name and no holder, and reports whether it did.
 func (s *Store) drop(e *entry) bool {
 	s.mu.Lock()
-	if e.holders > 0 || e.Name != "" || s.objects[e.ID] != e {
+	if e.holders > 0 || e.Name != "" || s.objects[e.ID] != e || s.rack != nil && s.rack.pins[e.ID] > 0 {
 		s.mu.Unlock()
 		return false
 	}
@@ -293,11 +309,13 @@ func (s *Store) drop(e *entry) bool {
 		delete(s.objects, e.ID)
 		s.usage[e.Owner] -= e.charged
 	}
-	path := s.path(e.ID, e.Cold)
-	s.mu.Unlock()
+	// A new copy may take the path at once. Freeing the space is slow, so that waits for the lock to go.
+	file, _ := os.Open(s.path(e.ID, e.Cold))
 	if err == nil {
-		err = os.Remove(path)
+		err = os.Remove(s.path(e.ID, e.Cold))
 	}
+	s.mu.Unlock()
+	_ = file.Close() // if there is one
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		s.config.Log.Warn("an object with no name is left for the next collection", "id", e.ID, "error", err)
 		return false

@@ -85,6 +85,8 @@ func (in *inputs) close() {
 type Work struct {
 	// Job is set once the work is submitted.
 	Job Job
+	// Cancelled, if it is set before Abandon, ends the job whichever node runs it.
+	Cancelled bool
 
 	store   *Store
 	in      *inputs
@@ -94,6 +96,9 @@ type Work struct {
 
 // Prepare starts a job whose outputs get the given names, by slot.
 func (s *Store) Prepare(r Recipe, names map[string]Name) (_ *Work, err error) {
+	if len(names) > 0 {
+		s.sync()
+	}
 	w := &Work{Job: Job{Recipe: r}, store: s, outputs: map[string]*output{}}
 	if w.in, err = s.holdInputs(r.Inputs); err != nil {
 		return nil, err
@@ -138,6 +143,9 @@ type Binding struct {
 
 // Bind opens the inputs and outputs, once. reserve is as for media.OpenBytes.
 func (w *Work) Bind(ctx context.Context, reserve func(bytes int) error) (b Binding, err error) {
+	if _, err := w.confirm(); err != nil {
+		return b, err
+	}
 	b.Outputs = map[string]graph.Writer{}
 	for slot, out := range w.outputs {
 		if out.file == nil {
@@ -219,15 +227,14 @@ func (w *Work) Commit(status json.RawMessage) error {
 	if drafts == nil {
 		return nil
 	}
-	err := w.store.commit(drafts, func(tx indexTx) error {
-		err := w.recordEnd(tx, status)
+	err := w.store.commit(drafts, func(tx indexTx) (err error) {
 		for slot, out := range w.outputs {
 			if w.Job.Program != nil {
 				err = cmp.Or(err, tx.put(recipesBucket, string(out.object.ID), origin{w.Job.Recipe, slot}))
 			}
 		}
 		return err
-	})
+	}, w.Job.end(status, doneTerm))
 	w.ended = err == nil
 	return err
 }
