@@ -41,6 +41,7 @@ func main() {
 	check(os.MkdirAll(b.dir, 0o750))
 	tools := []string{filepath.Join(b.dir, "bin"), must(filepath.Abs(".tools/peers/bin")), os.Getenv("PATH")}
 	check(os.Setenv("PATH", strings.Join(tools, ":")))
+	check(os.Setenv("ACCELNODE_NODE", "none")) // not the machine's service
 	check(os.Setenv("ACCELNODE_CACHE", filepath.Join(b.dir, "cache")))
 	b.output("CGO_ENABLED=0 go build -C ../.. -o .tools/bench/bin/accelnode ./cmd/accelnode")
 

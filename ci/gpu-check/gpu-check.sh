@@ -20,7 +20,7 @@ work=$(mktemp -d) && work=$(readlink -f "$work") || exit 2
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM HUP
 cd "$work" || exit 2
-export ACCELNODE_CACHE="$work/cache"
+export ACCELNODE_CACHE="$work/cache" ACCELNODE_NODE=none
 
 accelnode() { "$here/accelnode" "$@"; }
 

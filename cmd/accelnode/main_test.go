@@ -50,7 +50,7 @@ func build(dir string) error {
 // environment keeps a run's caches in dir, and spares it the race detector's pause at exit.
 func environment(dir string) []string {
 	return []string{"XDG_CACHE_HOME=" + filepath.Join(dir, "cache"), "GORACE=atexit_sleep_ms=0",
-		"XDG_CONFIG_HOME=" + filepath.Join(dir, "config"), "ACCELNODE_BOARDS="} // so that no real board is named
+		"XDG_CONFIG_HOME=" + filepath.Join(dir, "config"), "ACCELNODE_BOARDS=", nodeVariable + "=none"} // so that no real board or node is used
 }
 
 // A folder is an empty place to run commands in.

@@ -52,14 +52,6 @@ func boards(root string, names []string) (findings []opencl.Finding, named []str
 	return findings, named, nil
 }
 
-// nameOf returns the name that a board gives a chip, or "".
-func nameOf(c usb.Chip, s buses.Spec) string {
-	if name := map[usb.Model]string{usb.FT2232H: s.USB, usb.FT232H: s.FIFO}[c.Model]; c.Is(name) {
-		return name
-	}
-	return ""
-}
-
 func checkBoard(s buses.Spec, bus buses.Bus, chips []usb.Chip, cards []vfio.Function) opencl.Finding {
 	d, err := bus.Describe(), bus.Check()
 	if err == nil {
@@ -93,7 +85,7 @@ func checkBoard(s buses.Spec, bus buses.Bus, chips []usb.Chip, cards []vfio.Func
 func udevFix(s buses.Spec, chips []usb.Chip) string {
 	var rules []string
 	for _, c := range chips {
-		if name := nameOf(c, s); name != "" {
+		if name := s.NameOf(c); name != "" {
 			rules = append(rules, "'"+c.Rule(name)+"'")
 		}
 	}
@@ -107,7 +99,7 @@ func unnamed(specs []buses.Spec, chips []usb.Chip, cards []vfio.Function) (findi
 		findings = append(findings, opencl.Finding{Subject: subject, State: opencl.StatePresent, Cause: what + " is not named, and so left alone; " + how})
 	}
 	for _, c := range chips {
-		if slices.ContainsFunc(specs, func(s buses.Spec) bool { return nameOf(c, s) != "" }) {
+		if slices.ContainsFunc(specs, func(s buses.Spec) bool { return s.NameOf(c) != "" }) {
 			continue
 		}
 		name := c.Serial
