@@ -47,6 +47,15 @@ func (m *Memory) View(member int) stream.View {
 	return packed(m.layout.Members[member].Type, m.data[member], len(m.data[member]))
 }
 
+// Views returns the View of each member.
+func (m *Memory) Views() []stream.View {
+	views := make([]stream.View, len(m.data))
+	for i := range views {
+		views[i] = m.View(i)
+	}
+	return views
+}
+
 // packed returns the view of the start of a stream, which takes size bytes.
 func packed(t stream.Type, data []byte, size int) stream.View {
 	v := stream.View{Data: data, Box: t.Box(), Stride: make([]int, len(t.Dims))}
