@@ -2,7 +2,7 @@ version: "2"
 
 run:
   timeout: 10m
-  build-tags: [rig, guest]
+  build-tags: [dist, release, rig, guest]
   allow-parallel-runners: true
 
 linters:

@@ -2,25 +2,43 @@
 # make quick   vet and the short tests
 # make rig     the bus drivers and the probe, in a guest with emulated boards
 # make build   bin/accelnode
+# make dist    tarballs, .deb and .rpm packages in dist/
+# make release-check   lintian, and the packages under systemd, Slurm and Ansible; slow, and needs root
 # make cluster   a rack of five nodes on this machine, until Ctrl-C
 # make bench   speed and memory, beside the peers
 # make bitstreams   the shipped FPGA images, from hdl/
 # make gpu-check   dist/gpu-check, a folder that checks a GPU on a machine with no Go
 
 MODULES := . kernels/_gen examples/outside
+ARCHES := amd64 arm64
 LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: test quick build cluster bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
+.PHONY: test quick build dist packages release-check cluster bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
 
-test: tools lint vet generated cross unit race noavx2 example rig
+test: tools lint vet generated cross unit race noavx2 example packages rig
 
 quick: vet
 	go test -short ./...
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o bin/accelnode ./cmd/accelnode
+	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/accelnode ./cmd/accelnode
+
+# The builder's own Go settings would make the packages differ from machine to machine.
+dist:
+	ci/tools/dist.sh
+	set -e; for arch in $(ARCHES); do \
+		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch GOAMD64=v1 GOARM64=v8.0 GOFLAGS=-mod=readonly \
+		go build -trimpath -buildvcs=auto -ldflags=-s -o bin/$$arch/ ./cmd/accelnode; done
+	rm -f dist/accelnode*
+	ci/dist/pack.sh dist bin/$$(go env GOHOSTARCH)/accelnode $(ARCHES:%=bin/%/accelnode)
+
+release-check: dist
+	ci/tools/release.sh
+	ci/tools/fpga.sh
+	ci/tools/rig.sh
+	CGO_ENABLED=0 go test -count=1 -timeout 1h -tags release ./ci/dist $(CHECK)
 
 cluster: build
 	ci/cluster.sh $(CURDIR)/bin/accelnode
@@ -40,6 +58,7 @@ gpu-check:
 
 tools: $(LINT)
 	ci/tools/base.sh
+	ci/tools/dist.sh checks
 	ci/tools/opencl.sh
 	ci/tools/fpga.sh
 	ci/tools/rig.sh
@@ -73,6 +92,9 @@ noavx2:
 
 example:
 	CGO_ENABLED=0 go -C examples/outside test ./...
+
+packages: tools
+	CGO_ENABLED=0 go test -count=1 -tags dist ./ci/dist
 
 # The test cache cannot see the programs that are built for the guest, hence -count.
 rig: tools

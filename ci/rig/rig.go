@@ -53,8 +53,8 @@ type Rig struct {
 	logic
 }
 
-// Start boots a rig with the given files, as for guest.Config.
-func Start(t testing.TB, files map[string]string) *Rig {
+// Start boots a rig with the given files, as for guest.Config. Each of more may add to the rest of that.
+func Start(t testing.TB, files map[string]string, more ...func(*guest.Config)) *Rig {
 	buildSimulators(t)
 	r := &Rig{t: t}
 	memory, memoryFile := sharedMemory(t)
@@ -91,6 +91,9 @@ func Start(t testing.TB, files map[string]string) *Rig {
 		conn, file := guest.Socket(t)
 		c.QEMU = append(c.QEMU, "-chardev", fmt.Sprintf("socket,id=usb%d,fd=%d", i, inherit(file)), "-device", fmt.Sprintf("usb-redir,chardev=usb%d", i))
 		r.serving.Go(func() { chip.Serve(conn) })
+	}
+	for _, add := range more {
+		add(&c)
 	}
 	r.Guest = guest.Boot(t, c)
 	r.plugCard(memory, qtest, proxy, proxyFD)
