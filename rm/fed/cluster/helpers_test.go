@@ -79,8 +79,8 @@ func start(t *testing.T, config Config) (testNode, error) {
 }
 
 // found starts the first node of a new rack.
-func found(t *testing.T, edits ...func(*Config)) testNode {
-	config := configure(t, edits...)
+func found(t *testing.T) testNode {
+	config := configure(t)
 	must(Init(config.State))(t)
 	return must(start(t, config))(t)
 }
@@ -102,8 +102,8 @@ func joining(t *testing.T, token *identity.Identity, above ...testNode) func(*Co
 }
 
 // admit starts a node that joins through this one.
-func (n testNode) admit(role identity.Role, edits ...func(*Config)) testNode {
-	return must(start(n.t, configure(n.t, append(edits, joining(n.t, n.token(role), n))...)))(n.t)
+func (n testNode) admit(role identity.Role) testNode {
+	return must(start(n.t, configure(n.t, joining(n.t, n.token(role), n))))(n.t)
 }
 
 // enrol spends a token, and starts nothing.
