@@ -41,6 +41,11 @@ it waited for failed or was cancelled.`,
 			err = printUsage(cmd.OutOrStdout(), reply.Usage)
 		}
 		for _, j := range reply.Jobs {
+			if len(ids) > 0 && !*asJSON && j.Limit != "" {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s was %s\n", j.ID, printable(j.Limit))
+			}
+		}
+		for _, j := range reply.Jobs {
 			if *wait && j.State != wire.Done && (len(ids) > 0 || j.Ended.After(asked)) {
 				return fmt.Errorf("job %s %s: %s", j.ID, j.State, printable(j.Reason))
 			}
@@ -61,9 +66,21 @@ func printJobs(w io.Writer, jobs []wire.JobStatus) {
 			frames += "/" + strconv.Itoa(j.Total)
 		}
 		took := cmp.Or(j.Ended, time.Now()).Sub(j.Started).Round(100 * time.Millisecond)
-		rows = append(rows, []string{j.ID, j.User, printable(j.Name), string(j.State), frames, took.String(), printable(j.Reason)})
+		rows = append(rows, []string{j.ID, j.User, printable(j.Name), string(j.State), frames, took.String(), remarks(j)})
 	}
 	fmt.Fprint(w, table("", rows))
+}
+
+// remarks says where in a rack a submitted job is, and why it waits or failed.
+func remarks(j wire.JobStatus) string {
+	if j.Node == "" {
+		return printable(j.Reason)
+	}
+	text := "on " + j.Node
+	if j.Alternate != "" {
+		text += ", alternate " + j.Alternate
+	}
+	return printable(strings.TrimSuffix(text+": "+j.Reason, ": "))
 }
 
 func printUsage(w io.Writer, text json.RawMessage) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,17 +44,34 @@ func storePutCommand() *cobra.Command {
 		}
 		path := args[1]
 		if info, err := os.Stat(path); err == nil && info.IsDir() && path != "-" {
-			_, err := c.PutFolder(cmd.Context(), o, path)
-			return err
+			return noteLoneCopy(c.PutFolder(cmd.Context(), o, path))
 		}
 		in, err := media.OpenPlain(cmd.Context(), path)
 		if err != nil {
 			return err
 		}
 		defer in.Close()
-		_, err = c.Put(cmd.Context(), o, strings.ToLower(filepath.Ext(path)), in.Size(), in)
-		return err
+		return noteLoneCopy(c.Put(cmd.Context(), o, strings.ToLower(filepath.Ext(path)), in.Size(), in))
 	})
+}
+
+// noteLoneCopy follows a put, and returns its error.
+func noteLoneCopy(o wire.Stored, err error) error {
+	if err == nil && len(o.Nodes) == 1 {
+		note("store:%s is on one node only, until another can take a copy", o.Name)
+	}
+	return err
+}
+
+// whereStored says which nodes of a rack have an object.
+func whereStored(o wire.Stored) string {
+	nodes := slices.Clone(o.Nodes)
+	for i, node := range nodes {
+		if slices.Contains(o.Absent, node) {
+			nodes[i] += " (absent)"
+		}
+	}
+	return "on " + strings.Join(nodes, " and ")
 }
 
 func storeGetCommand() *cobra.Command {
@@ -144,6 +162,9 @@ func storeListCommand() *cobra.Command {
 			if o.Recipe {
 				notes = append(notes, "has a recipe")
 			}
+			if len(o.Nodes) > 0 {
+				notes = append(notes, whereStored(o))
+			}
 			rows = append(rows, []string{o.Name, byteCount(o.Size), o.Created.Local().Format(time.DateTime), storedKind(o), strings.Join(notes, ", ")})
 		}
 		quota := "no quota"
@@ -208,7 +229,7 @@ repair, or cannot be moved.`,
 		}
 		return nil
 	})
-	cmd.Flags().BoolVar(&q.Verify, "verify", false, "read every fragment, and repair those that have a recipe")
+	cmd.Flags().BoolVar(&q.Verify, "verify", false, "read every fragment, and repair those that have a recipe or a second copy")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	return onNode(cmd, func(c *client.Client, args []string) error {
 		q.Owner = append(args, c.User())[0]

@@ -17,15 +17,8 @@ import (
 	"github.com/accelnode/accelnode/host/wire"
 )
 
-const (
-	// mostAhead is the most fragments that are asked for at once. A reader starts
-	// with one, and doubles that for as long as it reads in order.
-	mostAhead = 32
-	// mostLoans is how many transfers a reader keeps open.
-	mostLoans = 8
-	// patience is how long a transfer that breaks is tried again, from a node that is in the rack.
-	patience = 8 * time.Second
-)
+// patience is how long a transfer that breaks is tried again, from a node that is in the rack.
+const patience = 8 * time.Second
 
 var (
 	// ErrUnreachable says that a node is not in the rack.
@@ -39,35 +32,25 @@ type borrower struct {
 	// stranded is set once a read has failed for want of a node.
 	stranded atomic.Bool
 
+	// turns keep reads of parts of one fragment from each fetching it.
+	turns [16]sync.Mutex
+
 	mu    sync.Mutex
-	loans []*loan           // that are not in use, the latest last
 	holds map[string]func() // each lets a node drop the object
 }
 
-// A loan is a transfer of a span of fragments, of which some have been read.
-type loan struct {
-	node string
-	span Span
-	next int64
-	body io.ReadCloser
-	stop context.CancelFunc
-}
-
-func (l *loan) close() {
-	if l.body != nil {
-		_ = l.body.Close() // it was only read
-	}
-	l.stop()
-}
-
 func (b *borrower) close() {
-	for _, l := range b.loans {
-		l.close()
-	}
 	for _, release := range b.holds {
 		release()
 	}
-	b.loans, b.holds = nil, nil
+	b.holds = nil
+}
+
+// away reports whether the store has no copy of the object just now.
+func (r *Reader) away() bool {
+	r.entry.place.RLock()
+	defer r.entry.place.RUnlock()
+	return r.entry.Away
 }
 
 // lenders returns the other nodes that may have the object. Each node starts with another.
@@ -89,17 +72,23 @@ func (r *Reader) lenders() []string {
 	return nodes
 }
 
-// borrow fills data with a fragment from any node that has it, or can repair it.
+// borrow fills data with whole fragments from number i on, from any nodes that
+// have them or can repair them.
 func (r *Reader) borrow(ctx context.Context, i int64, data []byte) error {
-	peers, started := r.store.rack.peers, time.Now()
-	for round := 0; ; round++ {
+	peers := r.store.rack.peers
+	for round, started := 0, time.Now(); ; round++ {
 		var why []string
-		broken, absent := false, false
+		broken, absent, first := false, false, i
+		fetch := func(node string) error {
+			got, err := r.borrowFrom(ctx, node, i, data)
+			i, data = i+int64(got/FragmentSize), data[got:]
+			return err
+		}
 		for _, node := range r.lenders() {
-			err := r.borrowFrom(ctx, node, i, data)
+			err := fetch(node)
 			if refusal(err) && round > 0 {
 				if err = peers.Mend(ctx, node, Span{r.ID, i, 1}); err == nil {
-					err = r.borrowFrom(ctx, node, i, data)
+					err = fetch(node)
 				}
 			}
 			switch {
@@ -110,6 +99,9 @@ func (r *Reader) borrow(ctx context.Context, i int64, data []byte) error {
 			default:
 				broken, why = broken || !refusal(err), append(why, fmt.Sprintf("node %s: %v", node, err))
 			}
+		}
+		if i > first {
+			round, started = 0, time.Now()
 		}
 		if round > 0 && (!broken || time.Since(started) > patience) {
 			if absent {
@@ -138,7 +130,7 @@ func refusal(err error) bool {
 // whether it could. The caller holds entry.mending.
 func (r *Reader) restoreFromCopy(ctx context.Context, i int64, data []byte) bool {
 	for _, node := range r.lenders() {
-		if r.borrowFrom(ctx, node, i, data) == nil && r.restore(i, data) == nil {
+		if _, err := r.borrowFrom(ctx, node, i, data); err == nil && r.restore(i, data) == nil {
 			if r.repaired.Add(1) == 1 {
 				r.store.config.Log.Warn("repairing an object from its other copy", "owner", r.Owner, "name", r.Name, "node", node)
 			}
@@ -148,64 +140,37 @@ func (r *Reader) restoreFromCopy(ctx context.Context, i int64, data []byte) bool
 	return false
 }
 
-// borrowFrom fills data with the start of a fragment from one node, and checks it.
-func (r *Reader) borrowFrom(ctx context.Context, node string, i int64, data []byte) (err error) {
-	l := r.takeLoan(node, i)
-	if l.body == nil {
-		var life context.Context
-		life, l.stop = context.WithCancel(context.WithoutCancel(ctx))
-		unwatch := context.AfterFunc(ctx, l.stop)
-		l.body, err = r.store.rack.peers.Fetch(life, node, l.span)
-		unwatch()
-	}
-	if err == nil {
-		unwatch := context.AfterFunc(ctx, l.stop)
-		err = readFragment(l.body, data)
-		unwatch()
-	}
+// borrowFrom is borrow from one node, tried once. It returns how many bytes it has filled and checked.
+func (r *Reader) borrowFrom(ctx context.Context, node string, i int64, data []byte) (got int, err error) {
+	r.holdOn(node)
+	body, err := r.store.rack.peers.Fetch(ctx, node, Span{r.ID, i, int64(len(data)+FragmentSize-1) / FragmentSize})
 	if err != nil {
-		l.close()
-		return err
+		return 0, err
 	}
-	if l.next++; l.next == l.span.First+l.span.Count {
-		_, _ = io.Copy(io.Discard, l.body) // so that the connection is used again
-		l.close()
-		l.body = nil
-	}
-	r.keepLoan(l)
-	return nil
-}
-
-// takeLoan returns a transfer whose next fragment is i. If it has no body, it is still to be asked for.
-func (r *Reader) takeLoan(node string, i int64) *loan {
-	b := &r.borrower
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	count := int64(1)
-	if at := slices.IndexFunc(b.loans, func(l *loan) bool { return l.node == node && l.next == i }); at >= 0 {
-		l := b.loans[at]
-		if b.loans = slices.Delete(b.loans, at, at+1); l.body != nil {
-			return l
+	defer body.Close()
+	for part := range slices.Chunk(data, FragmentSize) {
+		if err := readFragment(body, part); err != nil {
+			return got, err
 		}
-		count = 2 * l.span.Count
+		got += len(part)
 	}
-	return &loan{node: node, span: Span{r.ID, i, min(count, mostAhead, r.fragments()-i)}, next: i}
+	_, _ = io.Copy(io.Discard, body) // so that the connection is used again
+	return got, nil
 }
 
-// keepLoan keeps a transfer for the next read, and has its node keep the object for that.
-func (r *Reader) keepLoan(l *loan) {
+// holdOn has a node keep the object for as long as the reader needs it.
+func (r *Reader) holdOn(node string) {
 	b := &r.borrower
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.holds[node] != nil || !r.Away || r.fragments() == 1 {
+		return
+	}
 	if b.holds == nil {
 		b.holds = map[string]func(){}
 	}
-	if b.holds[l.node] == nil && r.Away && r.fragments() > 1 {
-		b.holds[l.node] = r.store.rack.peers.Hold(l.node, r.ID)
-	}
-	if b.loans = append(b.loans, l); len(b.loans) > mostLoans {
-		b.loans[0].close()
-		b.loans = slices.Delete(b.loans, 0, 1)
+	if release := r.store.rack.peers.Hold(node, r.ID); release != nil {
+		b.holds[node] = release
 	}
 }
 

@@ -23,7 +23,7 @@ type Peers interface {
 	Fetch(ctx context.Context, node string, span Span) (io.ReadCloser, error)
 	// Mend calls Store.Mend on a node.
 	Mend(ctx context.Context, node string, span Span) error
-	// Hold has a node keep an object's bytes until release is called.
+	// Hold has a node keep an object's bytes until release is called. That is nil if it could not.
 	Hold(node string, id ID) (release func())
 }
 
@@ -233,7 +233,7 @@ type nobody struct{}
 func (nobody) Sync(...string)                { /* there is no one to ask */ }
 func (nobody) Secure(Offer, string) string   { return "" }
 func (nobody) Unsettled(string) map[ID]int64 { return nil }
-func (nobody) Hold(string, ID) func()        { return func() {} }
+func (nobody) Hold(string, ID) func()        { return nil }
 
 func (nobody) Mend(context.Context, string, Span) error { return ErrUnreachable }
 

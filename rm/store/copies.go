@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -171,31 +172,32 @@ func (s *Store) pull(ctx context.Context, e *entry, o Object, first int64) error
 	defer file.Close()
 	from := &Reader{Object: o, store: s, entry: e}
 	defer from.closeFile()
-	buf, _ := buffers.Get().(*[maxCompressed]byte)
-	defer buffers.Put(buf)
-	for {
-		batch := make([]fragment, min(pullBatch, from.fragments()-first))
-		for k := range batch {
-			i := first + int64(k)
-			data := buf[:from.length(i)]
+	var batch []fragment
+	for buf, i := make([]byte, min(writeBack*FragmentSize, o.Size-first*FragmentSize)), first; ; {
+		data := buf[:min(int64(len(buf)), o.Size-i*FragmentSize)]
+		saved := o
+		if saved.Size = i*FragmentSize + int64(len(data)); len(data) > 0 {
 			if err := from.borrow(ctx, i, data); err != nil {
 				return err
 			}
-			if _, err := file.WriteAt(data, i*FragmentSize); err != nil {
+		}
+		for part := range slices.Chunk(data, FragmentSize) {
+			if _, err := file.WriteAt(part, i*FragmentSize); err != nil {
 				return err
 			}
-			batch[k].sum = xxh3.Hash(data)
-			startWriteBack(file, i, data)
+			startWriteBack(file, i, part)
+			batch, i = append(batch, fragment{sum: xxh3.Hash(part)}), i+1
 		}
-		saved := o
-		saved.Size = min((first+int64(len(batch)))*FragmentSize, o.Size)
+		if saved.Size < o.Size && len(batch) < pullBatch {
+			continue
+		}
 		if err := syncNew(file); err != nil {
 			return err
 		}
-		if err := s.recordCopy(e, saved, first, batch); err != nil || saved.Size == o.Size {
-			return cmp.Or(err, file.Truncate(o.Size))
+		if err := s.recordCopy(e, saved, i-int64(len(batch)), batch); err != nil || saved.Size == o.Size {
+			return err
 		}
-		first += pullBatch
+		batch = batch[:0]
 	}
 }
 

@@ -176,6 +176,11 @@ func (r *Reader) fragment(ctx context.Context, i int64, buf []byte) ([]byte, err
 
 // readPart copies from an offset within a fragment, through the cache.
 func (r *Reader) readPart(ctx context.Context, i int64, offset int, dst []byte) (int, error) {
+	if turns := &r.borrower.turns; r.Away {
+		turn := &turns[i%int64(len(turns))]
+		turn.Lock()
+		defer turn.Unlock()
+	}
 	r.mu.Lock()
 	if at := slices.IndexFunc(r.recent, func(c cachedFragment) bool { return c.number == i }); at >= 0 {
 		defer r.mu.Unlock()
@@ -214,10 +219,14 @@ func (b bytesOf) ReadAt(p []byte, offset int64) (done int, err error) {
 		at := offset + int64(done)
 		i, within := at/FragmentSize, int(at%FragmentSize)
 		n := b.length(i)
-		if within == 0 && len(p)-done >= n {
-			_, err = b.fragment(b.ctx, i, p[done:])
-		} else {
+		switch left := len(p) - done; {
+		case within > 0 || left < n:
 			n, err = b.readPart(b.ctx, i, within, p[done:])
+		case b.away(): // all the whole ones come in one transfer
+			n = max(n, left-left%FragmentSize)
+			err = b.borrow(b.ctx, i, p[done:][:n])
+		default:
+			_, err = b.fragment(b.ctx, i, p[done:])
 		}
 		if err != nil {
 			return done, err
@@ -246,6 +255,9 @@ func (r *Reader) Input(ctx context.Context, raw string, salvage bool, reserve fu
 		return nil, wire.Errorf(wire.ErrUsage, "%s is a pack or a script, so it is no input; give it as --pack or as the job", r.label)
 	}
 	opts := media.Options{Raw: raw, Salvage: salvage, Scratch: r.store.config.Scratch}
+	if meter := r.store.config.Meter; meter != nil {
+		opts.Meter = meter(r.Owner)
+	}
 	in, err := media.OpenBytes(ctx, r.label, r.Format, r.Bytes(ctx), opts, reserve)
 	if errors.Is(err, media.ErrUsage) {
 		err = wire.Errorf(wire.ErrUsage, "%v", err)

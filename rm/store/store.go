@@ -51,6 +51,8 @@ type Config struct {
 	Dir, ColdDir string
 	// Scratch is the folder for unlinked files, which some formats need to be read.
 	Scratch string
+	// Meter, if set, returns what limits those of an owner's objects, as for media.Options.
+	Meter func(owner string) func(bytes int) error
 	// Quota, if set, returns the most bytes that an owner may keep, or 0 for no limit.
 	Quota func(owner string) int64
 	// Remake, if set, computes damaged fragments again.

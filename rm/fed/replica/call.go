@@ -173,7 +173,9 @@ func (k *Keeper) open(ctx context.Context, node, path string, q any) (io.ReadClo
 	body := watched{response.Body, ctx, stall, end}
 	response.Body = body
 	if err := wire.Failure(response); err != nil {
-		_ = body.Close()
+		if _ = body.Close(); response.StatusCode == http.StatusNotFound {
+			return nil, errors.New("it does not share its store yet")
+		}
 		return nil, err
 	}
 	return body, nil

@@ -16,8 +16,12 @@ import (
 	"github.com/accelnode/accelnode/rm/store"
 )
 
-// wanted is how many nodes keep an object.
-const wanted = 2
+const (
+	// wanted is how many nodes keep an object.
+	wanted = 2
+	// mostBackOff is the longest wait after a repair has failed.
+	mostBackOff = time.Minute
+)
 
 const (
 	fetchPath = "/store/fragments"
@@ -84,11 +88,10 @@ func (k *Keeper) Mend(ctx context.Context, node string, span store.Span) error {
 // Hold implements store.Peers.
 func (k *Keeper) Hold(node string, id store.ID) (release func()) {
 	body, err := k.open(k.life, node, holdPath, id)
-	return func() {
-		if err == nil {
-			_ = body.Close() // which is how the node hears of it
-		}
+	if err != nil {
+		return nil
 	}
+	return func() { _ = body.Close() } // which is how the node hears of it
 }
 
 // Unsettled implements store.Peers.
@@ -148,19 +151,26 @@ func (k *Keeper) Secure(offer store.Offer, preferred string) string {
 
 // repair keeps the objects that this node holds on the right number of nodes.
 func (k *Keeper) repair() {
-	for {
+	for backOff := tick; ; {
 		moved, changed := k.Rack.Changed(), k.Store.Changed()
 		k.Sync()
 		var again <-chan time.Time
+		failures := 0
 		for _, o := range k.Store.Held() {
 			if settled, err := k.tend(k.life, o); k.life.Err() != nil {
 				return
 			} else if !settled {
-				again = time.After(min(k.RepairAfter, retryEvery))
+				again = time.After(max(min(k.RepairAfter, retryEvery), tick))
 			} else if err != nil {
-				k.Log.Warn("cannot repair an object", "owner", o.Owner, "name", o.Name, "error", err)
-				again = time.After(max(k.RepairAfter, retryEvery))
+				if failures++; failures == 1 {
+					k.Log.Warn("cannot repair an object", "owner", o.Owner, "name", o.Name, "error", err)
+				}
 			}
+		}
+		if backOff = min(2*backOff, mostBackOff); failures == 0 {
+			backOff = tick
+		} else if again == nil {
+			again = time.After(backOff)
 		}
 		select {
 		case <-moved:
