@@ -50,6 +50,8 @@ type Config struct {
 	DeviceMemory int
 	// Scratch is the directory for spills. The default is $TMPDIR or /var/tmp.
 	Scratch string
+	// Meter, if set, limits what is spilled there.
+	Meter mem.Meter
 	// On lists the kinds or names of the devices to use: auto, cpu, gpu,
 	// opencl, native, fpga, sim, or the name of a device. The default is auto.
 	On []string
@@ -126,15 +128,19 @@ func Open(c Config) *Manager {
 // Threads returns how many CPU threads compute.
 func (m *Manager) Threads() int { return m.config.Threads }
 
+// Memory returns the most bytes that a job's stream buffers may take.
+func (m *Manager) Memory() int { return m.config.Memory }
+
 // Run computes the job's outputs. The report is nil only if no work started.
 func (m *Manager) Run(ctx context.Context, job Job) (*monitor.Report, error) {
 	if m.shared != nil {
 		return m.runShared(ctx, job)
 	}
-	return m.run(ctx, job)
+	return m.run(ctx, job, nil)
 }
 
-func (m *Manager) run(ctx context.Context, job Job) (*monitor.Report, error) {
+// run runs a job, which it first prepares unless work is given.
+func (m *Manager) run(ctx context.Context, job Job, work *educe.Job) (*monitor.Report, error) {
 	// Planning the outline finds most mistakes before any task has spawned.
 	outline, spawns, err := job.outline()
 	if err != nil {
@@ -145,17 +151,19 @@ func (m *Manager) run(ctx context.Context, job Job) (*monitor.Report, error) {
 		trace = monitor.NewTrace(job.Trace)
 	}
 	stopProbe := m.watch(job, trace) // from now, since planning may ask a board what it runs
-	work, err := m.prepare(ctx, outline, false)
-	if err != nil {
-		stopProbe()
-		return nil, err
+	if work == nil {
+		work = new(educe.Job)
+		if *work, err = m.prepare(ctx, outline, false); err != nil {
+			stopProbe()
+			return nil, err
+		}
 	}
 	work.Model, work.Trace = m.loadModel(), trace
 	var report *monitor.Report
 	if len(spawns) > 0 {
 		report, err = m.runSeries(ctx, job, work.Model, work.Trace)
 	} else {
-		report, err = educe.Run(ctx, work)
+		report, err = educe.Run(ctx, *work)
 	}
 	if reading := stopProbe(); report != nil {
 		report.Probe = reading
@@ -177,7 +185,7 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 	c := m.config
 	work := educe.Job{
 		Inputs: job.Inputs, Outputs: job.Outputs, Progress: job.Progress,
-		DeviceMemory: c.DeviceMemory, VerifyAll: c.VerifyAll, HangLimit: c.HangLimit, SpillDir: c.Scratch,
+		DeviceMemory: c.DeviceMemory, VerifyAll: c.VerifyAll, HangLimit: c.HangLimit, SpillDir: c.Scratch, Meter: c.Meter,
 		Share: m.share, Warn: job.Warn, View: job.View,
 	}
 	if err := m.pickDevices(ctx, &work, job.Graph, explain); err != nil {

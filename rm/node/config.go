@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +23,9 @@ import (
 )
 
 const maxConfigBytes = 1 << 20
+
+// off stands for an address, where nothing is to listen.
+const off = "off"
 
 // A Config is the node's TOML file, which docs/node.md describes. Each zero value
 // stands for the default.
@@ -39,7 +44,14 @@ type Config struct {
 	SandboxMemory Size `toml:"sandbox_memory"`
 	SandboxTime   Time `toml:"sandbox_time"`
 
-	Store StoreConfig `toml:"store"`
+	// Dashboard and Metrics are HOST:PORT, or off.
+	Dashboard string `toml:"dashboard"`
+	Metrics   string `toml:"metrics"`
+	// SparePort, if set, is the loopback port of a dashboard that has no address.
+	SparePort int `toml:"-"`
+
+	Store  StoreConfig  `toml:"store"`
+	Spread SpreadConfig `toml:"spread"`
 
 	// Default gives every user what Users leaves out.
 	Default User            `toml:"default"`
@@ -53,6 +65,7 @@ type User struct {
 	Jobs        int      `toml:"jobs"`
 	Objects     Size     `toml:"objects"`
 	Store       Size     `toml:"store"`
+	Spill       Size     `toml:"spill"`
 	Connections int      `toml:"connections"`
 	Devices     []string `toml:"devices"`
 	LoadCode    *bool    `toml:"load_code"`
@@ -113,6 +126,7 @@ func readConfig(path string, r io.Reader) (c Config, err error) {
 		line, _ := wrong.Position()
 		return c, fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(wrong.Error(), "toml: "))
 	}
+	c.Dashboard, c.Metrics = strings.ToLower(c.Dashboard), strings.ToLower(c.Metrics)
 	if err = cmp.Or(err, c.check()); err != nil {
 		return c, fmt.Errorf("%s: %w", path, err)
 	}
@@ -120,11 +134,17 @@ func readConfig(path string, r io.Reader) (c Config, err error) {
 }
 
 func (c Config) check() error {
-	if c.Threads < 0 || c.Queue < 0 || c.Memory < 0 || c.DeviceMemory < 0 || c.SandboxMemory < 0 {
-		return errors.New("threads, queue and sizes must be positive")
+	if c.Threads < 0 || c.Queue < 0 || c.Spread.Recheck < 0 || c.Memory < 0 || c.DeviceMemory < 0 || c.SandboxMemory < 0 {
+		return errors.New("threads, queue, recheck and sizes must be positive")
 	}
 	if info, err := os.Stat(c.Scratch); c.Scratch != "" && (err != nil || !info.IsDir()) {
 		return fmt.Errorf("scratch is %q, which is not a folder", c.Scratch)
+	}
+	for _, address := range []string{c.Dashboard, c.Metrics} {
+		_, port, _ := net.SplitHostPort(address) // without one, there is no number
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil && address != "" && address != off {
+			return fmt.Errorf("dashboard and metrics take HOST:PORT, such as 127.0.0.1:9464, or off, and not %.80q", address)
+		}
 	}
 	for name, u := range c.Users {
 		if err := cmp.Or(wire.CheckName(name), u.check()); err != nil {
@@ -138,7 +158,7 @@ func (c Config) check() error {
 }
 
 func (u User) check() error {
-	if !(u.Weight >= 0) || math.IsInf(u.Weight, 0) || u.Jobs < 0 || u.Connections < 0 || u.Memory < 0 || u.Objects < 0 || u.Store < 0 {
+	if !(u.Weight >= 0) || math.IsInf(u.Weight, 0) || u.Jobs < 0 || u.Connections < 0 || u.Memory < 0 || u.Objects < 0 || u.Store < 0 || u.Spill < 0 {
 		return errors.New("weight, jobs, connections and sizes must be positive")
 	}
 	for _, word := range u.Devices {
@@ -167,7 +187,7 @@ func (u User) or(other User) User {
 	}
 	u.Weight, u.Memory, u.Jobs = cmp.Or(u.Weight, other.Weight), cmp.Or(u.Memory, other.Memory), cmp.Or(u.Jobs, other.Jobs)
 	u.Objects, u.Connections = cmp.Or(u.Objects, other.Objects), cmp.Or(u.Connections, other.Connections)
-	u.Store = cmp.Or(u.Store, other.Store)
+	u.Store, u.Spill = cmp.Or(u.Store, other.Store), cmp.Or(u.Spill, other.Spill)
 	u.LoadCode, u.Admin = cmp.Or(u.LoadCode, other.LoadCode), cmp.Or(u.Admin, other.Admin)
 	return u
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/monitor"
+	"github.com/accelnode/accelnode/rm/store"
 )
 
 func init() {
@@ -39,8 +40,15 @@ type Job struct {
 	over    chan struct{}
 	endings []func(error) error
 
+	attached []byte // the samples of its request
+	results  results
+
 	code   *Process // holds the tasks and packs of a detached job
 	queued func()   // if set, is called once the job has been taken in
+	// Other nodes that work for it check its tags against its needs, and open its stored inputs.
+	tags   []string
+	needs  []Need
+	stored map[string]store.Input
 	// heldElsewhere is the memory that its user had on other nodes when it began.
 	heldElsewhere int
 	repairing     bool // it computes a damaged fragment again
@@ -48,6 +56,8 @@ type Job struct {
 	mu       sync.Mutex
 	status   wire.JobStatus
 	warnings []string
+	insight  *insight
+	objects  []wire.Object // that it reads or writes
 }
 
 // newJob enters a job in the table. It lasts no longer than ctx, and the caller
@@ -100,6 +110,7 @@ func (j *Job) finish(err error) error {
 	err = j.unwind(err)
 	j.cancel(nil)
 	j.Request, j.Work, j.process, j.code, j.endings = wire.RunRequest{}, rm.Job{}, nil, nil, nil
+	j.tags, j.needs, j.stored = nil, nil, nil
 	j.update(func(s *wire.JobStatus) { end(s, err) })
 	close(j.over)
 	j.node.retire(j)
@@ -129,6 +140,7 @@ func end(s *wire.JobStatus, err error) {
 func (n *Node) retire(j *Job) {
 	defer n.working.Done()
 	s := j.Status()
+	n.seen.ended(j, s)
 	n.log.Info("job", "id", s.ID, "user", s.User, "name", s.Name, "state", string(s.State), "took", s.Ended.Sub(s.Started), "reason", s.Reason)
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -234,7 +246,7 @@ func (c *Call) usage() monitor.Usage {
 	u := c.node.Usage()
 	u.Devices = slices.DeleteFunc(u.Devices, func(d monitor.DeviceUsage) bool { return !c.may(device(d.Name), wire.Read) })
 	u.Users = slices.DeleteFunc(u.Users, func(user monitor.UserUsage) bool {
-		return !c.may(wire.Object{Kind: wire.Job, Owner: user.Name, Name: wire.Any}, wire.Read)
+		return !c.may(jobsOf(user.Name), wire.Read)
 	})
 	return u
 }

@@ -8,5 +8,7 @@ import (
 func (n *Node) Federate(r fed.Rack) {
 	n.rack = r
 	n.shareRules()
+	surveyPath.Handle(r, n.survey)
 	n.shareStore()
+	n.shareWork()
 }

@@ -37,11 +37,9 @@ func (n *Node) holders(id store.ID) []string {
 	})
 }
 
-// openHeld opens this node's own copy of an object as the input of a job, until done is called.
+// openHeld opens an object as the input of a job, until done is called. It is read from
+// this node's own copy, or else from a holder's.
 func (n *Node) openHeld(ctx context.Context, in store.Input) (_ graph.Source, done func(), err error) {
-	if o, ok := n.store.Lookup(in.ID); !ok || o.Away {
-		return nil, nil, wire.Errorf(wire.ErrMissing, "this node has no copy of the object %s", in.ID)
-	}
 	const slot = "stored"
 	work, err := n.store.Prepare(store.Recipe{Inputs: map[string]store.Input{slot: in}}, nil)
 	if err != nil {

@@ -64,13 +64,16 @@ func run(ctx context.Context, c *Call, q wire.RunRequest) (reply wire.RunReply, 
 	if err := c.checkDrained(); err != nil {
 		return reply, err
 	}
-	c.settle(&q)
+	if c.settle(&q); q.Graph == nil {
+		q.Graph = part(c.In, q.GraphAt)
+	}
 	j, err := c.node.newJob(ctx, newID(), c.User, q)
 	if err != nil {
 		return reply, err
 	}
 	c.node.working.Add(1)
-	j.process, c.Answered = c.Process, c.node.working.Done
+	j.process, j.attached, c.Answered = c.Process, c.In, c.node.working.Done
+	j.tags, j.needs = c.Tags, c.needs
 	j.atEnd(j.keepTelling())
 	var report *monitor.Report
 	if q.Task == (wire.Object{}) {
@@ -78,6 +81,7 @@ func run(ctx context.Context, c *Call, q wire.RunRequest) (reply wire.RunReply, 
 	} else {
 		report, err = j.callProcedure(c.may(q.Task, wire.Read))
 	}
+	reply.Results, j.attached = j.results.take(), nil
 	if err = j.finish(err); err != nil {
 		return reply, err
 	}
@@ -167,6 +171,9 @@ func (j *Job) source(slot string, b wire.Binding) (graph.Source, error) {
 		}
 		return kind.source(j, b.Object)
 	}
+	if !b.Whole.Empty() {
+		return holdAll(slot, b.Layout, part(j.attached, b.Whole))
+	}
 	if b.Feed {
 		return clientFeed{port{j, slot, b.Layout}}, nil
 	}
@@ -184,13 +191,22 @@ func (j *Job) sink(slot string, b wire.Binding) (graph.Writer, error) {
 		}
 		return kind.sink(j, b.Object)
 	}
+	if b.Later {
+		return j.results.writer(clientWriter{port{job: j, slot: slot}}), nil
+	}
 	return clientWriter{port{job: j, slot: slot}}, nil
 }
 
 // compute decodes the graph of a job whose slots are bound, and runs it.
-func (j *Job) compute() (_ *monitor.Report, err error) {
+func (j *Job) compute() (report *monitor.Report, err error) {
 	n := j.node
 	defer n.survive(&err)
+	defer func() {
+		if err == nil && report != nil {
+			j.reported(report)
+		}
+	}()
+	j.show()
 	tasks, packs := n.tasks, []string(nil)
 	// The caller's own code is never shown the inside of a procedure.
 	if j.process != nil && j.Request.Task == (wire.Object{}) {

@@ -57,15 +57,24 @@ func (p *Process) prepareStored(q wire.RunRequest) (*store.Work, error) {
 func (p *Process) program(q wire.RunRequest) (json.RawMessage, error) {
 	q.Settings.Realtime = nil
 	kept := program{User: p.User, Request: wire.RunRequest{Name: q.Name, Graph: q.Graph, Script: q.Script, Settings: q.Settings}}
+	var err error
+	if kept.Packs, err = p.readPacks(); err != nil {
+		return nil, err
+	}
+	return json.Marshal(kept)
+}
+
+// readPacks returns the packs that the process has loaded.
+func (p *Process) readPacks() (packs []wire.Pack, err error) {
 	_, dirs := p.code()
 	for _, dir := range dirs {
 		pack, err := client.ReadPack(dir)
 		if err != nil {
 			return nil, err
 		}
-		kept.Packs = append(kept.Packs, pack)
+		packs = append(packs, pack)
 	}
-	return json.Marshal(kept)
+	return packs, nil
 }
 
 // bindStored binds the stored slots of a job that a client runs. Its stored
@@ -95,7 +104,7 @@ func (j *Job) bindWork(work *store.Work) error {
 	if err != nil {
 		return err
 	}
-	j.Work = rm.Job{Inputs: b.Inputs, Outputs: b.Outputs, Select: b.Select}
+	j.Work, j.stored = rm.Job{Inputs: b.Inputs, Outputs: b.Outputs, Select: b.Select}, work.Job.Inputs
 	j.update(func(s *wire.JobStatus) { s.Resumed = b.Skipped })
 	return nil
 }
@@ -139,6 +148,7 @@ func (n *Node) repairManager(j *Job) *rm.Manager {
 		return nil
 	}
 	c := n.config.manager()
+	c.Meter = n.meter(j.User)
 	if c.Threads = 1; len(j.Request.Settings.On) > 0 {
 		c.On = j.Request.Settings.On
 	}

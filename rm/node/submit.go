@@ -189,7 +189,7 @@ func (j *Job) computeDetached(work *store.Work, s submission) (err error) {
 	if err := cmp.Or(c.authorize(), json.Unmarshal(work.Job.Program, &p)); err != nil {
 		return err
 	}
-	j.Request = p.Request
+	j.Request, j.tags, j.needs = p.Request, s.Tags, s.Needs
 	if err := cmp.Or(j.reserve("this job")(len(work.Job.Program)+objectBytes), j.unpack(p.Packs), j.bindWork(work)); err != nil {
 		return err
 	}

@@ -1,0 +1,277 @@
+package deal
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/accelnode/accelnode/host/stream"
+)
+
+// Times, in seconds.
+const (
+	// shortest is the least that a piece should take, and roundTrip what an order does.
+	shortest, roundTrip = 0.02, 0.01
+	// lateness is what a piece may take beyond twice its time, and opening what a
+	// node may take over its first besides.
+	lateness, opening = 0.1, 0.5
+	// brief is the length of a job that cannot gain from other nodes.
+	brief = 0.1
+	// patience is how far behind a worker must be to lose work under Terms.Always.
+	patience = 2.0
+	// forgotten is how long a worker is idle before its measured rate counts no more.
+	forgotten = 10.0
+)
+
+const (
+	// leastGain is the part of a node's own rate that others must add to be worth the trouble.
+	leastGain = 0.15
+	// serveRate is about the bytes that one thread reads and encrypts in a second.
+	serveRate = 1e9
+	// mostTasks is how many a single node has at a time.
+	mostTasks = 4
+	// windowPieces is how many pieces' time the workers may run ahead of the output.
+	windowPieces = 8
+)
+
+// Deal returns the tasks to start, and those to stop. Call it after each change,
+// and every few hundredths of a second.
+func (b *Board) Deal(now float64) (start, stop []*Task) {
+	for _, w := range b.workers {
+		if len(w.tasks) == 0 && w.ID != b.Self && now-w.since > forgotten {
+			w.rate = 0
+		}
+	}
+	b.workers = slices.DeleteFunc(b.workers, func(w *worker) bool { return w.retired && len(w.tasks) == 0 })
+	workers, limit := slices.DeleteFunc(slices.Clone(b.workers), func(w *worker) bool { return w.retired }), stream.Open
+	if b.Top != nil {
+		workers, limit = b.lead(workers)
+	}
+	for {
+		t := b.next(workers, limit, now)
+		if t == nil {
+			t = b.take(workers, now)
+		}
+		if t == nil {
+			stop, b.stopped = b.stopped, nil
+			return start, stop
+		}
+		start = append(start, t)
+	}
+}
+
+// Alone reports whether the top board has measured enough to know that the other
+// workers would not gain.
+func (b *Board) Alone() bool {
+	own := b.find(b.Self)
+	if b.Always || own == nil || own.rate == 0 {
+		return false
+	}
+	left := float64(b.todo.Len()) / own.rate
+	return b.Rate() < (1+leastGain)*own.rate || left < brief && !b.dealt || b.Bytes/serveRate > own.Lanes/own.rate
+}
+
+// lead sets the beat. It returns the workers that may be given units, and the first unit that may not be given.
+func (b *Board) lead(workers []*worker) (_ []*worker, limit int) {
+	top, own := b.Top, b.find(b.Self)
+	if own != nil && own.rate > 0 {
+		b.Beat.Pace = own.rate / own.Lanes
+	}
+	switch {
+	case b.Always && top.Expecting && !b.dealt:
+		return nil, 0
+	case b.Alone(), !b.Always && own != nil && own.rate == 0:
+		workers = []*worker{own}
+	}
+	var rate, fastest, nodes float64
+	for _, w := range workers {
+		rate, fastest, nodes = rate+b.rate(w), max(fastest, b.rate(w)/float64(w.Nodes)), nodes+float64(w.Nodes)
+	}
+	window := windowPieces * nodes * float64(b.First)
+	if b.Beat.Piece = b.Longest; rate > 0 {
+		// Pieces shrink toward the end, so that all finish together.
+		b.Beat.Left = min(float64(b.todo.Len())/rate, math.MaxInt32)
+		piece := min(b.Longest, max(b.Beat.Left/2, shortest), float64(b.Most)/fastest)
+		if top.Window > 0 {
+			piece = min(piece, float64(top.Window)/rate/3)
+		}
+		b.Beat.Piece = max(piece, nodes/rate)
+		window = windowPieces * max(rate*b.Beat.Piece, nodes*float64(b.least()))
+	}
+	if top.Window > 0 {
+		window = min(window, max(float64(top.Window), 3*nodes))
+	}
+	return workers, min(top.Ready, top.Delivered+int(window)+1)
+}
+
+// least returns the size below which a piece repeats too much.
+func (b *Board) least() int { return min(max(int(2*b.Overlap), 1), b.Most) }
+
+// next gives the first units that are left to the worker that would finish them first.
+func (b *Board) next(workers []*worker, limit int, now float64) *Task {
+	if len(b.todo) == 0 || b.todo[0].Lo >= limit {
+		return nil
+	}
+	free := b.todo[0].Intersect(stream.Span{Hi: limit})
+	if len(workers) == 1 && workers[0].ID == b.Self && workers[0].rate > 0 && b.Top != nil && b.Top.Direct && !b.Top.Expecting {
+		if len(workers[0].tasks) > 0 || free.Lo == b.Top.Delivered {
+			return b.nextAlone(workers[0], now)
+		}
+	}
+	var best *worker
+	var size int
+	soonest := math.Inf(1)
+	for _, w := range workers {
+		n := b.size(w)
+		if n > free.Len() && free.Hi < b.todo[0].Hi && b.waits(w, free, n, now) {
+			continue
+		}
+		if n = min(n, free.Len()); !b.hungry(w, n, now) || b.delays(w, n, workers, now) {
+			continue
+		}
+		if at := b.busy(w, len(w.tasks), now); best == nil || at < soonest {
+			best, size, soonest = w, n, at
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	return b.give(best, stream.Span{Lo: free.Lo, Hi: free.Lo + size}, now)
+}
+
+// waits reports whether a worker should wait for more than the free units, which
+// the window or the source is holding back, since n would suit it.
+func (b *Board) waits(w *worker, free stream.Span, n int, now float64) bool {
+	if free.Hi < b.Top.Ready {
+		return free.Lo > b.Top.Delivered && 2*free.Len() < n
+	} else if len(w.tasks) > 0 {
+		return true
+	}
+	b.starved = cmp.Or(b.starved, now)
+	return b.Round == 0 && now-b.starved < min(shortest, b.Longest/10)
+}
+
+// nextAlone gives the node one long piece at a time, which it writes as it goes.
+func (b *Board) nextAlone(own *worker, now float64) *Task {
+	if len(own.tasks) > 0 {
+		return nil
+	}
+	s := b.todo[0].Intersect(stream.Span{Hi: b.Top.Ready})
+	if n := max(int(own.rate*b.Longest), b.least()); s.Len() > n+n/2 {
+		s.Hi = s.Lo + n
+	}
+	return b.give(own, s, now)
+}
+
+// size returns how many units suit a worker's next task.
+func (b *Board) size(w *worker) int {
+	rate := b.rate(w)
+	if b.Top == nil && len(b.workers) == 1 && w.ID == b.Self { // the dealer above has chosen
+		return b.Most
+	} else if rate == 0 {
+		return b.First * w.Nodes
+	}
+	n := rate * b.Beat.Piece
+	if w.Nodes > 1 || w.rate == 0 {
+		n /= 2
+	}
+	if b.Top != nil && b.Top.Expecting {
+		n = min(n, rate*brief)
+	}
+	least := min(float64(b.least()*w.Nodes), rate*b.Beat.Left)
+	return min(max(int(math.Round(max(n, least))), w.Nodes), b.Most*w.Nodes)
+}
+
+// hungry reports whether a worker will run out of work unless it is given n more units now.
+func (b *Board) hungry(w *worker, n int, now float64) bool {
+	switch {
+	case len(w.tasks) == 0, b.Top == nil && len(b.workers) == 1:
+		return true
+	case w.rate == 0 && w.Nodes == 1, b.rate(w) == 0, w.Nodes == 1 && len(w.tasks) >= mostTasks:
+		return false
+	}
+	lead := roundTrip
+	if w.Link > 0 {
+		lead += 2 * float64(n) * b.Bytes / w.Link
+	}
+	if w.Nodes > 1 {
+		lead += 1.5 * max(b.Beat.Piece, float64(w.Nodes)/b.rate(w))
+	}
+	return b.busy(w, len(w.tasks), now) < max(lead, b.Beat.Piece/4)
+}
+
+// delays reports whether the job would end sooner if a worker left n units to the others.
+func (b *Board) delays(w *worker, n int, workers []*worker, now float64) bool {
+	if b.Always || b.rate(w) == 0 || len(workers) == 1 {
+		return false
+	}
+	at := b.busy(w, len(w.tasks), now) + b.takes(w, n)
+	if at <= min(b.Beat.Left, windowPieces/2*b.Beat.Piece) {
+		return false
+	}
+	left := min(b.Beat.Left, windowPieces/2*b.Beat.Piece)
+	return slices.ContainsFunc(workers, func(other *worker) bool {
+		return other != w && b.rate(other) > 0 && b.busy(other, len(other.tasks), now)+max(b.takes(other, n), left) < 0.9*at
+	})
+}
+
+func (b *Board) give(w *worker, s stream.Span, now float64) *Task {
+	if b.Round > 0 {
+		s.Hi = min(s.Hi, (s.Lo/b.Round+1)*b.Round)
+	}
+	if len(w.tasks) == 0 {
+		w.since = now
+	}
+	b.starved = 0
+	t := &Task{Worker: w.ID, Span: s, left: Spans{s}}
+	b.todo.Remove(s)
+	w.tasks, b.dealt = append(w.tasks, t), b.dealt || w.ID != b.Self
+	return t
+}
+
+// take gives an idle worker the task that is furthest from done, if it would finish
+// that well before the worker that has it. One that has begun is run twice.
+func (b *Board) take(workers []*worker, now float64) *Task {
+	var thief *worker
+	for _, w := range workers {
+		if len(w.tasks) == 0 && b.rate(w) > 0 && (thief == nil || b.takes(w, 1) < b.takes(thief, 1)) {
+			thief = w
+		}
+	}
+	if thief == nil {
+		return nil
+	}
+	// Until the end, an idle worker will soon have work of its own.
+	gain := max(b.Beat.Piece, lateness)
+	if b.Always {
+		gain = patience
+	} else if b.Top != nil && len(b.todo) == 0 {
+		gain = shortest
+	}
+	var victim *worker
+	index, latest := 0, 0.0
+	for _, w := range b.workers {
+		for i, t := range w.tasks {
+			if t.twice || w == thief || i == 0 && w.ID == b.Self && b.Top != nil && b.Top.Direct && t.Span.Lo == b.Top.Delivered {
+				continue
+			}
+			if at := b.busy(w, i+1, now); at > latest && at > 1.25*b.takes(thief, t.left.Len())+gain {
+				victim, index, latest = w, i, at
+			}
+		}
+	}
+	if victim == nil {
+		return nil
+	}
+	t := victim.tasks[index]
+	s := t.left[0]
+	// A task is taken away if it has not begun, or if it is not one piece for the thief.
+	if t.twice = index == 0 && len(t.left) == 1 && s.Len() <= b.Most*thief.Nodes; !t.twice {
+		b.recall(victim, t)
+		s.Hi = min(s.Hi, s.Lo+b.Most*thief.Nodes)
+	}
+	if b.Taken != nil {
+		b.Taken(victim.ID, t.left.Len(), t.twice)
+	}
+	return b.give(thief, s, now)
+}
