@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/host/script"
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -96,7 +97,7 @@ func (p *partFlags) trim(line jobLine, inputs map[string]graph.Source) (err erro
 	}
 	delete(p.named, "t")
 	for name, source := range inputs {
-		if inputs[name], err = graph.Trim(source, frames); err != nil {
+		if inputs[name], err = media.Trim(source, frames); err != nil {
 			return usagef("--frames: %w", err)
 		}
 	}

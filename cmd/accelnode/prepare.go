@@ -63,7 +63,7 @@ func prepare(ctx context.Context, line jobLine, o *runOptions) (_ *prepared, err
 	}
 	layouts := make([]stream.Layout, len(line.job.Inputs))
 	for i, in := range line.job.Inputs {
-		layouts[i] = p.Inputs[in.Name].Layout()
+		layouts[i] = p.timedLayout(i, p.Inputs[in.Name], o)
 	}
 	if p.Graph, err = line.job.Graph(ctx, layouts, line.options); err != nil {
 		return nil, err

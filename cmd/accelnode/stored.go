@@ -45,6 +45,11 @@ func needsNode(word string) error {
 // openInputs opens the inputs that are files, and asks the node about those that are stored.
 func (p *prepared) openInputs(ctx context.Context, o *runOptions) (sources []graph.Source, err error) {
 	sources = make([]graph.Source, len(p.line.inputs))
+	defer func() {
+		if err != nil {
+			p.close()
+		}
+	}()
 	for i, word := range p.line.inputs {
 		if !isStored(word) {
 			continue
@@ -56,12 +61,16 @@ func (p *prepared) openInputs(ctx context.Context, o *runOptions) (sources []gra
 		if sources[i], err = o.client.StoredRef(ctx, object, o.files.Raw, o.files.Salvage); err != nil {
 			return nil, err
 		}
+		if sources[i], err = p.fetchContainer(ctx, o, word, object, sources[i]); err != nil {
+			return nil, err
+		}
 	}
-	if p.files, err = media.OpenAll(ctx, slices.DeleteFunc(slices.Clone(p.line.inputs), isStored), o.files); err != nil {
+	files, err := media.OpenAll(ctx, slices.DeleteFunc(slices.Clone(p.line.inputs), isStored), o.files)
+	if err != nil {
 		return nil, err
 	}
-	for _, in := range p.files {
-		sources[slices.Index(sources, nil)] = in.Source()
+	for _, in := range files {
+		p.files, sources[slices.Index(sources, nil)] = append(p.files, in), in.Source()
 	}
 	return sources, nil
 }

@@ -8,7 +8,7 @@
 //	outs := media.NewOutputs(media.Options{}, in)
 //	defer outs.Abort()
 //	w, err := outs.Create("mv.npy")
-//	// Run a graph from in.Source() to w.
+//	// Run a graph from in.Source() to w. To keep a container's other tracks, first call outs.Follow.
 //	err = outs.Commit(ctx)
 //
 // Sources and writers follow package graph's rules for concurrent use. Call
@@ -45,6 +45,12 @@ type Options struct {
 	// Scratch is the folder for unlinked temporary files. The default is
 	// $TMPDIR, or else /var/tmp.
 	Scratch string
+	// Meter, if set, is asked before OpenBytes copies bytes to that folder, and may
+	// refuse. A negative number gives them back.
+	Meter func(bytes int) error
+	// FFmpegOutput holds ffmpeg's options for each container that is written,
+	// quoted as for a shell. They follow the defaults, and so override them.
+	FFmpegOutput string
 }
 
 // A closer is a source or an encoder that holds more than its file.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/accelnode/accelnode/host/media/internal/ffmpeg"
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/media/internal/still"
 	"github.com/accelnode/accelnode/host/stream"
@@ -21,6 +22,7 @@ func OpenBytes(ctx context.Context, label, ext string, data *io.SectionReader, o
 		return nil, err
 	}
 	f := file.FromBytes(data, opts.Scratch)
+	f.Disk.Meter = opts.Meter
 	in := &Input{name: name(label), files: f}
 	if bytes := still.Footprint(ctx, f.Disk); bytes > 0 {
 		if err := reserve(bytes); err != nil {
@@ -99,4 +101,29 @@ func (r frameReader) Read(ctx context.Context, member int, dst stream.View) erro
 	batch := r.disk.Batch(ctx)
 	batch.AddView(dst, FrameSize(stream.Layout{Members: r.layout.Members[:member]}), stride)
 	return batch.Finish()
+}
+
+// OpenCopy opens what fetch writes, which it keeps in an unlinked file, as a
+// container. Messages call it label.
+func OpenCopy(ctx context.Context, label string, opts Options, fetch func(io.Writer) error) (*Input, error) {
+	f, err := file.Scratch(opts.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if err := fetch(f); err != nil {
+		return nil, err
+	}
+	if _, err := f.Seek(0, io.SeekStart); err != nil {
+		return nil, err
+	}
+	copied, err := file.Open(ctx, fmt.Sprint("/dev/fd/", f.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	in := &Input{name: name(label), files: copied}
+	if in.source, err = ffmpeg.NewFeed(ctx, copied, opts.Salvage); err != nil {
+		return nil, in.name.wrap(errors.Join(err, copied.Close()))
+	}
+	return in, nil
 }

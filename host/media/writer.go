@@ -38,6 +38,11 @@ type writer struct {
 	out     *file.Output
 	changes []pixels.Change // on the way to the encoder
 	encoder encoder
+
+	// These concern containers.
+	settings ffmpeg.Settings
+	carry    *ffmpeg.Carry
+	steady   *steadier
 }
 
 func (w *writer) open() error {
@@ -54,8 +59,10 @@ func (w *writer) open() error {
 	w.regular = t.ID.Regular()
 	switch {
 	case slices.Contains([]string{"", ".y4m", ".npy", ".wav", ".yuv", ".csv", ".txt", m2v}, w.ext), still.Named(w.ext) != nil:
-	case slices.Contains(ffmpeg.Extensions(), w.ext):
-		err = ffmpeg.Find()
+	case IsContainer(w.path):
+		if w.settings, err = ffmpeg.ParseSettings(w.set.opts.FFmpegOutput); err == nil {
+			err = ffmpeg.Find()
+		}
 	case w.regular:
 		err = usage.Errorf("unknown extension %q; use .y4m, .yuv, .npy, .wav, .m2v, .png, .jpg or .tif, or with ffmpeg one of %s", w.ext, strings.Join(ffmpeg.Extensions(), " "))
 	default:
@@ -71,6 +78,9 @@ func (w *writer) open() error {
 func (w *writer) Begin(l stream.Layout) error {
 	if err := l.Check(); err != nil {
 		return w.name.wrap(err)
+	}
+	if w.steady != nil {
+		l = w.steady.layout(l)
 	}
 	e, err := w.pick(l)
 	if err == nil {
@@ -127,7 +137,7 @@ func (w *writer) pickVideo(p video.Picture) (encoder, error) {
 	if err := w.out.Seekable(w.set.opts.Scratch); err != nil {
 		return nil, err
 	}
-	return ffmpeg.NewWriter(w.out, w.ext, p)
+	return ffmpeg.NewWriter(w.out, w.ext, p, w.settings, w.carry)
 }
 
 // through picks the encoder for what a change makes of the output.
@@ -138,7 +148,11 @@ func (w *writer) through(c pixels.Change) (encoder, error) {
 
 // Write implements graph.Writer.
 func (w *writer) Write(ctx context.Context, piece []stream.View) error {
-	return w.name.wrap(w.write(ctx, w.changes, piece))
+	write := func(piece []stream.View) error { return w.name.wrap(w.write(ctx, w.changes, piece)) }
+	if w.steady != nil {
+		return w.steady.apply(piece, write)
+	}
+	return write(piece)
 }
 
 func (w *writer) write(ctx context.Context, changes []pixels.Change, piece []stream.View) error {

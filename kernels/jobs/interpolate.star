@@ -23,16 +23,22 @@ def main(video, *, fps = None, factor = None, block = 16, search = None):
         fail("--fps and --factor both set the rate; give one of them")
     if search != None and (type(search) != "int" or search < 1 or search > 512):
         fail("--search must be a whole number from 1 to 512, not %r" % search)
-    old = rate_of(video)
+    old = rate_of(video, "F", (25, 1))
     if fps != None:
         new = broadcast_rate(ratio_of("--fps", fps))
     else:
         times = ratio_of("--factor", 2 if factor == None else factor)
         new = lowest(old[0] * times[0], old[1] * times[1])
+    steady = [] if fps == None else ["steady=%d:%d" % new]
+    slowest = rate_of(video, "variable=", None)
+    if steady and slowest:
+        # Each gap is cut into equal parts, as many as the longest needs. The output then takes the nearest.
+        parts = min(parts_for(new, slowest), 4 * parts_for(new, old), 1000)
+        new = lowest(old[0] * parts, old[1])
     take, give = lowest(old[0] * new[1], old[1] * new[0])
     if max(take, give, *new) > 1 << 30 or take > 1000 * give or give > 1000 * take:
         fail("%s must be within 1000 times the old rate of %d/%d, with fewer digits" % ((("--factor" if fps == None else "--fps"),) + old))
-    tags = ["F%d:%d" % new] + [tag for tag in video.tags if not tag.startswith("F") and tag != "single"]
+    tags = ["F%d:%d" % new] + steady + [tag for tag in video.tags if not tag.startswith(("F", "steady=", "variable=")) and tag != "single"]
     video = video.replace(params = None, checksum = None).with_tags(tags)
 
     # The motion of the old frames is found at half size, and refined at full size for each new one.
@@ -60,10 +66,14 @@ def main(video, *, fps = None, factor = None, block = 16, search = None):
 def following(video):
     return delay(video, by = -1, fill = "edge")
 
-def rate_of(video):
-    """Returns the frames and seconds of the rate, which is 25 where the video does not say."""
-    rates = [[int(n) for n in tag[1:].split(":")] for tag in video.tags if tag.startswith("F")]
-    return lowest(*rates[-1]) if rates and min(rates[-1]) > 0 else (25, 1)
+def rate_of(video, prefix, unknown):
+    """Returns the frames and seconds of the rate in a tag."""
+    rates = [[int(n) for n in tag[len(prefix):].split(":")] for tag in video.tags if tag.startswith(prefix)]
+    return lowest(*rates[-1]) if rates and min(rates[-1]) > 0 else unknown
+
+def parts_for(new, old):
+    """Returns new / old, rounded up unless it is just past a whole number."""
+    return max(int(new[0] * old[1] / (new[1] * old[0]) + 0.9), 1)
 
 def ratio_of(flag, given):
     """Reads a number such as 60, 2.5 or 60000/1001 exactly."""

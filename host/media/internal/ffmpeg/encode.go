@@ -1,106 +1,164 @@
 package ffmpeg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/accelnode/accelnode/host/media/internal/file"
-	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/media/internal/video"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
-const (
-	ffv1 = "-c:v ffv1"
-	h264 = "-c:v libx264 -preset fast -crf 14"
-	vp9  = "-c:v libvpx-vp9 -crf 12 -b:v 0 -cpu-used 4 -row-mt 1"
-)
-
-// containers holds the muxer and the codec for each extension.
-var containers = map[string]struct{ muxer, codec string }{
-	".mkv": {"matroska", ffv1}, ".avi": {"avi", ffv1}, ".nut": {"nut", ffv1},
-	".mp4": {"mp4", h264}, ".m4v": {"mp4", h264}, ".mov": {"mov", h264}, ".ts": {"mpegts", h264},
-	".264": {"h264", h264}, ".h264": {"h264", h264},
-	".webm": {"webm", vp9},
-}
-
-// Extensions lists those that NewWriter takes.
-func Extensions() []string { return slices.Sorted(maps.Keys(containers)) }
-
 // A Writer encodes a video.
 type Writer struct {
-	*process
-	frames *video.Writer
-	pipe   *file.Output
+	*process // from the first frame on, whose time the other tracks depend on
+	frames   *video.Writer
+	pipe     *file.Output
+
+	out       *file.Output
+	picture   video.Picture
+	container container
+	colour    colour
+	encoding  encoding
+	settings  Settings
+	carry     *Carry
+	first     int // the number of the first frame
 }
 
-// NewWriter starts encoding to out, which must be seekable.
-func NewWriter(out *file.Output, ext string, p video.Picture) (*Writer, error) {
-	if !slices.Contains(strings.Split(pixelFormats, "|"), p.Pixels()) {
-		return nil, usage.Errorf("ffmpeg cannot take %s; write a .y4m or .yuv file", p.Pixels())
+// NewWriter returns a writer to out, which must be seekable. carry may be nil.
+func NewWriter(out *file.Output, ext string, p video.Picture, s Settings, carry *Carry) (w *Writer, err error) {
+	w = &Writer{out: out, picture: p, container: containers[ext], settings: s, carry: carry}
+	if carry != nil {
+		w.colour = carry.colour
 	}
-	container := containers[ext]
-	if p.Planes == 4 && container.codec != ffv1 {
-		return nil, usage.Errorf("a %s file cannot hold an alpha plane; write a .mkv or .y4m file", ext)
+	w.colour.levels, _ = p.Tag(video.RangeTag)
+	if name, _ := p.Tag("C"); p.SubY == 2 && (carry == nil || !slices.Contains(carry.Feed.format.Tags, "C"+name)) {
+		w.colour.siting = cmp.Or(map[string]string{"420jpeg": "center", "420mpeg2": "left", "420paldv": "topleft"}[name], w.colour.siting)
 	}
-	args := []string{"-f", "yuv4mpegpipe", "-i", "pipe:0", "-fps_mode", "passthrough"}
-	filters := "null"
-	if levels, _ := p.Tag(video.RangeTag); levels == "FULL" {
-		// Unasked, ffmpeg squeezes the samples into the limited range.
-		args, filters = append(args, "-color_range", "pc"), "scale=in_range=full:out_range=full"
+	w.encoding, err = choose(ext, p.Format, w.colour, s)
+	if w.timed() && carry.Steady == nil && carry.Feed.Clock.slowest > 0 && w.container.isMOV() {
+		w.encoding.args = append(w.encoding.args, "-bf:v", "0") // or else ffmpeg gets the track's duration wrong
 	}
-	if container.codec == h264 && (p.Width%p.SubX != 0 || p.Height%p.SubY != 0) {
-		filters += ",format=yuv444p|yuv444p10le" // H.264 has no part of a chroma sample
-	}
-	args = slices.Concat(args, strings.Fields(container.codec), []string{"-vf", filters, "-f", container.muxer, "-y", sharedFile})
+	return w, err
+}
 
-	// ffmpeg reads only short lines, and no mixed interlacing.
-	p.Params = -1
-	p.Tags = slices.DeleteFunc(slices.Clone(p.Tags), func(tag string) bool {
-		return tag == "Im" || strings.HasPrefix(tag, "X") && !strings.HasPrefix(tag, video.RangeTag)
-	})
+// Summary names the encoding, and counts what else the file holds.
+func (w *Writer) Summary() string {
+	if w.carry == nil {
+		return w.encoding.name
+	}
+	return w.encoding.name + w.carry.summary()
+}
+
+// timed reports whether frames take their times from the input.
+func (w *Writer) timed() bool { return w.carry != nil && w.carry.Paced && w.container.timed }
+
+// time returns when a frame starts.
+func (w *Writer) time(frame int) float64 {
+	if w.timed() {
+		return w.carry.time(w.carry.Feed.Clock, frame+w.carry.Shift)
+	}
+	return float64(frame) / float(RateOf(w.picture.Tags))
+}
+
+// arguments returns those of the ffmpeg that writes the file.
+func (w *Writer) arguments() []string {
+	var before, inputs, tracks, last, filters []string
+	rate := RateOf(w.picture.Tags)
+	unit := fmt.Sprintf("%v:%v", rate.Denom(), rate.Num())
+	if text, _ := w.picture.Tag("A"); Rate(text) != nil {
+		filters = append(filters, fmt.Sprintf("setsar=%v:max=65535", Rate(text)))
+	}
+	filters = append(filters, w.settings.filters...)
+	if c := w.carry; c != nil {
+		var at float64
+		if inputs, tracks, last, at = c.mux(c.time(c.Feed.Clock, w.first+c.Shift), float(rate)); w.timed() {
+			before, unit = []string{"-itsoffset", seconds(at)}, c.timeBase(rate)
+		}
+		if c.turn != nil {
+			filters = append(filters, c.turn.undo()...)
+		}
+		if c.turn != nil && !w.container.isMOV() {
+			before = append(before, "-noautorotate", "-display_rotation", strconv.Itoa(c.turn.degrees()))
+		}
+	}
+	filters = slices.Concat([]string{"null"}, filters, w.encoding.filters)
+	return slices.Concat(
+		before, []string{"-probesize", "32", "-analyzeduration", "1", "-f", "matroska", "-i", "pipe:0"}, inputs,
+		[]string{"-map", "0:0", "-fps_mode:v", "passthrough", "-enc_time_base:v", unit, "-filter:v", strings.Join(filters, ",")},
+		w.encoding.args, tracks, w.settings.args, []string{"-f", w.container.muxer, "-y", sharedFile}, last)
+}
+
+func (w *Writer) begin(ctx context.Context) error {
 	pipe, child, err := file.ToChild()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	w := &Writer{pipe: pipe}
-	if w.process, err = start(out.Share, child, args); err != nil {
-		pipe.Discard()
-		return nil, err
+	files := []sharer{w.out}
+	if w.pipe = pipe; w.carry != nil {
+		files = append(files, w.carry.Feed.in)
 	}
-	if w.frames, err = video.NewWriter(pipe, p); err != nil {
-		w.Close()
-		return nil, err
+	if w.process, err = start("ffmpeg", child, w.arguments(), files...); err != nil {
+		return err
 	}
-	return w, nil
+	if w.carry != nil && w.carry.Feed.keep {
+		// It meets the input's damage too. Its exit status tells of other failures, but for these in FFmpeg 5.1.
+		w.log.harmless = func(text string) bool {
+			return !strings.HasPrefix(text, "Error writing") && !strings.HasPrefix(text, "Error closing") && !strings.HasPrefix(text, "av_interleaved")
+		}
+	}
+	zero, size := w.time(w.first), w.picture.FrameSize()
+	w.frames = video.NewFramed(pipe, w.picture, func(frame int) []byte {
+		t := w.time(frame)
+		return matroskaFrame(t-zero, w.time(frame+1)-t, size)
+	})
+	return pipe.Write(ctx, matroskaHead(w.picture.Format, w.colour))
 }
 
 // Write appends a piece, as graph.Writer defines it.
-func (w *Writer) Write(ctx context.Context, piece []stream.View) error {
-	err := w.frames.Write(ctx, piece)
+func (w *Writer) Write(ctx context.Context, piece []stream.View) (err error) {
+	if w.process == nil {
+		w.first = video.Frames(piece[w.picture.Members[0]]).Lo
+		err = w.begin(ctx)
+	}
+	if err == nil {
+		err = w.frames.Write(ctx, piece)
+	}
 	if !errors.Is(err, syscall.EPIPE) {
+		if err == nil {
+			err = w.log.read() // so that it takes no more memory as the video goes on
+		}
 		return err
 	}
-	if err := w.verdict(ctx); err != nil {
-		return err
-	}
-	return errors.New("ffmpeg stopped before the end of the video")
+	return cmp.Or(w.verdict(ctx), errors.New("ffmpeg stopped before the end of the video"))
 }
 
 // Finish waits for ffmpeg to complete the file.
 func (w *Writer) Finish(ctx context.Context) error {
-	if err := w.frames.Finish(ctx); err != nil {
+	if w.process == nil {
+		return video.ErrNoFrames
+	}
+	if err := cmp.Or(w.pipe.Flush(ctx), w.verdict(ctx)); err != nil || w.carry == nil || w.carry.turn == nil || !w.container.isMOV() {
 		return err
 	}
-	if err := w.pipe.Flush(ctx); err != nil {
+	f, err := w.out.Share()
+	if err != nil {
 		return err
 	}
-	return w.verdict(ctx)
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	if err := w.carry.turn.patch(f); err != nil {
+		return fmt.Errorf("set its rotation: %w", err)
+	}
+	return nil
 }
 
 func (w *Writer) verdict(ctx context.Context) error {
@@ -112,6 +170,10 @@ func (w *Writer) verdict(ctx context.Context) error {
 
 // Close ends ffmpeg.
 func (w *Writer) Close() {
-	w.stop()
-	w.pipe.Discard()
+	if w.process != nil {
+		w.stop()
+	}
+	if w.pipe != nil {
+		w.pipe.Discard()
+	}
 }

@@ -18,15 +18,21 @@ type log struct {
 	// The verbose report is kept apart from standard error, since an error that
 	// one thread logs in the middle of another's line loses its level.
 	warnings, report tail
+	stamps           tail // what stampFilter prints
+
+	harmless func(text string) bool // if set, picks errors to pass over
 
 	fault   string // the first error
 	picture string // the size and pixel format of the first frame
 	changed string // the first that differs from it
+
+	interlaced int     // frames that are flagged so
+	times      []int64 // the timestamp of each frame, until it is taken
 }
 
 func newLog() (*log, error) {
 	l := new(log)
-	for _, t := range []*tail{&l.warnings, &l.report} {
+	for _, t := range []*tail{&l.warnings, &l.report, &l.stamps} {
 		fd, err := unix.MemfdCreate("ffmpeg-log", unix.MFD_CLOEXEC)
 		if err != nil {
 			l.close()
@@ -37,14 +43,24 @@ func newLog() (*log, error) {
 	return l, nil
 }
 
-func (l *log) close() { _, _ = l.warnings.file.Close(), l.report.file.Close() }
+func (l *log) close() {
+	_, _, _ = l.warnings.file.Close(), l.report.file.Close(), l.stamps.file.Close()
+}
 
 // read takes in the lines that are new.
 func (l *log) read() error {
-	if err := l.warnings.read(l.takeWarning); err != nil {
-		return err
+	return errors.Join(l.warnings.read(l.takeWarning), l.report.read(l.takeReport), l.stamps.read(l.takeStamp))
+}
+
+// stampFilter prints the timestamp of each frame, and logs whether it is interlaced.
+const stampFilter = "metadata=add:accelnode:1,metadata=print:accelnode:direct=1:file='pipe\\:4',showinfo=checksum=0"
+
+// takeStamp reads a line such as "frame:2 pts:1024 pts_time:0.08".
+func (l *log) takeStamp(line string) {
+	var frame, pts int64
+	if n, _ := fmt.Sscanf(line, "frame:%d pts:%d", &frame, &pts); n > 0 {
+		l.times = append(l.times, pts) // the clock mends one that is missing
 	}
-	return l.report.read(l.takeReport)
 }
 
 // takeWarning reads a line such as "[h264 @ 0x5581] [error] no frame".
@@ -54,7 +70,8 @@ func (l *log) takeWarning(line string) {
 		level, text, _ = strings.Cut(text[1:], "] ")
 	}
 	corrupt := level == "warning" && strings.Contains(strings.ToLower(text), "corrupt")
-	if l.fault == "" && (corrupt || level == "error" || level == "fatal" || level == "panic") {
+	harmless := l.harmless != nil && l.harmless(text)
+	if l.fault == "" && !harmless && (corrupt || level == "error" || level == "fatal" || level == "panic") {
 		text = strings.NewReplacer(sharedFile+": ", "", sharedFile, "the file").Replace(text)
 		l.fault = strings.TrimRight(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "), ". ")
 	}
@@ -63,6 +80,12 @@ func (l *log) takeWarning(line string) {
 // takeReport looks for the line in which the source of the filter graph describes
 // the frames. There is one whenever the graph is set up.
 func (l *log) takeReport(line string) {
+	if strings.HasPrefix(strings.TrimPrefix(line, "[info] "), " ") {
+		return // the file's metadata is indented, and may say anything
+	}
+	if strings.Contains(line, " i:T iskey:") || strings.Contains(line, " i:B iskey:") {
+		l.interlaced++
+	}
 	var w, h int
 	var pixels string
 	text := line[max(strings.LastIndex(line, "w:"), 0):]

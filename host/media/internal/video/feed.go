@@ -38,10 +38,10 @@ func ReadHeader(ctx context.Context, pipe *file.Pipe) (Format, error) {
 // NewFeed reads frames from a pipe that is past any header. With keep, a
 // damaged video ends at its last whole frame.
 func NewFeed(ctx context.Context, pipe *file.Pipe, format Format, keep bool) (*Feed, error) {
-	f := &Feed{pipe: pipe, format: format, size: format.planeOffsets()[format.Planes], keep: keep}
+	f := &Feed{pipe: pipe, format: format, size: format.FrameSize(), keep: keep}
 	first, err := f.peek(ctx)
 	if errors.Is(err, io.EOF) {
-		err = errNoFrames
+		err = ErrNoFrames
 	}
 	if err != nil {
 		return nil, err

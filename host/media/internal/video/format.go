@@ -75,6 +75,14 @@ type Format struct {
 // RangeTag is followed by FULL or LIMITED.
 const RangeTag = "XCOLORRANGE="
 
+// Tags that concern a container's timestamps, and go into no file. Each is followed by a rate such as 25:1.
+const (
+	// VariableTag marks an input whose frames are unevenly spaced, with the rate of its slowest part.
+	VariableTag = "variable="
+	// SteadyTag asks that an output be brought to a constant rate, whatever the times of its frames.
+	SteadyTag = "steady="
+)
+
 func (f Format) planeNames() []string {
 	if f.RGB {
 		return stream.RGBPlanes
@@ -113,6 +121,9 @@ func (f Format) planeOffsets() []int {
 	}
 	return offsets
 }
+
+// FrameSize returns the bytes of a frame's samples.
+func (f Format) FrameSize() int { return f.planeOffsets()[f.Planes] }
 
 // Layout returns the planes, then Params, then Checksum if there are sums.
 func (f Format) Layout(frames int, sums bool) stream.Layout {

@@ -20,7 +20,8 @@ const (
 	maxLine   = len(marker) + len(sumTag) + sumDigits + len(" ") + maxParams + len("\n")
 )
 
-var errNoFrames = errors.New("the video has no frames")
+// ErrNoFrames reports an empty video.
+var ErrNoFrames = errors.New("the video has no frames")
 
 // A damage is a flaw before which every frame is whole.
 type damage struct {

@@ -127,7 +127,7 @@ func (f Format) colourSpace() (string, bool) {
 // isForeign reports whether a tag belongs to another format.
 func isForeign(tag string) bool {
 	name, _, _ := strings.Cut(tag, "=")
-	return tag == stream.SingleTag || slices.Contains([]string{stream.RateTag, stream.ChannelMaskTag, stream.ValidBitsTag, stream.DtypeTag}, name+"=")
+	return tag == stream.SingleTag || slices.Contains([]string{stream.RateTag, stream.ChannelMaskTag, stream.ValidBitsTag, stream.DtypeTag, VariableTag, SteadyTag}, name+"=")
 }
 
 // header returns the first line of a Y4M file.

@@ -28,7 +28,7 @@ const smallFile = 256 << 10
 func (r *Reader) locate(ctx context.Context, first int, thorough bool) (*index, error) {
 	size := r.disk.Size - first
 	if size == 0 {
-		return nil, errNoFrames
+		return nil, ErrNoFrames
 	}
 	even := &index{first: first, step: r.frameSize()}
 	if r.format.Raw {

@@ -2,6 +2,7 @@ package video
 
 import (
 	"context"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/stream"
@@ -13,6 +14,7 @@ type Writer struct {
 	picture Picture
 	header  []byte // until it is written
 	filled  int    // samples written of the current frame's first plane
+	prefix  func(frame int) []byte
 	lines   []byte
 	bufs    [][]byte
 }
@@ -26,6 +28,12 @@ func NewWriter(out *file.Output, p Picture) (w *Writer, err error) {
 	return w, err
 }
 
+// NewFramed returns a writer of raw frames, each of which follows its prefix.
+func NewFramed(out *file.Output, p Picture, prefix func(frame int) []byte) *Writer {
+	p.Raw = true
+	return &Writer{out: out, picture: p, prefix: prefix}
+}
+
 // Write appends a piece, as graph.Writer defines it.
 func (w *Writer) Write(ctx context.Context, piece []stream.View) (err error) {
 	p := &w.picture
@@ -33,6 +41,9 @@ func (w *Writer) Write(ctx context.Context, piece []stream.View) (err error) {
 	defer func() { clear(w.bufs) }()
 	luma := piece[p.Members[0]]
 	for t, frames := Frames(luma).Lo, Frames(luma); t < frames.Hi; t++ {
+		if w.filled == 0 && w.prefix != nil {
+			w.bufs = append(w.bufs, w.prefix(t))
+		}
 		if w.filled == 0 && !p.Raw {
 			start := len(w.lines)
 			if w.lines, err = appendLine(w.lines, element(piece, p.Params, t), element(piece, p.Checksum, t)); err != nil {
@@ -51,7 +62,7 @@ func (w *Writer) Write(ctx context.Context, piece []stream.View) (err error) {
 // Finish reports a video that no reader would accept.
 func (w *Writer) Finish(context.Context) error {
 	if w.bufs == nil {
-		return errNoFrames
+		return ErrNoFrames
 	}
 	return nil
 }
@@ -70,6 +81,15 @@ func Frame(v stream.View, t int) stream.View {
 		return v
 	}
 	return file.Slice(v, t)
+}
+
+// Cut returns some of the frames of a piece.
+func Cut(piece []stream.View, frames stream.Span) []stream.View {
+	cut := make([]stream.View, len(piece))
+	for i, v := range piece {
+		cut[i] = v.Sub(append(slices.Clone(v.Box[:len(v.Box)-1]), frames))
+	}
+	return cut
 }
 
 // element returns frame t of a member over t alone, or nil for member -1.
