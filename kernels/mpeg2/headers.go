@@ -37,20 +37,24 @@ type sequence struct {
 	rate, times, over     int
 	colours               [3]int
 	qscale, gop           int
-	intraFormat           int
 }
 
 func newSequence(c *task.Call) *sequence {
-	s := &sequence{
+	return &sequence{
 		width: c.Int("width"), height: c.Int("height"), aspect: c.Int("aspect"),
 		rate: c.Int("rate"), times: c.Int("times"), over: c.Int("over"),
 		colours: [3]int{c.Int("primaries"), c.Int("transfer"), c.Int("matrix")},
 		qscale:  c.Int("qscale"), gop: c.Int("gop"),
 	}
-	if s.qscale < 12 { // table B.15 suits blocks with many levels
-		s.intraFormat = 1
+}
+
+// intraFormat returns 1 where table B.15 serves intra blocks, as it suits those with
+// many levels. The intra blocks of a P picture are mostly flat.
+func (s *sequence) intraFormat(frame int) int {
+	if frame%s.gop == 0 && s.qscale < 12 {
+		return 1
 	}
-	return s
+	return 0
 }
 
 // level returns the lowest that holds the pictures, or else the highest.
@@ -141,7 +145,7 @@ func (s *sequence) pictureHeaders(w *writer, frame int, codes [2]uint8) {
 	w.put(unused<<4|unused, 8)
 	w.put(0b00_11, 4)   // DC of 8 bits; a frame
 	w.put(0b0_1_0_0, 4) // no first field; frame prediction and DCT only; no concealment; a linear quantiser
-	w.put(s.intraFormat, 1)
+	w.put(s.intraFormat(frame), 1)
 	w.put(0b0_0_1_1_0, 5) // zigzag; no repeat; progressive chroma and frame; not composite
 }
 

@@ -5,9 +5,9 @@ import "math"
 // fraction is the bits that coefficients have after the point, until they are quantised.
 const fraction = 3
 
-// Rounding, in 16ths of a step. In a predicted block it falls with frequency, since a
-// level there ends a longer run, and so must earn more.
-const intraRounding, lowRounding, highRounding = 6, 2, -2
+// Rounding, in 16ths of a step. It falls with frequency, since a level there ends a
+// longer run, and so must earn more.
+const intraRounding, interRounding, roundingFall = 6, 2, 4
 
 // What it takes for a predicted block to be coded.
 const (
@@ -45,8 +45,9 @@ func newQuantisers(qscale int) *quantisers {
 	}
 	for i := range blockSize {
 		frequency := i/side + i%side
-		set(&q.intra, i, step, intraRounding)
-		set(&q.inter, i, step, lowRounding+(highRounding-lowRounding)*min(frequency, side)/side)
+		fall := roundingFall * min(frequency, side) / side
+		set(&q.intra, i, step, intraRounding-fall)
+		set(&q.inter, i, step, interRounding-fall)
 		q.inter.bits[i] = int16(levelBits + frequency/2)
 	}
 	set(&q.intra, 0, dcStep, 8)

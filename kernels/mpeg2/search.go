@@ -47,7 +47,7 @@ const (
 
 // Prices and limits, as sums of absolute differences for each unit of qscale.
 const (
-	stillBelow  = 32 // a block that misses by less at rest is not searched
+	stillBelow  = 24 // a block that misses by less at rest is not searched
 	stillBonus  = 3  // what needing no vector is worth
 	vectorPrice = 2  // of a doubling of the distance from the vector to the left
 )

@@ -88,7 +88,7 @@ func slicesTile(c *task.Call, t *task.Tile, write blockWriter) {
 	q, _ := c.Derived.(*sequence)
 	eachRow(t, func(y, frame int) {
 		s := slice{
-			writer: writer{out: c.Room(t, 0, 0, y, frame)}, codeTables: tables(), write: write, intraLevels: &tables().levels[q.intraFormat],
+			writer: writer{out: c.Room(t, 0, 0, y, frame)}, codeTables: tables(), write: write, intraLevels: &tables().levels[q.intraFormat(frame)],
 			codes: row[[2]uint8](t.In[2], 0, 0, frame)[0], predicted: frame%q.gop != 0, dc: [3]int{dcStart, dcStart, dcStart},
 		}
 		if y == 0 {

@@ -59,7 +59,8 @@ KERNEL(mpeg2_transform) {
     SYNC;
     long age = FRAME(p) % ARG_GOP;
     bool intra = age == 0 || (ARG_GOP > REFRESH_EVERY && (age + p.at[0] + p.at[1]) % REFRESH_EVERY == 0) ||
-                 sums[SPREAD][0] + INTRA_PRICE * ARG_QSCALE < (3 * sums[REST][0] + sums[MISS][0] + sums[MISS][1] + sums[MISS][2] + sums[MISS][3]) / 4;
+                 sums[SPREAD][0] + INTRA_PRICE * ARG_QSCALE <
+                     (15 * sums[REST][0] + 4 * (sums[MISS][0] + sums[MISS][1] + sums[MISS][2] + sums[MISS][3])) / 16;
     global const quantiser *q = &table->kinds[intra];
 
     EACH_BLOCK {

@@ -47,7 +47,7 @@ const (
 	refreshEvery = 132
 	// intraPrice is how much nearer its means a macroblock must be than its prediction,
 	// to be intra. It is a sum of absolute differences for each unit of qscale.
-	intraPrice = 32
+	intraPrice = 40
 )
 
 func levelsType(modes stream.Type) stream.Type {
@@ -155,7 +155,7 @@ func transformTile(c *task.Call, t *task.Tile, m *macroblock, r *routines) {
 				v = v.within(lo, hi).within(least, vector{^least.x, ^least.y})
 				r.fetch(&m.picture, m.site.locate(&old, i, v), old.y, old.u, old.v)
 				r.measure(m)
-				intra = m.spread+intraPrice*q.qscale < (3*m.rest+m.misses[0]+m.misses[1]+m.misses[2]+m.misses[3])/4
+				intra = m.spread+intraPrice*q.qscale < m.burden()
 			}
 			if intra {
 				m.picture = samples{}
@@ -166,6 +166,12 @@ func transformTile(c *task.Call, t *task.Tile, m *macroblock, r *routines) {
 			r.store(&m.picture, m.site.locate(&out, i, vector{}), out.y, out.u, out.v)
 		}
 	})
+}
+
+// burden weighs what the prediction leaves to code, to compare with the spread. A change
+// of brightness takes few levels, so it counts for little.
+func (m *macroblock) burden() int {
+	return (15*m.rest + 4*(m.misses[0]+m.misses[1]+m.misses[2]+m.misses[3])) / 16
 }
 
 // code sets the levels of the macroblock, adds what they stand for to its picture,
