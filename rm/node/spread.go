@@ -156,6 +156,8 @@ func (j *Job) part(w spread.Work) rm.Job {
 
 func (l lease) Spare() int { return l.Lease.Spare }
 
+func (l lease) Meter() func(bytes int) error { return l.Lease.Meter }
+
 func (l lease) Run(ctx context.Context, track int, w spread.Work, later time.Duration, trace *monitor.Trace) (report *monitor.Report, err error) {
 	report = &monitor.Report{}
 	defer l.job.node.survive(&err)
@@ -187,7 +189,7 @@ func (n *Node) admitVisit(ctx context.Context, v spread.Visit) (g spread.Guest, 
 	if err := j.unpack(packs); err != nil {
 		return g, err
 	}
-	j.Work = rm.Job{Inputs: v.Inputs, Outputs: map[string]graph.Writer{}, Select: v.Select}
+	j.Work = rm.Job{Inputs: v.Inputs, Outputs: map[string]graph.Writer{}, Select: v.Select, View: n.viewFor(j.Object(), wire.Object{})}
 	for _, slot := range v.Outputs {
 		j.Work.Outputs[slot] = nil
 	}

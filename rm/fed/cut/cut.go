@@ -180,8 +180,10 @@ func (job Job) sections(whole *plan.Survey) (cuts []*Cut) {
 		}
 	}
 	for _, key := range order {
-		if c := job.before(asked, groups[key]); c != nil {
-			cuts = append(cuts, c)
+		for _, seams := range slices.CompactFunc([][]graph.Stream{groups[key], finer(groups[key])}, slices.Equal) {
+			if c := job.before(asked, seams); c != nil {
+				cuts = append(cuts, c)
+			}
 		}
 	}
 	return cuts
@@ -347,7 +349,7 @@ func (job Job) judge(c *Cut) bool {
 	}
 	n := float64(sample.Len())
 	all, allBytes := c.cost(sample)
-	middle, _ := c.cost(stream.Span{Lo: sample.Lo + sample.Len()/2, Hi: sample.Lo + sample.Len()/2 + 1})
+	middle, oneBytes := c.cost(stream.Span{Lo: sample.Lo + sample.Len()/2, Hi: sample.Lo + sample.Len()/2 + 1})
 	last, _ := c.cost(stream.Span{Lo: sample.Hi - 1, Hi: sample.Hi})
 	one := max(middle, last)
 	each := (all - one) / (n - 1)
@@ -355,6 +357,11 @@ func (job Job) judge(c *Cut) bool {
 		return false
 	}
 	c.Terms.Overlap, c.Terms.Bytes = max(one/each-1, 0), allBytes/n
+	// A table that every piece reads is sent once, so it is no margin.
+	_, twoBytes := c.cost(stream.Span{Lo: sample.Lo + sample.Len()/2 - 1, Hi: sample.Lo + sample.Len()/2 + 1})
+	if margin := 2*oneBytes - twoBytes; margin < allBytes/4 {
+		c.Terms.Margin = max(margin, 0)
+	}
 	c.Terms.Most = int(min(max(float64(job.Room)/pieces/c.Terms.Bytes, 1), n))
 	c.Terms.First = int(min(max(leastWork/each, 1), max(n/16, 1), float64(c.Terms.Most)))
 	if job.Always {

@@ -50,6 +50,22 @@ func frontier(g *graph.Graph, outputs []graph.Slot) (streams []graph.Stream) {
 	return streams
 }
 
+// finer replaces each stream that only sums up stretches of a computed one by that
+// one, which can be cut into more units.
+func finer(streams []graph.Stream) (others []graph.Stream) {
+	for _, s := range streams {
+		if n := s.Node; len(n.In) == 1 && n.In[0].Node.Call != nil {
+			if step := outer(n.Call.Reads[0].Axes).Block; step.Num > step.Den && n.In[0].Type().Outer().Name == s.Type().Outer().Name {
+				s = n.In[0]
+			}
+		}
+		if !slices.Contains(others, s) {
+			others = append(others, s)
+		}
+	}
+	return others
+}
+
 // seam names the slot through which one of the streams between two graphs goes.
 func seam(i int) string { return fmt.Sprint("from the rack ", i) }
 

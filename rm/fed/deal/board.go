@@ -23,8 +23,9 @@ type Terms struct {
 	Round int
 	// Overlap is the work that each piece repeats, in units.
 	Overlap float64
-	// Bytes is what one unit reads and writes.
-	Bytes float64
+	// Bytes is what one unit reads and writes, and Margin what a piece reads besides
+	// that its neighbour reads too.
+	Bytes, Margin float64
 	// Longest is the most seconds that a piece should take.
 	Longest float64
 	// Always has work handed out whether or not that gains.
@@ -209,7 +210,7 @@ func (b *Board) settle(s stream.Span, by *worker, now float64) {
 				b.stopped = append(b.stopped, t)
 			}
 			if w != by && by != nil && t.twice && now > w.since { // it lost the race, so it is slower than that
-				w.rate, w.since = min(b.rate(w), float64(t.Span.Len())/(now-w.since))/2, now
+				w.rate, w.since = min(b.rate(w), float64(t.Span.Len())/(now-w.since))/4, now
 			}
 			return true
 		})
@@ -223,7 +224,7 @@ func (b *Board) rate(w *worker) float64 {
 		rate = b.Beat.Pace * w.Lanes
 	}
 	if w.Link > 0 && b.Bytes > 0 {
-		return min(rate, w.Link/b.Bytes)
+		return min(rate, w.Link/(b.Bytes+b.Margin/float64(b.Most)))
 	}
 	return rate
 }
@@ -241,10 +242,18 @@ func (b *Board) Rate() (sum float64) {
 // takes returns the seconds from the start of n units on a worker to their arrival.
 func (b *Board) takes(w *worker, n int) float64 {
 	seconds := (float64(max(n, w.Nodes)) + b.Overlap) / b.rate(w)
-	if w.Link > 0 {
-		seconds += float64(n) * b.Bytes / w.Link / 2
+	if len(w.tasks) > 0 { // its inputs come meanwhile
+		return seconds + b.moves(w, n)/2
 	}
-	return seconds
+	return seconds + b.moves(w, n)
+}
+
+// moves returns the seconds that the inputs and outputs of n units take over a worker's link.
+func (b *Board) moves(w *worker, n int) float64 {
+	if w.Link == 0 {
+		return 0
+	}
+	return (float64(n)*b.Bytes + float64(w.Nodes)*b.Margin) / w.Link
 }
 
 // busy returns the seconds until a worker has finished its first n tasks.
@@ -265,7 +274,7 @@ func (b *Board) busy(w *worker, n int, now float64) float64 {
 		step = max(b.Beat.Piece, float64(w.Nodes)/rate)
 		all = max(all, float64(w.Nodes)/rate)
 	}
-	grace := lateness
+	grace := lateness + b.moves(w, w.tasks[0].Span.Len())
 	if w.rate == 0 {
 		grace += opening
 	}

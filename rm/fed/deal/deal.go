@@ -15,7 +15,7 @@ const (
 	// lateness is what a piece may take beyond twice its time, and opening what a
 	// node may take over its first besides.
 	lateness, opening = 0.1, 0.5
-	// brief is the length of a job that cannot gain from other nodes.
+	// brief is the least that other nodes must save, to be worth the trouble.
 	brief = 0.1
 	// patience is how far behind a worker must be to lose work under Terms.Always.
 	patience = 2.0
@@ -24,7 +24,7 @@ const (
 )
 
 const (
-	// leastGain is the part of a node's own rate that others must add to be worth the trouble.
+	// leastGain is the part of a node's own rate that they must add.
 	leastGain = 0.15
 	// serveRate is about the bytes that one thread reads and encrypts in a second.
 	serveRate = 1e9
@@ -67,8 +67,10 @@ func (b *Board) Alone() bool {
 	if b.Always || own == nil || own.rate == 0 {
 		return false
 	}
-	left := float64(b.todo.Len()) / own.rate
-	return b.Rate() < (1+leastGain)*own.rate || left < brief && !b.dealt || b.Bytes/serveRate > own.Lanes/own.rate
+	// The first pieces of other nodes start late, and must be checked.
+	all, left := b.Rate(), float64(b.todo.Len())/own.rate
+	saved := left * (1 - own.rate/all)
+	return all < (1+leastGain)*own.rate || !b.dealt && saved < brief+4*b.takes(own, 1) || b.Bytes/serveRate > own.Lanes/own.rate
 }
 
 // lead sets the beat. It returns the workers that may be given units, and the first unit that may not be given.
@@ -94,6 +96,9 @@ func (b *Board) lead(workers []*worker) (_ []*worker, limit int) {
 		piece := min(b.Longest, max(b.Beat.Left/2, shortest), float64(b.Most)/fastest)
 		if top.Window > 0 {
 			piece = min(piece, float64(top.Window)/rate/3)
+		}
+		if b.Bytes > 0 { // margins are sent twice, so keep them a small part
+			piece = max(piece, min(nodes*min(4*b.Margin/b.Bytes, float64(b.Most))/rate, b.Beat.Left/2, b.Longest))
 		}
 		b.Beat.Piece = max(piece, nodes/rate)
 		window = windowPieces * max(rate*b.Beat.Piece, nodes*float64(b.least()))
@@ -190,10 +195,7 @@ func (b *Board) hungry(w *worker, n int, now float64) bool {
 	case w.rate == 0 && w.Nodes == 1, b.rate(w) == 0, w.Nodes == 1 && len(w.tasks) >= mostTasks:
 		return false
 	}
-	lead := roundTrip
-	if w.Link > 0 {
-		lead += 2 * float64(n) * b.Bytes / w.Link
-	}
+	lead := roundTrip + 2*b.moves(w, n)
 	if w.Nodes > 1 {
 		lead += 1.5 * max(b.Beat.Piece, float64(w.Nodes)/b.rate(w))
 	}
@@ -206,12 +208,12 @@ func (b *Board) delays(w *worker, n int, workers []*worker, now float64) bool {
 		return false
 	}
 	at := b.busy(w, len(w.tasks), now) + b.takes(w, n)
-	if at <= min(b.Beat.Left, windowPieces/2*b.Beat.Piece) {
+	left := min(b.Beat.Left, windowPieces/2*b.Beat.Piece)
+	if at <= left {
 		return false
 	}
-	left := min(b.Beat.Left, windowPieces/2*b.Beat.Piece)
 	return slices.ContainsFunc(workers, func(other *worker) bool {
-		return other != w && b.rate(other) > 0 && b.busy(other, len(other.tasks), now)+max(b.takes(other, n), left) < 0.9*at
+		return other != w && b.rate(other) > 0 && b.busy(other, len(other.tasks), now)+max(b.takes(other, n), left) < at
 	})
 }
 
