@@ -23,21 +23,19 @@ type Mirror[T any] struct {
 	rack  Rack
 	read  func() T
 	merge func(T) error
-	pull  Path[[]byte, *T]
-	push  Path[T, struct{}]
+	match Path[[]byte, bool] // whether a digest is that of its value
+	swap  Path[T, T]         // merges, and replies with the result
 }
 
 // NewMirror mirrors the value that read returns. merge folds in another member's
 // copy, and must give the same JSON whatever the order and however often.
 func NewMirror[T any](r Rack, name string, read func() T, merge func(T) error) *Mirror[T] {
-	m := &Mirror[T]{r, read, merge, Path[[]byte, *T]("/rack/pull/" + name), Path[T, struct{}]("/rack/push/" + name)}
-	m.pull.Handle(r, func(_ context.Context, theirs []byte) (*T, error) {
-		if ours := read(); !slices.Equal(digest(ours), theirs) {
-			return &ours, nil
-		}
-		return nil, nil
+	m := &Mirror[T]{r, read, merge, Path[[]byte, bool]("/rack/match/" + name), Path[T, T]("/rack/swap/" + name)}
+	m.match.Handle(r, func(_ context.Context, theirs []byte) (bool, error) { return slices.Equal(digest(read()), theirs), nil })
+	m.swap.Handle(r, func(_ context.Context, theirs T) (T, error) {
+		err := merge(theirs)
+		return read(), err
 	})
-	m.push.Handle(r, func(_ context.Context, theirs T) (struct{}, error) { return struct{}{}, merge(theirs) })
 	return m
 }
 
@@ -79,11 +77,11 @@ func (m *Mirror[T]) compare(ctx context.Context, with Tree) {
 	defer cancel()
 	ours := digest(m.read())
 	with.Each(m.rack.Self(), func(peer Member) {
-		theirs, err := m.pull.Call(ctx, m.rack, peer.ID, ours)
-		if err == nil && theirs != nil {
-			// Keep makes up for a failure of either.
-			_ = m.merge(*theirs)
-			_, _ = m.push.Call(ctx, m.rack, peer.ID, m.read())
+		if same, err := m.match.Call(ctx, m.rack, peer.ID, ours); same || err != nil {
+			return
+		}
+		if both, err := m.swap.Call(ctx, m.rack, peer.ID, m.read()); err == nil {
+			_ = m.merge(both) // Keep tries again
 		}
 	})
 }

@@ -61,7 +61,7 @@ func (c *Cluster) spend(ctx context.Context, certificate []byte, address string)
 	if err != nil {
 		return err
 	}
-	// A lagging clock must not make this use the earlier one.
+	// Ask first, or a lagging clock could make this use the earlier one.
 	c.mirror.CatchUp(ctx)
 	if err := c.recordUse(made, address); err != nil {
 		return err
