@@ -32,7 +32,7 @@ func TestASubmittedJobOutlivesItsPrimary(t *testing.T) {
 		t.Skip("it waits for failovers")
 	}
 	t.Parallel()
-	const job = "predict %s --block 8 --search 128 -o residual=%s -o cost=%s"
+	const job = "predict %s --block 8 --search 96 -o residual=%s -o cost=%s"
 	f, r := newFolder(t), racktest.New(t, binary)
 	spec := racktest.Spec{Config: "devices = ['cpu']\nthreads = 1\nstore.repair_after = '1s'", Top: true}
 	a := r.Add(spec)

@@ -65,10 +65,10 @@ func noteLoneCopy(o wire.Stored, err error) error {
 
 // whereStored says which nodes of a rack have an object.
 func whereStored(o wire.Stored) string {
-	nodes := slices.Clone(o.Nodes)
-	for i, node := range nodes {
-		if slices.Contains(o.Absent, node) {
-			nodes[i] += " (absent)"
+	nodes := slices.DeleteFunc(slices.Clone(o.Nodes), func(node string) bool { return slices.Contains(o.Absent, node) })
+	if len(nodes) < 2 { // or else they have been replaced
+		for _, node := range o.Absent {
+			nodes = append(nodes, node+" (absent)")
 		}
 	}
 	return "on " + strings.Join(nodes, " and ")

@@ -106,6 +106,9 @@ func (n keptNode) Stop(id string, cause error) {
 // errStranded ends the run of a job whose input is out of reach, but not the job.
 var errStranded = errors.New("it goes on when its input can be read")
 
+// leftToRack reports whether a run has ended with an error that does not end its job.
+func leftToRack(err error) bool { return errors.Is(err, store.ErrMoved) || errors.Is(err, errStranded) }
+
 // noteNode has the status of a submitted job say that it runs here, if that is in a rack.
 func (n *Node) noteNode(s *wire.JobStatus) {
 	if n.keeper != nil {

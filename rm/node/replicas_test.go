@@ -24,7 +24,7 @@ import (
 	"github.com/accelnode/accelnode/rm/store"
 )
 
-// A keeper is a member of a rack, whose jobs named "halt" stop half way until they are let go.
+// A keeper is a member of a rack, whose jobs named "halt" stop at some row until they are let go.
 type keeper struct {
 	member
 	id  string
@@ -32,6 +32,7 @@ type keeper struct {
 	// halted gets the id of each job that stops. Closing proceed lets all go on, and an error sent on it fails one.
 	halted  chan string
 	proceed chan error
+	haltAt  int
 }
 
 // A shelves is a rack of keepers.
@@ -57,7 +58,7 @@ func newShelves(t *testing.T, config node.Config, repairAfter node.Time, ids ...
 
 // start adds a node, or starts one again that has stopped.
 func (s *shelves) start(id string) *keeper {
-	k, dir := &keeper{id: id, halted: make(chan string, 8), proceed: make(chan error)}, stateFolder(s.T)
+	k, dir := &keeper{id: id, halted: make(chan string, 8), proceed: make(chan error), haltAt: storedRows / 2}, stateFolder(s.T)
 	if old := s.nodes[id]; old != nil {
 		dir = old.Dir
 	}
@@ -320,6 +321,17 @@ func TestDamageIsMadeGoodOrNamed(t *testing.T) {
 	if absent := s.stat(other, "x").Absent; !slices.Equal(absent, o.Nodes) {
 		t.Errorf("the absent nodes are %v", absent)
 	}
+}
+
+func TestAHolderThatSendsNothingIsGivenUp(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a time limit")
+	}
+	s := newShelves(t, node.Config{}, never, "a", "b", "c")
+	_, holder, other := s.spread("x")
+	s.nodes["a"].die()
+	holder.onFragments(func([]byte) { <-t.Context().Done() })
+	refused(t, errorOf(other.ann.Get(t.Context(), other.object("x"), io.Discard)), "", "store:x", "node "+holder.id+": it sent nothing for")
 }
 
 func TestTheStoreQuotaHoldsAcrossTheRack(t *testing.T) {

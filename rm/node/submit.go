@@ -86,7 +86,7 @@ func submit(ctx context.Context, c *Call, q wire.RunRequest) (wire.JobStatus, er
 		j.cancel(wire.Errorf(wire.ErrCancelled, "its client gave it up before it learned the job's id"))
 		err = context.Cause(ctx)
 	case err = <-ended:
-		if errors.Is(err, errSuspended) || errors.Is(err, store.ErrMoved) {
+		if errors.Is(err, errSuspended) || leftToRack(err) {
 			err = nil
 		}
 	}
@@ -159,7 +159,7 @@ func (j *Job) runDetached(work *store.Work, s submission) error {
 		return err
 	})
 	err := j.finish(classify(j.computeDetached(work, s)))
-	if errors.Is(err, store.ErrMoved) || errors.Is(err, errStranded) {
+	if leftToRack(err) {
 		j.node.disown(j)
 	}
 	return err

@@ -1,12 +1,19 @@
 package node_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"context"
 	"errors"
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/accelnode/accelnode/ci/nodetest"
 	"github.com/accelnode/accelnode/host/client"
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/stream"
@@ -16,7 +23,7 @@ import (
 	"github.com/accelnode/accelnode/rm/store"
 )
 
-// A halting writer takes half of the rows, and then waits for its keeper's word.
+// A halting writer takes some of the rows, and then waits for its keeper's word.
 type halting struct {
 	graph.Writer
 	keeper *keeper
@@ -25,7 +32,7 @@ type halting struct {
 }
 
 func (w *halting) Write(ctx context.Context, piece []stream.View) error {
-	if !w.passed && piece[0].Box[1].Lo >= storedRows/2 {
+	if !w.passed && piece[0].Box[1].Lo >= w.keeper.haltAt {
 		w.keeper.halted <- w.job
 		select {
 		case err := <-w.keeper.proceed:
@@ -134,10 +141,14 @@ func TestAnOldPrimaryDoesNoHarm(t *testing.T) {
 					want = []byte("newer")
 				}
 				a.place.Heal()
-				if eventually(a.idle); returns == "early" {
+				if eventually(func() bool { return a.idle() || b.idle() }); returns == "early" {
 					storedNames(t, b.ann) // so that they have traded news
 					close(b.proceed)
 				}
+				if name == "running" {
+					close(a.proceed)
+				}
+				eventually(a.idle)
 				for _, k := range s.nodes {
 					if status := waitFor(t, k.ann, id); status.State != wire.Done || storedNames(t, k.ann) != "x y" {
 						t.Errorf("%s has %s, and says %+v", k.id, storedNames(t, k.ann), status)
@@ -277,13 +288,15 @@ func TestAnyNodeThatMayRunAJobIsTheLastResort(t *testing.T) {
 		t.Error("a node on which the user may not run the job is its alternate")
 	}
 	d := s.start("d")
+	d.haltAt = 0
 	storedNames(t, d.ann)
+	eventually(func() bool { return s.status(a, id).Done > 0 })
 	d.place.Cut() // so that it is not named
 	c.die()
 	a.place.Cut()
 	d.place.Heal()
 	<-d.halted
-	// The first primary was alive all along, and may be far ahead.
+	// The first primary was alive all along, and is far ahead.
 	a.place.Heal()
 	eventually(d.idle)
 	close(a.proceed)
@@ -291,4 +304,41 @@ func TestAnyNodeThatMayRunAJobIsTheLastResort(t *testing.T) {
 		t.Errorf("the job ended as %+v", status)
 	}
 	holdsStored(t, unfit.ann, "y", plus(1))
+}
+
+var newRackSample = flag.String("new-rack-sample", "", "write the stores of a sample rack to this zip file")
+
+// In the sample, a has died with a job half done, and has not heard that an object was removed.
+func TestTheStoresOfAnEarlierRackAreRead(t *testing.T) {
+	if *newRackSample != "" {
+		s, all := newShelves(t, node.Config{}, never, "a", "b"), t.TempDir()
+		a, b := s.nodes["a"], s.nodes["b"]
+		put(t, a.ann, "x")
+		s.write(a, "removed", "text")
+		s.alternate(a, s.submit(a, "y"))
+		a.die()
+		<-b.halted
+		ok(t, b.ann.Remove(t.Context(), b.object("removed")))
+		b.die()
+		var archive bytes.Buffer
+		w := zip.NewWriter(&archive)
+		for id, k := range s.nodes {
+			ok(t, os.CopyFS(filepath.Join(all, id, "store"), os.DirFS(filepath.Join(k.Dir, "store"))))
+		}
+		ok(t, errors.Join(w.AddFS(os.DirFS(all)), w.Close(), os.WriteFile(*newRackSample, archive.Bytes(), 0o644)))
+		return
+	}
+	s, sample := newShelves(t, node.Config{}, never), must(zip.OpenReader("testdata/rack-v1.zip"))(t)
+	defer sample.Close()
+	for _, id := range []string{"b", "a"} {
+		dir := stateFolder(t)
+		ok(t, os.CopyFS(dir, must(fs.Sub(sample, id))(t)))
+		s.nodes[id] = &keeper{member: member{Node: &nodetest.Node{Dir: dir}}}
+		close(s.start(id).proceed)
+	}
+	a := s.nodes["a"]
+	s.done(a, must(a.ann.Status(t.Context(), wire.StatusRequest{}))(t).Jobs[0].ID, "b", "y")
+	if names := storedNames(t, a.ann); names != "x y" {
+		t.Errorf("the names are %s", names)
+	}
 }

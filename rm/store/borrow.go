@@ -31,6 +31,8 @@ var (
 type borrower struct {
 	// stranded is set once a read has failed for want of a node.
 	stranded atomic.Bool
+	// favourite is the node that last gave what was asked.
+	favourite atomic.Pointer[string]
 
 	// turns keep reads of parts of one fragment from each fetching it.
 	turns [16]sync.Mutex
@@ -53,7 +55,8 @@ func (r *Reader) away() bool {
 	return r.entry.Away
 }
 
-// lenders returns the other nodes that may have the object. Each node starts with another.
+// lenders returns the other nodes that may have the object. The one that has worked
+// comes first, and until there is one, readers differ in their choice.
 func (r *Reader) lenders() []string {
 	s := r.store
 	if s.rack == nil {
@@ -68,6 +71,11 @@ func (r *Reader) lenders() []string {
 	nodes := slices.DeleteFunc(o.Holders(), func(node string) bool { return node == s.rack.self })
 	if xxh3.HashString(s.rack.self+string(r.ID))%2 == 0 {
 		slices.Reverse(nodes)
+	}
+	if favourite := r.borrower.favourite.Load(); favourite != nil {
+		if at := slices.Index(nodes, *favourite); at > 0 {
+			nodes[0], nodes[at] = nodes[at], nodes[0]
+		}
 	}
 	return nodes
 }
@@ -103,7 +111,7 @@ func (r *Reader) borrow(ctx context.Context, i int64, data []byte) error {
 		if i > first {
 			round, started = 0, time.Now()
 		}
-		if round > 0 && (!broken || time.Since(started) > patience) {
+		if round > 0 && !broken || time.Since(started) > patience {
 			if absent {
 				r.borrower.stranded.Store(true)
 			} else if why == nil {
@@ -155,6 +163,7 @@ func (r *Reader) borrowFrom(ctx context.Context, node string, i int64, data []by
 		got += len(part)
 	}
 	_, _ = io.Copy(io.Discard, body) // so that the connection is used again
+	r.borrower.favourite.Store(&node)
 	return got, nil
 }
 

@@ -143,7 +143,6 @@ func (s *Store) Share(self string, peers Peers) (returning bool, err error) {
 			return false, err
 		}
 	}
-	s.rack.peers = peers
 	var own News
 	drafts := map[ID]bool{}
 	for _, job := range s.rack.jobs {
@@ -160,7 +159,10 @@ func (s *Store) Share(self string, peers Peers) (returning bool, err error) {
 			e.sealed, own.Objects = true, append(own.Objects, e.Object)
 		}
 	}
-	return returning, s.Merge(own)
+	if err = s.Merge(own); err == nil {
+		s.rack.peers = peers
+	}
+	return returning, err
 }
 
 // sync hears the latest from the rack, if there is one.

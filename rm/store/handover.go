@@ -18,8 +18,6 @@ type Role struct {
 	// Primary runs the job. Alternate copies what that saves, so as to go on from there.
 	Primary   string `json:"primary,omitempty"`
 	Alternate string `json:"alternate,omitempty"`
-	// Afresh says that the primary was not the alternate, so that it had nothing saved.
-	Afresh bool `json:"afresh,omitempty"`
 }
 
 // A job that fails keeps its term, so a later primary can still finish it. These
@@ -97,12 +95,12 @@ func (s *Store) Job(id string) (Job, bool) {
 }
 
 // Assign gives a job other nodes, unless its role has changed since it was read.
-func (s *Store) Assign(job Job, primary, alternate string, afresh bool) (Job, error) {
+func (s *Store) Assign(job Job, primary, alternate string) error {
 	was := job.Role
 	if job.Revision++; primary != job.Primary {
 		job.Term++
 	}
-	job.Primary, job.Alternate, job.Afresh = primary, alternate, afresh
+	job.Primary, job.Alternate = primary, alternate
 	err := s.revise(func() (News, error) {
 		if now, ok := s.rack.jobs[ID(job.ID)]; !ok || now.Over() || now.Role != was {
 			return News{}, ErrMoved
@@ -112,7 +110,7 @@ func (s *Store) Assign(job Job, primary, alternate string, afresh bool) (Job, er
 	if err == nil {
 		s.sync(was.Primary, was.Alternate, primary, alternate)
 	}
-	return job, err
+	return err
 }
 
 // Cancel ends a job of the rack that is not running here, with a status.

@@ -19,7 +19,7 @@ import (
 
 const (
 	// stallLimit is how long a node that is in the tree may send nothing.
-	stallLimit = 15 * time.Second
+	stallLimit = 10 * time.Second
 	// beatEvery is how often a node that is working on an answer shows that it is.
 	beatEvery = time.Second
 )

@@ -143,8 +143,7 @@ func (k *Keeper) takeOver(id string) error {
 		return err
 	}
 	k.Log.Warn("taking a job over", "job", id, "user", job.Owner, "from", job.Primary)
-	_, err := k.Store.Assign(job, k.self, "", job.Alternate != k.self)
-	return err
+	return k.Store.Assign(job, k.self, "")
 }
 
 // unreachable says why an input of a job cannot be read, if no node in the tree has it.
@@ -235,13 +234,13 @@ func (k *Keeper) nameAlternate(job store.Job) {
 			k.Log.Debug("a node cannot be a job's alternate", "job", job.ID, "node", node, "error", err)
 			continue
 		}
-		if _, err := k.Store.Assign(job, k.self, node, job.Afresh); err == nil {
+		if k.Store.Assign(job, k.self, node) == nil {
 			k.Log.Info("named an alternate", "job", job.ID, "node", node)
 		}
 		return
 	}
 	// One that is only absent may return, and has some of the work.
 	if k.live(job.Alternate) {
-		_, _ = k.Store.Assign(job, k.self, "", job.Afresh) // or else the next try does
+		_ = k.Store.Assign(job, k.self, "") // or else the next try does
 	}
 }

@@ -15,7 +15,6 @@ const overloadLimit = 2 * time.Second
 // A leader sees one job through, for as long as this node is its primary.
 type leader struct {
 	*Keeper
-	afresh bool
 	// copied is what the alternate was last given, and when that node had started.
 	copied   []int64
 	copiedTo time.Time
@@ -32,11 +31,9 @@ func (l *leader) lead(id string) {
 		job, ok := l.Store.Job(id)
 		switch {
 		case job.Primary == l.self:
-			l.afresh = job.Afresh
 			l.step(job, status, running)
-		case ok && running && job.Afresh && !l.afresh:
-			// A node that could not see this one has begun again, and is far behind.
-			_, _ = l.Store.Assign(job, l.self, "", false) // or else the next round does
+		case ok && !job.Over() && running && l.ahead(job, status):
+			_ = l.Store.Assign(job, l.self, "") // or else the next round does
 		default:
 			l.Node.Stop(id, store.ErrMoved)
 			return
@@ -45,6 +42,13 @@ func (l *leader) lead(id string) {
 			return
 		}
 	}
+}
+
+// ahead reports whether the run here has come much further than that of a node
+// which could not see this one, and so took the job over.
+func (l *leader) ahead(job store.Job, here wire.JobStatus) bool {
+	there := l.Statuses(l.life, []store.Job{job})[job.ID]
+	return here.Done > max(there.Done, there.Resumed)*5/4
 }
 
 // due reports whether the time for a try has come, and if so, sets that of the next.
@@ -136,7 +140,7 @@ func (l *leader) handOver(job store.Job) bool {
 		err = follow()
 	}
 	if err == nil {
-		_, err = l.Store.Assign(job, job.Alternate, "", false)
+		err = l.Store.Assign(job, job.Alternate, "")
 	}
 	if err != nil {
 		l.Log.Debug("cannot hand a job over", "job", job.ID, "node", job.Alternate, "error", err)
