@@ -15,15 +15,15 @@ import (
 
 // A codec is a default encoding.
 type codec struct {
-	name, args string
-	depth      int // the most bits
+	name, args, quality string
+	depth               int // the most bits
 }
 
 var (
-	ffv1 = codec{"FFV1 (lossless)", "-c:v:0 ffv1", 16}
-	h264 = codec{"H.264 at CRF 14 (visually lossless)", "-c:v:0 libx264 -preset:v fast -crf:v 14", 10}
-	hevc = codec{"HEVC at CRF 14 (visually lossless)", "-c:v:0 libx265 -preset:v fast -crf:v 14", 12}
-	vp9  = codec{"VP9 at CRF 12 (visually lossless)", "-c:v:0 libvpx-vp9 -crf:v 12 -b:v 0 -cpu-used:v 4 -row-mt:v 1", 12}
+	ffv1 = codec{"FFV1 (lossless)", "-c:v:0 ffv1", "", 16}
+	h264 = codec{"H.264 at CRF 14 (visually lossless)", "-c:v:0 libx264 -preset:v fast", "-crf:v 14", 10}
+	hevc = codec{"HEVC at CRF 14 (visually lossless)", "-c:v:0 libx265 -preset:v fast", "-crf:v 14", 12}
+	vp9  = codec{"VP9 at CRF 12 (visually lossless)", "-c:v:0 libvpx-vp9 -b:v 0 -cpu-used:v 4 -row-mt:v 1", "-crf:v 12", 12}
 )
 
 // A container is what an extension stands for.
@@ -64,12 +64,14 @@ type Settings struct {
 	args    []string
 	filters []string // from -vf, which join the writer's own
 	codec   bool     // they name the video's
+	quality bool     // they set that, or the bit rate
 }
 
 var (
-	isOption  = regexp.MustCompile(`^-[a-zA-Z/]`)
-	setsCodec = regexp.MustCompile(`^-(vcodec|(c|codec)(:[vV](:0)?|:0)?)$`)
-	isFilter  = regexp.MustCompile(`^-(vf|filter:[vV](:0)?)$`)
+	isOption    = regexp.MustCompile(`^-[a-zA-Z/]`)
+	setsCodec   = regexp.MustCompile(`^-(vcodec|(c|codec)(:[vV](:0)?|:0)?)$`)
+	setsQuality = regexp.MustCompile(`^-(crf|qp|b|vb|q|qscale|lossless)(:[vV](:0)?|:0)?$`)
+	isFilter    = regexp.MustCompile(`^-(vf|filter:[vV](:0)?)$`)
 )
 
 // ParseSettings splits options into words as a shell does, and expands nothing.
@@ -88,7 +90,8 @@ func ParseSettings(text string) (Settings, error) {
 		case !option && isFilter.MatchString(words[i-1]):
 			s.args, s.filters = s.args[:len(s.args)-1], append(s.filters, word)
 		default:
-			s.args, s.codec = append(s.args, word), s.codec || setsCodec.MatchString(word)
+			s.args = append(s.args, word)
+			s.codec, s.quality = s.codec || setsCodec.MatchString(word), s.quality || setsQuality.MatchString(word)
 		}
 	}
 	return s, nil
@@ -125,7 +128,13 @@ func choose(ext string, f video.Format, c colour, s Settings) (e encoding, err e
 		codec = hevc
 	}
 	if e.name, e.args = codec.name, append(e.args, strings.Fields(codec.args)...); s.text != "" {
-		e.name = strings.Fields(codec.name)[0] + " with " + s.text
+		if s.quality {
+			e.name = strings.Fields(codec.name)[0]
+		}
+		e.name += " with " + s.text
+	}
+	if !s.quality {
+		e.args = append(e.args, strings.Fields(codec.quality)...)
 	}
 	if f.Depth > codec.depth {
 		e.losses = append(e.losses, fmt.Sprintf("%d bits become %d; a .mkv file keeps them", f.Depth, codec.depth))

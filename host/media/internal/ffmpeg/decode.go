@@ -76,7 +76,7 @@ func (f *Feed) begin(ctx context.Context) (err error) {
 	if order := head.video().fields(); order != "" && !interlaced(f.format) {
 		f.format.Tags = withTag(f.format.Tags, "I", order) // some codecs leave this to the container
 	}
-	return f.Check()
+	return nil // any damage that ffmpeg has run ahead to may yet be skipped
 }
 
 // Layout implements graph.Source.
