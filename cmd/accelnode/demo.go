@@ -172,5 +172,9 @@ func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report, framed bo
 		rows = append(rows, []string{"motion", fmt.Sprintf("%s of %s known vectors recovered (%.1f%%)",
 			humanize.Comma(found), humanize.Comma(known), float64(1000*found/known)/10)})
 	}
-	fmt.Fprintf(w, "%s\n%s%s, see: accelnode run %s --help\n", line.job.Name, table("  ", rows), next, line.name)
+	fmt.Fprintf(w, "%s\n%s", line.job.Name, table("  ", rows))
+	if limit := r.Limit(); limit != nil {
+		fmt.Fprintln(w, limit.Text)
+	}
+	fmt.Fprintf(w, "%s, see: accelnode run %s --help\n", next, line.name)
 }

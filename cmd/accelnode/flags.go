@@ -33,6 +33,7 @@ type runOptions struct {
 	node          nodeFlags
 	client        *client.Client // once connected
 	report, trace string
+	summary       bool
 }
 
 func (o *runOptions) define(flags *pflag.FlagSet) {
@@ -40,6 +41,7 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 	o.part.define(flags)
 	flags.StringVar(&o.files.Raw, "raw", "", "the `WxH:FORMAT` of raw video input, such as 1920x1080:yuv420p")
 	flags.BoolVar(&o.files.Salvage, "salvage", false, "keep the whole frames of a damaged video or sound")
+	flags.StringVar(&o.files.FFmpegOutput, "ffmpeg-output", "", "give ffmpeg these `OPTIONS` for each container that is written, such as \"-c:v libx265 -crf 18\"")
 	flags.Func("on", "use these `DEVICES`: auto, cpu, gpu, opencl, fpga, sim or names, with commas (default auto)", func(text string) error {
 		for name := range strings.SplitSeq(text, ",") {
 			o.config.On = append(o.config.On, strings.ToLower(strings.TrimSpace(name)))

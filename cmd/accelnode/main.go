@@ -47,7 +47,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(runCommand(), planCommand(), jobsCommand(), kernelsCommand(), devicesCommand(), doctorCommand(), benchCommand(), fpgaCommand())
 	root.AddCommand(serveCommand(), storeCommand(), submitCommand(), statusCommand(), cancelCommand(), tagCommand())
-	root.AddCommand(clusterCommand(), nodesCommand(), drainCommand())
+	root.AddCommand(clusterCommand(), nodesCommand(), drainCommand(), dashboardCommand())
 	root.AddCommand(versionCommand(), manCommand(), udevCommand())
 	root.Version = readProvenance().String()
 	return root

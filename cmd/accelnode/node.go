@@ -150,7 +150,7 @@ func (o *runOptions) runner(name string, check func() error) runner {
 	return func(ctx context.Context, job rm.Job) (*monitor.Report, error) {
 		var total monitor.Total
 		remote := o.clientJob(name, job)
-		remote.Report, remote.Check = total.Add, check
+		remote.Report, remote.Spent, remote.Check = total.Add, total.Spent, check
 		if err := o.client.Run(ctx, remote); err != nil {
 			return nil, err
 		}

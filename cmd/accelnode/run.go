@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/rm/monitor"
 )
 
 func runCommand() *cobra.Command {
@@ -33,7 +34,9 @@ synthesised clip.`,
 	var o runOptions
 	o.define(cmd.Flags())
 	o.node.define(cmd.Flags())
+	cmd.Flags().BoolVar(&o.summary, "summary", false, "say what limited the run even if standard error is no terminal")
 	takeJob(cmd, func(line jobLine) error {
+		o.weighService(cmd, line)
 		defer o.disconnect()
 		if err := o.connect(cmd); err != nil {
 			return err
@@ -81,6 +84,9 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 	if err != nil {
 		return err
 	}
+	if err := p.follow(ctx, o, outputs); err != nil {
+		return err
+	}
 	compute := o.runner(p.line.job.Name, p.checkFiles)
 	if p.demo != nil {
 		if err := p.demo.start(ctx, compute, &p.Job); err != nil {
@@ -97,7 +103,11 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 	if err != nil {
 		return err
 	}
-	if err := printJSON(reportFile, report); err != nil {
+	limit := report.Limit()
+	if err := printJSON(reportFile, struct {
+		*monitor.Report
+		Limit *monitor.Limit `json:"limit,omitempty"`
+	}{report, limit}); err != nil {
 		return err
 	}
 	if err := outputs.Commit(ctx); err != nil {
@@ -106,11 +116,15 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 	for _, in := range p.files {
 		printNotes(in.Notes())
 	}
+	printNotes(outputs.Summary())
 	printTimeliness(report.Realtime)
 	if p.demo != nil {
 		p.demo.summarise(os.Stderr, p.line, report, p.framed())
 	} else if bar != nil {
 		fmt.Fprintln(os.Stderr, bar.summary(report))
+	}
+	if limit != nil && p.demo == nil && (bar != nil || o.summary) {
+		fmt.Fprintln(os.Stderr, limit.Text)
 	}
 	return nil
 }

@@ -23,7 +23,8 @@ func serveCommand() *cobra.Command {
 
 It listens on DIR/node.sock, knows each caller by its Unix user, and logs to
 standard error. On SIGTERM it takes no new job, and lets those under way finish.
-It opens a TCP port only with --listen, as a node of a rack: see accelnode cluster.`,
+It opens TCP ports only as a node of a rack, with --listen (see accelnode cluster),
+for metrics that are configured, and once someone runs accelnode dashboard.`,
 		Example: "  accelnode serve --state /var/lib/accelnode\n  accelnode run predict in.y4m -o mv.npy --node /var/lib/accelnode/node.sock",
 		Args:    cobra.NoArgs,
 	}
@@ -50,10 +51,12 @@ It opens a TCP port only with --listen, as a node of a rack: see accelnode clust
 			}
 		}
 		rack.State, rack.Log = *state, slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+		config.SparePort = rack.SparePort()
 		n, err := node.Open(*state, config, rack.Log)
 		if err != nil {
 			return err
 		}
+		rack.Log = n.Log()
 		runtime.GOMAXPROCS(n.Threads() + ioThreads)
 		if rack.Listen != "" {
 			c, err := cluster.Open(cmd.Context(), rack, n)

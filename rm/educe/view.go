@@ -8,6 +8,9 @@ import (
 	"github.com/accelnode/accelnode/rm/plan"
 )
 
+// mostShown is the most stages of a plan that a view keeps.
+const mostShown = 500
+
 // role says whether a stage is the job's source or sink. All else is its own work.
 func role(s *plan.Stage) monitor.Cause {
 	switch step := s.Root; {
@@ -22,7 +25,7 @@ func role(s *plan.Stage) monitor.Cause {
 // show lets the job's view look in, until the result is called. The engine answers
 // between jobs, as it takes any other call.
 func (e *engine) show() (stop func()) {
-	if e.View == nil {
+	if e.View == nil || len(e.Plan.Stages) > mostShown {
 		return func() {}
 	}
 	end := e.View.Begin(func(answer func(monitor.Graph)) { e.post(nil, func() { answer(e.graphNow()) }) })

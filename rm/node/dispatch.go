@@ -92,7 +92,7 @@ func (p *Process) dispatch(ctx context.Context, r *wire.Request) (reply json.Raw
 	c.needs = needs
 	defer c.watch()()
 	if err := c.authorize(); err != nil {
-		n.log.Warn("refused", "user", p.User, "operation", r.Op, "error", wire.Portable(err))
+		n.log.Warn(refused, "user", p.User, "operation", r.Op, "error", wire.Portable(err))
 		return nil, err
 	}
 	return do(ctx)

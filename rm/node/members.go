@@ -79,7 +79,7 @@ func (n *Node) Nodes() wire.NodesReply {
 	if n.rack == nil {
 		n.surveyDevices()
 		host, _ := os.Hostname() // Linux always has one
-		return wire.NodesReply{Self: "local", Nodes: []wire.Member{{ID: "local", Host: host, Condition: n.Condition()}}}
+		return wire.NodesReply{Self: n.self(), Nodes: []wire.Member{{ID: n.self(), Host: host, Condition: n.Condition()}}}
 	}
 	reply := wire.NodesReply{Self: n.rack.Self(), Nodes: n.rack.Tree()}
 	if r, ok := n.rack.(fed.Registry); ok {

@@ -69,6 +69,7 @@ type Node struct {
 	terms       atomic.Pointer[terms] // nil unless the rack has any
 	takingTerms sync.Mutex
 	gauge       gauge
+	seen        observatory
 
 	// open ends when the node starts to drain, and life when it has drained.
 	open, life context.Context
@@ -94,6 +95,7 @@ func Open(dir string, config Config, log *slog.Logger) (_ *Node, err error) {
 		accounts: map[string]*account{}, calls: map[*Call]bool{}, jobs: map[string]*Job{},
 		objects: map[wire.Object]resident{}, tried: map[digest]passed{},
 	}
+	n.observe()
 	n.Compute = n.ComputeHere
 	n.sandbox.Caps = sandbox.Caps{Memory: int(config.SandboxMemory), Time: config.SandboxTime.Duration}
 	n.open, n.shut = context.WithCancelCause(context.Background())
@@ -125,6 +127,9 @@ func Open(dir string, config Config, log *slog.Logger) (_ *Node, err error) {
 	}
 	if n.listener, err = listen(filepath.Join(n.dir, wire.Socket)); err != nil {
 		return nil, errors.Join(err, n.store.Close())
+	}
+	if err := n.openMetrics(); err != nil {
+		return nil, errors.Join(err, n.listener.Close(), n.store.Close())
 	}
 	n.recall()
 	return n, nil
@@ -190,6 +195,8 @@ func (n *Node) Serve(ctx context.Context) error {
 	}
 	n.resuming = nil
 	n.serving.Go(n.tend)
+	n.serving.Go(n.keepHistory)
+	n.serving.Go(n.serveMetrics)
 	n.serving.Go(n.accept)
 	<-ctx.Done()
 	n.drain()

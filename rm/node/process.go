@@ -38,7 +38,7 @@ type Process struct {
 // connection or the node ends. Then it collects all that the process held.
 func (n *Node) ServeConn(conn net.Conn, user string) {
 	if err := n.admit(user, 1); err != nil {
-		n.log.Warn("refused", "user", user, "error", err)
+		n.log.Warn(refused, "user", user, "error", err)
 		wire.Refuse(conn, err)
 		return
 	}

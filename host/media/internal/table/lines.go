@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/accelnode/accelnode/host/sheet"
 )
 
 // lines is a table as text: a heading, a line for each frame, and one for all.
@@ -42,7 +44,11 @@ func (l *lines) numbers(text []byte, label string, values []float64) []byte {
 func (l *lines) start(text []byte, columns []column) []byte {
 	words := []string{"frame"}
 	for _, c := range columns {
-		words = append(words, c.name)
+		if l.aligned {
+			words = append(words, c.name)
+		} else {
+			words = append(words, sheet.Text(c.name))
+		}
 	}
 	return l.line(text, words)
 }

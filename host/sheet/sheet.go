@@ -1,0 +1,13 @@
+// Package sheet writes the CSV that people open in spreadsheets. It keeps no state.
+package sheet
+
+import "strings"
+
+// Text returns a cell that a spreadsheet takes as text. What could start a formula
+// gets an apostrophe before it. Quoting is left to encoding/csv.
+func Text(cell string) string {
+	if start := strings.TrimLeft(cell, " "); start != "" && strings.ContainsRune("=+-@\t\r\n", rune(start[0])) {
+		return "'" + cell
+	}
+	return cell
+}
