@@ -36,7 +36,10 @@ func encoded(t *testing.T, in clip, flags string) ([]byte, clip) {
 	t.Helper()
 	f := newFolder(t)
 	f.write("in.y4m", in.y4m())
-	f.command("run encode in.y4m -o out.m2v -o reconstruction=r.y4m --on cpu %s", flags).succeeds()
+	p := f.command("run encode in.y4m -o out.m2v -o reconstruction=r.y4m --on cpu %s", flags)
+	if p.wait(0); strings.Contains(p.stderr.String(), "hardware may not") != (in.w > 1920 || in.h > 1152) {
+		t.Errorf("%dx%d draws the note %q", in.w, in.h, &p.stderr)
+	}
 	own, stream := parseY4M(t, f.read("r.y4m")), f.read("out.m2v")
 	if theirs := f.decode("out.m2v"); len(own.frames) != len(in.frames) || !reflect.DeepEqual(own.frames, theirs.frames) {
 		t.Errorf("%s: the reconstruction's %d frames are not the %d that FFmpeg decodes", flags, len(own.frames), len(theirs.frames))
@@ -78,8 +81,9 @@ func TestEncodeScenes(t *testing.T) {
 				t.Errorf("%s: frame %d has %.1f dB, want %g", name, frame, score, c.least)
 			}
 		}
-		intra := newFolder(t).command("run encode - -o - --on cpu --gop 1 %s", c.flags).piping(bytes.NewReader(in.y4m())).succeeds()
-		if share := float64(len(stream)) / float64(len(intra)); share > c.most {
+		intra := newFolder(t).command("run encode - -o - --on cpu --gop 1 %s", c.flags).piping(bytes.NewReader(in.y4m()))
+		intra.wait(0)
+		if share := float64(len(stream)) / float64(intra.stdout.Len()); share > c.most {
 			t.Errorf("%s takes %.2f of the bytes of I pictures, want %g", name, share, c.most)
 		}
 	}
@@ -157,7 +161,7 @@ func TestEncodeHeaders(t *testing.T) {
 	} {
 		f, in := newFolder(t), newClip(c.w, c.h, strings.Fields(c.tags)...)
 		in.frames = []frame{in.frame(func(_, _, _ int) uint16 { return 90 })}
-		f.command("run encode - -o out.m2v --on cpu").piping(bytes.NewReader(in.y4m())).succeeds()
+		f.command("run encode - -o out.m2v --on cpu").piping(bytes.NewReader(in.y4m())).wait(0)
 		got := f.tool("ffprobe", "-v", "error", "-f", "mpegvideo", "-show_entries", "stream=profile,level,width,height,display_aspect_ratio,r_frame_rate", "-of", "csv=p=0", "out.m2v")
 		if !bytes.HasPrefix(got, []byte(c.want)) {
 			t.Errorf("%s gives %s, want %s", c.tags, got, c.want)

@@ -136,6 +136,11 @@ func (j *Job) describe() error {
 	return nil
 }
 
+type silenceKey struct{}
+
+// Silently returns a context in which scripts print nothing, for graphs that the user did not ask for.
+func Silently(ctx context.Context) context.Context { return context.WithValue(ctx, silenceKey{}, true) }
+
 // execute runs Starlark code until it ends, ctx ends or it passes MaxSteps.
 func execute(ctx context.Context, run func(*starlark.Thread) error) error {
 	thread := &starlark.Thread{
@@ -145,6 +150,9 @@ func execute(ctx context.Context, run func(*starlark.Thread) error) error {
 		Load: func(*starlark.Thread, string) (starlark.StringDict, error) {
 			return nil, errors.New("a script is one file; copy into it what it needs")
 		},
+	}
+	if ctx.Value(silenceKey{}) != nil {
+		thread.Print = func(*starlark.Thread, string) {}
 	}
 	thread.SetMaxExecutionSteps(MaxSteps)
 	defer context.AfterFunc(ctx, func() { thread.Cancel("interrupted") })()

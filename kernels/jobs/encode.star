@@ -30,6 +30,7 @@ def main(video, *, qscale = 4, gop = 12, search = 64, keep_range = False, frames
             fail("%s must be a whole number from 1 to %d, not %d" % (flag, most, n))
     video = carried(crop_region(video, region) if region else video, keep_range)
     header = dict(width = video.width, height = video.height, aspect = aspect_of(video), **rate_of(video))
+    warn_of_limits(**header)
     coding = dict(qscale = qscale, gop = gop, search = search)
     made = {}
     small = scale(video.y, size = "%dx%d" % ((video.width + 3) // 4, (video.height + 3) // 4), method = "area")
@@ -100,3 +101,9 @@ def aspect_of(video):
         fail("MPEG-2 holds square pixels, or a picture of 4:3, 16:9 or 2.21:1, and these pixels are %d:%d; " % (wide, high) +
              "make them square first, as with: accelnode run scale IN -o OUT.y4m --size %dx%d" % ((video.width * wide + high // 2) // high, video.height))
     return i + 1
+
+def warn_of_limits(width, height, aspect, rate, times, over):
+    samples = (width + 15) // 16 * ((height + 15) // 16) * 256 * RATES[rate - 1] * times // (1001 * over)
+    if width > 1920 or height > 1152 or samples > 62668800 or times != over:
+        print("this size or rate is outside MPEG-2's Main profile, which has the usual rates from 23.976 to 60 and ends at " +
+              "about 1920x1080 at 30; software plays the stream, but hardware may not")

@@ -32,6 +32,7 @@ func hasOption(j *script.Job, name string) bool {
 // build makes the graphs, and leaves out the jobs that do not take the source or
 // the setting. A refusal is an error unless another job takes the whole setting.
 func (c *chain) build(ctx context.Context, jobs []*script.Job, setting map[string]string) error {
+	ctx = script.Silently(ctx)
 	var refusal error
 	taken := false
 	for _, job := range jobs {

@@ -129,7 +129,8 @@ type Plan struct {
 	// Pace is about how many bytes of cells one cell of a sink brings in.
 	Pace int
 
-	sizes Sizes
+	sizes  Sizes
+	budget int
 }
 
 // A Request is what a plan is made for.

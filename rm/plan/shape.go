@@ -63,6 +63,7 @@ func (p *Plan) fitBudget(r Request) error {
 	}
 	// Threads after the first take their scratch from half of the surplus.
 	surplus := r.Budget - need
+	p.budget = r.Budget
 	p.CPU.Lanes = min(r.Threads, 1+surplus/2/max(p.CPU.Scratch, 1))
 	p.Pool = p.Need() + surplus - (p.CPU.Lanes-1)*p.CPU.Scratch
 	p.Ahead = min(max(2+p.CPU.Lanes/2, defaultSizes.Slab*2/max(p.Pace, 1)), 16+p.CPU.Lanes)
@@ -96,6 +97,13 @@ func (p *Plan) Ample() int {
 		bytes += s.Need
 	}
 	return bytes
+}
+
+// Within returns the plan for a smaller budget that is still Ample.
+func (p *Plan) Within(budget int) *Plan {
+	q := *p
+	q.Pool, q.budget = p.Pool-(p.budget-budget), budget
+	return &q
 }
 
 // shape cuts every stage, and returns the least budget for that cut.
@@ -202,6 +210,9 @@ func (s *Stage) cut(stretch float64, limit int) {
 	s.Cell[len(s.Cell)-1] = floorPow2(whole(stretch * s.Root.rate))
 	if s.Root.Role == Read && !slices.ContainsFunc(s.Root.readers(), func(r reader) bool { return r.input.outer().Block.Num != 0 }) {
 		s.Cell[len(s.Cell)-1] = stream.Open // a table, which nothing steps through
+	}
+	if join := s.Root.Join; join != nil && len(s.Cell) == 1 && join.In[0].Stream.From.Call.Rates[join.Member].Elem.Size() == 1 {
+		s.Cell[0] = max(s.Cell[0], floorPow2(min(limit, leastCell)/2)) // in real time too, a list of bytes does not go one by one
 	}
 	grain := s.grain(limit)
 	s.Cell[len(s.Cell)-1] = max(s.Cell[len(s.Cell)-1], floorPow2(2*grain[len(grain)-1]-1))
