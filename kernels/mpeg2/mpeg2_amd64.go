@@ -14,9 +14,10 @@ func init() {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI2 {
 		return
 	}
+	searches := &tries{missAVX2, descendAVX2, tryRingAVX2}
 	vectorised := &routines{fetchAVX2, storeAVX2, measureAVX2, codePairAVX2}
 	Search.Variants = append(Search.Variants, onCPU("avx2", unsafe.Sizeof(probe{}), func(c *task.Call, t *task.Tile) {
-		searchTile(c, t, as[probe](t.Scratch), tries{tryAVX2, tryRingAVX2})
+		searchTile(c, t, as[probe](t.Scratch), searches)
 	}))
 	Transform.Variants = append(Transform.Variants, onCPU("avx2", unsafe.Sizeof(macroblock{}), func(c *task.Call, t *task.Tile) {
 		transformTile(c, t, as[macroblock](t.Scratch), vectorised)
@@ -24,7 +25,8 @@ func init() {
 	Slices.Variants = append(Slices.Variants, onCPU("avx2", 0, func(c *task.Call, t *task.Tile) { slicesTile(c, t, writeBlockAVX2) }))
 }
 
-func tryAVX2(p *probe, block, old []byte, steps []vector)
+func missAVX2(p *probe, block, old []byte, v vector) int
+func descendAVX2(p *probe, block, old []byte)
 func tryRingAVX2(p *probe, block, old []byte)
 func fetchAVX2(s *samples, at *site, y, u, v []byte)
 func storeAVX2(s *samples, at *site, y, u, v []byte)

@@ -1,7 +1,6 @@
 package mpeg2
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/accelnode/accelnode/host/stream"
@@ -31,7 +30,7 @@ hints pass through.`,
 	},
 	Bind: bindSearch,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		searchTile(c, t, new(probe), tries{try, tryRing})
+		searchTile(c, t, new(probe), &tries{miss, descend, tryRing})
 		return nil
 	},
 	Variants: openCL("search.cl", sharedSource+searchSource, nil),
@@ -52,11 +51,10 @@ const (
 	vectorPrice = 2  // of a doubling of the distance from the vector to the left
 )
 
-// ring holds the eight neighbours, cross the four that are a whole pixel away, and centre no step.
+// ring holds the eight neighbours, and cross the four that are a whole pixel away.
 var (
-	ring   = []vector{{-1, 0}, {1, 0}, {0, -1}, {0, 1}, {-1, -1}, {1, -1}, {-1, 1}, {1, 1}}
-	cross  = []vector{{-2, 0}, {2, 0}, {0, -2}, {0, 2}}
-	centre = []vector{{}}
+	ring  = []vector{{-1, 0}, {1, 0}, {0, -1}, {0, 1}, {-1, -1}, {1, -1}, {-1, 1}, {1, 1}}
+	cross = []vector{{-2, 0}, {2, 0}, {0, -2}, {0, 2}}
 )
 
 func bindSearch(c *task.Call) error {
@@ -85,46 +83,65 @@ type probe struct {
 	at, newStride, oldStride int // at is the block's offset in old
 	column                   int // of the block, from which vector code knows what to prefetch
 	price, cost              int // of a bit of a vector, and of the best
-	lo, hi, left             vector
-	centre, best             vector
+	lo, hi, left, best       vector
 	seeds                    [4]vector
 }
 
 // tries are the parts of the search that vector code takes over.
 type tries struct {
-	steps func(p *probe, block, old []byte, steps []vector)
-	// ring needs a centre of whole pixels whose neighbours are all legal.
+	miss measurer
+	// descend needs seeds of whole pixels.
+	descend func(p *probe, block, old []byte)
+	// ring needs a best vector of whole pixels whose neighbours are all legal.
 	ring func(p *probe, block, old []byte)
 }
 
-func tryRing(p *probe, block, old []byte) { try(p, block, old, ring) }
+// A measurer returns the sum of absolute differences at a legal vector.
+type measurer func(p *probe, block, old []byte, v vector) int
 
-// try keeps the best of the legal vectors that are some steps from the centre.
+func miss(p *probe, block, old []byte, v vector) (sum int) {
+	from := displace(p.at, p.oldStride, v)
+	for y := range macro {
+		for x, sample := range block[y*p.newStride:][:macro] {
+			sum += abs(int(sample) - int(from.sample(old, y*p.oldStride+x)))
+		}
+	}
+	return sum
+}
+
+// try keeps the best of the legal vectors that are some steps from a centre.
 // Among equals the first stays.
-func try(p *probe, block, old []byte, steps []vector) {
+func (p *probe) try(miss measurer, block, old []byte, centre vector, steps ...vector) {
 	for _, step := range steps {
-		v := vector{p.centre.x + step.x, p.centre.y + step.y}
-		if v.x < p.lo.x || v.x > p.hi.x || v.y < p.lo.y || v.y > p.hi.y {
+		v := vector{centre.x + step.x, centre.y + step.y}
+		if v.within(p.lo, p.hi) != v {
 			continue
 		}
-		cost, from := p.rate(v), displace(p.at, p.oldStride, v)
-		for y := range macro {
-			for x, sample := range block[y*p.newStride:][:macro] {
-				cost += abs(int(sample) - int(from.sample(old, y*p.oldStride+x)))
-			}
-		}
-		if cost < p.cost {
+		if cost := p.rate(v) + miss(p, block, old, v); cost < p.cost {
 			p.cost, p.best = cost, v
 		}
 	}
 }
+
+// descend tries the seeds, and then walks downhill from the best by whole pixels.
+func descend(p *probe, block, old []byte) {
+	p.try(miss, block, old, vector{}, p.seeds[:]...)
+	for range mostSteps {
+		from := p.best
+		if p.try(miss, block, old, from, cross...); p.best == from {
+			break
+		}
+	}
+}
+
+func tryRing(p *probe, block, old []byte) { p.try(miss, block, old, p.best, ring...) }
 
 // rate is about what the bits of a vector cost, beyond the least.
 func (p *probe) rate(v vector) int {
 	return p.price * (bits.Len16(uint16(abs(v.x-p.left.x))) + bits.Len16(uint16(abs(v.y-p.left.y))))
 }
 
-func searchTile(c *task.Call, t *task.Tile, p *probe, try tries) {
+func searchTile(c *task.Call, t *task.Tile, p *probe, try *tries) {
 	now, old, size := t.In[0], t.In[1], c.In[0].Dims
 	qscale, search, gop, gain := c.Int("qscale"), c.Int("search"), c.Int("gop"), int16(2*c.Int("gain"))
 	p.newStride, p.oldStride, p.price = now.Stride[1], old.Stride[1], vectorPrice*qscale
@@ -149,31 +166,22 @@ func searchTile(c *task.Call, t *task.Tile, p *probe, try tries) {
 }
 
 // find returns the vector of a block.
-func (p *probe) find(try tries, block, old []byte, left vector, qscale int) vector {
-	p.cost, p.centre, p.left = math.MaxInt32, vector{}, vector{}
-	try.steps(p, block, old, centre)
-	still := p.cost
+func (p *probe) find(try *tries, block, old []byte, left vector, qscale int) vector {
+	still := try.miss(p, block, old, vector{})
 	if still < stillBelow*qscale {
 		return vector{}
 	}
 	p.left = left
-	p.cost += p.rate(vector{})
-	try.steps(p, block, old, p.seeds[:])
-	for range mostSteps {
-		p.centre = p.best
-		if try.steps(p, block, old, cross); p.best == p.centre {
-			break
-		}
-	}
+	p.best, p.cost = vector{}, still+p.rate(vector{})
+	try.descend(p, block, old)
 	at := p.best
-	if p.centre = at; at.x > p.lo.x && at.x < p.hi.x && at.y > p.lo.y && at.y < p.hi.y {
+	if at.x > p.lo.x && at.x < p.hi.x && at.y > p.lo.y && at.y < p.hi.y {
 		try.ring(p, block, old)
 	} else {
-		try.steps(p, block, old, ring)
+		p.try(try.miss, block, old, at, ring...)
 	}
 	if abs(left.x-at.x)|abs(left.y-at.y) > 1 { // the ring did not hold it
-		p.centre = left
-		try.steps(p, block, old, centre)
+		p.try(try.miss, block, old, left, vector{})
 	}
 	if still <= p.cost+stillBonus*qscale {
 		return vector{}

@@ -97,6 +97,9 @@ func fold(v vec, combine func(a, b vec) vec) vec {
 func codePair() {
 	TEXT("codePairAVX2", 0, "func(levels, source, picture *byte, q *"+quantiser+") int")
 	levels, source, picture, q := pointer("levels"), pointer("source"), pointer("picture"), Dereference(Param("q"))
+	for line := 0; line < 256; line += 64 {
+		PREFETCHT0(levels.Offset(2*768 + line)) // two macroblocks on
+	}
 	aligned := GP64()
 	LEAQ(AllocLocal(2*256+2*32+32).Offset(31), aligned)
 	ANDQ(I8(-32), aligned)

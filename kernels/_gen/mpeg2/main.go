@@ -15,7 +15,7 @@ import (
 // Copies of the kernels' types.
 const (
 	vector     = "struct{x, y int16}"
-	probe      = "struct{at, newStride, oldStride, column, price, cost int; lo, hi, left, centre, best " + vector + "}"
+	probe      = "struct{at, newStride, oldStride, column, price, cost int; lo, hi, left, best " + vector + "; seeds [4]" + vector + "}"
 	site       = "struct{places [3]struct{at, right, down int}; strides [3]int; column int}"
 	macroblock = "struct{source, picture [384]byte; misses [6]int; spread, rest int}"
 	quantiser  = "struct{bias, reciprocal, step, bits [64]int16; most, offset, price, worth int32}"
@@ -24,7 +24,8 @@ const (
 type vec = reg.VecVirtual
 
 func main() {
-	try()
+	miss()
+	descend()
 	tryRing()
 	fetch()
 	store()

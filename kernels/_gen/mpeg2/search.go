@@ -17,6 +17,14 @@ func (p prober) part(name string, axis int) Mem {
 	return simd.Address(p.Field(name).Field("x")).Offset(2 * axis)
 }
 
+func (p prober) copyBlock(to sheet) {
+	rows := luma(load(Param("block").Base()), load(p.Field("newStride")))
+	for r := range 8 {
+		VMOVDQU(rows.load(0), to.at(r))
+		rows.next()
+	}
+}
+
 // displaced returns where a vector leads from a block.
 func displaced(block, stride, x, y reg.Register) reg.Register {
 	at, across := simd.Copy(y), simd.Copy(x)
@@ -28,59 +36,20 @@ func displaced(block, stride, x, y reg.Register) reg.Register {
 	return at
 }
 
-func try() {
-	TEXT("tryAVX2", NOSPLIT, "func(p *"+probe+", block, old []byte, steps []"+vector+")")
+func miss() {
+	TEXT("missAVX2", NOSPLIT, "func(p *"+probe+", block, old []byte, v "+vector+") int")
 	p := prober{Dereference(Param("p"))}
-	var block [8]vec
 	start, newStride := load(Param("block").Base()), load(p.Field("newStride"))
 	prefetch(start, newStride, p.number("column"), 16, 1)
-	rows := luma(start, newStride)
-	for r := range block {
-		block[r] = rows.load(0)
-		rows.next()
-	}
-	old, stride, steps, count := load(Param("old").Base()), load(p.Field("oldStride")), load(Param("steps").Base()), load(Param("steps").Len())
+	old, stride := load(Param("old").Base()), load(p.Field("oldStride"))
 	ADDQ(p.number("at"), old)
 	prefetch(old, stride, p.number("column"), 16, 2)
-	cost, best := load(p.Field("cost")), GP32()
-	MOVL(p.part("best", 0), best)
-	simd.Loop("step", count, func() {
-		parts, rate := [2]reg.GPVirtual{GP64(), GP64()}, GP64()
-		MOVQ(U32(2*64), rate)
-		for i, part := range parts {
-			MOVWQSX(Mem{Base: steps, Disp: 2 * i}, part)
-			ADDW(p.part("centre", i), part.As16())
-			MOVWQSX(part.As16(), part)
-			CMPW(part.As16(), p.part("lo", i))
-			JLT(LabelRef("next"))
-			CMPW(part.As16(), p.part("hi", i))
-			JGT(LabelRef("next"))
-			change, opposite := GP64(), GP64()
-			MOVWQSX(p.part("left", i), change)
-			SUBQ(part, change)
-			MOVQ(change, opposite)
-			NEGQ(opposite)
-			CMOVQPL(opposite, change)
-			LZCNTQ(change, change)
-			SUBQ(change, rate)
-		}
-		IMULQ(p.number("price"), rate)
-		x, y, sum := parts[0], parts[1], zero()
-		interpolate("try", luma(displaced(old, stride, x, y), stride), func() { TESTQ(U32(1), x) }, func() { TESTQ(U32(1), y) }, func(r int, v vec) {
-			VPADDD(op2(VPSADBW, v, block[r]), sum, sum)
-		})
-		ADDQ(total(sum), rate)
-		MOVWLZX(x.As16(), x.As32())
-		SHLL(Imm(16), y.As32())
-		ORL(y.As32(), x.As32())
-		CMPQ(rate, cost)
-		CMOVQLT(rate, cost)
-		CMOVLLT(x.As32(), best)
-		Label("next")
-		ADDQ(Imm(4), steps)
+	x, y, sum, rows := load(Param("v").Field("x")), load(Param("v").Field("y")), zero(), luma(start, newStride)
+	interpolate("miss", luma(displaced(old, stride, x, y), stride), func() { TESTQ(U32(1), x) }, func() { TESTQ(U32(1), y) }, func(_ int, v vec) {
+		VPADDD(op2(VPSADBW, v, rows.load(0)), sum, sum)
+		rows.next()
 	})
-	MOVQ(cost, p.number("cost"))
-	MOVL(best, p.part("best", 0))
+	Store(total(sum), ReturnIndex(0))
 	finish()
 }
 
@@ -88,15 +57,11 @@ func try() {
 func tryRing() {
 	TEXT("tryRingAVX2", 0, "func(p *"+probe+", block, old []byte)")
 	p, block := prober{Dereference(Param("p"))}, sheet{AllocLocal(256)}
-	rows := luma(load(Param("block").Base()), load(p.Field("newStride")))
-	for r := range 8 {
-		VMOVDQU(rows.load(0), block.at(r))
-		rows.next()
-	}
+	p.copyBlock(block)
 	old, stride, x, y := load(Param("old").Base()), load(p.Field("oldStride")), GP64(), GP64()
 	ADDQ(p.number("at"), old)
-	MOVWQSX(p.part("centre", 0), x)
-	MOVWQSX(p.part("centre", 1), y)
+	MOVWQSX(p.part("best", 0), x)
+	MOVWQSX(p.part("best", 1), y)
 	top := displaced(old, stride, x, y)
 	SUBQ(stride, top)
 
@@ -110,7 +75,7 @@ func tryRing() {
 		}
 	}
 	for side := range 2 {
-		rows = luma(simd.Copy(top), stride)
+		rows := luma(simd.Copy(top), stride)
 		above := rows.load(0)
 		upper := between(above, rows.load(2*side-1))
 		for r := range 9 {
@@ -130,34 +95,93 @@ func tryRing() {
 		}
 	}
 
-	Comment("Add up each sum, into a 32-bit lane of one vector.")
-	var fours [2]vec
-	for i := range fours {
-		a, b := op2(VPOR, op(VPSLLQ, Imm(32), sums[4*i+1]), sums[4*i]), op2(VPOR, op(VPSLLQ, Imm(32), sums[4*i+3]), sums[4*i+2])
-		fours[i] = op(VPADDD, op(VPUNPCKLQDQ, b, a), op(VPUNPCKHQDQ, b, a))
-	}
+	a, b := gather(sums[:4]), gather(sums[4:])
 	straight, crossed := YMM(), YMM()
-	VPBLENDD(Imm(0xf0), fours[1], fours[0], straight)
-	VPERM2I128(Imm(0x21), fours[1], fours[0], crossed)
-
-	Comment("The bits in each distance from the left vector come from the exponent of a float.")
-	vectors := op(VPADDW, constant[int16](-1, 0, 1, 0, 0, -1, 0, 1, -1, -1, 1, -1, -1, 1, 1, 1), op(VPBROADCASTD, p.part("centre", 0)))
-	distance := op(VPABSW, op(VPSUBW, op(VPBROADCASTD, p.part("left", 0)), vectors))
-	bits := func(n vec) vec {
-		return op(VPSUBUSW, constant[int32](126), op(VPSRLD, Imm(23), op(VCVTDQ2PS, n)))
-	}
-	rate := op(VPADDD, bits(op(VPSRLD, Imm(16), distance)), bits(op2(VPAND, constant[int32](0xffff), distance)))
-	cost := op(VPADDD, op(VPMADDWD, op(VPBROADCASTD, p.number("price")), rate), op(VPADDD, straight, crossed))
-	keys := fold(op2(VPOR, constant[int32](0, 1, 2, 3, 4, 5, 6, 7), op(VPSLLD, Imm(3), cost)), func(a, b vec) vec { return op(VPMINUD, a, b) })
-	keys = op(VPMINUD, op(VPERMQ, Imm(0b01001110), keys), keys)
-	least, best := GP64(), GP32()
-	VMOVD(keys.AsX(), least.As32())
-	VMOVD(op(VPERMD, vectors, keys).AsX(), best)
-	SHRQ(Imm(3), least)
+	VPBLENDD(Imm(0xf0), b, a, straight)
+	VPERM2I128(Imm(0x21), b, a, crossed)
+	vectors := op(VPADDW, constant[int16](-1, 0, 1, 0, 0, -1, 0, 1, -1, -1, 1, -1, -1, 1, 1, 1), op(VPBROADCASTD, p.part("best", 0)))
+	keys := leastKeys(op(VPADDD, p.rates(vectors), op(VPADDD, straight, crossed)))
+	least, best := winner(op(VPMINUD, op(VPERMQ, Imm(0b01001110), keys), keys), vectors)
 	CMPQ(least, p.number("cost"))
 	CMOVQGE(p.number("cost"), least)
 	CMOVLGE(p.part("best", 0), best)
 	MOVQ(least, p.number("cost"))
+	MOVL(best, p.part("best", 0))
+	finish()
+}
+
+// gather adds up each half of four sums, into the 32-bit lanes of that half.
+func gather(sums []vec) vec {
+	a, b := op2(VPOR, op(VPSLLQ, Imm(32), sums[1]), sums[0]), op2(VPOR, op(VPSLLQ, Imm(32), sums[3]), sums[2])
+	return op(VPADDD, op(VPUNPCKLQDQ, b, a), op(VPUNPCKHQDQ, b, a))
+}
+
+// rates prices each of some vectors. The bits of a distance come from the exponent of a float.
+func (p prober) rates(vectors vec) vec {
+	distance := op(VPABSW, op(VPSUBW, op(VPBROADCASTD, p.part("left", 0)), vectors))
+	bits := func(n vec) vec { return op(VPSUBUSW, constant[int32](126), op(VPSRLD, Imm(23), op(VCVTDQ2PS, n))) }
+	both := op(VPADDD, bits(op(VPSRLD, Imm(16), distance)), bits(op2(VPAND, constant[int32](0xffff), distance)))
+	return op(VPMADDWD, op(VPBROADCASTD, p.number("price")), both)
+}
+
+// leastKeys puts its lane after each cost, and fills each half with its least.
+func leastKeys(costs vec) vec {
+	return fold(op2(VPOR, constant[int32](0, 1, 2, 3, 4, 5, 6, 7), op(VPSLLD, Imm(3), costs)), func(a, b vec) vec { return op(VPMINUD, a, b) })
+}
+
+// winner returns the cost and the vector of the first key.
+func winner(keys, vectors vec) (cost, v reg.GPVirtual) {
+	cost, v = GP64(), GP32()
+	VMOVD(keys.AsX(), cost.As32())
+	VMOVD(op(VPERMD, vectors, keys).AsX(), v)
+	SHRQ(Imm(3), cost)
+	return cost, v
+}
+
+// descend tries four vectors in each round. One that is not legal reads as zero, and cannot win.
+func descend() {
+	const mostSteps = 24
+	TEXT("descendAVX2", 0, "func(p *"+probe+", block, old []byte)")
+	p, block := prober{Dereference(Param("p"))}, sheet{AllocLocal(256)}
+	p.copyBlock(block)
+	old, stride, cost, best, steps := load(Param("old").Base()), load(p.Field("oldStride")), load(p.Field("cost")), GP32(), GP64()
+	ADDQ(p.number("at"), old)
+	MOVL(p.part("best", 0), best)
+	MOVQ(U32(mostSteps), steps)
+	round := func(vectors vec) {
+		outside := op2(VPOR, op(VPCMPGTW, vectors, op(VPBROADCASTD, p.part("lo", 0))), op(VPCMPGTW, op(VPBROADCASTD, p.part("hi", 0)), vectors))
+		legal := op(VPCMPEQD, zero(), outside)
+		safe, sums := op2(VPAND, legal, vectors), make([]vec, 4)
+		for i := range sums {
+			x, y := GP64(), GP64()
+			VPEXTRD(Imm(uint64(i)), safe.AsX(), y.As32())
+			MOVWQSX(y.As16(), x)
+			MOVLQSX(y.As32(), y)
+			SARQ(Imm(16), y)
+			rows := luma(displaced(old, stride, x, y), stride)
+			sums[i] = op2(VPSADBW, block.at(0), rows.load(0))
+			for r := 1; r < 8; r++ {
+				rows.next()
+				VPADDD(op2(VPSADBW, block.at(r), rows.load(0)), sums[i], sums[i])
+			}
+		}
+		extra, both := op2(VPOR, op2(VPANDN, constant[int32](1<<24), legal), p.rates(vectors)), gather(sums)
+		least, v := winner(leastKeys(op(VPADDD, op(VPERMQ, Imm(0b01001110), both), op(VPADDD, extra, both))), vectors)
+		CMPQ(least, cost)
+		CMOVQLT(least, cost)
+		CMOVLLT(v, best)
+	}
+	seeds := YMM()
+	VBROADCASTI128(simd.Address(p.Field("seeds").Index(0).Field("x")), seeds)
+	round(seeds)
+	simd.Loop("step", steps, func() {
+		centre := XMM()
+		VMOVD(best, centre)
+		round(op(VPADDW, constant[int16](-2, 0, 2, 0, 0, -2, 0, 2), op(VPBROADCASTD, centre)))
+		JGE(LabelRef("done"))
+	})
+	Label("done")
+	MOVQ(cost, p.number("cost"))
 	MOVL(best, p.part("best", 0))
 	finish()
 }
