@@ -19,11 +19,12 @@ func (o *runOptions) stores() bool {
 }
 
 // fetchContainer returns a copy of a stored container, if the files that are written
-// here need more of it than its frames. Otherwise it returns the node's source.
+// here need more of it than its frames from the start. Otherwise it returns the node's source.
 func (p *prepared) fetchContainer(ctx context.Context, o *runOptions, word string, object wire.Object, remote graph.Source) (graph.Source, error) {
 	l := remote.Layout()
 	decoded := l.Members[0].Type.Outer().Size == stream.Open // of what is stored, only a container has no known length
-	if !decoded || o.stores() || !slices.ContainsFunc(o.outputs, media.IsContainer) && !media.Variable(l) {
+	wanted := slices.ContainsFunc(o.outputs, media.IsContainer) || media.Variable(l) || o.part.named["t"].Lo > 0
+	if !decoded || !wanted || o.stores() {
 		return remote, nil
 	}
 	in, err := media.OpenCopy(ctx, word, o.files, func(w io.Writer) error {

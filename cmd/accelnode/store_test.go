@@ -45,7 +45,7 @@ func TestAStoredFileIsTheFile(t *testing.T) {
 	f := newFolder(t)
 	f.serve(`devices = ["cpu"]`)
 	f.write("in.y4m", generate("moving", 70, 50, 5, "420").y4m())
-	f.command("run convert in.y4m -o in.MKV").succeeds()
+	f.command("run convert in.y4m -o in.MKV").wait(0)
 	f.command("run convert in.y4m -o in.png --frames 0:1").succeeds()
 	f.command("run convert in.y4m -o in.yuv").succeeds()
 	// A conversion would drop the last chunk of this sound.

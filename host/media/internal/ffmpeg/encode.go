@@ -69,7 +69,8 @@ func (w *Writer) time(frame int) float64 {
 
 // arguments returns those of the ffmpeg that writes the file.
 func (w *Writer) arguments() []string {
-	var before, inputs, tracks, last, filters []string
+	var before, filters []string
+	var m mux
 	rate := RateOf(w.picture.Tags)
 	unit := fmt.Sprintf("%v:%v", rate.Denom(), rate.Num())
 	if text, _ := w.picture.Tag("A"); Rate(text) != nil {
@@ -77,9 +78,8 @@ func (w *Writer) arguments() []string {
 	}
 	filters = append(filters, w.settings.filters...)
 	if c := w.carry; c != nil {
-		var at float64
-		if inputs, tracks, last, at = c.mux(c.time(c.Feed.Clock, w.first+c.Shift), float(rate)); w.timed() {
-			before, unit = []string{"-itsoffset", seconds(at)}, c.timeBase(rate)
+		if m = c.mux(c.time(c.Feed.Clock, w.first+c.Shift), float(rate)); w.timed() {
+			before, unit = []string{"-itsoffset", seconds(m.at)}, c.timeBase(rate)
 		}
 		if c.turn != nil {
 			filters = append(filters, c.turn.undo()...)
@@ -90,9 +90,9 @@ func (w *Writer) arguments() []string {
 	}
 	filters = slices.Concat([]string{"null"}, filters, w.encoding.filters)
 	return slices.Concat(
-		before, []string{"-probesize", "32", "-analyzeduration", "1", "-f", "matroska", "-i", "pipe:0"}, inputs,
+		before, []string{"-probesize", "32", "-analyzeduration", "1", "-f", "matroska", "-i", "pipe:0"}, m.inputs,
 		[]string{"-map", "0:0", "-fps_mode:v", "passthrough", "-enc_time_base:v", unit, "-filter:v", strings.Join(filters, ",")},
-		w.encoding.args, tracks, w.settings.args, []string{"-f", w.container.muxer, "-y", sharedFile}, last)
+		w.encoding.args, m.options, w.settings.args, []string{"-f", w.container.muxer, "-y", sharedFile}, m.others)
 }
 
 func (w *Writer) begin(ctx context.Context) error {

@@ -1,11 +1,9 @@
 package ffmpeg
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,78 +119,6 @@ func (t kept) args(input, stream int) []string {
 		args = append(args, "-b"+n, fmt.Sprintf("%dk", 96*max(t.Channels, 1)))
 	}
 	return args
-}
-
-// mux returns the arguments that read the feed's file as input 1, those that take
-// its tracks, and any that follow the output. The output's first frame is at the
-// feed's time from, and goes to the time at.
-func (c *Carry) mux(from, rate float64) (inputs, outputs, last []string, at float64) {
-	// ffmpeg moves each input to start at 0, and then by -itsoffset.
-	head, zero := c.Feed.head, 0.0 // the time in the file at which the output starts
-	if c.Frames.Lo > 0 || !c.container.timed {
-		zero = c.Feed.began + from
-	} else if !head.is("mov", "matroska") || c.Feed.began < 0 {
-		zero = min(float64(head.Format.Start), c.Feed.began)
-	}
-	read := func(zero float64) {
-		inputs = slices.Concat(inputs, c.Feed.salvage(), []string{"-itsoffset", seconds(float64(head.Format.Start) - zero)}, input(secondFile))
-	}
-	read(zero)
-	const tick = 1e-3 // of most chapters
-	chapters := "1"
-	if len(c.chapters) == 0 {
-		chapters = "-1"
-	} else if slices.ContainsFunc(c.chapters, func(ch chapter) bool { return math.Abs(float64(ch.End)-zero) < tick }) {
-		read(zero + 2*tick) // or else the chapter that ends at the cut is kept, with no length
-		chapters = "2"
-	}
-	outputs = []string{"-map_metadata", "1", "-map_chapters", chapters}
-	const never = 1e9
-	length := min(c.Feed.began+c.end-zero, never)
-	if !c.container.timed {
-		length = min(float64(c.Frames.Len())/rate, never)
-	}
-	for i, t := range c.tracks {
-		outputs = append(outputs, t.args(1, i+1)...)
-		if c.Frames.Lo > 0 || length < never {
-			outputs = append(outputs, c.trim(t, ":"+strconv.Itoa(i+1), seconds(length))...)
-		}
-	}
-	if length < never && !c.guessed {
-		outputs = append(outputs, "-t", seconds(length-1e-6)) // which cuts the chapters, and ends the reading
-	}
-	if head.mayJump() {
-		last = []string{"-map", "1:V:0", "-c", "copy", "-f", "null", "-"} // so that time counts from the start of the file
-	}
-	return inputs, append(outputs, c.labels...), last, c.Feed.began + from - zero
-}
-
-// trim returns the arguments that cut the track of a stream specifier to the times from 0 to end.
-func (c *Carry) trim(t kept, stream, end string) []string {
-	// FFmpeg 5.1 misleads these filters unless a track starts out in the unit that its muxer picks.
-	ticks := cmp.Or(map[string]int{"matroska": 1000, "webm": 1000, "mpegts": 90000}[c.container.muxer], int(t.Rate), 1000)
-	drop := func(early, more string) []string {
-		if c.guessed {
-			early += `+gte(pts*tb\,` + end + `)`
-		}
-		return []string{"-time_base" + stream, fmt.Sprint("1:", ticks), "-bsf" + stream, "noise=amount=0:drop=" + early + more}
-	}
-	switch {
-	case t.Kind == "subtitle" && t.encoder != verbatim && !c.Feed.head.since7():
-		return drop(`lt(pts\,0)`, "") // setts would hold back the last that is encoded
-	case t.Kind == "subtitle":
-		// One that is on the screen at either cut is shortened.
-		clip := `setts=pts=max(PTS\,0):dts=max(DTS\,0):duration=min(PTS+DURATION\,` + end + `/TB)-max(PTS\,0)`
-		return drop(`lt(pts\,0)*lte(pts+duration\,0)`, ","+clip)
-	case t.Kind != "audio":
-		return nil
-	case t.encoder != verbatim:
-		return []string{"-filter" + stream, "atrim=start=0:end=" + end}
-	case c.container.isMOV() || c.Frames.Lo == 0 && c.container.timed:
-		// An edit list hides the lead-in that the decoder needs.
-		return drop(`lt((pts+duration)*tb\,-0.1)`, "")
-	}
-	return drop(`lt(pts\,0)`, "")
 }
 
 // summary counts what is kept.
