@@ -122,6 +122,12 @@ func (l *lane) transfer(v stream.View, addr int, write bool) int {
 	return addr
 }
 
+// wipe clears all that earlier jobs left in the channel's memory, and counts none of that.
+func (l *lane) wipe() error {
+	l.client.Write(0, board.Bytes(make([]byte, l.client.Identity().Memory)))
+	return l.finish(&drivers.Counters{})
+}
+
 // finish waits for the last results, and adds what the board has counted meanwhile.
 func (l *lane) finish(sum *drivers.Counters) error {
 	c, err := l.client.Counters()

@@ -100,6 +100,11 @@ func (s *session) swap(im *image.Image) (bool, error) {
 	}
 	for i := range s.lanes {
 		s.lanes[i].client, s.lanes[i].counted = clients[i], drivers.Counters{}
+		if is := s.device.is; is.Fixed || !is.Simulated { // a simulator that loads is a new process
+			if err := s.lanes[i].wipe(); err != nil {
+				return false, err
+			}
+		}
 	}
 	s.loaded = im
 	return true, nil
