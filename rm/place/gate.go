@@ -10,9 +10,11 @@ import (
 )
 
 const (
-	// turn is how long a user or a job keeps a device before the next one has it,
-	// so that its data stays in the cache.
+	// turn is how long a user keeps a device before the next one has it.
 	turn = 4 * time.Millisecond
+	// jobTurn is the device time that a job gets before its user's next one. It
+	// covers several frames, so that most are used while they are in the cache.
+	jobTurn = 40 * time.Millisecond
 	// slack is how much device time a user can save up by pausing, and how much
 	// work with deadlines can borrow. It covers the gaps between a job's frames.
 	slack = 100 * time.Millisecond
@@ -45,8 +47,7 @@ type account struct {
 	clock  time.Duration
 	// lead is how far work with deadlines is ahead of its part within the account.
 	lead  time.Duration
-	seats []*Seat
-	next  int // whose turn it is
+	seats []*Seat // in the order of their turns
 	use   monitor.Use
 }
 
@@ -78,7 +79,7 @@ func (g *gate) seat(u User, session drivers.Session, lanes int) *Seat {
 	if len(a.seats) == 0 {
 		g.seated = append(g.seated, a)
 	}
-	s := &Seat{gate: g, account: a, session: session, lanes: lanes, credit: turn, notOthers: g.busy}
+	s := &Seat{gate: g, account: a, session: session, lanes: lanes, credit: jobTurn, notOthers: g.busy}
 	a.weight, a.seats = u.Weight, append(a.seats, s)
 	return s
 }
@@ -207,23 +208,22 @@ func (a *account) earliest(first *Seat) *Seat {
 	return first
 }
 
-// inTurn returns the ready seat without deadlines whose turn it is. A seat that
-// overran its last turn sits out until it has made up for that.
+// inTurn returns the first ready seat without deadlines. One that waits for a read
+// keeps its place. One that has had its turn goes to the back, and sits out until it
+// has made up for any overrun.
 func (a *account) inTurn() *Seat {
-	wants := func(s *Seat) bool { return !s.timed && s.ready() }
-	if !slices.ContainsFunc(a.seats, wants) {
-		a.lead = 0
-		return nil
-	}
-	for ; ; a.next++ {
-		a.next %= len(a.seats)
-		switch s := a.seats[a.next]; {
-		case !wants(s):
-		case s.credit > 0:
-			return s
-		default:
-			s.credit += turn
+	for {
+		i := slices.IndexFunc(a.seats, func(s *Seat) bool { return !s.timed && s.ready() })
+		if i < 0 {
+			a.lead = 0
+			return nil
 		}
+		s := a.seats[i]
+		if s.credit > 0 {
+			return s
+		}
+		s.credit += jobTurn
+		a.seats = append(slices.Delete(a.seats, i, i+1), s)
 	}
 }
 
