@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/accelnode/accelnode/drivers"
+	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/place"
 )
@@ -16,6 +17,8 @@ import (
 type Lease struct {
 	// Spare is the bytes that the holder may use for buffers of its own.
 	Spare int
+	// Meter limits the files that it keeps in the scratch folder.
+	Meter mem.Meter
 
 	share  *place.Share
 	grant  *place.Grant
@@ -26,7 +29,7 @@ type Lease struct {
 // more. It has a track for each, which takes that job or any part of it. The manager
 // must be a shared one, the jobs must not spawn, and the caller must call Close.
 func (m *Manager) Lease(ctx context.Context, spare int, jobs ...Job) (_ *Lease, err error) {
-	l := &Lease{}
+	l := &Lease{Meter: m.config.Meter}
 	if l.share, err = m.shared.commons.Enter(m.user, jobs[0].Waiting); err != nil {
 		return nil, err
 	}

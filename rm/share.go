@@ -14,6 +14,7 @@ import (
 	"github.com/accelnode/accelnode/drivers/opencl"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm/educe"
+	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/place"
 	"github.com/accelnode/accelnode/rm/plan"
@@ -35,6 +36,7 @@ type Shared struct {
 	whole   *Manager
 	commons *place.Commons
 	model   *place.SharedModel
+	disk    *mem.Disk
 	opencl  atomic.Pointer[sighting]
 }
 
@@ -43,8 +45,14 @@ type Shared struct {
 // that run or wait; 0 takes the default.
 func Share(c Config, queue int) *Shared {
 	m := Open(c)
-	return &Shared{whole: m, commons: place.NewCommons(cpu.Device(m.config.Threads).Info(), m.config.Memory, queue), model: place.ShareModel(m.loadModel())}
+	return &Shared{
+		whole: m, commons: place.NewCommons(cpu.Device(m.config.Threads).Info(), m.config.Memory, queue),
+		model: place.ShareModel(m.loadModel()), disk: mem.NewDisk(c.Scratch),
+	}
 }
+
+// Meter returns what counts a user's files in the scratch folder.
+func (s *Shared) Meter(u User) mem.Meter { return s.disk.Meter(u.Name, u.Spill) }
 
 // For returns a manager that runs jobs for a user. Of c, it takes On, Threads,
 // Memory, DeviceMemory, VerifyAll and HangLimit, and only to narrow the machine's.
@@ -60,7 +68,7 @@ func (s *Shared) For(u User, c Config) *Manager {
 	narrow(&m.config.Threads, c.Threads)
 	narrow(&m.config.Memory, c.Memory, u.Memory)
 	narrow(&m.config.DeviceMemory, c.DeviceMemory)
-	m.config.On, m.config.VerifyAll = c.On, m.config.VerifyAll || c.VerifyAll
+	m.config.On, m.config.VerifyAll, m.config.Meter = c.On, m.config.VerifyAll || c.VerifyAll, s.Meter(u)
 	if c.HangLimit > 0 {
 		m.config.HangLimit = min(m.config.HangLimit, c.HangLimit)
 	}
@@ -156,5 +164,9 @@ func (m *Manager) runShared(ctx context.Context, job Job) (*monitor.Report, erro
 	defer grant.Close()
 	granted := *m
 	granted.config.Memory, granted.share = grant.Bytes, share
-	return granted.run(ctx, job)
+	if len(spawns) > 0 || grant.Bytes < want || job.Probe {
+		return granted.run(ctx, job, nil)
+	}
+	work.Plan, work.Share = work.Plan.Within(grant.Bytes), share
+	return granted.run(ctx, job, &work)
 }

@@ -69,6 +69,7 @@ func (m *Manager) runSeries(ctx context.Context, job Job, model *place.Model, tr
 	s := m.newSeries(model, trace)
 	s.view = job.View
 	s.shelf.Room, s.shelf.Dir = min(m.config.Memory/4, mostKept), mem.SpillDir(m.config.Scratch)
+	s.shelf.Meter = m.config.Meter
 	defer s.shelf.Close()
 	rest, err := graph.Expand(ctx, s, job.Inputs, job.asked())
 	if err == nil {

@@ -155,12 +155,18 @@ func (r *run) write(ctx context.Context, p wire.Piece, samples []byte) error {
 	if !begun {
 		return errNoSlot
 	}
-	views, err := wire.Unpack(samples, layout.Members, p.Boxes)
+	members := max(len(layout.Members), 1)
+	views, err := wire.Unpack(samples, slices.Repeat(layout.Members, len(p.Boxes)/members), p.Boxes)
 	if err != nil {
 		return err
 	}
 	defer r.spend(r.writing, p.Slot, time.Now())
-	return r.Outputs[p.Slot].Write(ctx, views)
+	for piece := range slices.Chunk(views, members) {
+		if err := r.Outputs[p.Slot].Write(ctx, piece); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *run) spend(times map[string]time.Duration, slot string, since time.Time) {

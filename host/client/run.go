@@ -10,6 +10,7 @@ import (
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media"
+	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/wire"
 )
 
@@ -45,8 +46,9 @@ type Job struct {
 	Trace io.Writer
 	// Check comes last, before stored outputs get their names. An error fails the job.
 	Check func() error
-	// Scratch is the folder for what spawning tasks keep.
+	// Scratch is the folder for what spawning tasks keep, and Meter is as for media.Shelf.
 	Scratch string
+	Meter   func(bytes int) error
 }
 
 // Run computes the job's outputs on the node. Its readers and writers stay in
@@ -63,7 +65,7 @@ func (c *Client) Run(ctx context.Context, job Job) error {
 			asked = append(asked, slot)
 		}
 	}
-	s := &series{client: c, job: job, shelf: media.Shelf{Room: keptRoom, Dir: job.Scratch}}
+	s := &series{client: c, job: job, shelf: media.Shelf{Room: keptRoom, Dir: job.Scratch, Meter: job.Meter}}
 	if job.Settings.Memory > 0 {
 		s.shelf.Room = min(keptRoom, job.Settings.Memory/4)
 	}
@@ -120,7 +122,8 @@ func (job Job) Request() (q wire.RunRequest, err error) {
 	}
 	for slot, writer := range job.Outputs {
 		ref, _ := writer.(Ref)
-		if q.Outputs[slot] = (wire.Binding{Object: ref.Object}); writer == nil {
+		_, later := writer.(*media.Memory)
+		if q.Outputs[slot] = (wire.Binding{Object: ref.Object, Later: later}); writer == nil {
 			return q, wire.Errorf(wire.ErrUsage, "output %q has no writer", slot)
 		}
 	}
@@ -135,6 +138,21 @@ func (job Job) Request() (q wire.RunRequest, err error) {
 	return q, nil
 }
 
+// attach returns the samples of a request, and has it point to them: its graph, and
+// the small inputs that are in memory, where nobody can tell when they are read.
+func (job Job) attach(q *wire.RunRequest) []byte {
+	samples, room := []byte(q.Graph), wire.MaxWhole
+	q.Graph, q.GraphAt = nil, stream.Span{Hi: len(samples)}
+	for slot, b := range q.Inputs {
+		if m, ok := job.Inputs[slot].(*media.Memory); ok && wire.Claim(&room, b.Layout) {
+			b.Whole.Lo, samples = len(samples), wire.AppendPacked(samples, m.Views())
+			b.Whole.Hi = len(samples)
+			q.Inputs[slot] = b
+		}
+	}
+	return samples
+}
+
 func (c *Client) runGraph(ctx context.Context, job Job) error {
 	q, err := job.Request()
 	if err != nil {
@@ -142,13 +160,22 @@ func (c *Client) runGraph(ctx context.Context, job Job) error {
 	}
 	r := c.begin(ctx, job)
 	q.Run = r.number
-	reply, err := Call(ctx, c, wire.Run, q)
+	samples := job.attach(&q)
+	reply, err := exchange(ctx, c, wire.Run, q, wire.Extras{Send: wire.Bytes(samples)})
 	c.end(r)
 	if err != nil {
 		return r.recognise(err)
 	}
 	if job.Spent != nil {
 		job.Spent(r.reading, r.writing)
+	}
+	for _, result := range reply.Results {
+		if err = r.beginOutput(result.Piece); err == nil && len(result.Samples) > 0 {
+			err = r.write(ctx, result.Piece, result.Samples)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	if r.tell(reply.Event); job.Report != nil {
 		job.Report(reply.Report)

@@ -23,6 +23,8 @@ type Shelf struct {
 	// Room is the most bytes that it holds in memory, and Dir is where files go.
 	Room int
 	Dir  string
+	// Meter, if set, is asked before they grow, and may refuse. A negative number gives bytes back.
+	Meter func(bytes int) error
 
 	items []shelved
 	mu    sync.Mutex
@@ -103,6 +105,7 @@ func (s *Shelf) spill(m *spool) (err error) {
 	if m.disk, err = file.ScratchDisk(s.Dir, 0); err != nil {
 		return err
 	}
+	m.disk.Meter = s.Meter
 	_, err = m.disk.Write(m.data)
 	s.held, s.spilled, m.data = s.held-cap(m.data), s.spilled+len(m.data), nil
 	return err

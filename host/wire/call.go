@@ -36,7 +36,7 @@ func (c *Conn) call(ctx context.Context, op string, args json.RawMessage, x Extr
 		return nil, err
 	}
 	text = slices.Concat(text, []byte("\n"), args)
-	send, receive := packedSize(x.Send), packedSize(x.Receive)
+	send, receive := PackedSize(x.Send), PackedSize(x.Receive)
 	if len(text) > MaxMessage || !c.node && send+receive > MaxSamples {
 		return nil, Errorf(ErrUsage, "this %s has %d bytes of arguments and %d of samples, and the limits are %d and %d", op, len(text), send+receive, MaxMessage, MaxSamples)
 	}

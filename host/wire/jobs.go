@@ -26,6 +26,9 @@ type RunRequest struct {
 	Name  string          `json:"name,omitempty"`
 	Graph json.RawMessage `json:"graph,omitempty"`
 	Task  Object          `json:"task,omitzero"`
+	// GraphAt, if set, is where the graph lies in the samples of the call. No
+	// decoder then has to step through it.
+	GraphAt stream.Span `json:"graph_at,omitzero"`
 	// Script is the one that made the graph. It is needed if the graph calls its spawn.
 	Script Script `json:"script,omitzero"`
 
@@ -53,6 +56,20 @@ type Binding struct {
 	// Raw and Salvage say how a stored file is read, as in media.Options.
 	Raw     string `json:"raw,omitempty"`
 	Salvage bool   `json:"salvage,omitempty"`
+	// Whole, if set, is where all of an input lies in the samples of the call. The
+	// node then asks for none of it.
+	Whole stream.Span `json:"whole,omitzero"`
+	// Later says that an output may wait for the reply, if it is small.
+	Later bool `json:"later,omitempty"`
+}
+
+// MaxWhole is the most bytes of samples that go with a request, and with its reply.
+const MaxWhole = 16 << 10
+
+// A Result is an output that comes with the reply: its slot, layout and boxes, and their samples.
+type Result struct {
+	Piece
+	Samples []byte `json:"samples"`
 }
 
 // Settings are the run options of a job. They only narrow what the node allows.
@@ -80,7 +97,8 @@ type RunReply struct {
 	// Report is what run --report writes.
 	Report json.RawMessage `json:"report"`
 	// Event holds what the client has not been told yet.
-	Event Event `json:"event"`
+	Event   Event    `json:"event"`
+	Results []Result `json:"results,omitempty"`
 }
 
 // A State is how far a job has come.
@@ -106,6 +124,8 @@ type JobStatus struct {
 	State State  `json:"state"`
 	// Reason says why it waits, or why it failed.
 	Reason string `json:"reason,omitempty"`
+	// Limit says what limited a job that is done, and what would help.
+	Limit string `json:"limit,omitempty"`
 	// Done and Total count the frames of its first output. Total is 0 while unknown.
 	Done  int `json:"done"`
 	Total int `json:"total"`
@@ -138,7 +158,8 @@ const (
 	ReadInput Op[Piece, None] = "input.read"
 	// NextInput receives boxes of a graph.Feed, and replies with how much it filled.
 	NextInput Op[Piece, int] = "input.next"
-	// BeginOutput gives a graph.Writer its layout, and WriteOutput sends it boxes.
+	// BeginOutput gives a graph.Writer its layout, and WriteOutput sends it boxes: one
+	// of each member, for one piece after another.
 	BeginOutput Op[Piece, None] = "output.begin"
 	WriteOutput Op[Piece, None] = "output.write"
 	// WriteTrace sends bytes of the trace.

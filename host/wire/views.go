@@ -68,8 +68,33 @@ func Unpack(data []byte, members []stream.Member, boxes []stream.Box) ([]stream.
 	return views, nil
 }
 
-// packedSize returns the bytes that views take on the wire.
-func packedSize(views []stream.View) (n int) {
+// AppendPacked appends the samples of views as they travel.
+func AppendPacked(data []byte, views []stream.View) []byte {
+	for run := range Runs(views...) {
+		data = append(data, run...)
+	}
+	return data
+}
+
+// Claim takes the bytes of all of a layout from room, if they fit.
+func Claim(room *int, l stream.Layout) bool {
+	var bytes float64 // which an open dimension cannot overflow
+	for _, m := range l.Members {
+		size := float64(m.Type.Elem.Size())
+		for _, d := range m.Type.Dims {
+			size *= float64(d.Size)
+		}
+		bytes += size
+	}
+	fits := bytes <= float64(*room)
+	if fits {
+		*room -= int(bytes)
+	}
+	return fits
+}
+
+// PackedSize returns the bytes that views take on the wire.
+func PackedSize(views []stream.View) (n int) {
 	for _, v := range views {
 		n += v.Box.Volume() * v.Stride[0]
 	}

@@ -44,6 +44,7 @@ type Job struct {
 	// HangLimit is the least time that a batch gets before it counts as hung.
 	HangLimit time.Duration
 	SpillDir  string
+	Meter     mem.Meter // of spills; it may be nil
 	// NewArena, if set, stands in for mem.NewArena.
 	NewArena func(size int, shared bool) (*mem.Arena, error)
 
@@ -94,7 +95,7 @@ func Run(ctx context.Context, job Job) (*monitor.Report, error) {
 		return nil, err
 	}
 	// Memory that no worker will share can have huge pages.
-	shared := job.Discover != nil || slices.ContainsFunc(e.placer.Devices[1:], e.placer.Prospect)
+	shared := !e.overAtOnce() && (job.Discover != nil || slices.ContainsFunc(e.placer.Devices[1:], e.placer.Prospect))
 	if job.NewArena == nil {
 		job.NewArena = mem.NewArena
 	}
@@ -122,7 +123,7 @@ func newEngine(ctx context.Context, job Job) (*engine, error) {
 	}
 	e := &engine{
 		Job: job, ctx: ctx, started: time.Now(), report: newReport(job.Plan), lengths: lengths,
-		store:  mem.NewStore[*cell](job.Plan.Pool, job.SpillDir),
+		store:  mem.NewStore[*cell](job.Plan.Pool, job.SpillDir, job.Meter),
 		placer: place.New(job.Plan, job.Model), ports: make([]*port, len(job.Plan.Stages)),
 	}
 	e.directory.init(job.Plan, lengths)

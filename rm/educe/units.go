@@ -46,7 +46,7 @@ func (u *unit) memoryFor(s *plan.Stage) int {
 
 func (u *unit) close() error {
 	if u.seat != nil {
-		u.report.OthersSeconds += u.seat.Others().Seconds()
+		u.others += u.seat.Others()
 		u.seat.Close()
 		u.seat = nil
 	}
@@ -224,6 +224,17 @@ func (e *engine) look() {
 			e.addUnits(found)
 		})
 	})
+}
+
+// overAtOnce reports whether the CPU can do all the work, and delivers it in one
+// cell of each sink. No device is recruited before that.
+func (e *engine) overAtOnce() bool {
+	for _, s := range e.Plan.Stages {
+		if s.Root.Role == plan.Compute && !e.units[0].Able(s) || s.Root.Role >= plan.Write && !s.Box(make(stream.Box, len(s.Cell)), 1).Empty() {
+			return false
+		}
+	}
+	return e.Later == 0 && !slices.ContainsFunc(e.units[1:], func(u *unit) bool { return u.Named })
 }
 
 // recruit starts the devices that would pay, now that done of total frames are

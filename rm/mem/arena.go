@@ -1,7 +1,7 @@
 // Package mem owns the memory of a job's streams: the host arena, a pool for each
 // device, the spill file, and the directory of which of them hold each fragment.
 //
-// Nothing here but a Bin is safe for concurrent use. The engine's one scheduling goroutine
+// Nothing here but a Bin and a Disk is safe for concurrent use. The engine's one scheduling goroutine
 // calls it, while devices touch only the bytes that it hands out.
 package mem
 

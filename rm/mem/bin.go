@@ -18,7 +18,8 @@ const segmentBytes = 64 << 20
 // A Bin gives out blocks for one job: from memory while its room lasts, and then
 // from unlinked private files. It is safe for concurrent use until Close.
 type Bin struct {
-	dir string
+	dir   string
+	meter Meter
 
 	mu       sync.Mutex
 	segments []*segment // the first is memory
@@ -40,13 +41,14 @@ type Block struct {
 	offset, size int
 }
 
-// NewBin returns a bin with some bytes of room, and a folder as for SpillDir.
-func NewBin(room int, dir string) (*Bin, error) {
+// NewBin returns a bin with some bytes of room, a folder as for SpillDir, and
+// a meter, which may be nil.
+func NewBin(room int, dir string, meter Meter) (*Bin, error) {
 	arena, err := NewArena(room, false)
 	if err != nil {
 		return nil, err
 	}
-	return &Bin{dir: dir, segments: []*segment{{pool: newPool(room), bytes: arena.Bytes}}}, nil
+	return &Bin{dir: dir, meter: meter, segments: []*segment{{pool: newPool(room), bytes: arena.Bytes}}}, nil
 }
 
 // Take returns a block, which the caller may free.
@@ -71,7 +73,15 @@ func (b *Bin) Take(bytes int) (*Block, error) {
 	}
 }
 
-func (b *Bin) grow(size int) error {
+func (b *Bin) grow(size int) (err error) {
+	if err := charge(b.meter, size); err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = charge(b.meter, -size)
+		}
+	}()
 	f, err := os.CreateTemp(SpillDir(b.dir), "accelnode-spill-")
 	if err != nil {
 		return err
@@ -106,8 +116,15 @@ func (k *Block) Free() {
 	defer b.mu.Unlock()
 	if s.release(k.offset, k.size); s.file && s.used == 0 && s != b.segments[len(b.segments)-1] {
 		b.segments = slices.DeleteFunc(b.segments, func(other *segment) bool { return other == s })
-		_ = unix.Munmap(s.bytes) // it was mapped here
+		_ = b.unmap(s) // it was mapped here
 	}
+}
+
+func (b *Bin) unmap(s *segment) error {
+	if s.file {
+		_ = charge(b.meter, -len(s.bytes))
+	}
+	return unix.Munmap(s.bytes)
 }
 
 // Usage returns the most memory that blocks have held, and the bytes that went to files.
@@ -120,7 +137,7 @@ func (b *Bin) Usage() (peak, spilled int) {
 // Close frees every block. Nothing may touch them afterwards.
 func (b *Bin) Close() (err error) {
 	for _, s := range b.segments {
-		err = errors.Join(err, unix.Munmap(s.bytes))
+		err = errors.Join(err, b.unmap(s))
 	}
 	return err
 }

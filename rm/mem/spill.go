@@ -2,6 +2,7 @@ package mem
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -16,6 +17,8 @@ func SpillDir(chosen string) string { return cmp.Or(chosen, os.Getenv("TMPDIR"),
 // A spill is an unlinked private file, made on first use.
 type spill struct {
 	dir     string
+	meter   Meter
+	size    int // of the file
 	file    *os.File
 	space   pool
 	written int
@@ -50,7 +53,7 @@ func (s *Store[T]) Close() error {
 	if s.spill.file == nil {
 		return nil
 	}
-	return s.spill.file.Close()
+	return errors.Join(s.spill.file.Close(), charge(s.spill.meter, -s.spill.size))
 }
 
 func (s *Store[T]) hostBytes(f *Fragment) []byte { return s.arena.Bytes[f.Offset(Host):][:f.Size] }
@@ -66,6 +69,12 @@ func (s *spill) write(data []byte) (offset int, err error) {
 		}
 	}
 	offset, _ = s.space.alloc(len(data))
+	if end := offset + len(data); end > s.size {
+		if err := charge(s.meter, end-s.size); err != nil {
+			return 0, err
+		}
+		s.size = end
+	}
 	s.written += len(data)
 	_, err = s.file.WriteAt(data, int64(offset))
 	return offset, err

@@ -54,8 +54,9 @@ type memory[T Owner] struct {
 }
 
 // NewStore returns a store with size bytes of host memory, which spills to dir.
-func NewStore[T Owner](size int, dir string) *Store[T] {
-	s := &Store[T]{spill: spill{dir: dir}}
+// The meter may be nil.
+func NewStore[T Owner](size int, dir string, meter Meter) *Store[T] {
+	s := &Store[T]{spill: spill{dir: dir, meter: meter}}
 	s.Add(size)
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm/mem"
 )
 
 // An account is what one user holds. The node's lock guards its counts.
@@ -52,6 +53,9 @@ func (n *Node) charge(user string, bytes int, what string) (refund func(), err e
 		a.held -= bytes
 	}), nil
 }
+
+// meter counts a user's files in the scratch folder.
+func (n *Node) meter(user string) mem.Meter { return n.shared.Meter(n.share(user)) }
 
 // turns keep one user from filling the machine with workers.
 type turns struct {

@@ -42,6 +42,7 @@ type Job struct {
 
 	attached []byte // the samples of its request
 	results  results
+	batches  []*batchWriter
 
 	code   *Process // holds the tasks and packs of a detached job
 	queued func()   // if set, is called once the job has been taken in
@@ -113,7 +114,11 @@ func (j *Job) finish(err error) error {
 	j.tags, j.needs, j.stored = nil, nil, nil
 	j.update(func(s *wire.JobStatus) { end(s, err) })
 	close(j.over)
-	j.node.retire(j)
+	if leftToRack(err) {
+		j.node.disown(j, err)
+	} else {
+		j.node.retire(j)
+	}
 	return err
 }
 

@@ -58,27 +58,12 @@ func defineTask(ctx context.Context, c *Call, q wire.Procedure) (none wire.None,
 			if p.hidden[name] != nil || !slices.Contains(inputs, name) {
 				return none, wire.Errorf(wire.ErrUsage, "%q must be on one list, and one of the script's inputs, %v", name, inputs)
 			}
-			if p.hidden[name], err = hold(name, value); err != nil {
+			if p.hidden[name], err = holdAll(name, stream.Single(value.Type), value.Data); err != nil {
 				return none, err
 			}
 		}
 	}
 	return none, c.lodge(wire.Task, q.Name, 2*len(c.Args), func() interface{ Close(error) } { return p })
-}
-
-// hold checks a caller's value, and returns it as a stream.
-func hold(name string, value wire.Value) (*media.Memory, error) {
-	layout := stream.Single(value.Type)
-	if err := wire.CheckLayout(layout); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	views, err := wire.Unpack(value.Data, layout.Members, []stream.Box{value.Type.Box()})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	m := media.NewMemory(layout)
-	stream.Copy(m.View(0), views[0])
-	return m, checkRange(name, value.Type.Elem, views[0])
 }
 
 func (p *procedure) script(inputs map[string]stream.Layout) sandbox.Script {

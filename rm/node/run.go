@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -191,15 +192,22 @@ func (j *Job) sink(slot string, b wire.Binding) (graph.Writer, error) {
 		}
 		return kind.sink(j, b.Object)
 	}
+	w := j.batched(clientWriter{port{job: j, slot: slot}})
 	if b.Later {
-		return j.results.writer(clientWriter{port{job: j, slot: slot}}), nil
+		w = j.results.writer(slot, w)
 	}
-	return clientWriter{port{job: j, slot: slot}}, nil
+	return w, nil
 }
 
 // compute decodes the graph of a job whose slots are bound, and runs it.
 func (j *Job) compute() (report *monitor.Report, err error) {
 	n := j.node
+	defer func() {
+		for _, b := range j.batches {
+			err = cmp.Or(b.flush(), err) // its pieces came before any other failure
+		}
+		j.batches = nil
+	}()
 	defer n.survive(&err)
 	defer func() {
 		if err == nil && report != nil {

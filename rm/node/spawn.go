@@ -20,7 +20,7 @@ func (j *Job) delegate(packs []string) (report *monitor.Report, err error) {
 		return nil, wire.Errorf(wire.ErrUsage, "the tasks of a protected procedure cannot spawn")
 	}
 	n := j.node
-	e := sandbox.Expansion{Request: j.Request, Packs: packs, Scratch: n.config.Scratch}
+	e := sandbox.Expansion{Request: j.Request, Packs: packs, Scratch: n.config.Scratch, User: j.User, Spill: int(n.limits(j.User).Spill)}
 	e.Request.Inputs, e.Request.Outputs, e.Request.Select = map[string]wire.Binding{}, map[string]wire.Binding{}, j.Work.Select
 	for slot, source := range j.Work.Inputs {
 		e.Request.Inputs[slot] = wire.Binding{Object: wire.Object{Kind: wire.Job, Owner: j.User, Name: slot}, Layout: source.Layout()}

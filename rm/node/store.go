@@ -40,7 +40,7 @@ func inStore(o wire.Object) wire.Object {
 
 func (n *Node) openStore() (err error) {
 	c := store.Config{
-		Dir: filepath.Join(n.dir, "store"), ColdDir: n.config.Store.ColdDir, Scratch: n.config.Scratch,
+		Dir: filepath.Join(n.dir, "store"), ColdDir: n.config.Store.ColdDir, Scratch: n.config.Scratch, Meter: n.meter,
 		Quota: func(owner string) int64 { return int64(n.limits(owner).Store) }, Remake: n.remake, Log: n.log,
 	}
 	if c.ColdDir == "" {

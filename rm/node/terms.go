@@ -116,7 +116,7 @@ func (n *Node) share(user string) rm.User {
 	if n.rack != nil { // computeWithinQuota counts its jobs, and pieces of others' are none
 		limits.Jobs = max(limits.Jobs, place.DefaultUserJobs)
 	}
-	return rm.User{Name: user, Weight: limits.Weight, Memory: int(limits.Memory), Jobs: limits.Jobs}
+	return rm.User{Name: user, Weight: limits.Weight, Memory: int(limits.Memory), Spill: int(limits.Spill), Jobs: limits.Jobs}
 }
 
 // A holding is how much of a quota a user has taken up.

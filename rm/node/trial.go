@@ -49,6 +49,9 @@ func (j *Job) decode(tasks task.Registry, packs []string) error {
 	p, known := n.tried[key]
 	n.mu.Unlock()
 	if trial.Graph = j.Request.Graph; !known {
+		if !json.Valid(trial.Graph) {
+			return wire.Errorf(wire.ErrUsage, "the job has no graph, or one that is not JSON")
+		}
 		if p.Verdict, err = n.sandbox.Try(j.ctx, trial); err != nil {
 			return err
 		}

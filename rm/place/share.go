@@ -29,6 +29,8 @@ type User struct {
 	Weight float64
 	// Memory, if positive, caps the host memory of all the user's jobs together.
 	Memory int
+	// Spill, if positive, caps their files in the scratch folder. The default is as for mem.Disk.
+	Spill int
 	// Jobs caps how many of them run or wait. The default is DefaultUserJobs.
 	Jobs int
 }
@@ -176,13 +178,16 @@ func (c *Commons) Usage() monitor.Usage {
 	for _, name := range slices.Compact(devices) {
 		d := monitor.DeviceUsage{Name: name}
 		g, l := c.gates[name], c.ledgers[name]
+		if l != nil {
+			d.Memory = l.total
+		}
 		for i, user := range users {
 			var use monitor.Use
 			if g != nil {
 				d.Lanes, use = g.lanes, g.use(user)
 			}
 			if l != nil {
-				d.Memory, use.HeldBytes = l.total, l.holds(user)
+				use.HeldBytes = l.holds(user)
 			}
 			usage.Users[i].Devices[name] = use
 			d.Use.Add(use)

@@ -33,7 +33,7 @@ const (
 	// FragmentSize is the bytes in each fragment of an object but its last.
 	FragmentSize = 256 << 10
 	// TransferSize is the bytes that Put and Send hold at a time.
-	TransferSize = 8 * FragmentSize
+	TransferSize = 16 * FragmentSize
 	// overhead is what an object counts towards a quota, besides its bytes and recipe.
 	overhead = 4 << 10
 )

@@ -69,7 +69,7 @@ func (s *Service) newOrigin(ctx context.Context, job Job, room int, works ...Wor
 	if o.lease, err = job.lease(ctx, room, works...); err != nil {
 		return nil, err
 	}
-	if o.bin, err = mem.NewBin(o.lease.Spare(), s.config.Scratch); err != nil {
+	if o.bin, err = mem.NewBin(o.lease.Spare(), s.config.Scratch, o.lease.Meter()); err != nil {
 		_ = o.lease.Close() // nothing has run
 		return nil, err
 	}

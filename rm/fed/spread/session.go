@@ -152,7 +152,7 @@ func (s *session) open() (err error) {
 	if s.lease, err = s.guest.Engine(s.ctx, p.Room, p.outline(s.graph)); err != nil {
 		return err
 	}
-	if s.bin, err = mem.NewBin(s.lease.Spare(), s.service.config.Scratch); err != nil {
+	if s.bin, err = mem.NewBin(s.lease.Spare(), s.service.config.Scratch, s.lease.Meter()); err != nil {
 		return err
 	}
 	s.own, s.heard = s.queueOwn, s.pass

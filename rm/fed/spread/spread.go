@@ -74,6 +74,8 @@ type Engine func(ctx context.Context, spare int, works ...Work) (Lease, error)
 type Lease interface {
 	// Spare returns the bytes that were granted besides.
 	Spare() int
+	// Meter returns the mem.Meter for what goes to the scratch folder instead.
+	Meter() func(bytes int) error
 	// Run takes one work at a time on each track. later is how long the track will be
 	// busy afterwards. The report adds up the track's runs, and holds until its next.
 	Run(ctx context.Context, track int, w Work, later time.Duration, trace *monitor.Trace) (*monitor.Report, error)
@@ -96,6 +98,8 @@ type Job struct {
 
 	// Fault is told of each that another node has. It must not block.
 	Fault func(node, text string)
+	// View, if set, is shown where back-off holds the dealing of pieces.
+	View *monitor.View
 
 	// User and Ticket tell other nodes whose job it is, and what that may do.
 	User   string

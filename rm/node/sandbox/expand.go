@@ -9,6 +9,7 @@ import (
 	"github.com/accelnode/accelnode/host/client"
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/monitor"
 )
 
@@ -21,6 +22,9 @@ type Expansion struct {
 	Request wire.RunRequest
 	Packs   []string
 	Scratch string
+	// Spill limits the files that the worker keeps there for User, as for mem.Disk.
+	User  string
+	Spill int
 }
 
 // Expand has a worker run the job, as a client of the node at the other end of a
@@ -54,7 +58,7 @@ func (e *Expansion) run() (*monitor.Report, error) {
 	var total monitor.Total
 	job := client.Job{
 		Name: q.Name, Graph: g, Inputs: map[string]graph.Source{}, Outputs: map[string]graph.Writer{},
-		Select: q.Select, Settings: q.Settings, Report: total.Add, Scratch: e.Scratch,
+		Select: q.Select, Settings: q.Settings, Report: total.Add, Scratch: e.Scratch, Meter: mem.NewDisk(e.Scratch).Meter(e.User, e.Spill),
 	}
 	for slot, b := range q.Inputs {
 		job.Inputs[slot] = client.NewRef(b.Object, b.Layout)

@@ -19,6 +19,23 @@ type Disk struct {
 	start int // where standard input stood when it was inherited
 	Size  int
 	bytes io.ReaderAt // stands in for fd, if it is set
+
+	// Meter, if set, limits the scratch files that Claim is asked about.
+	Meter   func(bytes int) error
+	claimed int
+}
+
+// Claim asks to put more bytes in a scratch file: this one, or a copy of it.
+// Closing the file gives them back.
+func (d *Disk) Claim(bytes int) error {
+	if d.Meter == nil {
+		return nil
+	}
+	if err := d.Meter(bytes); err != nil {
+		return fmt.Errorf("write a scratch file: %w", err)
+	}
+	d.claimed += bytes
+	return nil
 }
 
 // Bytes returns the n bytes at an offset, or fewer at the end of the file.
@@ -58,6 +75,9 @@ func (d *Disk) WriteView(v stream.View, stride []int) (err error) {
 
 // Write appends to a scratch file.
 func (d *Disk) Write(b []byte) (int, error) {
+	if err := d.Claim(len(b)); err != nil {
+		return 0, err
+	}
 	bytes := stream.View{Data: b, Box: stream.Box{{Lo: d.Size, Hi: d.Size + len(b)}}, Stride: []int{1}}
 	if err := d.WriteView(bytes, bytes.Stride); err != nil {
 		return 0, err
@@ -67,7 +87,7 @@ func (d *Disk) Write(b []byte) (int, error) {
 }
 
 // Close drops a scratch file.
-func (d *Disk) Close() { _ = unix.Close(d.fd) }
+func (d *Disk) Close() { _, _ = unix.Close(d.fd), d.Claim(-d.claimed) }
 
 // origin returns where v starts in an array with the given strides.
 func origin(v stream.View, stride []int) (offset int) {

@@ -118,6 +118,9 @@ func Scratch(dir string) (*os.File, error) {
 // Share returns the file for a child process. The caller closes it.
 func (in *Input) Share() (_ *os.File, err error) {
 	if d := in.Disk; d != nil && d.bytes != nil && in.conn.fd < 0 {
+		if err := d.Claim(d.Size); err != nil {
+			return nil, err
+		}
 		if in.conn, err = scratch(in.dir); err != nil {
 			return nil, err
 		}
@@ -153,4 +156,9 @@ func (in *Input) Check() error {
 }
 
 // Close releases the descriptor.
-func (in *Input) Close() error { return in.conn.close() }
+func (in *Input) Close() error {
+	if d := in.Disk; d != nil {
+		_ = d.Claim(-d.claimed) // which is never refused
+	}
+	return in.conn.close()
+}

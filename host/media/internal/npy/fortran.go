@@ -47,6 +47,9 @@ func (f *fortran) read(ctx context.Context, dst stream.View) error {
 }
 
 func (f *fortran) makeCopy(ctx context.Context) (err error) {
+	if err := f.disk.Claim(f.size()); err != nil {
+		return err
+	}
 	f.copy.typ = f.typ
 	if f.copy.disk, err = file.ScratchDisk(f.scratch, f.size()); err != nil {
 		return err
