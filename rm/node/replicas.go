@@ -117,12 +117,12 @@ func (n *Node) noteNode(s *wire.JobStatus) {
 }
 
 // disown takes a finished run out of the table, as its job has not ended here.
-func (n *Node) disown(j *Job) {
+func (n *Node) disown(j *Job, why error) {
+	defer n.working.Done()
+	n.log.Info("no longer running a job", "id", j.ID, "user", j.User, "reason", wire.Portable(why).Text)
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.jobs[j.ID] == j {
 		delete(n.jobs, j.ID)
 	}
-	a := n.account(j.User)
-	a.over = slices.DeleteFunc(a.over, func(id string) bool { return id == j.ID })
 }

@@ -107,11 +107,11 @@ func (s *shelves) files(id string) (count int) {
 
 func (k *keeper) path(id string) string { return filepath.Join(k.Dir, "store/objects", id) }
 
-// spread stores the array on a, and returns the other node that has it and the one that has not.
-func (s *shelves) spread(name string) (o wire.Stored, holder, other *keeper) {
+// spread stores the array as x on a, and returns the other node that has it and the one that has not.
+func (s *shelves) spread() (o wire.Stored, holder, other *keeper) {
 	s.Helper()
-	put(s, s.nodes["a"].ann, name)
-	o = s.stat(s.nodes["c"], name)
+	put(s, s.nodes["a"].ann, "x")
+	o = s.stat(s.nodes["c"], "x")
 	if len(o.Nodes) != 2 || o.Nodes[0] != "a" || s.files(o.ID) != 2 {
 		s.Fatalf("the object is on %v, in %d files", o.Nodes, s.files(o.ID))
 	}
@@ -143,7 +143,7 @@ func (s seeing) Write(p []byte) (int, error) {
 func TestAStoredObjectIsReachedFromAnyNode(t *testing.T) {
 	s := newShelves(t, node.Config{}, never, "a", "b", "c")
 	ctx, a := t.Context(), s.nodes["a"]
-	o, holder, other := s.spread("x")
+	o, holder, other := s.spread()
 	holdsStored(t, other.ann, "x", npy())
 	s.write(other, "empty", "")
 	holdsStored(t, a.ann, "empty", nil)
@@ -188,7 +188,7 @@ func TestAStoredObjectIsReachedFromAnyNode(t *testing.T) {
 func TestALostCopyIsReplaced(t *testing.T) {
 	s := newShelves(t, node.Config{}, soon, "a", "b", "c")
 	ctx, a := t.Context(), s.nodes["a"]
-	_, holder, other := s.spread("x")
+	_, holder, other := s.spread()
 	job := storeJob(t, a.ann, plusOne, a.object("x"), a.object("y"))
 	ok(t, a.ann.Run(ctx, job))
 	must(a.ann.Collect(ctx, wire.Collection{Owner: "ann", ColdAfter: new(time.Duration(0))}))(t)
@@ -292,7 +292,7 @@ func TestAWriterThatDiesLeavesTheOldObject(t *testing.T) {
 func TestDamageIsMadeGoodOrNamed(t *testing.T) {
 	s := newShelves(t, node.Config{}, never, "a", "b", "c")
 	ctx, a := t.Context(), s.nodes["a"]
-	o, holder, other := s.spread("x")
+	o, holder, other := s.spread()
 	var flips atomic.Int64
 	for _, k := range []*keeper{a, holder} {
 		k.onFragments(func(data []byte) {
@@ -328,7 +328,7 @@ func TestAHolderThatSendsNothingIsGivenUp(t *testing.T) {
 		t.Skip("it waits for a time limit")
 	}
 	s := newShelves(t, node.Config{}, never, "a", "b", "c")
-	_, holder, other := s.spread("x")
+	_, holder, other := s.spread()
 	s.nodes["a"].die()
 	holder.onFragments(func([]byte) { <-t.Context().Done() })
 	refused(t, errorOf(other.ann.Get(t.Context(), other.object("x"), io.Discard)), "", "store:x", "node "+holder.id+": it sent nothing for")
@@ -337,7 +337,7 @@ func TestAHolderThatSendsNothingIsGivenUp(t *testing.T) {
 func TestTheStoreQuotaHoldsAcrossTheRack(t *testing.T) {
 	s := newShelves(t, node.Config{Default: node.User{Store: 1 << 20}}, never, "a", "b", "c")
 	ctx := t.Context()
-	o, _, other := s.spread("x")
+	o, _, other := s.spread()
 	for _, k := range s.nodes {
 		if used := must(k.ann.Stored(ctx, "ann"))(t).Used; used != o.Size+4<<10 {
 			t.Errorf("%s counts %d bytes", k.id, used)

@@ -149,7 +149,7 @@ func (j *Job) runDetached(work *store.Work, s submission) error {
 			return err
 		}
 		if work.Cancelled = errors.Is(err, wire.ErrCancelled); !work.Cancelled && work.Stranded() && j.node.keeper != nil {
-			return fmt.Errorf("%w: %v", errStranded, err)
+			return fmt.Errorf("%w: %w", errStranded, err)
 		}
 		if lost := work.Abandon(j.record(err)); errors.Is(lost, store.ErrMoved) {
 			return lost
@@ -158,11 +158,7 @@ func (j *Job) runDetached(work *store.Work, s submission) error {
 		}
 		return err
 	})
-	err := j.finish(classify(j.computeDetached(work, s)))
-	if leftToRack(err) {
-		j.node.disown(j)
-	}
-	return err
+	return j.finish(classify(j.computeDetached(work, s)))
 }
 
 // record returns the status with which the job ends.

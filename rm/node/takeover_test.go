@@ -85,7 +85,7 @@ func (k *keeper) idle() bool { return k.Condition().Jobs == 0 }
 func TestTheAlternateTakesOverAndNamesAnother(t *testing.T) {
 	s := newShelves(t, node.Config{}, soon, "a", "b", "c")
 	a := s.nodes["a"]
-	x, _, _ := s.spread("x")
+	x, _, _ := s.spread()
 	id := s.submit(a, "y")
 	second := s.alternate(a, id)
 	for _, k := range s.nodes {
@@ -167,7 +167,7 @@ func TestAnOldPrimaryDoesNoHarm(t *testing.T) {
 func TestAJobIsCancelledFromAnyNode(t *testing.T) {
 	s := newShelves(t, node.Config{}, never, "a", "b", "c")
 	ctx, a, c := t.Context(), s.nodes["a"], s.nodes["c"]
-	s.spread("x")
+	s.spread()
 	id := s.submit(a, "y")
 	bob := c.As("bob")
 	refused(t, errorOf(bob.Cancel(ctx, id)), wire.ErrDenied)
@@ -248,7 +248,7 @@ func TestAnOverloadedNodeHandsAJobOn(t *testing.T) {
 func TestAJobWhoseInputIsOutOfReachSaysSo(t *testing.T) {
 	s := newShelves(t, node.Config{}, never, "a", "b", "c")
 	ctx, a := t.Context(), s.nodes["a"]
-	x, holder, other := s.spread("x")
+	x, holder, other := s.spread()
 	cut := make(chan struct{})
 	for _, k := range []*keeper{a, holder} {
 		k.onFragments(func(data []byte) {

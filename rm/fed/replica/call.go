@@ -117,7 +117,7 @@ type watched struct {
 func (w watched) Read(p []byte) (int, error) {
 	w.stall.Reset(stallLimit)
 	n, err := w.ReadCloser.Read(p)
-	if w.stall.Stop(); err != nil && err != io.EOF {
+	if w.stall.Stop(); err != nil && !errors.Is(err, io.EOF) {
 		err = explain(w.ctx, err)
 	}
 	return n, err

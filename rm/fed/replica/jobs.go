@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -196,9 +197,7 @@ func (k *Keeper) Statuses(ctx context.Context, jobs []store.Job) map[string]wire
 		some, _ := statusCall.ask(ctx, k, node, ids[node]) // then they are left out
 		mu.Lock()
 		defer mu.Unlock()
-		for id, s := range some {
-			statuses[id] = s
-		}
+		maps.Copy(statuses, some)
 	})
 	return statuses
 }
