@@ -175,14 +175,14 @@ func (w *writer) follow(ctx context.Context, sources []container, l ffmpeg.Link,
 	return losses, nil
 }
 
-// motionTask is in every job that follows true motion, which interlacing would mislead.
-const motionTask = "refine_motion"
+// One of motionTasks is in every job that follows motion, which interlacing would mislead.
+var motionTasks = []string{"refine_motion", "mpeg2_search"}
 
 // seek starts each container at the first frame that is needed of it.
 func seek(ctx context.Context, sources []container, first map[*graph.Node]int, blank bool) error {
 	for _, c := range sources {
 		for n := range first {
-			c.Progressive = c.Progressive || n.Call != nil && n.Call.Task.Name == motionTask
+			c.Progressive = c.Progressive || n.Call != nil && slices.Contains(motionTasks, n.Call.Task.Name)
 		}
 		var err error
 		if c.Progressive {

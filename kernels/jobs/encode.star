@@ -4,6 +4,13 @@ RATES = [24000, 24024, 25025, 30000, 30030, 50050, 60000, 60060]
 # The shapes of a picture that it numbers from 2.
 SHAPES = [4 / 3, 16 / 9, 2.21]
 
+# The numbers of the colours that a container may state.
+COLOURS = {
+    "primaries": {"bt709": 1, "bt470m": 4, "bt470bg": 5, "smpte170m": 6, "smpte240m": 7, "bt2020": 9},
+    "transfer": {"bt709": 1, "bt470m": 4, "bt470bg": 5, "smpte170m": 6, "smpte240m": 7, "linear": 8, "iec61966-2-1": 13, "bt2020-10": 14, "smpte2084": 16, "arib-std-b67": 18},
+    "matrix": {"bt709": 1, "fcc": 4, "bt470bg": 5, "smpte170m": 6, "smpte240m": 7, "ycgco": 8, "bt2020nc": 9, "bt2020c": 10},
+}
+
 def main(video, *, qscale = 4, gop = 12, search = 64, keep_range = False, frames = None, region = None):
     """Compress a video as MPEG-2, with I and P pictures.
 
@@ -49,7 +56,7 @@ def main(video, *, qscale = 4, gop = 12, search = 64, keep_range = False, frames
 
     decoded = feedback(video, code)
     every = greater_equal(crop(video.y, x = (0, 1), y = (0, 1)), 0)
-    stream = mpeg2_slices(more = delay(every, by = -1, fill = "zero"), qscale = qscale, gop = gop, **(made | header))
+    stream = mpeg2_slices(more = delay(every, by = -1, fill = "zero"), qscale = qscale, gop = gop, **(made | header | colours_of(video)))
     return {"stream": stream.with_tags(["coded=m2v"]), "reconstruction": decoded, "split": side_by_side(video, decoded)}
 
 def carried(video, keep_range):
@@ -101,6 +108,10 @@ def aspect_of(video):
         fail("MPEG-2 holds square pixels, or a picture of 4:3, 16:9 or 2.21:1, and these pixels are %d:%d; " % (wide, high) +
              "make them square first, as with: accelnode run scale IN -o OUT.y4m --size %dx%d" % ((video.width * wide + high // 2) // high, video.height))
     return i + 1
+
+def colours_of(video):
+    stated = [tag.partition("=") for tag in video.tags]
+    return {kind: COLOURS[kind][name] for kind, _, name in stated if name in COLOURS.get(kind, {})}
 
 def warn_of_limits(width, height, aspect, rate, times, over):
     samples = (width + 15) // 16 * ((height + 15) // 16) * 256 * RATES[rate - 1] * times // (1001 * over)

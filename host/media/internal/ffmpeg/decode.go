@@ -76,6 +76,12 @@ func (f *Feed) begin(ctx context.Context) (err error) {
 	if order := head.video().fields(); order != "" && !interlaced(f.format) {
 		f.format.Tags = withTag(f.format.Tags, "I", order) // some codecs leave this to the container
 	}
+	v := head.video()
+	for _, tag := range [][2]string{{video.PrimariesTag, v.Primaries}, {video.TransferTag, v.Transfer}, {video.MatrixTag, v.Matrix}} {
+		if tag[1] != "" && tag[1] != "unknown" {
+			f.format.Tags = withTag(f.format.Tags, tag[0], tag[1])
+		}
+	}
 	return nil // any damage that ffmpeg has run ahead to may yet be skipped
 }
 

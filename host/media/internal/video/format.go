@@ -83,6 +83,9 @@ const (
 	SteadyTag = "steady="
 )
 
+// Tags for the colours that a container states, which go into no file either. Each is followed by FFmpeg's name, such as bt709.
+const PrimariesTag, TransferTag, MatrixTag = "primaries=", "transfer=", "matrix="
+
 func (f Format) planeNames() []string {
 	if f.RGB {
 		return stream.RGBPlanes

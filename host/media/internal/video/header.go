@@ -127,7 +127,9 @@ func (f Format) colourSpace() (string, bool) {
 // isForeign reports whether a tag belongs to another format.
 func isForeign(tag string) bool {
 	name, _, _ := strings.Cut(tag, "=")
-	return tag == stream.SingleTag || slices.Contains([]string{stream.RateTag, stream.ChannelMaskTag, stream.ValidBitsTag, stream.DtypeTag, VariableTag, SteadyTag}, name+"=")
+	return tag == stream.SingleTag || slices.Contains([]string{
+		stream.RateTag, stream.ChannelMaskTag, stream.ValidBitsTag, stream.DtypeTag, VariableTag, SteadyTag, PrimariesTag, TransferTag, MatrixTag,
+	}, name+"=")
 }
 
 // header returns the first line of a Y4M file.
