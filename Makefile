@@ -5,6 +5,7 @@
 # make dist    tarballs, .deb and .rpm packages in dist/
 # make release-check   lintian, and the packages under systemd, Slurm and Ansible; slow, and needs root
 # make cluster   a rack of five nodes on this machine, until Ctrl-C
+# make chaos   a job on five nodes through 100 seeded faults; SEED=N picks others
 # make bench   speed and memory, beside the peers
 # make bitstreams   the shipped FPGA images, from hdl/
 # make gpu-check   dist/gpu-check, a folder that checks a GPU on a machine with no Go
@@ -15,7 +16,7 @@ LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .NOTPARALLEL:
-.PHONY: test quick build dist packages release-check cluster bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
+.PHONY: test quick build dist packages release-check cluster chaos bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
 
 test: tools lint vet generated cross unit race noavx2 example packages rig
 
@@ -42,6 +43,9 @@ release-check: dist
 
 cluster: build
 	ci/cluster.sh $(CURDIR)/bin/accelnode
+
+chaos:
+	CGO_ENABLED=0 go test -count=1 -v -timeout 2h -run TestChaos ./cmd/accelnode -chaos.faults=100 -chaos.seed=$(or $(SEED),1)
 
 bench:
 	ci/tools/peers.sh

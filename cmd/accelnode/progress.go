@@ -79,5 +79,9 @@ func (b *progressBar) remove() {
 
 // summary is the line that takes the bar's place.
 func (b *progressBar) summary(r *monitor.Report) string {
-	return fmt.Sprintf("%s in %.2f s, %.1f/s", english.Plural(r.Frames, strings.TrimSuffix(b.unit, "s"), b.unit), r.Seconds, float64(r.Frames)/r.Seconds)
+	line := fmt.Sprintf("%s in %.2f s, %.1f/s", english.Plural(r.Frames, strings.TrimSuffix(b.unit, "s"), b.unit), r.Seconds, float64(r.Frames)/r.Seconds)
+	if nodes := r.Rack.Worked(); nodes > 1 {
+		line += fmt.Sprintf(", on %d nodes", nodes)
+	}
+	return line
 }

@@ -51,6 +51,16 @@ func (r *RackReport) Node(id string) *NodeReport {
 	return r.Nodes[i]
 }
 
+// Worked counts the nodes that did part of the job. r may be nil.
+func (r *RackReport) Worked() (nodes int) {
+	for i := 0; r != nil && i < len(r.Nodes); i++ {
+		if r.Nodes[i].Units > 0 || r.Nodes[i].Serial {
+			nodes++
+		}
+	}
+	return nodes
+}
+
 // add returns the sum of the reports of two runs of a job. Either may be nil.
 func (r *RackReport) add(run *RackReport) *RackReport {
 	if r == nil {

@@ -32,7 +32,7 @@ func (r Rack) Offers(self string) (own Offer, below []Offer) {
 			children[parent] = append(children[parent], m)
 		}
 		if m.ID == self {
-			own = Offer{ID: self, Nodes: 1, Lanes: r.lanes(m)}
+			own = Offer{ID: self, Nodes: 1, Lanes: r.lanes(m, 0)} // its load is the job's own, or shows in its rate
 		}
 	}
 	var heads func(id string) []Offer
@@ -42,7 +42,7 @@ func (r Rack) Offers(self string) (own Offer, below []Offer) {
 				offers = append(offers, heads(m.ID)...)
 				continue
 			}
-			o := Offer{ID: m.ID, Nodes: 1, Lanes: r.lanes(m)}
+			o := Offer{ID: m.ID, Nodes: 1, Lanes: r.lanes(m, 1)}
 			for _, part := range heads(m.ID) {
 				o.Nodes, o.Lanes = o.Nodes+part.Nodes, o.Lanes+part.Lanes
 			}
@@ -53,19 +53,20 @@ func (r Rack) Offers(self string) (own Offer, below []Offer) {
 	return own, heads(self)
 }
 
-func (r Rack) lanes(m fed.Member) float64 {
+// lanes returns what a node has to offer, once some part of its load is counted.
+func (r Rack) lanes(m fed.Member, loaded float64) float64 {
 	if len(m.Devices) == 0 {
 		return 1
 	}
 	cpu := m.Devices[0]
-	return float64(max(cpu.Lanes, 1)) * max(1-cpu.Load, leastFree) * r.Speed(m.ID)
+	return float64(max(cpu.Lanes, 1)) * max(1-loaded*cpu.Load, leastFree) * r.Speed(m.ID)
 }
 
 // Fastest returns the fastest node, if that is at least half as fast again as home.
 func (r Rack) Fastest() (best Offer, ok bool) {
 	own, _ := r.Offers(r.Home)
 	for _, m := range r.Tree {
-		if lanes := r.lanes(m); !m.Draining && !r.Shunned(m.ID) && lanes >= 1.5*own.Lanes && lanes > best.Lanes {
+		if lanes := r.lanes(m, 1); !m.Draining && !r.Shunned(m.ID) && lanes >= 1.5*own.Lanes && lanes > best.Lanes {
 			best, ok = Offer{ID: m.ID, Nodes: 1, Lanes: lanes}, true
 		}
 	}

@@ -72,7 +72,10 @@ func (h *home) hear(e event) {
 		return
 	}
 	// A piece that answers two orders comes twice.
-	if slices.ContainsFunc(h.entries, func(old *entry) bool { return old.Name == r.Name }) || h.latest[r.Holder] == r.Name {
+	if slices.ContainsFunc(h.entries, func(old *entry) bool { return old.Name == r.Name }) {
+		return
+	} else if h.latest[r.Holder] == r.Name { // it has been written since, or lost
+		h.demand(r.Units)
 		return
 	}
 	h.latest[r.Holder] = r.Name

@@ -19,6 +19,7 @@ import (
 	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/host/script"
 	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/kernels"
 	"github.com/accelnode/accelnode/kernels/jobs"
@@ -97,6 +98,7 @@ type job struct {
 	outputs    []string
 	selection  graph.Selection
 	settings   wire.Settings
+	tasks      task.Registry // if not those that are built in
 }
 
 // A pipe gives a reader as a feed.
@@ -171,10 +173,13 @@ func (r *record) Write(_ context.Context, piece []stream.View) error {
 func (j job) build(t testing.TB) client.Job {
 	t.Helper()
 	var s *script.Job
+	if j.tasks == nil {
+		j.tasks = kernels.Registry()
+	}
 	if j.text == "" {
-		s = must(jobs.Load(t.Context(), j.name, kernels.Registry()))(t)
+		s = must(jobs.Load(t.Context(), j.name, j.tasks))(t)
 	} else {
-		s = must(script.Load(t.Context(), j.name+".star", strings.NewReader(j.text), kernels.Registry()))(t)
+		s = must(script.Load(t.Context(), j.name+".star", strings.NewReader(j.text), j.tasks))(t)
 	}
 	var sources []graph.Source
 	var layouts []stream.Layout

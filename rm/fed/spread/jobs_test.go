@@ -63,7 +63,7 @@ func ways(t *testing.T) []way {
 		{job{name: "resample", inputs: []graph.Reader{sound(30001)}}, "t", "t"},
 		{job{name: "matmul", inputs: []graph.Reader{array(stream.F32, 64, 300), array(stream.F32, 100, 64)}}, "y", "y"},
 		{job{name: "matmul", inputs: []graph.Reader{array(stream.F32, 5000, 96), array(stream.F32, 64, 5000)}}, "y", "-"},
-		{job{name: "quantize", inputs: []graph.Reader{array(stream.F32, 8, 9000), array(stream.F32, 8, 32)}}, "y", "y"},
+		{job{name: "quantize", inputs: []graph.Reader{array(stream.F32, 8, 9000), array(stream.F32, 8, 32)}, outputs: []string{"codes", "distances"}}, "y", "y"},
 		{job{name: "quantize", inputs: []graph.Reader{array(stream.F32, 8, 9000)}, options: map[string]string{"train": "8", "rounds": "2"}}, "y", "y"},
 		// Near the end of a pipe, these read earlier frames than anywhere else.
 		{text("ahead", `return blur(delay(delay(v, by = 3, fill = "edge"), by = -5, fill = "edge"), sigma = 2)`), "t", "t"},

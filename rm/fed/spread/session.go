@@ -149,7 +149,7 @@ func (s *session) open() (err error) {
 		return err
 	}
 	s.graph, s.grid = s.guest.Graph, &p.Grid
-	if s.lease, err = s.guest.Engine(s.ctx, p.Room, p.outline(s.graph)); err != nil {
+	if s.lease, err = s.guest.Engine(s.ctx, min(p.Room, s.service.config.Room), p.outline(s.graph)); err != nil {
 		return err
 	}
 	if s.bin, err = mem.NewBin(s.lease.Spare(), s.service.config.Scratch, s.lease.Meter()); err != nil {
