@@ -39,7 +39,7 @@ release-check: dist
 	ci/tools/release.sh
 	ci/tools/fpga.sh
 	ci/tools/rig.sh
-	CGO_ENABLED=0 go test -count=1 -timeout 1h -tags release ./ci/dist $(CHECK)
+	CGO_ENABLED=0 go test -count=1 -timeout 1h -parallel 5 -tags release ./ci/dist $(CHECK)
 
 cluster: build
 	ci/cluster.sh $(CURDIR)/bin/accelnode

@@ -57,6 +57,7 @@ func (s system) ann(t *testing.T, script string) string {
 // TestService takes each kind of package through its life under real systemd. Each
 // finds the store that the one before it left.
 func TestService(t *testing.T) {
+	t.Parallel()
 	r := rig.Start(t, nil, func(c *guest.Config) {
 		withDebian(t, c, `mkdir old new; cp "$1"/*amd64* "$1"/*x86_64* old; cp "$2"/* new`, made, newer(t))
 	})

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/accelnode/accelnode/host/wire"
+	"github.com/accelnode/accelnode/rm/monitor"
 )
 
 // A host runs systemd and sshd in namespaces of its own. It is the id of its first process.
@@ -96,18 +97,22 @@ func (r rack) tree(t *testing.T) string {
 }
 
 func TestRole(t *testing.T) {
+	t.Parallel()
 	r := startRack(t)
 	whole := []string{
 		"192.0.2.1:7410 level 0 under [] drained false",
 		"192.0.2.2:7410 level 0 under [] drained false",
 		"192.0.2.3:7410 level 1 under [192.0.2.1:7410] drained false",
 	}
-	r.play(t, "")
+	// The job below is too small to leave its node otherwise.
+	const config = `-e '{"accelnode_config": "[spread]\nwhen = \"always\"\npiece = \"20ms\""}'`
+	r.play(t, config)
 	mentions(t, r.tree(t), whole...)
-	if again := r.play(t, ""); len(regexp.MustCompile(`changed=0 +unreachable=0 +failed=0`).FindAllString(again, -1)) != 3 {
+	if again := r.play(t, config); len(regexp.MustCompile(`changed=0 +unreachable=0 +failed=0`).FindAllString(again, -1)) != 3 {
 		t.Errorf("the second run changed something:\n%s", again)
 	}
 	r.hosts[0].ann(t, "A=accelnode"+mainJob+"accelnode store put clip in.y4m")
+	r.sharesAJob(t)
 
 	// A mistake stops at the first node, and the next run takes up from there.
 	packages := "-e accelnode_packages=" + newer(t)
@@ -120,6 +125,23 @@ func TestRole(t *testing.T) {
 	r.wereDrainedInTurn(t)
 	if sums := r.hosts[0].ann(t, "md5sum <in.y4m"); sums != r.hosts[2].ann(t, "accelnode store get clip -o - | md5sum") {
 		t.Error("the upgrade lost a stored object")
+	}
+}
+
+// sharesAJob checks that an ordinary user's job runs on every node, and gives the bytes of a local run.
+func (r rack) sharesAJob(t *testing.T) {
+	var report monitor.Report
+	check(t, json.Unmarshal([]byte(r.hosts[2].ann(t, `accelnode run filter --node none -o long.y4m
+		accelnode run denoise long.y4m -o local.y4m --node none
+		accelnode run denoise long.y4m -o rack.y4m --report report.json
+		cmp local.y4m rack.y4m; cat report.json`)), &report))
+	if report.Rack == nil || len(report.Rack.Nodes) != len(r.hosts) {
+		t.Fatalf("the job did not go to every node: %+v", report.Rack)
+	}
+	for _, n := range report.Rack.Nodes {
+		if n.Pieces == 0 {
+			t.Errorf("%s did no work", n.Address)
+		}
 	}
 }
 

@@ -19,12 +19,14 @@ func newer(t *testing.T) string {
 }
 
 func TestLintian(t *testing.T) {
+	t.Parallel()
 	t.Log(sh(t, made, `sha256sum -c SHA256SUMS; lintian --allow-root --fail-on error *_amd64.deb *_arm64.deb`))
 	mentions(t, sh(t, t.TempDir(), `dpkg-deb -x "$1"/*_arm64.deb .; go version -m usr/bin/accelnode`, made), "GOARCH=arm64")
 }
 
 // TestClones is of the last commit, where the others are of the files as they are.
 func TestClones(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	sh(t, dir, `git clone -q "file://$REPO" one; (umask 077; git clone -q "file://$PWD/one" deep/two)
 		make -C one build dist; (umask 077; TZ=Asia/Tokyo make -C deep/two dist)`)

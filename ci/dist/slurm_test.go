@@ -13,10 +13,12 @@ import (
 
 // TestSlurm runs jobs under real Slurm, beside the service, on a guest with two cores.
 func TestSlurm(t *testing.T) {
+	t.Parallel()
 	c := guest.Config{MiB: 1024, QEMU: []string{"-smp", "2"}}
 	withDebian(t, &c, `cp "$1"/*_amd64.deb "$REPO/deploy/slurm/accelnode.sbatch" "$REPO/ci/dist/testdata/slurm.sh" .
 		gcc -shared -fPIC -o runtime.so "$REPO/ci/dist/testdata/runtime.c"`, made)
 	s := booted(t, guest.Boot(t, c))
+	s.Must(t, "ip address add 127.0.0.2/8 dev lo") // with 127.0.0.1 alone, Slurm finds no IPv4
 	s.root(t, "dpkg -i /mnt/*.deb; sh -e /mnt/slurm.sh")
 
 	const submit = "sbatch --quiet --wait -o log --cpus-per-task=1 --mem=128M "

@@ -1,7 +1,7 @@
 # Starts Slurm on this one host, confining jobs with cgroups. Its two GPUs are
-# device files that lead nowhere.
+# copies of harmless device files.
 mknod -m 666 /dev/nvidia0 c 1 7
-mknod -m 666 /dev/nvidia1 c 1 11
+mknod -m 666 /dev/nvidia1 c 1 8
 cat >/etc/slurm/slurm.conf <<END
 ClusterName=test
 SlurmctldHost=guest(127.0.0.1)
