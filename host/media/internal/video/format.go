@@ -84,7 +84,11 @@ const (
 )
 
 // Tags for the colours that a container states, which go into no file either. Each is followed by FFmpeg's name, such as bt709.
-const PrimariesTag, TransferTag, MatrixTag = "primaries=", "transfer=", "matrix="
+const (
+	PrimariesTag = "primaries="
+	TransferTag  = "transfer="
+	MatrixTag    = "matrix="
+)
 
 func (f Format) planeNames() []string {
 	if f.RGB {
