@@ -107,6 +107,7 @@ func (n *servedNode) crowd() {
 	long := n.input("long-"+clean, "ffmpeg -y -v error -stream_loop 9 -i "+clean+" -strict -1 $OUT")
 	alone := n.frames(long) / n.race("accelnode run predict " + long + " -o mv.npy --node " + n.state)[0].seconds
 	frames := n.frames(clean)
+	inTurn := frames / n.race("accelnode run predict " + clean + " -o mv.npy --node " + n.state)[0].seconds
 	var rate, share float64
 	var peaks []float64
 	for range 3 {
@@ -126,6 +127,7 @@ func (n *servedNode) crowd() {
 		peaks = append(peaks, must(strconv.ParseFloat(n.output(fmt.Sprintf("awk '/VmHWM/ { print $2 / 1024 }' /proc/%d/status", n.serve.Process.Pid)), 64)))
 	}
 	row("64 clients at once", fmt.Sprintf("%.0f frames/s", rate), fmt.Sprintf("one client %.0f", alone), 100*rate/alone, "%", atLeast(90))
+	row("The same, against their jobs one after another", "", fmt.Sprintf("%.0f frames/s", inTurn), 100*rate/inTurn, "%", target{})
 	row("The node's peak memory with them, third time", fmt.Sprintf("%.0f MiB", peaks[2]), fmt.Sprintf("first time %.0f MiB", peaks[0]), peaks[2]/peaks[0], "×", atMost(1.1))
 	if os.Getuid() != 0 {
 		log.Print("The shares of two users are not measured, since that takes root.")
