@@ -183,7 +183,9 @@ func (w *world) selection(job rm.Job) graph.Selection {
 func selected(a *array, selection graph.Selection) stream.Box {
 	box := stream.BoxOf(a.Sizes...)
 	for d, dim := range a.streamType().Dims {
-		if s, ok := selection[dim.Name]; ok {
+		_, region := selection["y"]
+		list := len(a.Sizes) == 1 && dim.Name == "x" && dim.Size == stream.Open // which a region leaves whole
+		if s, ok := selection[dim.Name]; ok && !(region && list) {
 			box[d] = s
 		}
 	}
