@@ -12,6 +12,7 @@ import (
 type tally struct {
 	busy             []time.Duration // computing, by stage
 	checking, moving time.Duration
+	others           time.Duration // for which other jobs had all of them
 	// Streamed tiles copy these bytes themselves.
 	streamedUp, streamedDown int
 }
@@ -32,7 +33,7 @@ func (e *engine) reportLoads() {
 		r.Bear(l)
 	}
 	for _, u := range e.units {
-		l := monitor.Load{Cause: monitor.Kernel, Device: u.Info.Name, Lanes: 1}
+		l := monitor.Load{Cause: monitor.Kernel, Device: u.Info.Name, Lanes: 1, OthersSeconds: u.others.Seconds()}
 		if u.Info.Kind == task.CPU || u.Info.Kind == task.Native || u.Info.Board != nil {
 			l.Lanes = u.Fit.Lanes
 		}
@@ -44,7 +45,7 @@ func (e *engine) reportLoads() {
 		}
 		l.Name, l.BusySeconds, l.Loop = monitor.Checks, u.checking.Seconds(), false
 		r.Bear(l)
-		l.Cause, l.Name, l.BusySeconds = monitor.Bus, "", bus
+		l.Cause, l.Name, l.BusySeconds, l.OthersSeconds = monitor.Bus, "", bus, 0
 		r.Bear(l)
 	}
 }

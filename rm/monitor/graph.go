@@ -2,7 +2,8 @@ package monitor
 
 import "slices"
 
-// A Graph is how the stages of a job stand at one moment.
+// A Graph is how the stages of a job stand at one moment. One with no stages has
+// only the back-off of a rack, which holds all the job's other graphs.
 type Graph struct {
 	Stages []Stage `json:"stages"`
 	// BackOff says why no more work is being started, if that is so.
@@ -49,6 +50,24 @@ func Merge(graphs []Graph, g Graph, node string) []Graph {
 	}
 	for i, s := range g.Stages {
 		sum.Stages[i].add(s, node)
+	}
+	return graphs
+}
+
+// Settle moves the back-off of a rack into the graphs that it holds, where it starts at their sinks.
+func Settle(graphs []Graph) []Graph {
+	i := slices.IndexFunc(graphs, func(g Graph) bool { return len(g.Stages) == 0 })
+	if i < 0 {
+		return graphs
+	}
+	why := graphs[i].BackOff
+	graphs = slices.Delete(graphs, i, i+1)
+	for g := 0; g < len(graphs) && why != nil; g++ {
+		graphs[g].BackOff = append(graphs[g].BackOff, why...)
+		for i := range graphs[g].Stages {
+			s := &graphs[g].Stages[i]
+			s.Full, s.Held = s.Full || s.Role == Sink, s.Running+s.Waiting == 0
+		}
 	}
 	return graphs
 }

@@ -98,15 +98,18 @@ func (r *Report) describe(l Load, busy, part float64) string {
 func (r *Report) advise(l Load, busy float64) string {
 	var others, start float64
 	for _, d := range r.Devices {
-		if others = max(others, d.OthersSeconds/r.Seconds); d.Name == l.Device {
+		if d.Name == l.Device {
 			start = d.StartSeconds
 		}
+	}
+	for _, m := range r.Loads { // two runs of this job on one device take each other for others
+		others = max(others, min(m.OthersSeconds, r.Seconds-r.sum(m.sharesLanes))/r.Seconds)
 	}
 	switch {
 	case busy >= saturated && (l.Cause != Kernel || others < busy/2):
 		return r.remedy(l)
 	case others >= busy/2 && others+busy >= saturated:
-		return fmt.Sprintf("other jobs had %.0f%% of the device's time, so a quieter node or a greater weight would help", 100*min(others, 1))
+		return fmt.Sprintf("other jobs had %.0f%% of the device's time, so a quieter node or a greater weight would help", 100*others)
 	case start > r.Seconds/3:
 		return fmt.Sprintf("starting %s took %.2g s, so a longer job or --on cpu would do better", l.Device, start)
 	case r.SpilledBytes > 0:
@@ -116,7 +119,7 @@ func (r *Report) advise(l Load, busy float64) string {
 	case slices.ContainsFunc(r.Loads, func(l Load) bool { return l.Loop }):
 		return "each step of a feedback loop waits for the last, so a faster core would help, and more threads would not"
 	}
-	return "nothing was kept busy, so fewer other programs on the machine, or more --memory, may help"
+	return "the rest was waiting, so fewer other programs on the machine, or more --memory, may help"
 }
 
 // remedy says what relieves a load that keeps its lanes busy.

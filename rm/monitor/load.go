@@ -28,6 +28,8 @@ type Load struct {
 	// BusySeconds is summed over the lanes that can work on it at once.
 	BusySeconds float64 `json:"busy_seconds"`
 	Lanes       int     `json:"lanes"`
+	// OthersSeconds is how long other jobs had all of a kernel's device meanwhile.
+	OthersSeconds float64 `json:"others_seconds,omitempty"`
 	// Loop says that a kernel feeds back, so that each step waits for the last.
 	Loop bool `json:"loop,omitempty"`
 }
@@ -49,6 +51,7 @@ func (r *Report) Bear(l Load) {
 		r.Loads = append(r.Loads, l)
 	default:
 		r.Loads[i].BusySeconds += l.BusySeconds
+		r.Loads[i].OthersSeconds += l.OthersSeconds
 		r.Loads[i].Lanes = max(r.Loads[i].Lanes, l.Lanes)
 	}
 }
@@ -57,13 +60,15 @@ func (r *Report) Bear(l Load) {
 // and sinks of a piece only stand for the job's, so their loads are left out.
 func (r *Report) AddPiece(node string, piece *Report) {
 	piece.Loads = slices.DeleteFunc(piece.Loads, func(l Load) bool { return l.Cause == Source || l.Cause == Sink })
-	for i, l := range piece.Loads {
-		if l.Node == "" {
-			piece.Loads[i].Node = node
+	r.Add(piece.On(node))
+}
+
+// On notes that the report's devices are those of a node of a rack, and returns it.
+func (r *Report) On(node string) *Report {
+	for i, l := range r.Loads {
+		if l.Device != "" {
+			r.Loads[i].Node = node
 		}
 	}
-	for _, d := range piece.Devices {
-		d.OthersSeconds = 0 // the others may be pieces of this job
-	}
-	r.Add(piece)
+	return r
 }

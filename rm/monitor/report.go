@@ -68,8 +68,6 @@ type DeviceReport struct {
 	StartSeconds    float64 `json:"start_seconds,omitempty"`
 	UploadedBytes   int     `json:"uploaded_bytes"`
 	DownloadedBytes int     `json:"downloaded_bytes"`
-	// OthersSeconds is how long other jobs had all of it meanwhile, on a shared machine.
-	OthersSeconds float64 `json:"others_seconds,omitempty"`
 	// PeakBytes is the most of its own memory that was in use.
 	PeakBytes int `json:"peak_bytes,omitempty"`
 	// CheckedRuns counts tiles of its results that were compared with the reference.
@@ -133,7 +131,6 @@ func (r *Report) Add(run *Report) {
 func (d *DeviceReport) add(e *DeviceReport) {
 	d.Runs += e.Runs
 	d.BusySeconds += e.BusySeconds
-	d.OthersSeconds += e.OthersSeconds
 	d.StartSeconds += e.StartSeconds
 	d.UploadedBytes += e.UploadedBytes
 	d.DownloadedBytes += e.DownloadedBytes

@@ -67,9 +67,7 @@ func (v *View) Graphs(ctx context.Context) (graphs []Graph) {
 		graphs = Merge(graphs, g, "")
 	}
 	for _, r := range v.runs {
-		if r.latest.Stages != nil {
-			graphs = Merge(graphs, r.latest, "")
-		}
+		graphs = Merge(graphs, r.latest, "")
 	}
 	return graphs
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm/fed"
+	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/monitor/dashboard"
 )
 
@@ -115,6 +116,7 @@ func (n surveyor) Survey(ctx context.Context, v dashboard.Viewer, q dashboard.Qu
 		}
 	}
 	s.Trim(q)
+	s.Graphs = monitor.Settle(s.Graphs)
 	return s
 }
 

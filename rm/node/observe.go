@@ -70,14 +70,15 @@ func (n *Node) newInsight(job, procedure wire.Object) *insight {
 	return i
 }
 
-// viewFor returns the view for the pieces that this node computes of a job.
-func (n *Node) viewFor(job, procedure wire.Object) *monitor.View {
+// viewFor returns the view for the pieces that this node computes of a job, which is
+// never a protected procedure's.
+func (n *Node) viewFor(job wire.Object) *monitor.View {
 	o := &n.seen
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	i := slices.IndexFunc(o.pieces, func(i *insight) bool { return i.guards[0] == job })
 	if i < 0 {
-		o.pieces = append(o.pieces[max(len(o.pieces)+1-mostPieceViews, 0):], n.newInsight(job, procedure))
+		o.pieces = append(o.pieces[max(len(o.pieces)+1-mostPieceViews, 0):], n.newInsight(job, wire.Object{}))
 		i = len(o.pieces) - 1
 	}
 	return &o.pieces[i].View

@@ -82,7 +82,7 @@ func (j *Job) spreadJob(ctx context.Context) spread.Job {
 	job := spread.Job{
 		Work:   spread.Work{Graph: w.Graph, Inputs: w.Inputs, Outputs: w.Outputs, Select: w.Select, Progress: w.Progress},
 		Engine: j.engine, Here: func() (*monitor.Report, error) { return n.ComputeHere(ctx, j) },
-		Realtime: w.Realtime != nil, Budget: n.Manager(j).Memory(), Stay: j.whyStay(), User: j.User,
+		Realtime: w.Realtime != nil, Budget: n.Manager(j).Memory(), Stay: j.whyStay(), User: j.User, View: w.View,
 		Packs: cmp.Or(j.process, j.code).readPacks,
 		Fault: func(node, text string) {
 			n.log.Warn("another node failed at a job", "node", node, "job", j.ID, "user", j.User, "error", text)
@@ -141,7 +141,10 @@ func (j *Job) engine(ctx context.Context, spare int, works ...spread.Work) (spre
 		parts = append(parts, j.part(w))
 	}
 	l, err := j.node.Manager(j).Lease(ctx, spare, parts...)
-	return lease{l, j}, err
+	if err != nil {
+		return nil, err
+	}
+	return lease{l, j}, nil
 }
 
 // part returns some of the job's work as the resource manager takes it.
@@ -189,7 +192,7 @@ func (n *Node) admitVisit(ctx context.Context, v spread.Visit) (g spread.Guest, 
 	if err := j.unpack(packs); err != nil {
 		return g, err
 	}
-	j.Work = rm.Job{Inputs: v.Inputs, Outputs: map[string]graph.Writer{}, Select: v.Select, View: n.viewFor(j.Object(), wire.Object{})}
+	j.Work = rm.Job{Inputs: v.Inputs, Outputs: map[string]graph.Writer{}, Select: v.Select, View: n.viewFor(j.Object())}
 	for _, slot := range v.Outputs {
 		j.Work.Outputs[slot] = nil
 	}

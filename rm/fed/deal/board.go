@@ -79,6 +79,8 @@ type Board struct {
 	Top *Top
 	// Taken, if set, hears of units that an idle worker takes from another, or runs twice.
 	Taken func(from string, units int, twice bool)
+	// Held says that the last Deal left units that lie beyond the window, or are not ready.
+	Held bool
 
 	workers []*worker
 	todo    Spans

@@ -53,7 +53,7 @@ func (b *Board) Deal(now float64) (start, stop []*Task) {
 			t = b.take(workers, now)
 		}
 		if t == nil {
-			stop, b.stopped = b.stopped, nil
+			stop, b.stopped, b.Held = b.stopped, nil, len(b.todo) > 0 && b.todo[0].Lo >= limit
 			return start, stop
 		}
 		start = append(start, t)

@@ -58,6 +58,7 @@ func (s *Service) runCut(ctx context.Context, job Job, c *cut.Cut, room int) (*m
 	}
 	o.program.Grid, o.program.Terms, o.program.Outputs, o.ledger.rack.Along = c.Grid, c.Terms, outline.Outputs, c.Grid.Along()
 	h.prepare(o)
+	defer h.show()()
 	serial, err := h.conduct()
 	if err != nil && o.ctx.Err() != nil {
 		err = context.Cause(o.ctx)

@@ -95,7 +95,7 @@ func (o *origin) close(serial *monitor.Report, err error) (*monitor.Report, erro
 		o.service.describe(rack.Nodes[0], serial)
 		// It waited for its seams while the section worked, so those limit nothing.
 		serial.Loads = slices.DeleteFunc(serial.Loads, func(l monitor.Load) bool { return l.Cause == monitor.Source })
-		sum.Add(serial)
+		sum.Add(serial.On(o.name(o.address.Home)))
 		held, sum.Frames, rack.Nodes[0].Serial = held+serial.PeakBytes, serial.Frames, true
 	}
 	for _, n := range rack.Nodes {

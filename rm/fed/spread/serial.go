@@ -132,7 +132,9 @@ func (o *origin) hand(id string, job Job, layouts map[string]stream.Layout, writ
 			}
 			o.count(id, monitor.NodeReport{OutputBytes: len(data)})
 			o.moved(id, "fetch "+p.Slot, p.Boxes[0], start)
-			if err = writers[p.Slot].Write(o.ctx, views); err != nil {
+			start = time.Now()
+			err = writers[p.Slot].Write(o.ctx, views)
+			if o.bear(monitor.Load{Cause: monitor.Sink, Name: p.Slot, Lanes: 1}, start); err != nil {
 				return err
 			}
 			if span := outer(p.Boxes[0]); p.Slot == first {

@@ -1,9 +1,11 @@
 // Draws a job: its stages from left to right, where each runs, and what back-off holds.
 
 import {badge, empty, faint, html, note, svg} from "./dom.js";
+import {fold, rowsOf} from "./layout.js";
 import {duration, nodeName, percent, sum} from "./words.js";
 
-const width = 176, across = 36, down = 14, margin = 10, line = 16, mostPlaces = 4, mostLetters = 21;
+const width = 204, across = 34, down = 14, margin = 10, line = 16, mostPlaces = 4, mostLetters = 21;
+const leastScale = 0.75, mostApart = 12;
 
 export function jobTitle(job) {
   return job ? [`${job.name || job.id} `, badge(job.state)] : "Job";
@@ -17,7 +19,7 @@ export function jobDetail(state, job) {
     job.reason && note(job.state, job.reason),
     job.limit && note("done", `It was ${job.limit}.`),
     state.graphs.length === 0 && empty(whyNoGraph(job)),
-    state.graphs.map(g => [drawing(state, g.stages), !job.ended && backOff(g)]),
+    state.graphs.map(g => [drawing(state, fold(g.stages, g.stages.length <= mostApart)), !job.ended && backOff(g)]),
   ];
 }
 
@@ -31,49 +33,31 @@ const backOff = graph => graph.back_off ? note("held", `Back-off: ${graph.back_o
 function condition(stage) {
   if (stage.running > 0) return ["working", `${stage.running} running${stage.waiting > 0 ? `, ${stage.waiting} waiting` : ""}`];
   if (stage.waiting > 0) return ["waiting", `${stage.waiting} waiting for input`];
-  return stage.held ? ["held", "held by back-off"] : ["idle", stage.role];
-}
-
-// layOut puts each stage one column after all that it reads, and near them. An edge
-// from a later stage is feedback.
-function layOut(stages, height) {
-  const columns = [], spots = [];
-  stages.forEach((stage, i) => {
-    const from = (stage.reads ?? []).filter(j => j < i).map(j => spots[j]);
-    const column = Math.max(-1, ...from.map(spot => spot.column)) + 1;
-    spots[i] = {column, from};
-    (columns[column] ??= []).push(spots[i]);
-  });
-  const rows = Math.max(...columns.map(column => column.length));
-  for (const column of columns) {
-    const pull = spot => sum(spot.from, other => other.y) / (spot.from.length || 1);
-    column.sort((a, b) => pull(a) - pull(b)).forEach((spot, row) => {
-      spot.x = margin + spot.column * (width + across);
-      spot.y = margin + (row + (rows - column.length) / 2) * (height + down);
-    });
-  }
-  return {spots, width: 2 * margin + columns.length * (width + across) - across, height: 2 * margin + rows * (height + down) - down};
+  return stage.held ? ["held", stage.full ? "back-off starts here" : "held by back-off"] : ["idle", stage.role];
 }
 
 function drawing(state, stages) {
-  const busy = stage => sum(stage.places ?? [], place => place.busy_seconds), all = sum(stages, busy) || 1;
-  const height = 56 + line * Math.min(Math.max(1, ...stages.map(stage => stage.places?.length ?? 0)), mostPlaces);
-  const {spots, ...size} = layOut(stages, height);
-  const edges = stages.flatMap((stage, i) => (stage.reads ?? []).map(j => {
+  const busy = stage => sum(stage.places, place => place.busy_seconds), all = sum(stages, busy) || 1;
+  const height = 56 + line * Math.min(Math.max(1, ...stages.map(stage => stage.places.length)), mostPlaces);
+  const spots = rowsOf(stages).map((row, i) => ({x: margin + stages[i].column * (width + across), y: margin + row * (height + down)}));
+  const size = {width: Math.max(...spots.map(spot => spot.x)) + width + margin, height: Math.max(...spots.map(spot => spot.y)) + height + margin};
+  const edges = stages.flatMap((stage, i) => stage.reads.map(j => {
     const [x1, y1, x2, y2] = [spots[j].x + width, spots[j].y + height / 2, spots[i].x, spots[i].y + height / 2];
-    return svg("path", {class: j >= i ? "feedback" : stages[j].held && "held", d: `M${x1} ${y1}C${x1 + across} ${y1} ${x2 - across} ${y2} ${x2} ${y2}`});
+    return svg("path", {class: x2 < x1 ? "feedback" : stages[j].held && "held", d: `M${x1} ${y1}C${x1 + across} ${y1} ${x2 - across} ${y2} ${x2} ${y2}`});
   }));
+  const scale = Math.min(Math.max((document.getElementById("job").clientWidth - 2 * margin) / size.width, leastScale), 1);
+  const frame = {viewBox: `0 0 ${size.width} ${size.height}`, width: Math.floor(scale * size.width), height: Math.floor(scale * size.height)};
   return html("div", {class: "graph", tabindex: 0, role: "group", "aria-label": "The job's stages"},
-    svg("svg", {...size, role: "list"}, edges, stages.map((stage, i) => box(state, stage, spots[i], height, busy(stage) / all))));
+    svg("svg", {...frame, role: "list"}, edges, stages.map((stage, i) => box(state, stage, spots[i], height, busy(stage) / all))));
 }
 
 function box(state, stage, {x, y}, height, share) {
   const [tint, doing] = condition(stage);
   const where = place => [state.nodes.length > 1 && nodeName(state, place.node), place.device].filter(Boolean).join(" ") || "host";
-  const places = (stage.places ?? []).map(place => [where(place), duration(place.busy_seconds)]);
+  const places = stage.places.map(place => [where(place), duration(place.busy_seconds)]);
   const listed = places.length > mostPlaces ? [...places.slice(0, mostPlaces - 1), [`and ${places.length - mostPlaces + 1} more`, ""]] : places;
-  const short = (text, most) => [...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text;
-  const whole = [stage.name, doing, stage.full && "back-off starts here", `${percent(share)} of the job's busy time`, ...places.map(words => words.join(": "))];
+  const short = (text, most) => [...text].length > most ? `…${[...text].slice(1 - most).join("")}` : text; // the end says most
+  const whole = [stage.name, doing, stage.full && !stage.held && "back-off starts here", `${percent(share)} of the job's busy time`, ...places.map(words => words.join(": "))];
   return svg("g", {class: `stage ${tint}`, transform: `translate(${x} ${y})`, role: "listitem"},
     svg("title", {}, whole.filter(Boolean).join("\n")),
     svg("rect", {class: "box", width, height, rx: 8}),
@@ -83,7 +67,7 @@ function box(state, stage, {x, y}, height, share) {
     svg("rect", {class: "track", x: 10, y: 41, width: width - 20, height: 4, rx: 2}),
     svg("rect", {class: "share", x: 10, y: 41, width: Math.round((width - 20) * share), height: 4, rx: 2}),
     listed.map(([place, time], i) => [
-      svg("text", {x: 10, y: 62 + line * i}, short(place, mostLetters - 4)),
+      svg("text", {x: 10, y: 62 + line * i}, short(place, mostLetters - 1)),
       svg("text", {x: width - 10, y: 62 + line * i, "text-anchor": "end"}, time),
     ]));
 }

@@ -31,7 +31,7 @@ export function nodes(state) {
 
 function member(state, node) {
   const trouble = node.absent ?? state.silent[node.id], name = nodeName(state, node.id);
-  const facts = [node.address, name !== node.id && node.address && node.id, node.alternate && `alternate ${nodeName(state, node.alternate)}`];
+  const facts = [node.address && node.id, name !== node.address && node.address, node.alternate && `alternate ${nodeName(state, node.alternate)}`];
   return html("a", {class: "member", ...link("node", node.id)},
     html("b", {}, name),
     node.id === state.self && state.nodes.length > 1 && badge("this one", "idle"),

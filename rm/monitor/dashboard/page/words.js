@@ -12,17 +12,17 @@ export function bytes(n) {
 
 export function duration(seconds) {
   if (seconds < 10) return `${Math.max(seconds, 0).toFixed(1)} s`;
-  const s = Math.round(seconds);
-  if (s < 60) return `${s} s`;
-  return s < 3600 ? `${Math.floor(s / 60)} min ${s % 60} s` : `${Math.floor(s / 3600)} h ${Math.floor(s % 3600 / 60)} min`;
+  if (seconds < 100) return `${Math.round(seconds)} s`;
+  const [value, unit] = seconds < 6000 ? [seconds / 60, "min"] : [seconds / 3600, "h"];
+  return `${value.toFixed(value < 10 ? 1 : 0)} ${unit}`;
 }
 
 export const secondsBetween = (from, to) => (Date.parse(to) - Date.parse(from)) / 1000;
 
-// nodeName returns a node's machine, or its id where that would not tell it from others.
+// nodeName returns a node's machine, or its address where that would not tell it from others.
 export function nodeName(state, id) {
-  const host = state.nodes.find(node => node.id === id)?.host;
-  return host && state.nodes.filter(node => node.host === host).length === 1 ? host : id;
+  const {host, address} = state.nodes.find(node => node.id === id) ?? {};
+  return host && state.nodes.filter(node => node.host === host).length === 1 ? host : address || id;
 }
 
 // The chosen node and job are in the address, so that Back and reloading work.
