@@ -97,9 +97,28 @@ func printJob(w io.Writer, command string, job *script.Job) {
 			fmt.Fprintf(w, "%s\n\n", text)
 		}
 	}
-	var inputs, options, outputs [][]string
+	fmt.Fprintf(w, "Usage:\n  %s\n", jobUsage(command, job))
+	for _, part := range jobParts(job) {
+		printSection(w, part.heading, part.rows)
+	}
+}
+
+func jobUsage(command string, job *script.Job) string {
 	for _, in := range job.Inputs {
 		command += " " + inputName(in)
+	}
+	return command + " -o [NAME=]PATH... [options]"
+}
+
+// A jobPart is the name and meaning of each of a job's inputs, outputs or options.
+type jobPart struct {
+	heading, role string
+	rows          [][]string
+}
+
+func jobParts(job *script.Job) []jobPart {
+	var inputs, options, outputs [][]string
+	for _, in := range job.Inputs {
 		inputs = append(inputs, []string{strings.ToUpper(in.Name), in.Doc})
 	}
 	for _, o := range job.Options {
@@ -117,8 +136,5 @@ func printJob(w io.Writer, command string, job *script.Job) {
 	for _, out := range job.Outputs {
 		outputs = append(outputs, []string{out.Name, out.Doc})
 	}
-	fmt.Fprintf(w, "Usage:\n  %s -o [NAME=]PATH... [options]\n", command)
-	printSection(w, "Inputs", inputs)
-	printSection(w, "Outputs", outputs)
-	printSection(w, "Job options", options)
+	return []jobPart{{"Inputs", "input", inputs}, {"Outputs", "output", outputs}, {"Job options", "option", options}}
 }

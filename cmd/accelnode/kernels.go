@@ -37,7 +37,7 @@ func kernelsCommand() *cobra.Command {
 		case *asJSON:
 			return printJSON(w, pages)
 		case *asMarkdown:
-			printReference(w, pages)
+			printTaskReference(w, pages)
 		case len(names) > 0:
 			printPages(w, pages)
 		default:
@@ -113,23 +113,5 @@ func printPages(w io.Writer, pages []taskPage) {
 			fmt.Fprintln(w)
 		}
 		fmt.Fprintf(w, "%s\n\n%s\n\n%s\nVariants: %s\n", p.Signature, p.prose(), table("  ", p.rows()), strings.Join(p.Variants, ", "))
-	}
-}
-
-// printReference prints docs/kernels.md. It leaves out the variants, which
-// depend on the machine.
-func printReference(w io.Writer, pages []taskPage) {
-	escape := strings.NewReplacer(`|`, `\|`, `*`, `\*`, `<`, `\<`).Replace
-	fmt.Fprint(w, "<!-- Generated from the tasks' declarations by `go generate ./...`. DO NOT EDIT. -->\n\n# Tasks\n\n",
-		"Each task is a function in [scripts](scripts.md). `accelnode kernels` lists the variants that a machine can run.\n\n",
-		"| Task | Does |\n| --- | --- |\n")
-	for _, p := range pages {
-		fmt.Fprintf(w, "| [`%s`](#%[1]s) | %s |\n", p.Name, escape(p.Summary))
-	}
-	for _, p := range pages {
-		fmt.Fprintf(w, "\n## %s\n\n```python\n%s\n```\n\n%s\n\n| Name | Role | Meaning |\n| --- | --- | --- |\n", p.Name, p.Signature, escape(p.prose()))
-		for _, row := range p.rows() {
-			fmt.Fprintf(w, "| `%s` | %s | %s |\n", row[1], row[0], escape(row[2]))
-		}
 	}
 }

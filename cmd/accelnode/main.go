@@ -2,7 +2,7 @@
 // This package holds flags and printing only; docs/cli.md is its manual.
 package main
 
-//go:generate sh -c "go run . kernels --markdown > ../../docs/kernels.md"
+//go:generate go run . reference ../../docs
 
 import (
 	"context"
@@ -48,7 +48,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(runCommand(), planCommand(), jobsCommand(), kernelsCommand(), devicesCommand(), doctorCommand(), benchCommand(), fpgaCommand())
 	root.AddCommand(serveCommand(), storeCommand(), submitCommand(), statusCommand(), cancelCommand(), tagCommand())
 	root.AddCommand(clusterCommand(), nodesCommand(), drainCommand(), dashboardCommand())
-	root.AddCommand(versionCommand(), manCommand(), udevCommand())
+	root.AddCommand(versionCommand(), manCommand(), referenceCommand(), udevCommand())
 	root.Version = readProvenance().String()
 	return root
 }

@@ -43,34 +43,19 @@ func manPage(cmd *cobra.Command) string {
 		}
 	}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		value, usage := pflag.UnquoteUsage(f)
-		flag := "--" + f.Name
-		if f.Shorthand != "" {
-			flag = "-" + f.Shorthand + ", " + flag
-		}
-		if f.NoOptDefVal == "" {
-			flag += " " + value
-		} else if value != "" {
-			flag += "[=" + value + "]"
-		}
-		if !strings.Contains(" false 0 0s [] ", " "+f.DefValue+" ") && f.DefValue != "" {
-			usage += " (default " + f.DefValue + ")"
-		}
-		if !f.Hidden {
-			options.WriteString(".TP\n.B\n" + roff(flag) + roff(usage))
+		if form, usage := describeFlag(f); !f.Hidden {
+			options.WriteString(".TP\n.B\n" + roff(form) + roff(usage))
 		}
 	})
-	usage := cmd.UseLine()
 	for _, sub := range cmd.Commands() {
 		if sub.IsAvailableCommand() {
-			usage = cmd.CommandPath() + " COMMAND ..."
 			commands.WriteString(".TP\n.B\n" + roff(manName(sub)+"(1)") + roff(sub.Short))
 		}
 	}
 	date, _, _ := strings.Cut(readProvenance().Time, "T")
 	fmt.Fprintf(&page, ".TH %s 1 %q accelnode\n.ad l\n.nh\n", strings.ToUpper(manName(cmd)), date)
 	section("NAME", roff(manName(cmd)+" - "+cmd.Short))
-	section("SYNOPSIS", roff(usage))
+	section("SYNOPSIS", roff(synopsis(cmd)))
 	section("DESCRIPTION", strings.ReplaceAll(roff(cmp.Or(cmd.Long, cmd.Short+".")), "\n\n", "\n.PP\n"))
 	section("COMMANDS", commands.String())
 	section("OPTIONS", options.String())
@@ -83,6 +68,33 @@ func manPage(cmd *cobra.Command) string {
 		section(`"SEE ALSO"`, roff("The manual, in share/doc/accelnode/docs under /usr or wherever the archive was unpacked."))
 	}
 	return page.String()
+}
+
+// synopsis gives how a command is called.
+func synopsis(cmd *cobra.Command) string {
+	usage := cmd.UseLine()
+	if cmd.HasAvailableSubCommands() && !cmd.Flags().HasAvailableFlags() {
+		usage = cmd.CommandPath() + " COMMAND ..."
+	}
+	return usage
+}
+
+// describeFlag gives a flag as it is typed, and its meaning with any default.
+func describeFlag(f *pflag.Flag) (form, usage string) {
+	value, usage := pflag.UnquoteUsage(f)
+	form = "--" + f.Name
+	if f.Shorthand != "" {
+		form = "-" + f.Shorthand + ", " + form
+	}
+	if f.NoOptDefVal == "" {
+		form += " " + value
+	} else if value != "" {
+		form += "[=" + value + "]"
+	}
+	if !strings.Contains(" false 0 0s [] ", " "+f.DefValue+" ") && f.DefValue != "" {
+		usage += " (default " + f.DefValue + ")"
+	}
+	return form, usage
 }
 
 // roff returns lines that a formatter prints as they are.

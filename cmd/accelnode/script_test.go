@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -76,18 +75,5 @@ func TestDemoRecoversTheKnownMotion(t *testing.T) {
 			t.Errorf("%s recovers %v%%, want %v", flags, percent, want)
 		}
 		f.holds()
-	}
-}
-
-func TestManualNamesEveryFlag(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/cli.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	help := newFolder(t).command("plan --help").succeeds()
-	for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(string(help), -1) {
-		if !strings.Contains(string(manual), flag) {
-			t.Errorf("docs/cli.md does not mention %s", flag)
-		}
 	}
 }
