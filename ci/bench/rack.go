@@ -32,7 +32,7 @@ func init() {
 		noisy := b.filtered("noisy", "-vf noise=alls=18:allf=t")
 		long := b.input("double-"+noisy, "ffmpeg -y -v error -stream_loop 1 -i "+noisy+" -strict -1 $OUT")
 		b.twoNodes(long)
-		b.unequalNodes(noisy)
+		b.unequalNodes(long)
 		b.pieceCosts()
 		b.deaths(noisy)
 		b.slowLink(noisy)

@@ -61,10 +61,6 @@ type fault struct {
 	hit func(*racktest.Node, *monitor.NodeReport) bool
 }
 
-func (r *trial) seen(n *racktest.Node, is bool) {
-	racktest.Until(r.t, "home has noticed", func() bool { _, ok := r.home.Tree().Find(n.ID); return ok == is })
-}
-
 func (r *trial) faults() (killed, frozen, parted, corrupted, joining fault) {
 	nothing := func(*racktest.Node) {}
 	lost := func(_ *racktest.Node, n *monitor.NodeReport) bool {
@@ -74,15 +70,15 @@ func (r *trial) faults() (killed, frozen, parted, corrupted, joining fault) {
 		fault{"frozen", nothing, (*racktest.Node).Freeze, (*racktest.Node).Thaw, lost},
 		fault{"cut off for a while", nothing, func(n *racktest.Node) {
 			n.Cut()
-			r.seen(n, false)
+			racktest.Until(r.t, "home has noticed", func() bool { _, ok := r.home.Tree().Find(n.ID); return !ok })
 			n.Heal()
-			r.seen(n, true)
+			r.Settle()
 		}, nothing, lost},
 		fault{"corrupted", nothing, func(n *racktest.Node) { n.Corrupt(3) }, func(n *racktest.Node) { n.Corrupt(0) },
 			func(n *racktest.Node, report *monitor.NodeReport) bool { return n.Corrupted() > 0 && lost(n, report) }},
 		fault{"joining", (*racktest.Node).Stop, func(n *racktest.Node) {
 			n.Start()
-			r.seen(n, true)
+			r.Settle()
 		}, nothing, func(_ *racktest.Node, n *monitor.NodeReport) bool { return n.Units > 0 }}
 }
 

@@ -89,6 +89,10 @@ type Board struct {
 	// starved is when a worker first waited for the source to give it a whole piece, or 0.
 	starved float64
 
+	// On the top board, steady is the seconds of a piece far from the end, and finish
+	// those until all workers would end together.
+	steady, finish float64
+
 	units, seconds float64 // the node's own recent pieces
 }
 

@@ -45,7 +45,7 @@ func (b *Board) Deal(now float64) (start, stop []*Task) {
 	b.workers = slices.DeleteFunc(b.workers, func(w *worker) bool { return w.retired && len(w.tasks) == 0 })
 	workers, limit := slices.DeleteFunc(slices.Clone(b.workers), func(w *worker) bool { return w.retired }), stream.Open
 	if b.Top != nil {
-		workers, limit = b.lead(workers)
+		workers, limit = b.lead(workers, now)
 	}
 	for {
 		t := b.next(workers, limit, now)
@@ -74,7 +74,7 @@ func (b *Board) Alone() bool {
 }
 
 // lead sets the beat. It returns the workers that may be given units, and the first unit that may not be given.
-func (b *Board) lead(workers []*worker) (_ []*worker, limit int) {
+func (b *Board) lead(workers []*worker, now float64) (_ []*worker, limit int) {
 	top, own := b.Top, b.find(b.Self)
 	if own != nil && own.rate > 0 {
 		b.Beat.Pace = own.rate / own.Lanes
@@ -85,23 +85,27 @@ func (b *Board) lead(workers []*worker) (_ []*worker, limit int) {
 	case b.Alone(), !b.Always && own != nil && own.rate == 0:
 		workers = []*worker{own}
 	}
-	var rate, fastest, nodes float64
+	var rate, fastest, nodes, underWay float64
 	for _, w := range workers {
 		rate, fastest, nodes = rate+b.rate(w), max(fastest, b.rate(w)/float64(w.Nodes)), nodes+float64(w.Nodes)
+		if b.rate(w) > 0 {
+			underWay += b.rate(w) * b.busy(w, len(w.tasks), now)
+		}
 	}
 	window := windowPieces * nodes * float64(b.First)
 	if b.Beat.Piece = b.Longest; rate > 0 {
 		// Pieces shrink toward the end, so that all finish together.
 		b.Beat.Left = min(float64(b.todo.Len())/rate, math.MaxInt32)
-		piece := min(b.Longest, max(b.Beat.Left/2, shortest), float64(b.Most)/fastest)
+		piece := min(b.Longest, float64(b.Most)/fastest)
 		if top.Window > 0 {
 			piece = min(piece, float64(top.Window)/rate/3)
 		}
 		if b.Bytes > 0 { // margins are sent twice, so keep them a small part
-			piece = max(piece, min(nodes*min(4*b.Margin/b.Bytes, float64(b.Most))/rate, b.Beat.Left/2, b.Longest))
+			piece = max(piece, min(nodes*min(4*b.Margin/b.Bytes, float64(b.Most))/rate, b.Longest))
 		}
-		b.Beat.Piece = max(piece, nodes/rate)
-		window = windowPieces * max(rate*b.Beat.Piece, nodes*float64(b.least()))
+		b.steady, b.finish = max(piece, nodes/rate), b.Beat.Left+underWay/rate
+		b.Beat.Piece = max(min(piece, max(b.Beat.Left/2, shortest)), nodes/rate)
+		window = windowPieces * max(rate*b.steady, nodes*float64(b.least()))
 	}
 	if top.Window > 0 {
 		window = min(window, max(float64(top.Window), 3*nodes))
@@ -127,7 +131,7 @@ func (b *Board) next(workers []*worker, limit int, now float64) *Task {
 	var size int
 	soonest := math.Inf(1)
 	for _, w := range workers {
-		n := b.size(w)
+		n := b.size(w, now)
 		if n > free.Len() && free.Hi < b.todo[0].Hi && b.waits(w, free, n, now) {
 			continue
 		}
@@ -169,12 +173,15 @@ func (b *Board) nextAlone(own *worker, now float64) *Task {
 }
 
 // size returns how many units suit a worker's next task.
-func (b *Board) size(w *worker) int {
+func (b *Board) size(w *worker, now float64) int {
 	rate := b.rate(w)
 	if b.Top == nil && len(b.workers) == 1 && w.ID == b.Self { // the dealer above has chosen
 		return b.Most
 	} else if rate == 0 {
 		return b.First * w.Nodes
+	}
+	if b.Top != nil && w.Nodes == 1 && w.rate > 0 && !b.Top.Expecting && b.Top.Window == 0 {
+		return b.share(w, now)
 	}
 	n := rate * b.Beat.Piece
 	if w.Nodes > 1 || w.rate == 0 {
@@ -185,6 +192,18 @@ func (b *Board) size(w *worker) int {
 	}
 	least := min(float64(b.least()*w.Nodes), rate*b.Beat.Left)
 	return min(max(int(math.Round(max(n, least))), w.Nodes), b.Most*w.Nodes)
+}
+
+// share returns the size for a single node whose rate is measured. Near the end that is
+// most of what it can do before all are done, and at last all of that, since each piece has a cost.
+func (b *Board) share(w *worker, now float64) int {
+	const most, lastOverlaps = 0.7, 10
+	rate := b.rate(w)
+	n := rate * (b.finish - b.busy(w, len(w.tasks), now))
+	if n > lastOverlaps*b.Overlap && n > rate*shortest {
+		n *= most
+	}
+	return max(int(math.Round(min(n, max(rate*b.steady, float64(b.least())), float64(b.Most)))), 1)
 }
 
 // hungry reports whether a worker will run out of work unless it is given n more units now.
@@ -208,12 +227,12 @@ func (b *Board) delays(w *worker, n int, workers []*worker, now float64) bool {
 		return false
 	}
 	at := b.busy(w, len(w.tasks), now) + b.takes(w, n)
-	left := min(b.Beat.Left, windowPieces/2*b.Beat.Piece)
+	left := min(max(b.Beat.Left, b.finish), windowPieces/2*max(b.Beat.Piece, b.steady))
 	if at <= left {
 		return false
 	}
 	return slices.ContainsFunc(workers, func(other *worker) bool {
-		return other != w && b.rate(other) > 0 && b.busy(other, len(other.tasks), now)+max(b.takes(other, n), left) < at
+		return other != w && b.rate(other) > 0 && b.busy(other, len(other.tasks), now)+b.takes(other, n) < at
 	})
 }
 

@@ -21,7 +21,7 @@ import (
 
 const (
 	// fragmentBytes is the most that one checksum covers of an input.
-	fragmentBytes = 4 << 20
+	fragmentBytes = 2 << 20
 	sumBytes      = 8
 	// mostTries is how often a damaged fragment is asked for.
 	mostTries = 3

@@ -1,6 +1,7 @@
 package spread
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/stream"
@@ -229,35 +231,41 @@ func (s *Service) fetchPacks(ctx context.Context, a address, p *program) ([]wire
 }
 
 func (s *Service) serveRead(ctx context.Context, r *reply, q reading) error {
-	return s.visit(ctx, r, q.address, func(ctx context.Context, o *origin) error {
+	return s.visit(ctx, r, q.address, func(ctx context.Context, o *origin) (err error) {
+		// Each fragment is read while the one before it is sent.
+		var sending errgroup.Group
 		for _, f := range q.Fragments {
-			if err := o.sendFragment(ctx, r, f); err != nil {
+			var block *mem.Block
+			block, err = o.load(ctx, f)
+			if err = cmp.Or(sending.Wait(), err); err != nil {
+				block.Free()
 				return err
 			}
+			sending.Go(func() error {
+				defer block.Free()
+				defer o.moved(fed.Caller(ctx), "send "+f.Slot, f.Box, time.Now())
+				_, err := r.Write(block.Bytes)
+				return err
+			})
 		}
-		return nil
+		return sending.Wait()
 	})
 }
 
-func (o *origin) sendFragment(ctx context.Context, r *reply, f fragment) error {
+// load returns a fragment of an input, followed by its checksum. The caller frees that, even after an error.
+func (o *origin) load(ctx context.Context, f fragment) (*mem.Block, error) {
 	reader := o.readers[f.Slot]
 	if reader == nil || !f.fits(reader.Layout()) {
-		return wire.Errorf(wire.ErrUsage, "input %.80q has no fragment %v of member %d", f.Slot, f.Box, f.Member)
+		return nil, wire.Errorf(wire.ErrUsage, "input %.80q has no fragment %v of member %d", f.Slot, f.Box, f.Member)
 	}
 	elem := reader.Layout().Members[f.Member].Type.Elem
 	size := f.Box.Volume() * elem.Size()
 	block, err := o.bin.Take(size + sumBytes)
-	if err != nil {
-		return err
+	if err == nil {
+		err = reader.Read(ctx, f.Member, cut.View(elem, f.Box, block.Bytes))
+		binary.LittleEndian.PutUint64(block.Bytes[size:], xxh3.Hash(block.Bytes[:size]))
 	}
-	defer block.Free()
-	if err := reader.Read(ctx, f.Member, cut.View(elem, f.Box, block.Bytes)); err != nil {
-		return err
-	}
-	binary.LittleEndian.PutUint64(block.Bytes[size:], xxh3.Hash(block.Bytes[:size]))
-	defer o.moved(fed.Caller(ctx), "send "+f.Slot, f.Box, time.Now())
-	_, err = r.Write(block.Bytes)
-	return err
+	return block, err
 }
 
 // fits reports whether a fragment is a small enough part of a layout.

@@ -100,6 +100,7 @@ func (s *session) live() {
 	defer s.service.guests.leave()
 	read := make(chan struct{})
 	s.gate.start(func() {
+		s.meetHome()
 		s.cancel(cmp.Or(followPath.call(s.ctx, s.service, s.address.Home, s.address, func(r io.Reader) error {
 			if err := json.NewDecoder(r).Decode(&s.program); err != nil {
 				return err
@@ -133,6 +134,23 @@ func (s *session) live() {
 	}
 	if s.guest.Close != nil {
 		s.guest.Close()
+	}
+}
+
+// meetHome waits a little for the job's home to be in the tree, since a node that has
+// just joined may be seen before it sees the others.
+func (s *session) meetHome() {
+	ctx, cancel := context.WithTimeout(s.ctx, 4*leastBar)
+	defer cancel()
+	for rack := s.service.rack; ctx.Err() == nil; {
+		changed := rack.Changed()
+		if _, ok := rack.Tree().Find(s.address.Home); ok {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
 	}
 }
 
