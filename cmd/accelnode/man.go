@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -91,7 +92,7 @@ func describeFlag(f *pflag.Flag) (form, usage string) {
 	} else if value != "" {
 		form += "[=" + value + "]"
 	}
-	if !strings.Contains(" false 0 0s [] ", " "+f.DefValue+" ") && f.DefValue != "" {
+	if !slices.Contains([]string{"", "false", "0", "0s", "[]"}, f.DefValue) {
 		usage += " (default " + f.DefValue + ")"
 	}
 	return form, usage
