@@ -170,26 +170,37 @@ func (r *record) Write(_ context.Context, piece []stream.View) error {
 	return nil
 }
 
-func (j job) build(t testing.TB) client.Job {
+func (j job) sources() (sources []graph.Source) {
+	for i, reader := range j.inputs {
+		if sources = append(sources, reader); j.piped && (i == 0 || len(reader.Layout().Members[0].Type.Dims) > 2) {
+			sources[i] = pipe{reader: reader}
+		}
+	}
+	return sources
+}
+
+func (j job) graph(t testing.TB) (*graph.Graph, error) {
 	t.Helper()
-	var s *script.Job
 	if j.tasks == nil {
 		j.tasks = kernels.Registry()
 	}
+	var s *script.Job
 	if j.text == "" {
 		s = must(jobs.Load(t.Context(), j.name, j.tasks))(t)
 	} else {
 		s = must(script.Load(t.Context(), j.name+".star", strings.NewReader(j.text), j.tasks))(t)
 	}
-	var sources []graph.Source
 	var layouts []stream.Layout
-	for i, reader := range j.inputs {
-		if sources = append(sources, reader); j.piped && (i == 0 || len(reader.Layout().Members[0].Type.Dims) > 2) {
-			sources[i] = pipe{reader: reader}
-		}
-		layouts = append(layouts, sources[i].Layout())
+	for _, source := range j.sources() {
+		layouts = append(layouts, source.Layout())
 	}
-	c := client.Job{Graph: must(s.Graph(t.Context(), layouts, j.options))(t), Inputs: map[string]graph.Source{}, Outputs: map[string]graph.Writer{}, Select: j.selection, Settings: j.settings}
+	return s.Graph(t.Context(), layouts, j.options)
+}
+
+func (j job) build(t testing.TB) client.Job {
+	t.Helper()
+	sources := j.sources()
+	c := client.Job{Graph: must(j.graph(t))(t), Inputs: map[string]graph.Source{}, Outputs: map[string]graph.Writer{}, Select: j.selection, Settings: j.settings}
 	for i, slot := range c.Graph.Inputs {
 		c.Inputs[slot.Name] = sources[i]
 	}
