@@ -49,8 +49,8 @@ func (n *servedNode) newWatcher() *watcher {
 
 func (w *watcher) get(url string) {
 	reply := must(w.Get(url))
-	defer reply.Body.Close()
-	if must(io.Copy(io.Discard, reply.Body)); reply.StatusCode != http.StatusOK {
+	must(io.Copy(io.Discard, reply.Body))
+	if check(reply.Body.Close()); reply.StatusCode != http.StatusOK {
 		log.Fatalf("%s: %s", url, reply.Status)
 	}
 }

@@ -68,7 +68,7 @@ func (n *Node) reading(token string) (r metrics.Reading, _ error) {
 		}
 	}
 	r.Condition, r.Usage = n.Condition(), n.Usage()
-	r.Users = c.usage().Users
+	r.Usage.Users = c.usage().Users
 	for _, j := range n.Jobs() {
 		s := j.Status()
 		switch s.State {

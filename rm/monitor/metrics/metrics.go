@@ -19,11 +19,11 @@ import (
 
 // A Reading is how a node stands.
 type Reading struct {
-	wire.Condition
+	Condition        wire.Condition
 	Running, Waiting int // jobs
 	Live, Absent     int // nodes
 	// Usage has every device, but only the users whom the scraper may see.
-	monitor.Usage
+	Usage monitor.Usage
 	// Unfinished has the jobs that the scraper may see.
 	Unfinished []wire.JobStatus
 }

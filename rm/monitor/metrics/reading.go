@@ -1,12 +1,10 @@
 package metrics
 
-import (
-	"github.com/accelnode/accelnode/rm/monitor"
-)
+import "github.com/accelnode/accelnode/rm/monitor"
 
 func (r registry) addNode(now Reading) {
 	draining := r.gauge("draining", "Whether the node takes no new work.").WithLabelValues()
-	if now.Draining {
+	if now.Condition.Draining {
 		draining.Set(1)
 	}
 	jobs := r.gauge("jobs", "Jobs that run or wait.", "state")
@@ -43,7 +41,7 @@ func (r registry) addUsers(now Reading) {
 	weight := r.gauge("user_weight", "A user's share of each device.", "user")
 	busy := r.counter("user_busy_seconds_total", "Time that a device has worked for a user, summed over its lanes.", "user", "device")
 	held := r.gauge("user_memory_held_bytes", "Memory that a user's jobs hold on a device.", "user", "device")
-	for _, u := range now.Users {
+	for _, u := range now.Usage.Users {
 		weight.WithLabelValues(u.Name).Set(u.Weight)
 		for device, use := range u.Devices {
 			busy.WithLabelValues(u.Name, device).Add(use.BusySeconds)
