@@ -153,7 +153,7 @@ func (r *Rack) command(wrap []string, home string, args []string) *exec.Cmd {
 	line := slices.Concat(wrap, []string{r.binary}, args)
 	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Env = append(os.Environ(), "XDG_CACHE_HOME="+filepath.Join(r.dir, home+".cache"), "XDG_CONFIG_HOME="+filepath.Join(r.dir, home+".config"),
-		"ACCELNODE_NODE=", "ACCELNODE_IDENTITY=", "ACCELNODE_BOARDS=", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+		"ACCELNODE_NODE=none", "ACCELNODE_IDENTITY=", "ACCELNODE_BOARDS=", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
