@@ -15,6 +15,11 @@ ARCHES := amd64 arm64
 LINT_VERSION := v2.15.0
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
+# One setting for all steps lets them share the build cache. Only the race detector needs cgo.
+export CGO_ENABLED := 0
+# The Go tools spend less time collecting garbage this way. The tests keep the default.
+lint vet generated cross: export GOGC := 400
+
 .NOTPARALLEL:
 .PHONY: test quick build dist packages release-check cluster chaos bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
 
@@ -24,13 +29,13 @@ quick: vet
 	go test -short ./...
 
 build:
-	CGO_ENABLED=0 go build -trimpath -buildvcs=auto -o bin/accelnode ./cmd/accelnode
+	go build -trimpath -buildvcs=auto -o bin/accelnode ./cmd/accelnode
 
 # The builder's own Go settings would make the packages differ from machine to machine.
 dist:
 	ci/tools/dist.sh
 	set -e; for arch in $(ARCHES); do \
-		CGO_ENABLED=0 GOOS=linux GOARCH=$$arch GOAMD64=v1 GOARM64=v8.0 GOFLAGS=-mod=readonly \
+		GOOS=linux GOARCH=$$arch GOAMD64=v1 GOARM64=v8.0 GOFLAGS=-mod=readonly \
 		go build -trimpath -buildvcs=auto -ldflags=-s -o bin/$$arch/ ./cmd/accelnode; done
 	rm -f dist/accelnode*
 	ci/dist/pack.sh dist bin/$$(go env GOHOSTARCH)/accelnode $(ARCHES:%=bin/%/accelnode)
@@ -39,13 +44,13 @@ release-check: dist
 	ci/tools/release.sh
 	ci/tools/fpga.sh
 	ci/tools/rig.sh
-	CGO_ENABLED=0 go test -count=1 -timeout 1h -parallel 5 -tags release ./ci/dist $(CHECK)
+	go test -count=1 -timeout 1h -parallel 5 -tags release ./ci/dist $(CHECK)
 
 cluster: build
 	ci/cluster.sh $(CURDIR)/bin/accelnode
 
 chaos:
-	CGO_ENABLED=0 go test -count=1 -v -timeout 2h -run TestChaos ./cmd/accelnode -chaos.faults=100 -chaos.seed=$(or $(SEED),1)
+	go test -count=1 -v -timeout 2h -run TestChaos ./cmd/accelnode -chaos.faults=100 -chaos.seed=$(or $(SEED),1)
 
 bench:
 	ci/tools/peers.sh
@@ -53,11 +58,11 @@ bench:
 
 bitstreams:
 	ci/tools/fpga.sh
-	CGO_ENABLED=0 go run ./cmd/accelnode fpga build -o bitstreams/hx8k
+	go run ./cmd/accelnode fpga build -o bitstreams/hx8k
 
 gpu-check:
 	rm -rf dist/gpu-check
-	CGO_ENABLED=0 go build -trimpath -ldflags=-s -o dist/gpu-check/ ./cmd/accelnode ./ci/gpu-check/makeclip
+	go build -trimpath -ldflags=-s -o dist/gpu-check/ ./cmd/accelnode ./ci/gpu-check/makeclip
 	cp ci/gpu-check/gpu-check.sh dist/gpu-check/
 
 tools: $(LINT)
@@ -69,7 +74,7 @@ tools: $(LINT)
 	ci/tools/dashboard.sh
 
 $(LINT):
-	CGO_ENABLED=0 GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 lint: $(LINT)
 	set -e; for m in $(MODULES); do (cd $$m && $(LINT) run --config $(CURDIR)/.golangci.yml ./...); done
@@ -81,25 +86,25 @@ generated:
 	ci/generated.sh
 
 cross:
-	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build ./...
+	GOOS=linux GOARCH=arm64 go build ./...
 
 # This includes the test of import direction, in ci/.
 unit:
-	CGO_ENABLED=0 go test ./...
+	go test ./...
 
 race:
 	CGO_ENABLED=1 go test -race ./...
 
 # GODEBUG is read before the test cache can see it, hence -count.
 noavx2:
-	CGO_ENABLED=0 GODEBUG=cpu.avx2=off go test -count=1 ./kernels/...
+	GODEBUG=cpu.avx2=off go test -count=1 ./kernels/...
 
 example:
-	CGO_ENABLED=0 go -C examples/outside test ./...
+	go -C examples/outside test ./...
 
 packages: tools
-	CGO_ENABLED=0 go test -count=1 -tags dist ./ci/dist
+	go test -count=1 -tags dist ./ci/dist
 
 # The test cache cannot see the programs that are built for the guest, hence -count.
 rig: tools
-	CGO_ENABLED=0 go test -count=1 -tags rig ./ci/rig
+	go test -count=1 -tags rig ./ci/rig

@@ -71,16 +71,7 @@ type looped struct {
 	frames int
 }
 
-func (l looped) Layout() stream.Layout {
-	layout := l.clip.Layout()
-	layout.Members = slices.Clone(layout.Members)
-	for i := range layout.Members {
-		t := &layout.Members[i].Type
-		t.Dims = slices.Clone(t.Dims)
-		t.Dims[len(t.Dims)-1].Size = l.frames
-	}
-	return layout
-}
+func (l looped) Layout() stream.Layout { return l.clip.Layout().WithLength(l.frames) }
 
 func (l looped) Read(ctx context.Context, member int, dst stream.View) error {
 	outer, length := len(dst.Box)-1, l.clip.Layout().Members[member].Type.Outer().Size

@@ -328,7 +328,7 @@ func TestANodeOpensNothingThatAStoredFileNames(t *testing.T) {
 	f.peer("ffmpeg", card+" -frames:v 5 secret.ts -frames:v 5 secret.mov")
 	watch, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)
 	f.check(err)
-	defer unix.Close(watch)
+	defer func() { f.check(unix.Close(watch)) }()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	f.check(err)
 	defer listener.Close()
@@ -336,7 +336,7 @@ func TestANodeOpensNothingThatAStoredFileNames(t *testing.T) {
 	go func() {
 		for c, err := listener.Accept(); err == nil; c, err = listener.Accept() {
 			called.Store(true)
-			c.Close()
+			_ = c.Close()
 		}
 	}()
 	url := fmt.Sprintf("http://%s/a.ts", listener.Addr())

@@ -27,7 +27,7 @@ func (c *Client) Get(ctx context.Context, o wire.Object, w io.Writer) (wire.Stor
 // GetStream gives w the stored output of a job, which Stat says has the layout.
 func (c *Client) GetStream(ctx context.Context, o wire.Object, layout stream.Layout, w graph.Writer) error {
 	if layout.Members[0].Type.Outer().Size == 0 { // as a variable rate may give; no graph can read that
-		return w.Begin(media.WithLength(layout, stream.Open))
+		return w.Begin(layout.WithLength(stream.Open))
 	}
 	g := &graph.Graph{}
 	streams, err := g.Input(o.Name, layout)

@@ -203,9 +203,7 @@ func (s *Scope) conform(ctx context.Context, n *Node, results []Stream) ([]Strea
 // gives and which has the given length.
 func (s *Scope) result(n *Node, port int, r retyped, length int) Stream {
 	declared := n.Types[port]
-	bounded := declared.WithElem(declared.Elem)
-	bounded.Dims[len(bounded.Dims)-1].Size = length
-	r.layout = stream.Single(bounded)
+	r.layout = stream.Single(declared).WithLength(length)
 	node := s.source(n.At, n.Call.Task.Name, r)
 	node.Types[0] = declared
 	return Stream{node, 0}

@@ -55,5 +55,6 @@ type Writer interface {
 
 // A Selection picks part of every output. It maps names of dimensions to spans
 // of full-resolution positions, and selects every sample that those touch.
-// A span of the outermost dimension may run past its end.
+// A span of the outermost dimension may run past its end. A selection with y leaves
+// a list whole, although its one open dimension is named x.
 type Selection map[string]stream.Span

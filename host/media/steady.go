@@ -67,7 +67,7 @@ func (s *steadier) layout(l stream.Layout) stream.Layout {
 			l.Tags[i] = fmt.Sprintf("F%v:%v", s.Steady.Num(), s.Steady.Denom())
 		}
 	}
-	return WithLength(l, stream.Open)
+	return l.WithLength(stream.Open)
 }
 
 // before returns how many new frames come from those before a frame.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/accelnode/accelnode/host/media/internal/ffmpeg"
 	"github.com/accelnode/accelnode/host/media/internal/file"
@@ -43,16 +42,6 @@ func FrameSize(l stream.Layout) (size int) {
 	return size
 }
 
-// WithLength returns a layout with another outermost size.
-func WithLength(l stream.Layout, n int) stream.Layout {
-	l.Members = slices.Clone(l.Members)
-	for i, m := range l.Members {
-		t := m.Type.WithElem(m.Type.Elem)
-		t.Dims[len(t.Dims)-1].Size = n
-		l.Members[i].Type = t
-	}
-	return l
-}
 
 // WriteFrames writes what a graph.Writer is given, with no header and no gaps:
 // for each position of the outermost dimension, each member in row-major order.

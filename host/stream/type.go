@@ -189,6 +189,17 @@ var ParamsElem = U8.WithLanes(MaxElemBits / 8)
 // Single returns the layout of one array.
 func Single(t Type) Layout { return Layout{Members: []Member{{Data, t}}} }
 
+// WithLength returns the layout with another outermost size.
+func (l Layout) WithLength(n int) Layout {
+	l.Members = slices.Clone(l.Members)
+	for i := range l.Members {
+		t := &l.Members[i].Type
+		t.Dims = slices.Clone(t.Dims)
+		t.Dims[len(t.Dims)-1].Size = n
+	}
+	return l
+}
+
 // Member returns the index of the named member, or -1.
 func (l Layout) Member(name string) int {
 	return slices.IndexFunc(l.Members, func(m Member) bool { return m.Name == name })

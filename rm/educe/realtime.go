@@ -211,13 +211,7 @@ type gapless struct {
 }
 
 func (g *gapless) Begin(layout stream.Layout) error {
-	layout.Members = slices.Clone(layout.Members)
-	for i := range layout.Members {
-		t := &layout.Members[i].Type
-		t.Dims = slices.Clone(t.Dims)
-		t.Dims[len(t.Dims)-1].Size = stream.Open
-	}
-	return g.Writer.Begin(layout)
+	return g.Writer.Begin(layout.WithLength(stream.Open))
 }
 
 func (g *gapless) Write(ctx context.Context, piece []stream.View) error {

@@ -222,9 +222,7 @@ func (p *Plan) addOutput(slot graph.Slot, selection graph.Selection, boxes []str
 		}
 	}
 	if call.Space[len(call.Space)-1] == stream.Open {
-		for _, m := range layout.Members {
-			m.Type.Dims[len(m.Type.Dims)-1].Size = stream.Open
-		}
+		layout = layout.WithLength(stream.Open)
 	}
 	p.Layouts[slot.Name] = layout
 	step := p.add(&Step{Role: Write, Name: "write " + slot.Name, At: slot.Streams[0].Node.At, Call: call, Slot: slot.Name})
