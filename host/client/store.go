@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/accelnode/accelnode/host/graph"
-	"github.com/accelnode/accelnode/host/media"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/wire"
 )
