@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media"
@@ -145,7 +146,7 @@ func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report, framed bo
 	if len(d.predict.Outputs) > 0 {
 		rows[0][1] += ", coded by predict"
 	}
-	speed := fmt.Sprintf("%d frames in %.3f s, %.0f a second", r.Frames, r.Seconds, float64(r.Frames)/r.Seconds)
+	speed := fmt.Sprintf("%s in %.3f s, %.0f a second", english.Plural(r.Frames, "frame", ""), r.Seconds, float64(r.Frames)/r.Seconds)
 	if n := len(line.job.Examples); n > 0 && n >= len(line.job.Inputs) {
 		rows, framed = nil, false
 	}
@@ -173,7 +174,9 @@ func (d *demo) summarise(w io.Writer, line jobLine, r *monitor.Report, framed bo
 			humanize.Comma(found), humanize.Comma(known), float64(1000*found/known)/10)})
 	}
 	fmt.Fprintf(w, "%s\n%s", line.job.Name, table("  ", rows))
-	if limit := r.Limit(); limit != nil {
+	if limit := r.Limit(); limit != nil && limit.Cause == monitor.Source && limit.Name != "" {
+		fmt.Fprintf(w, "limited by the source: synthesising the input took %.0f%% of the time; a file of your own would tell more\n", 100*limit.Busy)
+	} else if limit != nil {
 		fmt.Fprintln(w, limit.Text)
 	}
 	fmt.Fprintf(w, "%s, see: accelnode run %s --help\n", next, line.name)
