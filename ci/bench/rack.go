@@ -105,9 +105,9 @@ func (b *bench) twoNodes(clip string) {
 	versus(fmt.Sprintf("`denoise` of %d frames on two one-thread nodes", report.Frames), two, "one node", one, atLeast(1.8))
 }
 
-// unequalNodes limits three nodes by stopping each for a part of every 20 ms, which takes no privileges.
+// unequalNodes limits three nodes by stopping each for a part of every 50 ms, which takes no privileges.
 func (b *bench) unequalNodes(clip string) {
-	const period = 20 * time.Millisecond
+	const period = 50 * time.Millisecond
 	r, parts := b.startRack(false, "", "", ""), []float64{0.8, 0.2, 0.2}
 	defer r.stop()
 	ctx, stop := context.WithCancel(context.Background())
