@@ -27,7 +27,8 @@
   ansible.builtin.import_tasks: files.yml
 
 - name: Give the service the boards that it names
-  ansible.builtin.command: udevadm trigger --settle --subsystem-match=usb --subsystem-match=vfio
+  ansible.builtin.command: udevadm {{ item }}
+  loop: [control --reload, trigger --settle --subsystem-match=usb --subsystem-match=vfio]
   changed_when: true
   when: accelnode_config is search('(?im)^ *boards')
 
