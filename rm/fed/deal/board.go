@@ -48,6 +48,8 @@ type Beat struct {
 	Pace float64
 	// Piece is the seconds that a piece should take, and Left those until the job ends.
 	Piece, Left float64
+	// Least, if set, is the fewest units that are worth a piece.
+	Least int
 }
 
 // A Task is units that one worker has been given.
@@ -77,6 +79,8 @@ type Board struct {
 	Beat Beat
 	// Top is set on the board of the node that has the whole job.
 	Top *Top
+	// Expecting says that more offers are about to come.
+	Expecting bool
 	// Taken, if set, hears of units that an idle worker takes from another, or runs twice.
 	Taken func(from string, units int, twice bool)
 	// Held says that the last Deal left units that lie beyond the window, or are not ready.
@@ -105,8 +109,6 @@ type Top struct {
 	Window int
 	// Direct says that the node's own piece needs no buffer if it is next in line.
 	Direct bool
-	// Expecting says that more offers are about to come.
-	Expecting bool
 }
 
 func (b *Board) find(id string) *worker {

@@ -47,6 +47,9 @@ func (b *Board) Deal(now float64) (start, stop []*Task) {
 	if b.Top != nil {
 		workers, limit = b.lead(workers, now)
 	}
+	if b.Always && b.Expecting && !b.dealt { // so that every node gets a piece
+		workers = nil
+	}
 	for {
 		t := b.next(workers, limit, now)
 		if t == nil {
@@ -79,16 +82,13 @@ func (b *Board) lead(workers []*worker, now float64) (_ []*worker, limit int) {
 	if own != nil && own.rate > 0 {
 		b.Beat.Pace = own.rate / own.Lanes
 	}
-	switch {
-	case b.Always && top.Expecting && !b.dealt:
-		return nil, 0
-	case b.Alone(), !b.Always && own != nil && own.rate == 0:
+	if b.Alone() || !b.Always && own != nil && own.rate == 0 {
 		workers = []*worker{own}
 	}
-	var rate, fastest, nodes, underWay float64
+	var rate, fastest, nodes, underWay, link float64
 	for _, w := range workers {
 		rate, fastest, nodes = rate+b.rate(w), max(fastest, b.rate(w)/float64(w.Nodes)), nodes+float64(w.Nodes)
-		if b.rate(w) > 0 {
+		if link = max(link, w.Link/float64(w.Nodes)); b.rate(w) > 0 {
 			underWay += b.rate(w) * b.busy(w, len(w.tasks), now)
 		}
 	}
@@ -100,8 +100,12 @@ func (b *Board) lead(workers []*worker, now float64) (_ []*worker, limit int) {
 		if top.Window > 0 {
 			piece = min(piece, float64(top.Window)/rate/3)
 		}
-		if b.Bytes > 0 { // margins are sent twice, so keep them a small part
-			piece = max(piece, min(nodes*min(4*b.Margin/b.Bytes, float64(b.Most))/rate, b.Longest))
+		// Margins are sent twice, so keep them a small part. Where they could fill home's
+		// link, that matters more than giving every node something.
+		roomy := min(4*b.Margin/max(b.Bytes, 1), float64(b.Most))
+		piece, b.Beat.Least = max(piece, min(nodes*roomy/rate, b.Longest)), 0
+		if link > 0 && rate*(b.Bytes+b.Margin) > link && b.Round == 0 && nodes > 2 {
+			b.Beat.Least = int(min(roomy, float64(b.todo.Len())/nodes))
 		}
 		b.steady, b.finish = max(piece, nodes/rate), b.Beat.Left+underWay/rate
 		b.Beat.Piece = max(min(piece, max(b.Beat.Left/2, shortest)), nodes/rate)
@@ -122,7 +126,7 @@ func (b *Board) next(workers []*worker, limit int, now float64) *Task {
 		return nil
 	}
 	free := b.todo[0].Intersect(stream.Span{Hi: limit})
-	if len(workers) == 1 && workers[0].ID == b.Self && workers[0].rate > 0 && b.Top != nil && b.Top.Direct && !b.Top.Expecting {
+	if len(workers) == 1 && workers[0].ID == b.Self && workers[0].rate > 0 && b.Top != nil && b.Top.Direct && !b.Expecting {
 		if len(workers[0].tasks) > 0 || free.Lo == b.Top.Delivered {
 			return b.nextAlone(workers[0], now)
 		}
@@ -131,7 +135,7 @@ func (b *Board) next(workers []*worker, limit int, now float64) *Task {
 	var size int
 	soonest := math.Inf(1)
 	for _, w := range workers {
-		n := b.size(w, now)
+		n := max(b.size(w, now), b.Beat.Least)
 		if n > free.Len() && free.Hi < b.todo[0].Hi && b.waits(w, free, n, now) {
 			continue
 		}
@@ -180,14 +184,14 @@ func (b *Board) size(w *worker, now float64) int {
 	} else if rate == 0 {
 		return b.First * w.Nodes
 	}
-	if b.Top != nil && w.Nodes == 1 && w.rate > 0 && !b.Top.Expecting && b.Top.Window == 0 {
+	if b.Top != nil && w.Nodes == 1 && w.rate > 0 && !b.Expecting && b.Top.Window == 0 {
 		return b.share(w, now)
 	}
 	n := rate * b.Beat.Piece
 	if w.Nodes > 1 || w.rate == 0 {
 		n /= 2
 	}
-	if b.Top != nil && b.Top.Expecting {
+	if b.Top != nil && b.Expecting {
 		n = min(n, rate*brief)
 	}
 	least := min(float64(b.least()*w.Nodes), rate*b.Beat.Left)
@@ -274,6 +278,9 @@ func (b *Board) take(workers []*worker, now float64) *Task {
 	for _, w := range b.workers {
 		for i, t := range w.tasks {
 			if t.twice || w == thief || i == 0 && w.ID == b.Self && b.Top != nil && b.Top.Direct && t.Span.Lo == b.Top.Delivered {
+				continue
+			}
+			if b.Always && w.rate == 0 && now-w.since < forgotten { // it is let in, however long that takes
 				continue
 			}
 			if at := b.busy(w, i+1, now); at > latest && at > 1.25*b.takes(thief, t.left.Len())+gain {

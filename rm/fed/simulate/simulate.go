@@ -102,7 +102,7 @@ type result struct {
 	units  stream.Span
 }
 
-// Run simulates a job, for at most a hundred times its ideal time and a minute.
+// Run simulates a job, and gives up long after one node would have had all of it.
 func Run(nodes []Node, costs Costs) Result {
 	w := &world{Costs: costs, random: rand.New(rand.NewPCG(2, 2)), byID: map[string]*node{}, result: Result{Units: make([]int, len(nodes))}}
 	rack := deal.Rack{Shunned: func(string) bool { return false }, Speed: func(string) float64 { return 1 }}
@@ -126,7 +126,7 @@ func Run(nodes []Node, costs Costs) Result {
 	home.board.Add(stream.Span{Hi: costs.Units})
 	home.deal()
 	for w.top.Delivered < costs.Units {
-		if len(w.events) == 0 || w.now > 100*w.result.Ideal+60 {
+		if len(w.events) == 0 || w.now > 60+10*float64(costs.Units)*(costs.Unit+costs.Terms.Bytes/home.Link) {
 			w.now = math.Inf(1)
 			break
 		}

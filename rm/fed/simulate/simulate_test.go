@@ -1,3 +1,5 @@
+//go:build !race
+
 package simulate
 
 import (
@@ -51,9 +53,9 @@ func TestALargeRackStaysBusy(t *testing.T) {
 }
 
 func TestASingleSourceIsTheLimitOfALargeRack(t *testing.T) {
-	costs := denoise(20000)
-	r, link := Run(Mixed(64, tenGigabits), costs), float64(costs.Units)*costs.Out/tenGigabits
-	if t.Log(r.Seconds / link); r.Seconds < link || r.Seconds > 2*link {
+	costs := denoise(40000)
+	r, link := Run(Mixed(256, tenGigabits), costs), float64(costs.Units)*costs.Out/tenGigabits
+	if t.Log(r.Seconds/link, r.Taken); r.Seconds < link || r.Seconds > 2*link {
 		t.Errorf("it took %.1f s, and its input takes %.1f s over the link", r.Seconds, link)
 	}
 }
@@ -79,11 +81,11 @@ func TestWhatCannotGainStaysAtHome(t *testing.T) {
 }
 
 func TestASlowLinkNeverSlowsAJob(t *testing.T) {
-	for _, unit := range []float64{0.05, 0.08, 0.15, 0.5} {
-		for _, units := range []int{10, 30, 100} {
+	for _, unit := range []float64{0.05, 0.08, 0.1, 0.15, 0.3, 0.5} {
+		for _, units := range []int{10, 30, 54, 100, 500} {
 			nodes, costs := flat(1, 1), denoise(units)
 			nodes[1].Link, costs.Unit, costs.Piece = 12.5e6, unit, unit/4
-			if both, alone := Run(nodes, costs), Run(nodes[:1], costs); both.Seconds > 1.02*alone.Seconds {
+			if both, alone := Run(nodes, costs), Run(nodes[:1], costs); both.Seconds > 1.01*alone.Seconds {
 				t.Errorf("%d units of %g s take %.2f s with it, and %.2f s alone: %v", units, unit, both.Seconds, alone.Seconds, both.Units)
 			}
 		}

@@ -73,7 +73,7 @@ func engine(ctx context.Context, spare int, works ...Work) (Lease, error) {
 
 // pair returns a job on node a that adds one to an array in memory, and the service of node b.
 func pair(b *testing.B, sizes ...int) (*origin, *Service) {
-	life, stop := context.WithCancel(context.Background())
+	life := b.Context()
 	tree := fedtest.New(b)
 	var nodes [2]secured
 	for i, id := range []string{"a", "b"} {
@@ -92,7 +92,6 @@ func pair(b *testing.B, sizes ...int) (*origin, *Service) {
 		n.client = &http.Client{Transport: &http.Transport{DialTLSContext: nodes[1-i].dial, MaxIdleConnsPerHost: 16, ReadBufferSize: 64 << 10}}
 		services[i] = New(life, n, Config{}, func(context.Context, Visit) (Guest, error) { return Guest{Graph: g, Engine: engine}, nil })
 		b.Cleanup(func() {
-			stop()
 			services[i].Close()
 			n.client.CloseIdleConnections()
 			n.server.Close()

@@ -49,7 +49,6 @@ type dealer struct {
 	ends      ends
 	delivered int
 	offered   time.Time
-	expecting bool
 }
 
 type bar struct {
@@ -81,7 +80,7 @@ func (d *dealer) do(change func()) {
 	if change(); d.ctx.Err() != nil {
 		return
 	}
-	if d.expecting || time.Since(d.offered) > offersLife {
+	if d.board.Expecting || time.Since(d.offered) > offersLife {
 		d.offer()
 	}
 	if d.settled != nil {
@@ -122,11 +121,11 @@ func (d *dealer) offer() {
 	}}
 	own, below := rack.Offers(d.board.Self)
 	d.board.Join(own)
-	d.offered, d.expecting = time.Now(), false
+	d.offered, d.board.Expecting = time.Now(), false
 	joined := []string{own.ID}
 	for _, o := range below {
 		rate, pending := s.linkTo(o.ID)
-		if d.expecting = d.expecting || pending; rate == 0 {
+		if d.board.Expecting = d.board.Expecting || pending; rate == 0 {
 			continue
 		}
 		if o.Link = rate * float64(o.Nodes); slices.Contains(d.holders, o.ID) {
@@ -141,9 +140,6 @@ func (d *dealer) offer() {
 		} else if !slices.Contains(joined, id) {
 			d.board.Retire(id) // if it has left the tree, its orders fail
 		}
-	}
-	if d.board.Top != nil {
-		d.board.Top.Expecting = d.expecting
 	}
 }
 

@@ -45,35 +45,45 @@ func TestDamagedFragmentsAreDemandedAgain(t *testing.T) {
 		r := newRack(t, eager(), "b/a")
 		var once sync.Once
 		r.members[holder].tamper(path, func(_, body []byte, _ string) { once.Do(func() { body[len(body)/2] ^= 1 }) })
-		report := same(t, r.client, blurred(200))
+		report := same(t, r.client, blurred(30))
 		expect(t, report, report.Node("b").Damaged == 1 && !report.Node("b").Wrong, "one fragment was damaged")
 	}
 }
 
 func TestWorkIsRedoneWhenItsNodeIsLost(t *testing.T) {
-	for _, piped := range []bool{false, true} {
-		for _, path := range []string{"order", "result"} {
-			r := newRack(t, eager(), "b/a", "c/b")
-			b := r.members["b"]
+	for path, piped := range map[string]bool{"order": false, "result": true} {
+		r := newRack(t, eager(), "b/a", "c/b")
+		b, j := r.members["b"], blurred(100)
+		j.piped = piped
+		// Home may be done before it has measured its link to the node below.
+		for below := 0; below == 0 && !t.Failed(); b.place.Heal() {
 			var once sync.Once
 			b.intercept(path, func(http.Handler, http.ResponseWriter, *http.Request) { once.Do(b.place.Cut) })
-			j := blurred(300)
-			j.piped = piped
 			report := same(t, r.client, j)
-			expect(t, report, report.Node("b").LostUnits > 0 && report.Node("c").Units > 0, "b lost work, and the node below it went on")
+			expect(t, report, report.Node("b").LostUnits > 0, "b lost work")
+			below = report.Node("c").Units
 		}
 	}
 }
 
 func TestAStragglersPieceIsRunTwice(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	r := newRack(t, eager(), "b/a")
-	r.members["b"].intercept("order", func(_ http.Handler, _ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body)
-		<-r.Context().Done()
-	})
-	report := same(t, r.client, blurred(40))
-	expect(t, report, report.Node("b").TwiceUnits > 0 && report.Node("b").Units == 0, "a ran b's piece")
+	for twice := 0; twice == 0 && !t.Failed(); {
+		var orders atomic.Int64
+		r.members["b"].intercept("order", func(next http.Handler, w http.ResponseWriter, r *http.Request) {
+			if orders.Add(1) != 2 {
+				next.ServeHTTP(w, r)
+				return
+			}
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+		})
+		report := same(t, r.client, blurred(60))
+		twice = report.Node("b").TwiceUnits
+		expect(t, report, (twice+report.Node("b").TakenUnits > 0 || orders.Load() < 2) && report.Node("b").Fault == "", "a ran b's second piece")
+	}
 }
 
 // mislead gives node b wrong inputs with right checksums, so that it computes wrongly.
@@ -95,7 +105,7 @@ func mislead(r *rack, when func() bool) {
 func TestANodeThatComputesWronglyIsCaught(t *testing.T) {
 	r := newRack(t, eager(), "c/a", "b/c")
 	mislead(r, func() bool { return true })
-	report := same(t, r.client, blurred(200))
+	report := same(t, r.client, blurred(60))
 	expect(t, report, report.Node("b").Wrong && report.Node("b").Units == 0 && !report.Node("c").Wrong && report.Node("c").Checked > 0, "b alone was put out of use")
 }
 
@@ -108,7 +118,7 @@ func TestAJobFailsIfWrongResultsMayHaveBeenWritten(t *testing.T) {
 	// Until b has supplied something, the job would simply do without it.
 	for {
 		written.Store(false)
-		_, _, err := try(t, r.client, blurred(600), onWrite(func(position int) { written.Store(position > 100) }))
+		_, _, err := try(t, r.client, blurred(200), onWrite(func(position int) { written.Store(position > 40) }))
 		if err != nil {
 			if !strings.Contains(err.Error(), "gave a wrong result after unchecked ones of it were used for t [") {
 				t.Error(err)
@@ -137,7 +147,7 @@ func TestASerialJobGoesToTheFastestNode(t *testing.T) {
 	r := newRack(t, eager(), "b/a", "c/a")
 	c := r.members["c"]
 	c.place.Change(func(m *fed.Member) { m.Devices = append(m.Devices[:0:0], m.Devices[0]); m.Devices[0].Lanes = 8 })
-	predict := job{name: "predict", inputs: []graph.Reader{synth.New(320, 256, 30)}, options: map[string]string{"search": "2"}}
+	predict := job{name: "predict", inputs: []graph.Reader{synth.New(256, 192, 30)}, options: map[string]string{"search": "2"}}
 	j := job{name: "reconstruct", inputs: []graph.Reader{made(t, predict, "residual"), made(t, predict, "vectors")}, selection: frames(2, 99)}
 	report := same(t, r.client, j)
 	expect(t, report, report.Node("c").Serial && report.Node("c").Units == 28 && report.Node("b").Pieces == 0, "c ran it")

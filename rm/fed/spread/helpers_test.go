@@ -274,3 +274,9 @@ func made(t testing.TB, j job, slot string) graph.Reader {
 	must(rm.Open(rm.Config{On: []string{"cpu"}}).Run(t.Context(), rm.Job{Graph: c.Graph, Inputs: c.Inputs, Outputs: map[string]graph.Writer{slot: m}}))(t)
 	return m
 }
+
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes seconds")
+	}
+}

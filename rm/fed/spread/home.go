@@ -200,7 +200,7 @@ func (h *home) queuePiece(units stream.Span) *piece {
 func (h *home) queueOwn(units stream.Span) func(context.Context) {
 	next := func() bool { return h.top.Direct && !h.writing && units.Lo == h.top.Delivered }
 	// Pieces of a pipe cost copies, which only other nodes can repay.
-	if next() && len(h.tapes) > 0 && h.board.Alone() && !h.top.Expecting && len(h.board.Workers()) > 1 && len(h.running) == 0 {
+	if next() && len(h.tapes) > 0 && h.board.Alone() && !h.board.Expecting && len(h.board.Workers()) > 1 && len(h.running) == 0 {
 		return h.retreat()
 	}
 	p, direct := h.queuePiece(units), false

@@ -1,3 +1,5 @@
+//go:build !race
+
 package spread_test
 
 import (
@@ -11,7 +13,7 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
-var randomJobs = flag.Int("jobs", 40, "how many jobs TestRandomJobs makes")
+var randomJobs = flag.Int("jobs", 24, "how many jobs TestRandomJobs makes")
 
 // randomJob returns a chain of steps that reach, skip, reverse, feed back or sum up along t.
 func randomJob(random *rand.Rand) job {

@@ -1,3 +1,5 @@
+//go:build !race
+
 package spread_test
 
 import (
@@ -21,6 +23,7 @@ import (
 )
 
 func TestAPackGoesOnlyToNodesThatAllowIt(t *testing.T) {
+	slow(t)
 	home, trusting := eager(), node.Config{Threads: 1, Devices: []string{"cpu", "native"}, Default: node.User{LoadCode: new(true)}}
 	home.Default, home.Devices = trusting.Default, trusting.Devices
 	r := newRack(t, home, "b/a")

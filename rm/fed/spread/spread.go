@@ -193,7 +193,7 @@ func (s *Service) Empty(ctx context.Context) error {
 }
 
 // A staying error says why a job runs on its home alone, before any of it has run.
-type staying struct{ why string } //nolint:errname // it is no failure
+type staying struct{ why string }
 
 func (s staying) Error() string { return s.why }
 
