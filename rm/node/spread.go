@@ -162,7 +162,7 @@ func (l lease) Spare() int { return l.Lease.Spare }
 func (l lease) Meter() func(bytes int) error { return l.Lease.Meter }
 
 func (l lease) Run(ctx context.Context, track int, w spread.Work, later time.Duration, trace *monitor.Trace) (report *monitor.Report, err error) {
-	report = &monitor.Report{}
+	defer func() { report = cmp.Or(report, &monitor.Report{}) }() // after a panic too
 	defer l.job.node.survive(&err)
 	return l.Lease.Run(ctx, track, l.job.part(w), later, trace)
 }
