@@ -20,8 +20,10 @@ import (
 	"github.com/accelnode/accelnode/host/wire"
 )
 
-// State is the state directory of the packaged service, unless Variable names another.
-const State, Variable = "/var/lib/accelnode", "ACCELNODE_SERVICE"
+// Variable names the state directory of the machine's service, if that is not the packages'.
+const Variable = "ACCELNODE_SERVICE"
+
+const packagedState = "/var/lib/accelnode"
 
 // retry is the time between questions to a node that has yet to answer one.
 const retry = 100 * time.Millisecond
@@ -29,7 +31,7 @@ const retry = 100 * time.Millisecond
 // Find returns the socket of the machine's service. It returns "" if none is
 // running, or if this user may not reach it.
 func Find() string {
-	socket := filepath.Join(cmp.Or(os.Getenv(Variable), State), wire.Socket)
+	socket := filepath.Join(cmp.Or(os.Getenv(Variable), packagedState), wire.Socket)
 	conn, err := wire.AtSocket(socket, func(address string) (net.Conn, error) { return net.Dial("unix", address) })
 	if err != nil {
 		return ""
