@@ -62,7 +62,8 @@ accelnode store put replaced a
 accelnode store gc --cold-after 0s
 accelnode store put replaced b
 accelnode store put removed b
-(cat a; sleep 1h) 2>&- | accelnode store put clip - >&- 2>&- &
+# This put stalls after more than one piece of its upload.
+(cat a a; sleep 1h) 2>&- | accelnode store put clip - >&- 2>&- &
 until [ $(ls /hot/state/store/objects | wc -l) = 3 ]; do sleep 0.1; done
 accelnode submit ` + job + ` -o residual=store:residual
 until [ $(find /hot/state/store/objects -type f -size +200k | wc -l) = 4 ]; do sleep 0.1; done
