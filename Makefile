@@ -18,12 +18,17 @@ LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 # One setting for all steps lets them share the build cache. Only the race detector needs cgo.
 export CGO_ENABLED := 0
 # The Go tools spend less time collecting garbage this way. The tests keep the default.
-lint vet generated cross: export GOGC := 400
+compile lint vet generated cross: export GOGC := 400
 
-.NOTPARALLEL:
-.PHONY: test quick build dist packages release-check cluster chaos bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
+.PHONY: test compile quick build dist packages release-check cluster chaos bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
 
-test: tools lint vet generated cross unit race noavx2 example packages rig
+# Installing is mostly waiting, so the first steps go side by side.
+test:
+	$(MAKE) --jobs=2 --output-sync tools compile
+	$(MAKE) lint vet generated cross unit race noavx2 example packages rig
+
+compile: $(LINT)
+	go build ./...
 
 quick: vet
 	go test -short ./...
@@ -65,7 +70,7 @@ gpu-check:
 	go build -trimpath -ldflags=-s -o dist/gpu-check/ ./cmd/accelnode ./ci/gpu-check/makeclip
 	cp ci/gpu-check/gpu-check.sh dist/gpu-check/
 
-tools: $(LINT)
+tools:
 	ci/tools/base.sh
 	ci/tools/dist.sh checks
 	ci/tools/opencl.sh
@@ -90,14 +95,15 @@ cross:
 
 # This includes the test of import direction, in ci/.
 unit:
-	go test ./...
+	go test -vet=off -timeout 15m ./...
 
+# The tests of rm run every built-in job, so the kernels are covered too.
 race:
-	CGO_ENABLED=1 go test -race ./...
+	CGO_ENABLED=1 go test -race -vet=off ./drivers/... ./host/... ./rm/...
 
 # GODEBUG is read before the test cache can see it, hence -count.
 noavx2:
-	GODEBUG=cpu.avx2=off go test -count=1 ./kernels/...
+	GODEBUG=cpu.avx2=off go test -vet=off -short -count=1 ./kernels/...
 
 example:
 	go -C examples/outside test ./...

@@ -42,7 +42,6 @@ func FrameSize(l stream.Layout) (size int) {
 	return size
 }
 
-
 // WriteFrames writes what a graph.Writer is given, with no header and no gaps:
 // for each position of the outermost dimension, each member in row-major order.
 func WriteFrames(w io.Writer, piece []stream.View) (err error) {

@@ -193,7 +193,7 @@ func (d *draft) finish() error {
 	o := &d.object
 	o.Size, o.Name, o.Created = d.size(), d.name, time.Now().UTC()
 	if o.Used = o.Created; o.Layout != nil {
-		o.Layout = new((*o.Layout).WithLength(int(o.Size / int64(media.FrameSize(*o.Layout)))))
+		o.Layout = new(o.Layout.WithLength(int(o.Size / int64(media.FrameSize(*o.Layout)))))
 	}
 	return d.explain(syncNew(d.file))
 }
