@@ -17,12 +17,24 @@ import (
 type Lease struct {
 	// Spare is the bytes that the holder may use for buffers of its own.
 	Spare int
+	// First is the bytes that the first track was granted.
+	First int
 	// Meter limits the files that it keeps in the scratch folder.
 	Meter mem.Meter
 
 	share  *place.Share
 	grant  *place.Grant
 	tracks []*series
+}
+
+// Within returns a manager whose jobs get at most some bytes, if that is positive.
+// Unlike Config.Memory, it does not make them ask for more than they need.
+func (m *Manager) Within(bytes int) *Manager {
+	narrow := *m
+	if bytes > 0 {
+		narrow.config.Memory = min(m.config.Memory, bytes)
+	}
+	return &narrow
 }
 
 // Lease waits for the memory to run all of some jobs at once, and up to spare bytes
@@ -60,6 +72,7 @@ func (m *Manager) Lease(ctx context.Context, spare int, jobs ...Job) (_ *Lease, 
 	for i := range jobs {
 		granted := *m
 		granted.config.Memory, granted.share = least[i]+int(part*float64(want[i]-least[i])), l.share
+		l.First = cmp.Or(l.First, granted.config.Memory)
 		l.tracks = append(l.tracks, granted.newSeries(m.loadModel(), nil))
 	}
 	return l, nil

@@ -52,6 +52,7 @@ type Job struct {
 	stored map[string]store.Input
 	// heldElsewhere is the memory that its user had on other nodes when it began.
 	heldElsewhere int
+	allotted      int  // if positive, the part of a quota that its home has given this node
 	repairing     bool // it computes a damaged fragment again
 
 	mu       sync.Mutex

@@ -88,6 +88,9 @@ func (j *Job) spreadJob(ctx context.Context) spread.Job {
 			n.log.Warn("another node failed at a job", "node", node, "job", j.ID, "user", j.User, "error", text)
 		},
 	}
+	if quota := int(n.limits(j.User).Memory); quota > 0 {
+		job.Quota, job.Held = max(quota-j.heldElsewhere, 1), func() int { return n.held(j.User) }
+	}
 	t := ticket{ID: j.ID, Home: n.rack.Self(), Settings: j.Request.Settings, Tags: j.tags, Needs: j.needs, Stored: map[string]store.Input{}}
 	for slot, in := range j.stored {
 		if _, ok := w.Inputs[slot].(graph.Reader); !ok {
@@ -140,7 +143,7 @@ func (j *Job) engine(ctx context.Context, spare int, works ...spread.Work) (spre
 	for _, w := range works {
 		parts = append(parts, j.part(w))
 	}
-	l, err := j.node.Manager(j).Lease(ctx, spare, parts...)
+	l, err := j.node.Manager(j).Within(j.allotted).Lease(ctx, spare, parts...)
 	if err != nil {
 		return nil, err
 	}
@@ -159,6 +162,8 @@ func (j *Job) part(w spread.Work) rm.Job {
 
 func (l lease) Spare() int { return l.Lease.Spare }
 
+func (l lease) First() int { return l.Lease.First }
+
 func (l lease) Meter() func(bytes int) error { return l.Lease.Meter }
 
 func (l lease) Run(ctx context.Context, track int, w spread.Work, later time.Duration, trace *monitor.Trace) (report *monitor.Report, err error) {
@@ -169,7 +174,7 @@ func (l lease) Run(ctx context.Context, track int, w spread.Work, later time.Dur
 
 // admitVisit lets another node's job in, on the terms of a job of the same user here.
 func (n *Node) admitVisit(ctx context.Context, v spread.Visit) (g spread.Guest, err error) {
-	j := &Job{User: v.User, node: n, ctx: ctx}
+	j := &Job{User: v.User, node: n, ctx: ctx, allotted: v.Allotted}
 	g.Close = func() { _ = j.unwind(nil) } // its endings only free things
 	defer n.survive(&err)
 	var t ticket

@@ -130,14 +130,18 @@ const holdingPath fed.Path[string, holding] = "/rack/holding"
 // holdingLimit is how long a job waits to hear what its user holds on another node.
 const holdingLimit = 3 * time.Second
 
-func (n *Node) holding(_ context.Context, user string) (h holding, _ error) {
+func (n *Node) holding(_ context.Context, user string) (holding, error) {
+	return holding{Jobs: n.computing(user, 0), Memory: n.held(user)}, nil
+}
+
+// held returns the memory that a user's jobs and pieces have on this node.
+func (n *Node) held(user string) int {
 	for _, u := range n.Usage().Users {
 		if u.Name == user {
-			h.Memory = u.Devices["cpu"].HeldBytes
+			return u.Devices["cpu"].HeldBytes
 		}
 	}
-	h.Jobs = n.computing(user, 0)
-	return h, nil
+	return 0
 }
 
 // computing changes the count of a user's jobs that have reached Node.Compute, and returns it.

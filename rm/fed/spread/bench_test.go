@@ -58,6 +58,8 @@ type leased struct {
 
 func (l leased) Spare() int { return l.Lease.Spare }
 
+func (l leased) First() int { return l.Lease.First }
+
 func (l leased) Meter() func(int) error { return l.Lease.Meter }
 
 func (l leased) Run(ctx context.Context, track int, w Work, later time.Duration, trace *monitor.Trace) (*monitor.Report, error) {
@@ -101,7 +103,7 @@ func pair(b *testing.B, sizes ...int) (*origin, *Service) {
 	p := program{Outputs: []string{"out"}, Terms: deal.Terms{Most: 1}, Grid: cut.Grid{
 		Outputs: []cut.Output{{Slot: "out", Members: out, Boxes: []stream.Box{out[0].Type.Box()}, Pace: 1}}, Rounds: sizes[len(sizes)-1], Bands: 1,
 	}}
-	o := check(services[0].newOrigin(life, Job{Work: Work{Inputs: map[string]graph.Source{"x": in}}, Engine: engine}, DefaultRoom, p.outline(g)))
+	o := check(services[0].newOrigin(life, Job{Work: Work{Inputs: map[string]graph.Source{"x": in}}, Engine: engine}, DefaultRoom, nil, p.outline(g)))
 	o.program.Outputs, o.program.Terms, o.program.Grid = p.Outputs, p.Terms, p.Grid
 	o.publish()
 	b.Cleanup(func() { check(o.close(nil, nil)) })

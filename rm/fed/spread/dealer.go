@@ -31,6 +31,8 @@ type dealer struct {
 	address address
 	ctx     context.Context
 	users   *gate
+	// enlisted, unless it is empty, lists the only other nodes that may work.
+	enlisted []string
 	// holders need to be sent only this part of a unit's bytes.
 	holders    []string
 	holderPart float64
@@ -58,7 +60,7 @@ type bar struct {
 
 func (d *dealer) init(p *program) {
 	d.running, d.bars, d.holderPart = map[*deal.Task]context.CancelFunc{}, map[string]bar{}, 1
-	d.board.Terms, d.board.Self = p.Terms, d.service.rack.Self()
+	d.board.Terms, d.board.Self, d.enlisted = p.Terms, d.service.rack.Self(), p.Enlisted
 	if d.holders = p.Holders; len(p.Grid.Outputs) > 0 && len(p.Stored) == len(p.Inputs) {
 		d.holderPart = float64(p.Grid.Bytes(p.Grid.Boxes(stream.Span{Hi: 1}, nil))) / p.Terms.Bytes
 	}
@@ -117,7 +119,7 @@ func (d *dealer) watch() {
 func (d *dealer) offer() {
 	s := d.service
 	rack := deal.Rack{Tree: s.rack.Tree(), Home: d.address.Home, Speed: s.speed, Shunned: func(id string) bool {
-		return slices.Contains(d.shun, id) || time.Now().Before(d.bars[id].until)
+		return len(d.enlisted) > 0 && !slices.Contains(d.enlisted, id) || slices.Contains(d.shun, id) || time.Now().Before(d.bars[id].until)
 	}}
 	own, below := rack.Offers(d.board.Self)
 	d.board.Join(own)

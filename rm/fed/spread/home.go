@@ -52,7 +52,7 @@ func (s *Service) runCut(ctx context.Context, job Job, c *cut.Cut, room int) (*m
 	if c.Tail != nil {
 		works = append(works, h.tail(func(_ string, l stream.Layout) graph.Source { return cut.FeedShape(l) }))
 	}
-	o, err := s.newOrigin(ctx, job, room, works...)
+	o, err := s.newOrigin(ctx, job, room, s.others(), works...)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ package spread_test
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -40,6 +41,51 @@ func TestEveryNodeKeepsToTheBudget(t *testing.T) {
 	}
 	for r.members["b"].Usage().Devices[0].HeldBytes > 0 { // b lets go of all once the job is over
 		time.Sleep(time.Millisecond)
+	}
+}
+
+func TestAQuotaHoldsOverAllNodes(t *testing.T) {
+	for _, c := range []struct {
+		quota, memory int
+		says          string
+		spreads       bool
+	}{
+		{12 << 20, 0, "quota has no room for another node", false},
+		{40 << 20, 12 << 20, "has room for 3 of 4 nodes", true},
+		{256 << 20, 0, "", true},
+	} {
+		config := eager()
+		config.Default.Memory = node.Size(c.quota)
+		r := newRack(t, config)
+		for _, name := range []string{"b/a", "c/b", "d/a"} {
+			r.add(name, config)
+		}
+		j := blurred(40)
+		j.settings.Memory = c.memory
+		var most atomic.Int64
+		var whole string
+		measure := func(int) {
+			held := 0
+			for _, m := range r.members {
+				for _, d := range m.Usage().Devices {
+					held += d.HeldBytes
+				}
+			}
+			most.Store(max(most.Load(), int64(held)))
+		}
+		report := same(t, r.client, j, func(work *client.Job) {
+			add := work.Report
+			work.Report = func(text json.RawMessage) { whole = string(text); add(text) }
+			for _, w := range work.Outputs {
+				w.(*record).wrote = measure
+			}
+		})
+		if most.Load() == 0 || most.Load() > int64(c.quota) {
+			t.Errorf("the nodes held %d bytes under a quota of %d", most.Load(), c.quota)
+		}
+		if !strings.Contains(whole, c.says) || c.says == "" && strings.Contains(whole, "room for") || others(report) > 0 != c.spreads {
+			t.Errorf("want %+v, got %s", c, whole)
+		}
 	}
 }
 

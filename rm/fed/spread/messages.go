@@ -54,6 +54,9 @@ type program struct {
 	// Stored and Holders are as in Job.
 	Stored, Holders []string
 	Room            int
+	// Under a quota only the Enlisted nodes work besides home, each in Allotted bytes.
+	Enlisted []string `json:",omitempty"`
+	Allotted int      `json:",omitempty"`
 	// Grid and Terms are those of a job that is cut. A serial one has Outputs and Select.
 	Grid    cut.Grid
 	Terms   deal.Terms

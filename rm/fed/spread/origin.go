@@ -57,8 +57,8 @@ type origin struct {
 }
 
 // newOrigin takes a job's place on this node, for some works of which other nodes run
-// the first. The caller calls publish and close.
-func (s *Service) newOrigin(ctx context.Context, job Job, room int, works ...Work) (_ *origin, err error) {
+// the first. A quota is divided among the first of others. The caller calls publish and close.
+func (s *Service) newOrigin(ctx context.Context, job Job, room int, others []string, works ...Work) (_ *origin, err error) {
 	o := &origin{service: s, fault: job.Fault, address: address{rand.Text(), s.rack.Self()}, packs: map[string][]byte{}, readers: map[string]graph.Reader{}}
 	p := &o.program
 	*p = program{User: job.User, Ticket: job.Ticket, Inputs: map[string]stream.Layout{}, Stored: job.Stored, Holders: job.Holders, Room: room, Trace: job.Trace != nil}
@@ -71,7 +71,10 @@ func (s *Service) newOrigin(ctx context.Context, job Job, room int, works ...Wor
 	if o.lease, err = job.lease(ctx, room, works...); err != nil {
 		return nil, err
 	}
-	if o.bin, err = mem.NewBin(o.lease.Spare(), s.config.Scratch, o.lease.Meter()); err != nil {
+	if err = o.enlist(job, others); err == nil {
+		o.bin, err = mem.NewBin(o.lease.Spare(), s.config.Scratch, o.lease.Meter())
+	}
+	if err != nil {
 		_ = o.lease.Close() // nothing has run
 		return nil, err
 	}

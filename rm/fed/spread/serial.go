@@ -51,7 +51,7 @@ func (s *Service) runSerial(ctx context.Context, job Job) (*monitor.Report, erro
 	if err != nil {
 		return nil, staying{err.Error()}
 	}
-	o, err := s.newOrigin(ctx, job, serialRoom, w)
+	o, err := s.newOrigin(ctx, job, serialRoom, []string{fastest.ID}, w)
 	if err != nil {
 		return nil, err
 	}

@@ -156,7 +156,7 @@ func (s *session) meetHome() {
 
 func (s *session) open() (err error) {
 	p := &s.program
-	v := Visit{User: p.User, Ticket: p.Ticket, Graph: p.Graph, Inputs: map[string]graph.Source{}, Outputs: p.Outputs, Select: p.Select, End: s.cancel}
+	v := Visit{User: p.User, Ticket: p.Ticket, Graph: p.Graph, Inputs: map[string]graph.Source{}, Outputs: p.Outputs, Select: p.Select, Allotted: p.Allotted, End: s.cancel}
 	for slot, layout := range p.Inputs {
 		v.Inputs[slot] = stocked{layout: layout}
 	}

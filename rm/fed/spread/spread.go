@@ -74,6 +74,8 @@ type Engine func(ctx context.Context, spare int, works ...Work) (Lease, error)
 type Lease interface {
 	// Spare returns the bytes that were granted besides.
 	Spare() int
+	// First returns the bytes of the first track.
+	First() int
 	// Meter returns the mem.Meter for what goes to the scratch folder instead.
 	Meter() func(bytes int) error
 	// Run takes one work at a time on each track. later is how long the track will be
@@ -93,6 +95,10 @@ type Job struct {
 	Realtime bool
 	// Budget, if positive, is the most memory that it may have on a node.
 	Budget int
+	// Quota, if positive, is the most that it may have on all nodes, together with its
+	// user's other work on this one. Held then returns what the user has on this one.
+	Quota int
+	Held  func() int
 	// Stay, if set, says why the job must not leave this node.
 	Stay string
 
@@ -119,6 +125,8 @@ type Visit struct {
 	Inputs  map[string]graph.Source // only to plan with
 	Outputs []string
 	Select  graph.Selection
+	// Allotted, if positive, is the most memory that it may have here.
+	Allotted int
 	// Packs fetches the job's kernel packs. It is nil if there are none.
 	Packs func() ([]wire.Pack, error)
 	// End stops the job's work here, as when a tag is revoked.
@@ -229,6 +237,9 @@ func (s *Service) spread(ctx context.Context, job Job) (*monitor.Report, error) 
 	room := s.config.Room
 	if job.Budget > 0 {
 		room = min(room, job.Budget/4)
+	}
+	if job.Quota > 0 {
+		room = min(room, job.Quota/4/min(max(len(s.rack.Tree()), 1), mostRooms))
 	}
 	c, err := cut.Choose(cut.Job{
 		Graph: job.Graph, Inputs: job.Inputs, Outputs: slices.Collect(maps.Keys(job.Outputs)), Select: job.Select,
