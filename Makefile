@@ -12,8 +12,8 @@
 
 MODULES := . kernels/_gen examples/outside
 ARCHES := amd64 arm64
-LINT_VERSION := v2.15.0
-LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+LINT_VERSION := 2.12.2
+LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
 # One setting for all steps lets them share the build cache. Only the race detector needs cgo.
 export CGO_ENABLED := 0
@@ -27,7 +27,7 @@ test:
 	$(MAKE) --jobs=2 --output-sync tools compile
 	$(MAKE) lint vet generated cross unit race noavx2 example packages rig
 
-compile: $(LINT)
+compile:
 	go build ./...
 
 quick: vet
@@ -70,7 +70,7 @@ gpu-check:
 	go build -trimpath -ldflags=-s -o dist/gpu-check/ ./cmd/accelnode ./ci/gpu-check/makeclip
 	cp ci/gpu-check/gpu-check.sh dist/gpu-check/
 
-tools:
+tools: $(LINT)
 	ci/tools/base.sh
 	ci/tools/dist.sh checks
 	ci/tools/opencl.sh
@@ -79,7 +79,7 @@ tools:
 	ci/tools/dashboard.sh
 
 $(LINT):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	ci/tools/lint.sh $(LINT_VERSION) $(@D:/bin=)
 
 lint: $(LINT)
 	set -e; for m in $(MODULES); do (cd $$m && $(LINT) run --config $(CURDIR)/.golangci.yml ./...); done
@@ -90,8 +90,9 @@ vet:
 generated:
 	ci/generated.sh
 
+# Nothing runs the result, so it need not be optimised.
 cross:
-	GOOS=linux GOARCH=arm64 go build ./...
+	GOOS=linux GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' ./...
 
 # This includes the test of import direction, in ci/.
 unit:
@@ -99,7 +100,8 @@ unit:
 
 # The tests of rm run every built-in job, so the kernels are covered too.
 race:
-	CGO_ENABLED=1 go test -race -vet=off ./drivers/... ./host/... ./rm/...
+	CGO_ENABLED=1 go test -race -vet=off -short ./drivers/... ./host/... ./rm
+	CGO_ENABLED=1 go test -race -vet=off $$(go list ./rm/... | grep /rm/)
 
 # GODEBUG is read before the test cache can see it, hence -count.
 noavx2:

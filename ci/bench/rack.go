@@ -36,8 +36,8 @@ func init() {
 		b.pieceCosts()
 		b.deaths(noisy)
 		b.slowLink(noisy)
-		b.simulated(noisy)
 	}
+	suites["simulation"] = func(b *bench) { b.simulated(b.filtered("noisy", "-vf noise=alls=18:allf=t")) }
 }
 
 // A benchRack is real nodes on loopback. The first is given the jobs.
@@ -212,4 +212,8 @@ func (b *bench) simulated(clip string) {
 		row(fmt.Sprintf("Simulated: %d mixed nodes at 10 Gbit/s, data on all", n), fmt.Sprintf("%.0f frames/s", rate),
 			fmt.Sprintf("data on one: %.0f frames/s, %.0f%%", float64(costs.Units)/single.Seconds, 100*single.Efficiency()), 100*scattered.Efficiency(), "%", goal)
 	}
+	// At 10 Gbit/s the largest of those nodes nearly fill their links.
+	costs.Units, costs.Scattered = int(60*7.5*256/costs.Unit), true
+	free := simulate.Run(simulate.Mixed(256, 10*tenGigabits), costs)
+	row("Simulated: 256 mixed nodes at 100 Gbit/s, data on all", fmt.Sprintf("%.0f frames/s", float64(costs.Units)/free.Seconds), "", 100*free.Efficiency(), "%", atLeast(90))
 }

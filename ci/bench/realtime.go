@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -22,32 +23,40 @@ import (
 
 func init() {
 	suites["realtime"] = func(b *bench) {
-		const frames = 10_000
 		n := b.startNode("")
 		defer n.stop()
 		clip := b.filtered("720p", "-vf scale=1280:720")
-		alone := n.predictLooped(clip, frames/5, nil)
+		alone := n.predictLooped(clip, timedFrames/5, nil)
 		capacity := float64(alone.Frames) / alone.Seconds
-
-		ctx, over := context.WithCancel(context.Background())
-		var batch errgroup.Group
-		var batchJobs atomic.Int64
-		for range 2 { // so that one is under way while the other starts
-			batch.Go(func() (err error) {
-				for ; ctx.Err() == nil && err == nil; batchJobs.Add(1) {
-					err = n.predictAs(lightUser, clip).Run()
-				}
-				return err
-			})
+		n.besideBatch(clip, capacity, uint32(os.Getuid()), "the same user's")
+		if os.Getuid() == 0 {
+			n.besideBatch(clip, capacity, lightUser, "those of another user of equal weight")
 		}
-		report := n.predictLooped(clip, frames, &wire.Realtime{Rate: capacity / 2, Drop: true})
-		over()
-		check(batch.Wait())
-		t := report.Realtime
-		row(fmt.Sprintf("720p `predict` in real time at half of %.0f frames/s, beside batch jobs", capacity),
-			fmt.Sprintf("%d of %d late or dropped", t.Late, t.Frames), fmt.Sprintf("the batch jobs %.0f frames/s", float64(batchJobs.Load())*b.frames(clip)/report.Seconds),
-			100*(1-float64(t.Late)/float64(t.Frames)), "%", atLeast(99.9))
 	}
+}
+
+const timedFrames = 10_000
+
+// besideBatch runs a real-time job at half of a capacity, while a user runs batch jobs.
+func (n *servedNode) besideBatch(clip string, capacity float64, uid uint32, whose string) {
+	ctx, over := context.WithCancel(context.Background())
+	var batch errgroup.Group
+	var batchJobs atomic.Int64
+	for range 2 { // so that one is under way while the other starts
+		batch.Go(func() (err error) {
+			for ; ctx.Err() == nil && err == nil; batchJobs.Add(1) {
+				err = n.predictAs(uid, clip).Run()
+			}
+			return err
+		})
+	}
+	report := n.predictLooped(clip, timedFrames, &wire.Realtime{Rate: capacity / 2, Drop: true})
+	over()
+	check(batch.Wait())
+	t := report.Realtime
+	row(fmt.Sprintf("720p `predict` in real time at half of %.0f frames/s, beside batch jobs: %s", capacity, whose),
+		fmt.Sprintf("%d of %d late or dropped", t.Late, t.Frames), fmt.Sprintf("the batch jobs %.0f frames/s", float64(batchJobs.Load())*n.frames(clip)/report.Seconds),
+		100*(1-float64(t.Late)/float64(t.Frames)), "%", atLeast(99.9))
 }
 
 // predictLooped runs predict on the node, over a clip that repeats to some length.

@@ -10,11 +10,16 @@ import (
 	"github.com/accelnode/accelnode/rm/monitor"
 )
 
-// midJob is how many bytes reach the board before a fault. About 25,000 go to
-// prove the core, and then 38,000 to the clip.
-const midJob = 40_000
+// midJob returns how many bytes have reached a board when it is halfway through
+// the clip. Before that, its memory is cleared and its core is proved.
+func (r *Rig) midJob(t *testing.T, board string) int {
+	before := r.Sent()
+	_, d := r.predictOn(t, board, "")
+	return r.Sent() - before - int(d.Board.BytesIn)/2
+}
 
 func (r *Rig) testFaults(t *testing.T) {
+	midJob := map[string]int{FIFO: r.midJob(t, FIFO), UART: r.midJob(t, UART), PCIe: r.midJob(t, PCIe)}
 	var unplugged atomic.Int32
 	unplug := func() { r.Board.Plug(false); unplugged.Add(1) }
 	cleared := func() int { return r.Board.Loader.Stats().Cleared + r.Board.FIFO.Stats().Cleared }
@@ -36,7 +41,7 @@ func (r *Rig) testFaults(t *testing.T) {
 	} {
 		upset := func(t *testing.T, job func()) {
 			before, plugs := f.count(), unplugged.Load()
-			r.After(midJob, f.cause)
+			r.After(midJob[f.board], f.cause)
 			defer func() {
 				r.After(0, nil)
 				r.Card.LoseInterrupts(0)
@@ -71,6 +76,7 @@ func (r *Rig) replug(t *testing.T) {
 
 // testReplug keeps one job going, on a pipe, until the board has come back and worked.
 func (r *Rig) testReplug(t *testing.T) {
+	midJob := r.midJob(t, FIFO)
 	gone, working, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
 	r.After(midJob, func() { r.Board.Plug(false); close(gone) })
 	go func() {

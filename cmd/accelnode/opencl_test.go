@@ -116,7 +116,8 @@ func (p *process) worker() int {
 		}
 	}
 	if len(children) != 1 {
-		p.folder.t.Fatalf("the run has the children %v, want one worker", children)
+		_ = p.Process.Kill() // so that all it said can be read
+		p.folder.t.Fatalf("%s has the children %v, want one worker (%v)\n%s", p.Args[1:], children, p.Wait(), &p.stderr)
 	}
 	return children[0]
 }

@@ -6,6 +6,7 @@ package mpeg2
 
 import (
 	"fmt"
+	"sync"
 	"unsafe"
 
 	"github.com/accelnode/accelnode/host/stream"
@@ -48,6 +49,21 @@ type mode struct {
 // A block holds coefficients or levels. That of horizontal frequency u and
 // vertical frequency v is at 8u + v.
 type block [blockSize]int16
+
+// The references have no scratch, so they keep their working state here.
+var (
+	probes      spares[probe]
+	macroblocks spares[macroblock]
+)
+
+type spares[T any] struct{ sync.Pool }
+
+func (s *spares[T]) take() *T {
+	if t, ok := s.Get().(*T); ok {
+		return t
+	}
+	return new(T)
+}
 
 // as returns the memory that starts with b as a T, which holds no pointer.
 func as[T any](b []byte) *T {

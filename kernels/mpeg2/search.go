@@ -30,7 +30,9 @@ hints pass through.`,
 	},
 	Bind: bindSearch,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		searchTile(c, t, new(probe), &tries{miss, descend, tryRing})
+		p := probes.take()
+		defer probes.Put(p)
+		searchTile(c, t, p, &tries{miss, descend, tryRing})
 		return nil
 	},
 	Variants: openCL("search.cl", sharedSource+searchSource, nil),

@@ -34,7 +34,9 @@ would not repay their bits has none.`,
 	Params: []task.Param{qscaleParam, gopParam, searchParam},
 	Bind:   bindTransform,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		transformTile(c, t, new(macroblock), &routines{fetch, store, measure, codePair})
+		m := macroblocks.take()
+		defer macroblocks.Put(m)
+		transformTile(c, t, m, &routines{fetch, store, measure, codePair})
 		return nil
 	},
 	Variants: openCL("transform.cl", sharedSource+transformSource, transformTable),
