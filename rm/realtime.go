@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -16,6 +17,8 @@ type Realtime = educe.Realtime
 const (
 	// blockSeconds is the most sound that one cell of a real-time job holds.
 	blockSeconds = 0.01
+	// mostAhead limits the cells that fit within its latency.
+	mostAhead = 24
 	// The limits on a rate keep every deadline within what a clock can count.
 	leastRate, mostRate = 1e-3, 1e9
 )
@@ -37,6 +40,13 @@ func (job Job) realtime() (*Realtime, error) {
 		return nil, plan.UsageError(fmt.Sprintf("a real-time rate is from %g to %g a second, not %g", leastRate, float64(mostRate), r.Rate))
 	}
 	return &r, nil
+}
+
+// shapeForTime keeps cells short. It lets as many be under way as play within the
+// latency, so that slow reads and writes on a busy machine do not limit the rate.
+func shapeForTime(request *plan.Request, r *Realtime) {
+	request.Sizes.Stretch = max(int(r.Rate*blockSeconds), 1)
+	request.Ahead = min(int(r.Rate*cmp.Or(r.Latency, educe.UsualLatency).Seconds())/request.Sizes.Stretch, mostAhead)
 }
 
 // rateOf returns the samples or frames in a second, or 0 if the tags do not say.

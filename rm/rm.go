@@ -208,7 +208,7 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 		if work.Realtime, err = job.realtime(); err != nil {
 			return work, err
 		}
-		request.Sizes.Stretch = max(int(work.Realtime.Rate*blockSeconds), 1)
+		shapeForTime(&request, work.Realtime)
 	}
 	if work.Plan, err = plan.Build(request); err == nil && job.Realtime != nil {
 		err = work.Plan.KeepsTime(job.Realtime.Drop)

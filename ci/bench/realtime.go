@@ -68,11 +68,17 @@ func (n *servedNode) predictLooped(clip string, frames int, realtime *wire.Realt
 	in := looped{reader, frames}
 	g := must(must(jobs.Load(ctx, "predict", kernels.Registry())).Graph(ctx, []stream.Layout{in.Layout()}, nil))
 	check(n.client.Run(ctx, client.Job{
-		Graph: g, Inputs: map[string]graph.Source{g.Inputs[0].Name: in}, Outputs: map[string]graph.Writer{"vectors": &media.Memory{}},
+		Graph: g, Inputs: map[string]graph.Source{g.Inputs[0].Name: in}, Outputs: map[string]graph.Writer{"vectors": discard{}},
 		Settings: wire.Settings{Realtime: realtime}, Report: func(text json.RawMessage) { check(json.Unmarshal(text, &report)) },
 	}))
 	return report
 }
+
+// discard is a sink that never holds the job up.
+type discard struct{}
+
+func (discard) Begin(stream.Layout) error                  { return nil }
+func (discard) Write(context.Context, []stream.View) error { return nil }
 
 // looped repeats a clip.
 type looped struct {

@@ -26,8 +26,11 @@ type Realtime struct {
 	Drop bool `json:"drop,omitempty"`
 }
 
+// UsualLatency is the default for Realtime.Latency, unless usualFrames take longer.
+const UsualLatency = 100 * time.Millisecond
+
 const (
-	usualLatency, usualFrames = 100 * time.Millisecond, 3
+	usualFrames = 3
 	// judgedAfter is how many cells are measured before the rate is judged again.
 	judgedAfter = 12
 	// mostSpans limits the list of dropped frames in a report.
@@ -88,7 +91,7 @@ func (e *engine) keepTime(p *port) (dropped bool, err error) {
 	if err := e.waitUntil(func() bool { return !t.zero.IsZero() || p.underWay == 0 }); err != nil {
 		return false, err
 	}
-	latency := cmp.Or(e.Realtime.Latency, max(usualLatency, usualFrames*(end-begin)))
+	latency := cmp.Or(e.Realtime.Latency, max(UsualLatency, usualFrames*(end-begin)))
 	if t.zero.IsZero() {
 		t.due = time.Now().Add(latency)
 		return false, nil

@@ -144,6 +144,8 @@ type Request struct {
 	Threads int
 	Budget  int // bytes of host memory
 	Sizes   Sizes
+	// Ahead, if set, asks that a sink may have at least so many cells under way.
+	Ahead int
 	// FindLeast makes Plan.Least exact even when the budget is ample.
 	FindLeast bool
 	// Apart, if set, picks the calls that a board is to run, which nothing is fused with.

@@ -67,6 +67,7 @@ func (p *Plan) fitBudget(r Request) error {
 	p.CPU.Lanes = min(r.Threads, 1+surplus/2/max(p.CPU.Scratch, 1))
 	p.Pool = p.Need() + surplus - (p.CPU.Lanes-1)*p.CPU.Scratch
 	p.Ahead = min(max(2+p.CPU.Lanes/2, defaultSizes.Slab*2/max(p.Pace, 1)), 16+p.CPU.Lanes)
+	p.Ahead = max(p.Ahead, r.Ahead)
 	// Large cells hold enough tiles for many threads. Each cell under way holds all
 	// that it reads, and a sink's may span several of its producer's.
 	pace := max(p.Pace, p.Need())
