@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -188,13 +189,14 @@ func TestJobsWaitForMemoryAndLeaveRoomForOthers(t *testing.T) {
 		for _, job := range jobs {
 			wantFrames(t, job.out, 20, func(i int) int { return i + 1 })
 		}
-		var all string
+		var all []string
 		for why := range reasons.Range {
 			text, _ := why.(string)
-			all += "<" + text + ">"
+			all = append(all, text)
 		}
-		if !strings.Contains(all, "the user's share is in use>") || !strings.Contains(all, "<>") {
-			t.Errorf("the jobs said %s", all)
+		share := func(why string) bool { return strings.HasSuffix(why, "the user's share is in use") }
+		if !slices.ContainsFunc(all, share) || !slices.Contains(all, "") {
+			t.Errorf("the jobs said %q", all)
 		}
 	})
 }

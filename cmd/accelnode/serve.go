@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -67,7 +68,9 @@ for metrics that are configured, and once someone runs accelnode dashboard.`,
 			n.Federate(c)
 			c.Start()
 		}
-		go service.Supervise(cmd.Context(), *state, rack.Log)
+		var supervising sync.WaitGroup
+		defer supervising.Wait() // or the process could end before it has said that it stops
+		supervising.Go(func() { service.Supervise(cmd.Context(), *state, rack.Log) })
 		return n.Serve(cmd.Context())
 	}
 	return cmd

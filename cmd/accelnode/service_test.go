@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/accelnode/accelnode/rm/service"
 )
@@ -67,6 +68,7 @@ func (f folder) systemd() (path string, next func() string) {
 	f.t.Cleanup(func() { _ = socket.Close() })
 	return socket.LocalAddr().String(), func() string {
 		text := make([]byte, 100)
+		f.check(socket.SetReadDeadline(time.Now().Add(time.Minute))) // which only turns a hang into a failure
 		n, _, err := socket.ReadFrom(text)
 		f.check(err)
 		return string(text[:n])

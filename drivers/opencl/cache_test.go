@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/accelnode/accelnode/drivers"
@@ -123,11 +124,11 @@ func TestTuneRemembersTheFastestThatIsRight(t *testing.T) {
 	v := task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(*task.Call) (task.Kernel, error) { return task.Kernel{Program: p}, nil }}
 	timings, err := opencl.Tune(t.Context(), c, conform.Subject{Device: opencltest.PoCL(t), Variant: v}, conform.Workload{})
 	check(t, err)
-	var outcome string
+	var outcome strings.Builder
 	for _, timing := range timings {
-		outcome += fmt.Sprint(timing.Err == nil, "/", timing.Best, " ")
+		fmt.Fprint(&outcome, timing.Err == nil, "/", timing.Best, " ")
 	}
-	if got := firstByte(t, c, p); got != 3 || outcome != "true/false false/false false/false true/true " {
+	if got := firstByte(t, c, p); got != 3 || outcome.String() != "true/false false/false false/false true/true " {
 		t.Errorf("tuning %d is in use after %+v", got, timings)
 	}
 }
