@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -149,17 +150,19 @@ func TestTwoUnixUsers(t *testing.T) {
 	byBob("run soften/soften.star --pack soften").fails(exitFailed, "denied -w- on", "load_code")
 }
 
-// children counts the processes that p has started and that have a name.
-func (p *process) children(name string) (n int) {
+// children lists the processes that p has started and that have a name.
+func (p *process) children(name string) (ids []int) {
 	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, path := range stats {
 		stat, _ := os.ReadFile(path) // the process may have gone
 		command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline"))
 		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 1 && fields[1] == fmt.Sprint(p.Process.Pid) && bytes.HasPrefix(command, []byte(name)) {
-			n++
+			id, err := strconv.Atoi(filepath.Base(filepath.Dir(path)))
+			p.folder.check(err)
+			ids = append(ids, id)
 		}
 	}
-	return n
+	return ids
 }
 
 func TestAClientThatStopsOrDiesLeavesNothingOnItsDevice(t *testing.T) {
@@ -170,14 +173,14 @@ func TestAClientThatStopsOrDiesLeavesNothingOnItsDevice(t *testing.T) {
 	for signal, why := range map[syscall.Signal]string{syscall.SIGKILL: "closed the connection", syscall.SIGSTOP: "stalled"} {
 		p := f.command("run soften/soften.star - -o - --pack soften --on native --node st")
 		id := f.streaming(p)
-		if node.children("accelnode-worker") == 0 {
+		if len(node.children("accelnode-worker")) == 0 {
 			t.Error("no worker runs the pack")
 		}
 		f.check(p.Process.Signal(signal))
 		f.command("run predict --frames :2 --node st").wait(exitDone)
 		f.command("status %s --wait --node st", id).fails(exitFailed, why)
 		status := f.command("status --node st").succeeds()
-		if held := bytes.Count(status, []byte(" held")); node.children("accelnode-worker") > 0 || held == 0 || held != bytes.Count(status, []byte(" 0 B held")) {
+		if held := bytes.Count(status, []byte(" held")); len(node.children("accelnode-worker")) > 0 || held == 0 || held != bytes.Count(status, []byte(" 0 B held")) {
 			t.Errorf("a worker or memory is left:\n%s", status)
 		}
 		_ = p.Process.Kill()

@@ -8,9 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -107,27 +104,15 @@ func TestVectorsUploadOnlyLuma(t *testing.T) {
 func (p *process) worker() int {
 	p.folder.t.Helper()
 	for range 200 {
-		if children := p.children(); len(children) == 1 {
+		if children := p.children(""); len(children) == 1 {
 			return children[0]
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	children := p.children()
+	children := p.children("")
 	_ = p.Process.Kill() // so that all it said can be read
 	p.folder.t.Fatalf("%s has the children %v, want one worker (%v)\n%s", p.Args[1:], children, p.Wait(), &p.stderr)
 	return 0
-}
-
-func (p *process) children() (ids []int) {
-	statuses, _ := filepath.Glob("/proc/[0-9]*/status") // the pattern is sound
-	for _, path := range statuses {
-		if text, _ := os.ReadFile(path); bytes.Contains(text, fmt.Appendf(nil, "\nPPid:\t%d\n", p.Process.Pid)) {
-			id, err := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			p.folder.check(err)
-			ids = append(ids, id)
-		}
-	}
-	return ids
 }
 
 // interrupt pipes half of a video to a job that writes one to standard output.
