@@ -50,15 +50,11 @@ func shapeForTime(request *plan.Request, r *Realtime) {
 }
 
 // rateOf returns the samples or frames in a second, or 0 if the tags do not say.
-func rateOf(l stream.Layout) float64 {
-	var num, den float64
+func rateOf(l stream.Layout) (rate float64) {
 	if text, ok := l.Tag(stream.RateTag); ok {
-		_, _ = fmt.Sscan(text, &num) // a bad tag leaves 0
-		return num
+		_, _ = fmt.Sscan(text, &rate) // a bad tag leaves 0
+	} else if frames := l.Ratio(stream.FrameRateTag); frames != nil {
+		rate, _ = frames.Float64()
 	}
-	text, _ := l.Tag("F")
-	if _, err := fmt.Sscanf(text, "%g:%g", &num, &den); err != nil || den == 0 {
-		return 0
-	}
-	return num / den
+	return rate
 }

@@ -128,8 +128,8 @@ func link(sources []container, slot graph.Slot, frames stream.Span) ffmpeg.Link 
 			l.Paced = new(big.Rat).Mul(ffmpeg.RateOf(slot.Tags), step).Cmp(ffmpeg.RateOf(c.Layout().Tags)) == 0
 			if c.keep != nil {
 				l.Frames, l.Shift, l.Paced = *c.keep, c.keep.Lo, l.Paced && step.Cmp(big.NewRat(1, 1)) == 0
-			} else if text, ok := slot.Layout().Tag(video.SteadyTag); ok && l.Paced {
-				l.Steady = ffmpeg.Rate(text)
+			} else if l.Paced {
+				l.Steady = slot.Layout().Ratio(video.SteadyTag)
 			}
 			return l
 		}

@@ -2,10 +2,7 @@ package media
 
 import (
 	"context"
-	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/accelnode/accelnode/host/media/internal/ffmpeg"
 	"github.com/accelnode/accelnode/host/media/internal/video"
@@ -61,13 +58,7 @@ type steadier struct{ ffmpeg.Link }
 
 // layout returns what becomes of a layout.
 func (s *steadier) layout(l stream.Layout) stream.Layout {
-	l.Tags = slices.Clone(l.Tags)
-	for i, tag := range l.Tags {
-		if strings.HasPrefix(tag, "F") {
-			l.Tags[i] = fmt.Sprintf("F%v:%v", s.Steady.Num(), s.Steady.Denom())
-		}
-	}
-	return l.WithLength(stream.Open)
+	return l.WithRatio(stream.FrameRateTag, s.Steady).WithLength(stream.Open)
 }
 
 // before returns how many new frames come from those before a frame.

@@ -3,6 +3,7 @@ package script
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -157,7 +158,7 @@ func transpose(v value, args starlark.Tuple, kwargs []starlark.Tuple) (value, er
 		v = v.withoutParams()
 		v.Tags = withoutTags(v.Tags, stream.RateTag)
 	default:
-		v.Tags = changeRatio(v.Tags, aspectTag, func(num, den int) (int, int) { return den, num })
+		v.Tags = changeRatio(v.Tags, stream.AspectTag, new(big.Rat).Inv)
 	}
 	return rearranged("transpose", a, func(stream.Dim) task.Args { return task.Args{"other": task.Text(b)} }, v)
 }

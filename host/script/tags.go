@@ -11,12 +11,7 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
-// The starts of the Y4M tags that functions keep true.
-const (
-	frameRateTag = "F"
-	aspectTag    = "A" // of a pixel
-	rangeTag     = "XCOLORRANGE="
-)
+const rangeTag = "XCOLORRANGE="
 
 var errInterlaced = errors.New(`the video is interlaced, and this would mix its fields; deinterlace it, or leave the "I" tag out of with_tags`)
 
@@ -41,26 +36,17 @@ func otherFieldFirst(tags []string) []string {
 	return tags
 }
 
-// ratio reads a tag such as F25:1. A ratio with a 0 is unknown.
-func ratio(tag, prefix string) (num, den int, ok bool) {
-	_, err := fmt.Sscanf(tag, prefix+"%d:%d", &num, &den)
-	return num, den, err == nil && min(num, den) > 0 && max(num, den) < 1<<31
-}
-
-func changeRatio(tags []string, prefix string, change func(num, den int) (int, int)) []string {
-	tags = slices.Clone(tags)
-	for i, tag := range tags {
-		if num, den, ok := ratio(tag, prefix); ok {
-			num, den = change(num, den)
-			lowest := big.NewRat(int64(num), int64(den))
-			tags[i] = fmt.Sprintf("%s%v:%v", prefix, lowest.Num(), lowest.Denom())
-		}
+// changeRatio returns tags with the ratio that follows prefix changed, if it is known.
+func changeRatio(tags []string, prefix string, change func(*big.Rat) *big.Rat) []string {
+	l := stream.Layout{Tags: tags}
+	if r := l.Ratio(prefix); r != nil {
+		return l.WithRatio(prefix, change(r)).Tags
 	}
 	return tags
 }
 
 func decimatedTags(tags []string, dim string, by int) ([]string, error) {
-	smaller := func(num, den int) (int, int) { return num, den * by }
+	smaller := func(r *big.Rat) *big.Rat { return r.Mul(r, big.NewRat(1, int64(by))) }
 	if text, sound := (stream.Layout{Tags: tags}).Tag(stream.RateTag); sound && dim == "t" {
 		rate, _ := strconv.Atoi(text)
 		if rate%by != 0 {
@@ -70,11 +56,11 @@ func decimatedTags(tags []string, dim string, by int) ([]string, error) {
 	}
 	switch dim {
 	case "x":
-		return changeRatio(tags, aspectTag, func(num, den int) (int, int) { return num * by, den }), nil
+		return changeRatio(tags, stream.AspectTag, func(r *big.Rat) *big.Rat { return r.Mul(r, big.NewRat(int64(by), 1)) }), nil
 	case "y":
-		return changeRatio(tags, aspectTag, smaller), nil
+		return changeRatio(tags, stream.AspectTag, smaller), nil
 	case "t":
-		return changeRatio(tags, frameRateTag, smaller), nil
+		return changeRatio(tags, stream.FrameRateTag, smaller), nil
 	}
 	return tags, nil
 }
@@ -84,9 +70,9 @@ func checkAlike(first, part value) error {
 	if a, b := first.planes().Names, part.planes().Names; !slices.Equal(a, b) {
 		return fmt.Errorf("it has planes %v, but the first has %v; convert one", b, a)
 	}
-	for _, prefix := range []string{frameRateTag, stream.RateTag} {
+	for _, prefix := range []string{stream.FrameRateTag, stream.RateTag} {
 		lowest := func(v value) (string, bool) {
-			return stream.Layout{Tags: changeRatio(v.Tags, prefix, func(num, den int) (int, int) { return num, den })}.Tag(prefix)
+			return stream.Layout{Tags: changeRatio(v.Tags, prefix, func(r *big.Rat) *big.Rat { return r })}.Tag(prefix)
 		}
 		a, inFirst := lowest(first)
 		if b, inPart := lowest(part); inFirst && inPart && a != b {

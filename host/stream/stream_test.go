@@ -112,3 +112,18 @@ func TestCompareHonoursTolerance(t *testing.T) {
 		}
 	}
 }
+
+func TestRatio(t *testing.T) {
+	for tag, want := range map[string]string{
+		"F50:2": "25/1", "F30000:1001": "30000/1001", "F2147483647:1": "2147483647/1",
+		"F0:0": "<nil>", "F25:0": "<nil>", "F-25:1": "<nil>", "F25": "<nil>", "F25:1x": "<nil>", "F2147483648:1": "<nil>",
+	} {
+		got := "<nil>"
+		if r := (Layout{Tags: []string{"F1:1", tag}}).Ratio(FrameRateTag); r != nil {
+			got = r.String()
+		}
+		if got != want {
+			t.Errorf("the ratio of %s is %s, want %s", tag, got, want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package stream
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,6 +125,12 @@ type Layout struct {
 	Tags []string `json:"tags,omitempty"`
 }
 
+// The tags of video that are followed by a ratio, such as 25:1.
+const (
+	FrameRateTag = "F" // frames a second
+	AspectTag    = "A" // the width of a pixel to its height
+)
+
 // The tags of sound, each followed by a number.
 const (
 	RateTag        = "rate="         // samples a second
@@ -162,6 +169,30 @@ func (l Layout) Tag(prefix string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// Ratio returns the ratio in the last tag that starts with prefix. It is nil if
+// that is unknown: there is no such tag, or a term is not from 1 to 2^31 - 1.
+func (l Layout) Ratio(prefix string) *big.Rat {
+	text, _ := l.Tag(prefix)
+	top, bottom, _ := strings.Cut(text, ":")
+	num, errNum := strconv.ParseInt(top, 10, 32)
+	den, errDen := strconv.ParseInt(bottom, 10, 32)
+	if errNum != nil || errDen != nil || min(num, den) < 1 {
+		return nil
+	}
+	return big.NewRat(num, den)
+}
+
+// WithRatio returns l with r in each tag that starts with prefix.
+func (l Layout) WithRatio(prefix string, r *big.Rat) Layout {
+	l.Tags = slices.Clone(l.Tags)
+	for i, tag := range l.Tags {
+		if strings.HasPrefix(tag, prefix) {
+			l.Tags[i] = fmt.Sprintf("%s%v:%v", prefix, r.Num(), r.Denom())
+		}
+	}
+	return l
 }
 
 // The members that layouts usually have.

@@ -1,6 +1,7 @@
 package ffmpeg
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/big"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/accelnode/accelnode/host/media/internal/video"
+	"github.com/accelnode/accelnode/host/stream"
 )
 
 // A Clock gives the times of a video's frames, in seconds after the first.
@@ -27,22 +29,9 @@ type Clock struct {
 	ended bool
 }
 
-// Rate reads the ratio of a tag such as F25:1, and returns nil if it is unknown.
-func Rate(text string) *big.Rat {
-	var num, den int32
-	if _, err := fmt.Sscanf(text, "%d:%d", &num, &den); err != nil || min(num, den) < 1 {
-		return nil
-	}
-	return big.NewRat(int64(num), int64(den))
-}
-
 // RateOf returns the frames a second of a video, which are 25 if it does not say.
 func RateOf(tags []string) *big.Rat {
-	text, _ := video.Format{Tags: tags}.Tag("F")
-	if rate := Rate(text); rate != nil {
-		return rate
-	}
-	return big.NewRat(25, 1)
+	return cmp.Or(stream.Layout{Tags: tags}.Ratio(stream.FrameRateTag), big.NewRat(25, 1))
 }
 
 func float(r *big.Rat) float64 {
@@ -123,7 +112,7 @@ func (c *Clock) near(n int, t float64) bool {
 // retag returns tags that give the clock's rate, and say if it varies.
 func (c *Clock) retag(tags []string) []string {
 	text := func(r *big.Rat) string { return fmt.Sprintf("%v:%v", r.Num(), r.Denom()) }
-	if tags = withTag(tags, "F", text(c.rate)); c.slowest > 0 {
+	if tags = withTag(tags, stream.FrameRateTag, text(c.rate)); c.slowest > 0 {
 		tags = append(tags, video.VariableTag+text(milliRate(c.slowest)))
 	}
 	return tags

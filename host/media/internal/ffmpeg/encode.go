@@ -73,8 +73,8 @@ func (w *Writer) arguments() []string {
 	var m mux
 	rate := RateOf(w.picture.Tags)
 	unit := fmt.Sprintf("%v:%v", rate.Denom(), rate.Num())
-	if text, _ := w.picture.Tag("A"); Rate(text) != nil {
-		filters = append(filters, fmt.Sprintf("setsar=%v:max=65535", Rate(text)))
+	if aspect := (stream.Layout{Tags: w.picture.Tags}).Ratio(stream.AspectTag); aspect != nil {
+		filters = append(filters, fmt.Sprintf("setsar=%v:max=65535", aspect))
 	}
 	filters = append(filters, w.settings.filters...)
 	if c := w.carry; c != nil {
