@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"log"
 	"os"
 	"path/filepath"
@@ -34,16 +33,6 @@ result = call()
 print(time.perf_counter() - start, file=open("calls.txt", "a"))
 numpy.save("peer.npy", result)
 `
-
-// python runs OpenBLAS on one thread, with its AVX2 kernel whatever the machine prefers.
-const python = "env OPENBLAS_NUM_THREADS=1 OPENBLAS_CORETYPE=Haswell /usr/bin/python3 "
-
-// noise returns an npy file of random numbers from 0 to a limit.
-func (b *bench) noise(dtype string, limit float64, shape string) string {
-	return b.input(fmt.Sprintf("noise-%s-%g-%s.npy", dtype, limit, shape), fmt.Sprintf(python+`-c "import numpy
-random, out = numpy.random.default_rng(1), numpy.lib.format.open_memmap('$OUT', 'w+', '%s', (%s))
-for part in numpy.array_split(out, 64): part[:] = random.random(part.shape, 'f4') * %g"`, dtype, strings.ReplaceAll(shape, "x", ","), limit))
-}
 
 func (b *bench) arraysAgainstPeers() {
 	if core := b.output("OPENBLAS_VERBOSE=2 " + python + "-c 'import numpy' 2>&1"); core != "Core: Haswell" {

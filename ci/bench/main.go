@@ -1,7 +1,7 @@
 // Bench times whole processes of accelnode beside their peers, in one run, and
 // prints the tables of docs/performance.md. Run it from the top of the checkout:
 //
-//	go run ./ci/bench [-runs N] [-clip FILE] [SUITE...]
+//	go run ./ci/bench [flags] [SUITE...]
 //
 // Each file here adds one suite.
 package main
@@ -13,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -23,8 +24,11 @@ var suites = map[string]func(*bench){}
 // A bench is one run of the suites. Its methods end the program on an error.
 type bench struct {
 	runs   int
-	source string // the footage that clips are made from
-	dir    string // for inputs and outputs; commands run in it
+	cpu    bool           // compare CPU time, not the clock
+	only   *regexp.Regexp // picks a survey's cells
+	source string         // the footage that clips are made from
+	inputs string         // the folder that keeps inputs from run to run
+	dir    string         // for outputs and links to inputs; commands run in it
 }
 
 func main() {
@@ -32,18 +36,28 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.runs, "runs", 5, "take the least of this many runs")
 	flag.StringVar(&b.source, "clip", "../shared/media/video/street1080.264", "clean 1080p camera footage, of about 50 frames")
+	flag.BoolVar(&b.cpu, "cpu", false, "compare CPU time instead of the clock's, for a loaded machine")
+	only := flag.String("only", "", "of a survey, time only the cells whose JOB/INPUT matches this `regexp`")
+	binary := flag.String("bin", "", "time this `accelnode`, instead of building one")
 	flag.Parse()
 	names := flag.Args()
 	if len(names) == 0 {
 		names = slices.Sorted(maps.Keys(suites))
 	}
-	b.source, b.dir = must(filepath.Abs(b.source)), must(filepath.Abs(".tools/bench"))
-	check(os.MkdirAll(b.dir, 0o750))
-	tools := []string{filepath.Join(b.dir, "bin"), must(filepath.Abs(".tools/peers/bin")), os.Getenv("PATH")}
+	b.only = must(regexp.Compile(*only))
+	b.source, b.inputs = must(filepath.Abs(b.source)), must(filepath.Abs(".tools/bench"))
+	check(os.MkdirAll(b.inputs, 0o750))
+	b.dir = must(os.MkdirTemp(filepath.Dir(b.inputs), "bench-"))
+	defer os.RemoveAll(b.dir) //nolint:errcheck // only scratch
+	tools := []string{b.dir, must(filepath.Abs(".tools/peers/bin")), os.Getenv("PATH")}
 	check(os.Setenv("PATH", strings.Join(tools, ":")))
 	check(os.Setenv("ACCELNODE_NODE", "none")) // not the machine's service
-	check(os.Setenv("ACCELNODE_CACHE", filepath.Join(b.dir, "cache")))
-	b.output("CGO_ENABLED=0 go build -C ../.. -o .tools/bench/bin/accelnode ./cmd/accelnode")
+	check(os.Setenv("ACCELNODE_CACHE", filepath.Join(b.inputs, "cache")))
+	if *binary == "" {
+		*binary = ".tools/bench/bin/accelnode"
+		b.output("CGO_ENABLED=0 go build -C ../.. -o " + *binary + " ./cmd/accelnode")
+	}
+	check(os.Symlink(must(filepath.Abs(*binary)), filepath.Join(b.dir, "accelnode")))
 
 	fmt.Printf("%s; %s\n", b.output(`sed -n 's/^model name.*: //p; s/^cpu family.*: /family /p' /proc/cpuinfo | head -2 | xargs`),
 		b.output("ffmpeg -version | head -1 | cut -d' ' -f1-3"))

@@ -68,7 +68,7 @@ func (r *benchRack) stop() {
 // startRack starts a node of one thread for each addition to that configuration.
 func (b *bench) startRack(relayed bool, configs ...string) *benchRack {
 	r := &benchRack{bench: b}
-	r.Rack = racktest.New(r, filepath.Join(b.dir, "bin/accelnode"))
+	r.Rack = racktest.New(r, filepath.Join(b.dir, "accelnode"))
 	r.Relayed = relayed
 	for _, config := range configs {
 		r.Add(racktest.Spec{Join: r.Nodes[:min(len(r.Nodes), 1)], Config: oneThread + config})

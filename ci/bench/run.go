@@ -39,29 +39,59 @@ func (b *bench) output(script string) string {
 }
 
 // race runs commands in turn, several times over, so that drift in the machine
-// hits them alike. It returns the quickest run of each. A command is words
-// between spaces, with no shell.
+// hits them alike. It returns the quickest run of each.
 func (b *bench) race(commands ...string) []sample {
 	best := make([]sample, len(commands))
 	for run := range b.runs {
 		for i, line := range commands {
-			// A command that takes seconds is steady enough after two runs.
-			if run >= 2 && best[i].seconds > 5 {
+			// The longer a command takes, the fewer runs it needs to be steady.
+			if float64(run)*best[i].seconds > steady {
 				continue
 			}
-			b.removeOutputs(line)
-			var said bytes.Buffer
-			cmd, start := b.command(strings.Fields(line)...), time.Now()
-			if cmd.Stderr = &said; cmd.Run() != nil {
-				log.Fatalf("%s: %v\n%s", line, cmd.ProcessState, &said)
-			}
-			took := time.Since(start).Seconds()
-			if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok && (run == 0 || took < best[i].seconds) {
-				best[i] = sample{took, float64(usage.Maxrss) / 1024}
+			if s := b.once(line); run == 0 || s.seconds < best[i].seconds {
+				best[i] = s
 			}
 		}
 	}
 	return best
+}
+
+// steady is the time, in seconds, after which a command is not run again.
+const steady = 1.0
+
+// once times a command: words between spaces, or a line for the shell if it has a pipe, a redirection or a quote.
+// A command that prints "seconds: X" on standard error has timed itself.
+func (b *bench) once(line string) sample {
+	b.removeOutputs(line)
+	words := strings.Fields(line)
+	if strings.ContainsAny(line, `|<>'"&`) {
+		words = []string{"sh", "-c", line}
+		if pipeline, ok := strings.CutPrefix(line, oneCore); ok {
+			words = append(strings.Fields(oneCore), "sh", "-c", pipeline)
+		}
+	}
+	var said bytes.Buffer
+	cmd, start := b.command(words...), time.Now()
+	if cmd.Stderr = &said; cmd.Run() != nil {
+		log.Fatalf("%s: %v\n%s", line, cmd.ProcessState, &said)
+	}
+	s := sample{seconds: time.Since(start).Seconds()}
+	if b.cpu {
+		s.seconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	}
+	if own := regexp.MustCompile(`(?m)^seconds: (\S+)`).FindStringSubmatch(said.String()); own != nil {
+		s.seconds = must(strconv.ParseFloat(own[1], 64))
+	}
+	if usage, ok := cmd.ProcessState.SysUsage().(*syscall.Rusage); ok {
+		s.mib = float64(usage.Maxrss) / 1024
+	}
+	return s
+}
+
+// write puts a small file in the work folder, and returns its name.
+func (b *bench) write(name, text string) string {
+	check(os.WriteFile(filepath.Join(b.dir, name), []byte(text), 0o600))
+	return name
 }
 
 // removeOutputs deletes the files that a command names with -o or of=, so that its time
@@ -70,31 +100,6 @@ func (b *bench) removeOutputs(line string) {
 	for _, match := range regexp.MustCompile(` (?:-o (?:\w+=)?|of=)(\w+\.\w+)`).FindAllStringSubmatch(line, -1) {
 		check(os.RemoveAll(filepath.Join(b.dir, match[1])))
 	}
-}
-
-// input returns the name of a file in the work folder. If it is missing, a shell
-// command makes it, by writing to $OUT.
-func (b *bench) input(name, script string) string {
-	if _, err := os.Stat(filepath.Join(b.dir, name)); err != nil {
-		b.output("OUT=new-" + name + "; " + script + " && mv $OUT " + name)
-	}
-	return name
-}
-
-// clean returns the 1080p footage as Y4M.
-func (b *bench) clean() string {
-	if _, err := os.Stat(b.source); err != nil {
-		log.Fatalf("%v; give camera footage with -clip", err)
-	}
-	check(os.Setenv("CLIP", b.source))
-	name := regexp.MustCompile(`\W`).ReplaceAllString(filepath.Base(b.source), "_") + ".y4m"
-	return b.input(name, `ffmpeg -y -v error -i "file:$CLIP" -strict -1 $OUT`)
-}
-
-// filtered returns the footage after some options of ffmpeg.
-func (b *bench) filtered(prefix, options string) string {
-	clean := b.clean()
-	return b.input(prefix+"-"+clean, "ffmpeg -y -v error -i "+clean+" "+options+" -strict -1 $OUT")
 }
 
 // frames counts the frames of a video.
