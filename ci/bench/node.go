@@ -53,7 +53,7 @@ func (b *bench) startNode(config string) *servedNode {
 	n := &servedNode{bench: b, state: must(os.MkdirTemp("", "accelnode-bench"))}
 	file := filepath.Join(n.state, "node.toml")
 	check(os.WriteFile(file, []byte(config), 0o600))
-	b.output("chmod 711 " + n.state + " && install -m 755 bin/accelnode " + n.state)
+	b.output("chmod 711 " + n.state + " && install -m 755 accelnode " + n.state)
 	n.serve = b.command("accelnode", "serve", "--state", n.state, "--config", file, "--log-level", "warn")
 	n.serve.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	check(n.serve.Start())
