@@ -6,6 +6,8 @@
 # make release-check   lintian, and the packages under systemd, Slurm and Ansible; slow, and needs root
 # make cluster   a rack of five nodes on this machine, until Ctrl-C
 # make chaos   a job on five nodes through 100 seeded faults; SEED=N picks others
+# make soak    mixed jobs and faults on a rack for 30 minutes, with no leak allowed; SOAK=2m and SEED=N change it; needs root
+# make fuzz    each fuzz target for FUZZTIME (10m); FUZZ=REGEXP picks some
 # make bench   speed and memory, beside the peers
 # make bitstreams   the shipped FPGA images, from hdl/
 # make gpu-check   dist/gpu-check, a folder that checks a GPU on a machine with no Go
@@ -20,7 +22,7 @@ export CGO_ENABLED := 0
 # The Go tools spend less time collecting garbage this way. The tests keep the default.
 compile lint vet generated cross: export GOGC := 400
 
-.PHONY: test compile quick build dist packages release-check cluster chaos bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
+.PHONY: test compile quick build dist packages release-check cluster chaos soak bench bitstreams gpu-check tools lint vet generated cross unit race noavx2 example rig
 
 # Installing is mostly waiting, so the first steps go side by side.
 test:
@@ -56,6 +58,12 @@ cluster: build
 
 chaos:
 	go test -count=1 -v -timeout 2h -run TestChaos ./cmd/accelnode -chaos.faults=100 -chaos.seed=$(or $(SEED),1)
+
+soak:
+	go test -count=1 -v -timeout 0 -run TestSoak ./cmd/accelnode -soak=$(or $(SOAK),30m) -chaos.seed=$(or $(SEED),1)
+
+fuzz:
+	ci/fuzz.sh $(or $(FUZZTIME),10m) '$(FUZZ)'
 
 bench:
 	ci/tools/peers.sh
