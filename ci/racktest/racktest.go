@@ -227,7 +227,8 @@ func (n *Node) Start() {
 	r.check(err)
 	defer log.Close()
 	process, exited := r.command(n.Wrap, filepath.Base(n.Dir), args), make(chan struct{})
-	process.Env, process.Stderr = append(process.Env, n.Env...), log
+	r.check(os.MkdirAll(n.Dir+".tmp", 0o700))
+	process.Env, process.Stderr = slices.Concat(process.Env, []string{"TMPDIR=" + n.Dir + ".tmp"}, n.Env), log
 	r.check(n.relay.open())
 	r.mu.Lock()
 	if err = process.Start(); err == nil {

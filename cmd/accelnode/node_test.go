@@ -8,12 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/accelnode/accelnode/ci/racktest"
 	"github.com/accelnode/accelnode/host/wire"
 )
 
@@ -52,10 +52,12 @@ func (f folder) streaming(p *process) string {
 
 const endlessJob = "run predict - -o residual=- --node st"
 
-// as makes the process another Unix user's, if the test runs as root.
+// as makes the process another Unix user's. Only the short tests may do without that.
 func (p *process) as(uid uint32) *process {
-	if os.Getuid() != 0 {
-		p.folder.t.Skip("acting as other users takes root")
+	if t := p.folder.t; os.Getuid() != 0 && testing.Short() {
+		t.Skip("acting as other users takes root")
+	} else if os.Getuid() != 0 {
+		t.Fatal("acting as other users takes root; run the tests as root, or with -short")
 	}
 	for _, dir := range []string{filepath.Dir(binary), filepath.Dir(p.Dir)} {
 		p.folder.check(os.Chmod(dir, 0o711))
@@ -151,18 +153,11 @@ func TestTwoUnixUsers(t *testing.T) {
 }
 
 // children lists the processes that p has started and that have a name.
-func (p *process) children(name string) (ids []int) {
-	stats, _ := filepath.Glob("/proc/[0-9]*/stat")
-	for _, path := range stats {
-		stat, _ := os.ReadFile(path) // the process may have gone
-		command, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline"))
-		if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 1 && fields[1] == fmt.Sprint(p.Process.Pid) && bytes.HasPrefix(command, []byte(name)) {
-			id, err := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			p.folder.check(err)
-			ids = append(ids, id)
-		}
-	}
-	return ids
+func (p *process) children(name string) []int {
+	return slices.DeleteFunc(racktest.ChildrenOf(p.Process.Pid), func(id int) bool {
+		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", id)) // the process may have gone
+		return !bytes.HasPrefix(command, []byte(name))
+	})
 }
 
 func TestAClientThatStopsOrDiesLeavesNothingOnItsDevice(t *testing.T) {

@@ -1,0 +1,177 @@
+//go:build !race
+
+package main
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/accelnode/accelnode/ci/racktest"
+)
+
+var soakTime = flag.Duration("soak", 0, "how long TestSoak lasts; with none, it does each chore once")
+
+// A round is this long at least. Its users work through one fault, and then the rack is emptied and measured.
+const soakRound = 12 * time.Second
+
+// mostGrowth is how much more a node may hold late in a soak than early. In half an
+// hour some 600 jobs and as many objects pass each node between the two, so the
+// counts catch what one in fifty leaves behind, and the heap 2 KiB from each.
+var mostGrowth = map[racktest.Holding]int{
+	racktest.Heap: 1 << 10, racktest.Resident: 8 << 10, racktest.Mappings: 2, racktest.Goroutines: 12,
+	racktest.Descriptors: 8, racktest.Children: 1, racktest.Files: 2, racktest.FileSizes: 1 << 10,
+}
+
+// A soak is a rack of four real nodes. A node that ends hides its leaks, so top and home never do.
+//
+//	top ── home      other ── leaf
+type soak struct {
+	folder
+	*racktest.Rack
+	lasting, mortal []*racktest.Node
+	metrics         map[*racktest.Node]string
+	clips           []soakClip
+	users           []*soakUser
+
+	// turmoil is odd from the start of a fault until the rack has settled after it.
+	turmoil atomic.Int64
+	victim  atomic.Pointer[racktest.Node]
+
+	mu    sync.Mutex
+	tally map[string]int
+}
+
+func newSoak(t *testing.T) *soak {
+	s := &soak{folder: newFolder(t), Rack: racktest.New(t, binary), metrics: map[*racktest.Node]string{}, tally: map[string]int{}}
+	s.Relayed = true
+	add := func(top bool, join ...*racktest.Node) *racktest.Node {
+		metrics := racktest.FreeAddress(t)
+		n := s.Add(racktest.Spec{Join: join, Top: top, Env: []string{"GOGC=100"}, Config: fmt.Sprintf(
+			"devices = ['cpu']\nthreads = 1\nmetrics = %q\nstore.repair_after = '2s'\nspread = { when = 'always', piece = '5ms', room = '1MiB' }", metrics)})
+		s.metrics[n] = metrics
+		return n
+	}
+	top := add(true)
+	other := add(true, top)
+	s.lasting, s.mortal = []*racktest.Node{top, add(false, top, other)}, []*racktest.Node{other, add(false, other, top)}
+	s.Settle()
+	s.makeClips()
+	s.admitUsers()
+	return s
+}
+
+func (s *soak) count(what string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tally[what]++
+}
+
+// disturb makes one fault, and returns once the rack is over it.
+func (s *soak) disturb(random *rand.Rand) {
+	faults := []struct {
+		name         string
+		victims      []*racktest.Node
+		strike, undo func(*racktest.Node)
+	}{
+		{"killed", s.mortal, (*racktest.Node).Kill, (*racktest.Node).Start},
+		{"stopped", s.mortal, (*racktest.Node).Stop, (*racktest.Node).Start},
+		{"frozen", s.Nodes, (*racktest.Node).Freeze, (*racktest.Node).Thaw},
+		{"cut off", s.Nodes, (*racktest.Node).Cut, (*racktest.Node).Heal},
+		{"corrupted", s.Nodes, func(n *racktest.Node) { n.Corrupt(3) }, func(n *racktest.Node) { n.Corrupt(0) }},
+	}
+	f := faults[random.IntN(len(faults))]
+	n, length := f.victims[random.IntN(len(f.victims))], time.Duration(500+random.IntN(4500))*time.Millisecond
+	s.t.Logf("%s: node %s is %s for %v", time.Now().Format(time.TimeOnly), n.ID, f.name, length)
+	s.count("faults: " + f.name)
+	s.victim.Store(n)
+	s.turmoil.Add(1)
+	f.strike(n)
+	time.Sleep(length)
+	f.undo(n)
+	s.Settle()
+	s.turmoil.Add(1)
+}
+
+// everyone has all the users do something side by side, while the test does another.
+func (s *soak) everyone(do func(*soakUser), meanwhile func()) {
+	var working sync.WaitGroup
+	defer working.Wait()
+	for _, u := range s.users {
+		working.Go(func() { do(u) })
+	}
+	meanwhile()
+}
+
+func (s *soak) round(random *rand.Rand) {
+	var over atomic.Bool
+	s.everyone(func(u *soakUser) {
+		for !over.Load() {
+			u.do(chores[u.random.IntN(len(chores))])
+			time.Sleep(time.Duration(u.random.IntN(800)) * time.Millisecond)
+		}
+	}, func() {
+		defer over.Store(true)
+		end := time.After(soakRound)
+		time.Sleep(time.Duration(1000+random.IntN(2000)) * time.Millisecond)
+		s.disturb(random)
+		<-end
+	})
+}
+
+// rest checks and removes what the users have stored, and waits until no node has a job.
+func (s *soak) rest() {
+	s.Settle()
+	s.everyone((*soakUser).tidy, func() {})
+	racktest.Until(s.t, "no node has a job", func() bool {
+		return !slices.ContainsFunc(s.Nodes, func(n *racktest.Node) bool {
+			self, _ := n.Tree().Find(n.ID)
+			return self.Jobs > 0
+		})
+	})
+}
+
+// TestSoak has several users run all kinds of work on a rack with faults. Each output
+// must be that of a local run, and no node may hold more as time goes on.
+func TestSoak(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a rack")
+	}
+	t.Parallel()
+	s, random := newSoak(t), rand.New(rand.NewPCG(*chaosSeed, 0))
+	files, _ := racktest.CountFiles(s.dir)
+	for i, c := range chores {
+		s.users[i%len(s.users)].do(c)
+	}
+	s.rest()
+	series := map[*racktest.Node]map[racktest.Holding][]int{s.lasting[0]: {}, s.lasting[1]: {}}
+	for end := time.Now().Add(*soakTime); time.Now().Before(end) && !t.Failed(); {
+		s.round(random)
+		s.rest()
+		for n, all := range series {
+			for what, held := range n.Holdings(s.metrics[n]) {
+				all[what] = append(all[what], held)
+			}
+		}
+	}
+	for _, what := range slices.Sorted(maps.Keys(s.tally)) {
+		t.Logf("%6d %s", s.tally[what], what)
+	}
+	if now, _ := racktest.CountFiles(s.dir); now != files {
+		t.Errorf("the clients have left %d files", now-files)
+	}
+	for _, n := range s.lasting {
+		for _, what := range slices.Sorted(maps.Keys(series[n])) {
+			early, late := racktest.Growth(series[n][what])
+			if t.Logf("node %s: from %d to %d %s: %d", n.ID, early, late, what, series[n][what]); late-early > mostGrowth[what] {
+				t.Errorf("node %s has grown from %d to %d %s", n.ID, early, late, what)
+			}
+		}
+	}
+}
