@@ -131,13 +131,19 @@ func (c *conn) get() int {
 	return int(w)
 }
 
+// count gets the length of a list, whose items take at least a byte each.
+func (c *conn) count() int {
+	n := c.get()
+	return min(max(n, 0), len(c.in))
+}
+
 func (c *conn) putList(list []int) {
 	c.put(len(list))
 	c.put(list...)
 }
 
 func (c *conn) getList(list []int) []int {
-	list = resize(list, c.get())
+	list = resize(list, c.count())
 	for i := range list {
 		list[i] = c.get()
 	}
@@ -152,7 +158,7 @@ func (c *conn) putBox(b stream.Box) {
 }
 
 func (c *conn) getBox(b stream.Box) stream.Box {
-	b = resize(b, c.get())
+	b = resize(b, c.count())
 	for d := range b {
 		b[d] = stream.Span{Lo: c.get(), Hi: c.get()}
 	}
@@ -185,16 +191,16 @@ func (c *conn) receiveOps(ops []drivers.Op) ([]drivers.Op, error) {
 	if err := c.receive(); err != nil {
 		return nil, err
 	}
-	ops = resize(ops, c.get())
+	ops = resize(ops, c.count())
 	for i := range ops {
 		op := &ops[i]
 		op.Kind, op.Kernel, op.Inputs, op.Work = drivers.OpKind(c.get()), c.get(), c.get(), c.get()
 		op.Edge = stream.Edge{Rule: stream.Rule(c.get()), Value: uint64(c.get())}
-		op.Elem = stream.Elem{Kind: elemKinds[c.get()], Bits: c.get(), Lanes: c.get(), Max: uint64(c.get())}
+		op.Elem = stream.Elem{Kind: elemKinds[uint(c.get())%uint(len(elemKinds))], Bits: c.get(), Lanes: c.get(), Max: uint64(c.get())}
 		op.Tolerance = math.Float64frombits(uint64(c.get()))
 		op.Box = c.getBox(op.Box)
 		op.Sizes = c.getList(op.Sizes)
-		op.Operands = resize(op.Operands, c.get())
+		op.Operands = resize(op.Operands, c.count())
 		for j := range op.Operands {
 			o := &op.Operands[j]
 			o.Memory, o.Offset = drivers.Memory(c.get()), c.get()

@@ -2,6 +2,7 @@ package media_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/accelnode/accelnode/host/media"
@@ -44,6 +45,18 @@ func FuzzNpy(f *testing.F) {
 	fuzzInput(f, ".npy",
 		npyFile(1, dict(">i2", "True", "2, 3"), []byte("abcdefghijkl")),
 		npyFile(3, dict("|b1", "False", ""), []byte{7}))
+}
+
+func FuzzWAV(f *testing.F) {
+	sizes := "\x00\x01\x00\x00\x00\x00\x00\x00\x06" + strings.Repeat("\x00", 19)
+	extensible := "\xfe\xff\x02\x00\x40\x1f\x00\x00\x80\xbb\x00\x00\x06\x00\x18\x00\x16\x00\x14\x00\x03\x00\x00\x00" +
+		"\x01\x00\x00\x00\x00\x00\x10\x00\x80\x00\x00\xaa\x00\x38\x9b\x71"
+	fuzzInput(f, ".wav",
+		wavFile(1, 2, 2, chunk("note", 3, "abc\x00")+chunk("data", 8, "abcdefgh")+chunk("LIST", 2, "no")),
+		wavFile(3, 1, 4, chunk("data", 1<<32-1, "abcdefgh")),
+		wavFile(7, 3, 1, chunk("data", 3, "abc\x00")),
+		[]byte(chunk("RF64", 1<<32-1, "WAVE"+chunk("ds64", 28, sizes)+chunk("fmt ", 40, extensible)+chunk("data", 1<<32-1, "abcdef"))),
+		[]byte("RIFX\x00\x00\x00\x28WAVEfmt \x00\x00\x00\x10\x00\x01\x00\x01\x00\x00\x1f\x40\x00\x00\x3e\x80\x00\x02\x00\x10data\x00\x00\x00\x04abcd"))
 }
 
 func FuzzRaw(f *testing.F) {

@@ -6,7 +6,7 @@ import "strings"
 // Text returns a cell that a spreadsheet takes as text. What could start a formula
 // gets an apostrophe before it. Quoting is left to encoding/csv.
 func Text(cell string) string {
-	if start := strings.TrimLeft(cell, " "); start != "" && strings.ContainsRune("=+-@\t\r\n", rune(start[0])) {
+	if strings.IndexAny(strings.TrimLeft(cell, " "), "\t\r\n") == 0 || strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
 		return "'" + cell
 	}
 	return cell

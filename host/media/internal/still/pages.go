@@ -44,7 +44,9 @@ func jpegPages(file *io.SectionReader) ([]page, error) {
 	var head [4 + len(exif)]byte
 	for at := int64(2); readAt(file, head[:], at) && head[0] == 0xFF && head[1] != startOfScan; {
 		size := 2 + int64(binary.BigEndian.Uint16(head[2:]))
-		if head[1] == app1 && strings.HasSuffix(string(head[:]), exif) {
+		if head[1] == 0xFF { // any marker may follow fill bytes
+			size = 1
+		} else if head[1] == app1 && strings.HasSuffix(string(head[:]), exif) {
 			return []page{{orientation: exifOrientation(io.NewSectionReader(file, at+int64(len(head)), size))}}, nil
 		}
 		at += size

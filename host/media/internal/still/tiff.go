@@ -28,7 +28,7 @@ const (
 	typeShort, typeLong = 3, 4
 	tiffHeaderSize      = 8
 	fieldSize           = 12
-	maxPages            = 1 << 16
+	maxPages            = 1 << 20
 )
 
 // tiffHeader returns a file's byte order, and where its first directory is.
@@ -66,12 +66,15 @@ func readDirectory(file io.ReaderAt, order binary.ByteOrder, at uint32) (fields 
 // tiffPages lists every page but thumbnails.
 func tiffPages(file *io.SectionReader) (pages []page, _ error) {
 	order, at := tiffHeader(file)
+	directories := &metered{ReaderAt: file}
 	for seen := map[uint32]bool{0: true}; !seen[at]; {
-		fields, next := readDirectory(file, order, at)
+		fields, next := readDirectory(directories, order, at)
 		switch seen[at] = true; {
 		case fields == nil:
 			return nil, errTruncated
-		case len(seen) > maxPages:
+		case directories.read > file.Size():
+			return nil, errors.New("it is damaged: the directories of its pages overlap")
+		case len(seen) > maxPages+1:
 			return nil, fmt.Errorf("it has more than the limit of %d pages", maxPages)
 		case fields[tagPlanar] == 2 && fields[tagSamplesPerPixel] > 1: // package tiff would misread it
 			return nil, errors.New("TIFF with separate planes is not supported; save it with interleaved pixels, or as PNG")
@@ -84,6 +87,17 @@ func tiffPages(file *io.SectionReader) (pages []page, _ error) {
 		return nil, errors.New("it holds no picture")
 	}
 	return pages, nil
+}
+
+// A metered file counts the bytes that are read of it.
+type metered struct {
+	io.ReaderAt
+	read int64
+}
+
+func (m *metered) ReadAt(b []byte, at int64) (int, error) {
+	m.read += int64(len(b))
+	return m.ReaderAt.ReadAt(b, at)
 }
 
 // A redirected TIFF file has another page as its first, which is the only one

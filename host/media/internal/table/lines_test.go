@@ -1,6 +1,13 @@
 package table
 
-import "testing"
+import (
+	"bytes"
+	"encoding/csv"
+	"math"
+	"strconv"
+	"strings"
+	"testing"
+)
 
 func TestNamesStayTextInCSV(t *testing.T) {
 	var columns []column
@@ -12,4 +19,22 @@ func TestNamesStayTextInCSV(t *testing.T) {
 	if got := string(l.row(l.start(nil, columns), 0, []float64{-1})); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func FuzzCSV(f *testing.F) {
+	f.Add("psnr_y", -1.5)
+	f.Add(" =A1,\"\n", math.Inf(1))
+	f.Fuzz(func(t *testing.T, name string, value float64) {
+		var l lines
+		rows, err := csv.NewReader(bytes.NewReader(l.row(l.start(nil, []column{{name: name}}), 0, []float64{value}))).ReadAll()
+		if err != nil || len(rows) != 2 || len(rows[0]) != 2 {
+			t.Fatalf("it reads as %q, %v", rows, err)
+		}
+		if cell := strings.TrimSpace(rows[0][1]); cell != "" && strings.Contains("=+-@", cell[:1]) {
+			t.Errorf("%q is a formula", rows[0][1])
+		}
+		if got, err := strconv.ParseFloat(rows[1][1], 64); err != nil || math.Abs(got-value) > 1e-6 {
+			t.Errorf("%v is written as %q", value, rows[1][1])
+		}
+	})
 }

@@ -75,13 +75,13 @@ func parseLine(b []byte, frame int) (l line, err error) {
 		return l, &damage{frame, fmt.Sprintf("starts with %q, not a FRAME line", b[:min(len(b), 8)])}
 	}
 	l.size = len(text) + 1
-	params = bytes.TrimSuffix(params, []byte("\r"))
+	params = bytes.TrimRight(params, "\r")
 	before, after, found := bytes.Cut(params, []byte(sumTag))
 	if found && (len(after) == sumDigits || len(after) > sumDigits && after[sumDigits] == ' ') {
 		var sum [8]byte
 		if _, err := hex.Decode(sum[:], after[:sumDigits]); err == nil {
 			l.sum, l.summed = binary.BigEndian.Uint64(sum[:]), true
-			params = slices.Concat(before, after[sumDigits:])
+			params = bytes.TrimRight(slices.Concat(before, after[sumDigits:]), "\r")
 		}
 	}
 	if params = bytes.TrimLeft(params, " "); !whole || len(params) > maxParams {

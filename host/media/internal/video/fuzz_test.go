@@ -29,6 +29,8 @@ func FuzzHeader(f *testing.F) {
 
 func FuzzFrameLine(f *testing.F) {
 	f.Add([]byte("FRAME\n"))
+	f.Add([]byte("FRAME\r\r\n"))
+	f.Add([]byte("FRAME Xa\r XSUM=0123456789abcdef\n"))
 	f.Add([]byte("FRAME Itpp XSUM=0123456789abcdef Xa\n"))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		l, err := parseLine(b, 0)

@@ -184,8 +184,15 @@ func (h *header) measure(whole, data uint64, fileSize int) error {
 	// Programs that write to a pipe claim nothing, the most that fits, or about 2 GiB.
 	nothing := data == 0 && (whole+chunkSize <= uint64(h.start) || whole == unknown)
 	about2GiB := data >= 0x7FFF0000 && data <= 0x80000000 && whole+chunkSize != uint64(fileSize)
-	if h.size = int(data); nothing || about2GiB || data == unknown || data > stream.MaxElems {
+	// Those that write past 4 GiB without RF64 let the sizes wrap around, or stop counting.
+	overflowed := fileSize != stream.Open && fileSize-chunkSize > unknown && whole <= unknown
+	switch {
+	case overflowed && uint32(fileSize-chunkSize) == uint32(whole) && data < unknown:
+		h.size = int(data) + (fileSize-h.start-int(data))&^unknown
+	case overflowed || nothing || about2GiB || data == unknown || data > stream.MaxElems:
 		h.size = stream.Open
+	default:
+		h.size = int(data)
 	}
 	return nil
 }
