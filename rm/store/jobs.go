@@ -120,7 +120,7 @@ func (s *Store) loadJobs() error {
 		return err
 	}
 	for _, job := range jobs {
-		if job.Primary != "" && job.Primary != s.rack.self {
+		if s.rack != nil && job.Primary != "" && job.Primary != s.rack.self {
 			continue
 		}
 		w, err := s.Resume(job)
