@@ -40,31 +40,27 @@ func (m *Manager) auto() bool {
 	return len(on) == 0 || len(on) == 1 && strings.EqualFold(on[0], "auto")
 }
 
-// pickDevices lists the candidates for a job. Unless they are named or known, or
-// now is set, looking for OpenCL devices is left until the job proves long enough.
-func (m *Manager) pickDevices(ctx context.Context, work *educe.Job, g *graph.Graph, now bool) (err error) {
-	if work.Devices, err = m.candidates(ctx, g, now); err != nil {
-		return err
+// addOpenCL offers a job the OpenCL devices, under auto. Unless they are known,
+// looking for them is left until the job proves long enough.
+func (m *Manager) addOpenCL(work *educe.Job) {
+	if !m.auto() || m.config.Devices != nil || mem.Shareable() <= 2*m.config.Memory || m.shared.onlyCPU() {
+		return
 	}
-	if !m.auto() || now || m.config.Devices != nil || !uses(g, task.OpenCL) || mem.Shareable() <= 2*m.config.Memory {
-		return nil
+	offered := func(devices []drivers.Device) (candidates []place.Candidate) {
+		for _, d := range devices {
+			candidates = append(candidates, place.Candidate{Device: d})
+		}
+		candidates, _ = m.shared.offered(candidates) // none of them is named
+		return candidates
 	}
 	if devices, ok := m.shared.knownOpenCL(); ok {
-		work.Devices = append(work.Devices, unnamed(devices)...)
-		return nil
+		work.Devices = append(work.Devices, offered(devices)...)
+		return
 	}
 	work.Discover = func(ctx context.Context) []place.Candidate {
 		devices, _ := opencl.Discover(ctx) // it fails only once the job is over
-		return unnamed(devices)
+		return offered(devices)
 	}
-	return nil
-}
-
-func unnamed(devices []drivers.Device) (candidates []place.Candidate) {
-	for _, d := range devices {
-		candidates = append(candidates, place.Candidate{Device: d})
-	}
-	return candidates
 }
 
 // candidates returns the CPU and the named devices, and for auto, with discover,

@@ -20,7 +20,7 @@ func (m *Manager) Plan(ctx context.Context, job Job) (*monitor.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	work.Model = m.loadModel()
+	work.Model = m.model()
 	placer, err := educe.Place(ctx, work)
 	if err != nil {
 		return nil, err

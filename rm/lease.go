@@ -54,6 +54,7 @@ func (m *Manager) Lease(ctx context.Context, spare int, jobs ...Job) (_ *Lease, 
 	least, want := make([]int, len(jobs)), make([]int, len(jobs))
 	allLeast, allWant := 0, spare
 	for i, job := range jobs {
+		job.followed = true
 		work, err := m.prepare(ctx, job, false)
 		if err != nil {
 			return nil, err
@@ -73,7 +74,7 @@ func (m *Manager) Lease(ctx context.Context, spare int, jobs ...Job) (_ *Lease, 
 		granted := *m
 		granted.config.Memory, granted.share = least[i]+int(part*float64(want[i]-least[i])), l.share
 		l.First = cmp.Or(l.First, granted.config.Memory)
-		l.tracks = append(l.tracks, granted.newSeries(m.loadModel(), nil))
+		l.tracks = append(l.tracks, granted.newSeries(nil))
 	}
 	return l, nil
 }

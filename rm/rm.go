@@ -18,6 +18,7 @@ import (
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm/educe"
 	"github.com/accelnode/accelnode/rm/mem"
 	"github.com/accelnode/accelnode/rm/monitor"
@@ -96,6 +97,8 @@ type Job struct {
 	// goes on. Warn is told at once what would otherwise be a note in the report: that a
 	// rate cannot be met. Neither may block.
 	Waiting, Warn func(text string)
+
+	followed bool // by more runs on the same devices
 }
 
 // A Manager runs jobs. It holds nothing between them, so it needs no closing,
@@ -133,47 +136,46 @@ func (m *Manager) Memory() int { return m.config.Memory }
 
 // Run computes the job's outputs. The report is nil only if no work started.
 func (m *Manager) Run(ctx context.Context, job Job) (*monitor.Report, error) {
-	if m.shared != nil {
-		return m.runShared(ctx, job)
-	}
-	return m.run(ctx, job, nil)
-}
-
-// run runs a job, which it first prepares unless work is given.
-func (m *Manager) run(ctx context.Context, job Job, work *educe.Job) (*monitor.Report, error) {
-	// Planning the outline finds most mistakes before any task has spawned.
-	outline, spawns, err := job.outline()
-	if err != nil {
-		return nil, err
-	}
 	var trace *monitor.Trace
 	if job.Trace != nil {
 		trace = monitor.NewTrace(job.Trace)
 	}
 	stopProbe := m.watch(job, trace) // from now, since planning may ask a board what it runs
-	if work == nil {
-		work = new(educe.Job)
-		if *work, err = m.prepare(ctx, outline, false); err != nil {
-			stopProbe()
-			return nil, err
-		}
-	}
-	work.Model, work.Trace = m.loadModel(), trace
-	var report *monitor.Report
-	if len(spawns) > 0 {
-		report, err = m.runSeries(ctx, job, work.Model, work.Trace)
-	} else {
-		report, err = educe.Run(ctx, *work)
-	}
+	report, err := m.run(ctx, job, trace)
 	if reading := stopProbe(); report != nil {
 		report.Probe = reading
 	}
-	if job.Trace != nil {
-		err = errors.Join(err, work.Trace.Close())
+	if trace != nil {
+		err = errors.Join(err, trace.Close())
 	}
+	return report, err
+}
+
+func (m *Manager) run(ctx context.Context, job Job, trace *monitor.Trace) (*monitor.Report, error) {
+	// Planning the outline finds most mistakes before any task has spawned.
+	outline, spawns, err := job.outline()
+	if err != nil {
+		return nil, err
+	}
+	work, err := m.prepare(ctx, outline, false)
+	if err != nil {
+		return nil, err
+	}
+	if m.shared != nil {
+		var leave func()
+		if m, leave, err = m.admit(ctx, outline, &work, len(spawns) > 0); err != nil {
+			return nil, err
+		}
+		defer leave()
+	}
+	// A series saves no costs: it keeps devices open, and would teach that they start at once.
+	if len(spawns) > 0 {
+		return m.runSeries(ctx, job, trace)
+	}
+	work.Model, work.Trace = m.model(), trace
+	report, err := educe.Run(ctx, work)
 	// A short job on the CPU alone measures little, and would notice the write.
-	// A series would teach that devices start at once, since it keeps them open.
-	if err == nil && len(spawns) == 0 && m.config.Devices == nil && (report.Seconds > 0.05 || len(report.Devices) > 1) {
+	if err == nil && (report.Seconds > 0.05 || len(report.Devices) > 1) {
 		_ = work.Model.Save() // measurements only steer, so a read-only cache is no failure
 	}
 	return report, err
@@ -188,13 +190,12 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 		DeviceMemory: c.DeviceMemory, VerifyAll: c.VerifyAll, HangLimit: c.HangLimit, SpillDir: c.Scratch, Meter: c.Meter,
 		Share: m.share, Warn: job.Warn, View: job.View,
 	}
-	if err := m.pickDevices(ctx, &work, job.Graph, explain); err != nil {
+	var err error
+	if work.Devices, err = m.candidates(ctx, job.Graph, explain); err != nil {
 		return work, err
 	}
-	if m.shared != nil {
-		if err := m.shared.restrict(&work); err != nil {
-			return work, err
-		}
+	if work.Devices, err = m.shared.offered(work.Devices); err != nil {
+		return work, err
 	}
 	request := plan.Request{
 		Graph: job.Graph, Inputs: job.Inputs, Outputs: job.Outputs, Select: job.Select, Boxes: job.Boxes,
@@ -203,26 +204,33 @@ func (m *Manager) prepare(ctx context.Context, job Job, explain bool) (educe.Job
 	if slices.ContainsFunc(work.Devices, func(d place.Candidate) bool { return d.Named && d.Info().GPU }) {
 		request.Sizes.Slab = cmp.Or(c.Sizes.Slab, gpuSlab)
 	}
-	var err error
 	if job.Realtime != nil {
 		if work.Realtime, err = job.realtime(); err != nil {
 			return work, err
 		}
 		shapeForTime(&request, work.Realtime)
 	}
-	if work.Plan, err = plan.Build(request); err == nil && job.Realtime != nil {
+	if work.Plan, err = plan.Build(request); err != nil {
+		return work, err
+	}
+	if !explain && uses(job.Graph, task.OpenCL) && (job.followed || !work.Plan.OverAtOnce()) {
+		m.addOpenCL(&work)
+	}
+	if job.Realtime != nil {
 		err = work.Plan.KeepsTime(job.Realtime.Drop)
 	}
 	return work, err
 }
 
-// loadModel reads what has been measured of this machine's devices.
-func (m *Manager) loadModel() *place.Model {
-	if m.shared != nil {
-		return m.shared.model.Fork()
+// model returns what has been measured of this machine's devices.
+func (m *Manager) model() *place.Model { return m.record().Model() }
+
+func (m *Manager) record() *place.Record {
+	switch {
+	case m.shared != nil:
+		return m.shared.record
+	case m.config.Devices != nil:
+		return place.OpenRecord("")
 	}
-	if m.config.Devices != nil {
-		return place.LoadModel("")
-	}
-	return place.LoadModel(drivers.CacheDir())
+	return place.OpenRecord(drivers.CacheDir())
 }

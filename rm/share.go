@@ -35,7 +35,7 @@ const seriesBytes = 4 * mostKept
 type Shared struct {
 	whole   *Manager
 	commons *place.Commons
-	model   *place.SharedModel
+	record  *place.Record
 	disk    *mem.Disk
 	opencl  atomic.Pointer[sighting]
 }
@@ -47,7 +47,7 @@ func Share(c Config, queue int) *Shared {
 	m := Open(c)
 	return &Shared{
 		whole: m, commons: place.NewCommons(cpu.Device(m.config.Threads).Info(), m.config.Memory, queue),
-		model: place.ShareModel(m.loadModel()), disk: mem.NewDisk(c.Scratch),
+		record: m.record(), disk: mem.NewDisk(c.Scratch),
 	}
 }
 
@@ -101,8 +101,11 @@ func (s *Shared) knownOpenCL() ([]drivers.Device, bool) {
 }
 
 // offered removes the devices that the machine does not share. It is an error if
-// one of those is named. The CPU is always there.
+// one of those is named. The CPU is always there. s may be nil.
 func (s *Shared) offered(candidates []place.Candidate) ([]place.Candidate, error) {
+	if s == nil {
+		return candidates, nil
+	}
 	on := s.whole.config.On
 	withheld := func(c place.Candidate) bool {
 		return !s.whole.auto() && c.Info().Kind != task.CPU && !slices.ContainsFunc(on, func(word string) bool { return picks(word, c.Device) })
@@ -115,19 +118,9 @@ func (s *Shared) offered(candidates []place.Candidate) ([]place.Candidate, error
 	return slices.DeleteFunc(candidates, withheld), nil
 }
 
-// restrict keeps a job to the devices that the machine shares.
-func (s *Shared) restrict(work *educe.Job) (err error) {
-	if discover := work.Discover; discover != nil {
-		work.Discover = func(ctx context.Context) []place.Candidate {
-			found, _ := s.offered(discover(ctx)) // none of them is named
-			return found
-		}
-		if on := s.whole.config.On; len(on) == 1 && picks(on[0], work.Devices[0].Device) {
-			work.Discover = nil
-		}
-	}
-	work.Devices, err = s.offered(work.Devices)
-	return err
+// onlyCPU reports whether the machine shares no other device. s may be nil.
+func (s *Shared) onlyCPU() bool {
+	return s != nil && len(s.whole.config.On) == 1 && strings.EqualFold(s.whole.config.On[0], "cpu")
 }
 
 // ample returns the memory that a shared job asks for.
@@ -138,35 +131,30 @@ func ample(work educe.Job) int {
 	return work.Plan.Ample()
 }
 
-// runShared waits for a job's memory, and runs it within that.
-func (m *Manager) runShared(ctx context.Context, job Job) (*monitor.Report, error) {
+// admit waits for the memory of a planned job, and fits the work to what it gets.
+// It returns the manager for that grant, and what ends it.
+func (m *Manager) admit(ctx context.Context, job Job, work *educe.Job, spawns bool) (_ *Manager, leave func(), err error) {
 	share, err := m.shared.commons.Enter(m.user, job.Waiting)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	defer share.Leave()
-	outline, spawns, err := job.outline()
-	if err != nil {
-		return nil, err
-	}
-	work, err := m.prepare(ctx, outline, false)
-	if err != nil {
-		return nil, err
-	}
-	want := ample(work)
-	if len(spawns) > 0 {
+	want := ample(*work)
+	if spawns {
 		want = max(want, seriesBytes)
 	}
 	grant, err := share.Reserve(ctx, work.Devices[0].Info(), work.Plan.Least, min(cmp.Or(m.asked, want), m.config.Memory))
 	if err != nil {
-		return nil, err
+		share.Leave()
+		return nil, nil, err
 	}
-	defer grant.Close()
+	leave = func() { grant.Close(); share.Leave() }
 	granted := *m
 	granted.config.Memory, granted.share = grant.Bytes, share
-	if len(spawns) > 0 || grant.Bytes < want || job.Probe {
-		return granted.run(ctx, job, nil)
+	if grant.Bytes >= want {
+		work.Plan, work.Share = work.Plan.Within(grant.Bytes), share
+	} else if *work, err = granted.prepare(ctx, job, false); err != nil {
+		leave()
+		return nil, nil, err
 	}
-	work.Plan, work.Share = work.Plan.Within(grant.Bytes), share
-	return granted.run(ctx, job, &work)
+	return &granted, leave, nil
 }

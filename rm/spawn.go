@@ -20,9 +20,6 @@ import (
 // quarter of the budget, and the rest of them go to files.
 const mostKept = 64 << 20
 
-// mostCosts limits the measurements that a loop of ever new graphs gathers.
-const mostCosts = 4096
-
 // asked returns the outputs that a job asks for.
 func (job Job) asked() []graph.Slot {
 	return slices.DeleteFunc(slices.Clone(job.Graph.Outputs), func(slot graph.Slot) bool {
@@ -59,14 +56,14 @@ type series struct {
 	later   time.Duration // for educe.Job
 }
 
-func (m *Manager) newSeries(model *place.Model, trace *monitor.Trace) *series {
-	return &series{manager: m, model: model, trace: trace, warmth: warmth{config: m.config, devices: map[string]*warmDevice{}}}
+func (m *Manager) newSeries(trace *monitor.Trace) *series {
+	return &series{manager: m, model: m.model(), trace: trace, warmth: warmth{config: m.config, devices: map[string]*warmDevice{}}}
 }
 
 // runSeries runs a job's spawning tasks, and then the rest of it.
-func (m *Manager) runSeries(ctx context.Context, job Job, model *place.Model, trace *monitor.Trace) (*monitor.Report, error) {
+func (m *Manager) runSeries(ctx context.Context, job Job, trace *monitor.Trace) (*monitor.Report, error) {
 	started := time.Now()
-	s := m.newSeries(model, trace)
+	s := m.newSeries(trace)
 	s.view = job.View
 	s.shelf.Room, s.shelf.Dir = min(m.config.Memory/4, mostKept), mem.SpillDir(m.config.Scratch)
 	s.shelf.Meter = m.config.Meter
@@ -149,9 +146,7 @@ func (s *series) prepare(ctx context.Context, job Job) (educe.Job, error) {
 	if slices.ContainsFunc(s.report.Devices, func(d *monitor.DeviceReport) bool { return d.Faults > 0 }) {
 		m.config.VerifyAll = true
 	}
-	if len(s.model.Costs) > mostCosts {
-		s.model = m.loadModel()
-	}
+	job.followed = s.later > 0
 	work, err := m.prepare(ctx, job, false)
 	work.Model, work.Trace, work.Later = s.model, s.trace, s.later
 	return work, err

@@ -128,19 +128,15 @@ func TestBenchRemembersWhichVariantsPass(t *testing.T) {
 		dir := packtest.Files{
 			"pack.toml": packVariant + "entry = 'k'\nc = 'k.c'", "k.c": fmt.Sprintf(faultySources["native"], c.code),
 		}.Write(t)
-		f.check(os.RemoveAll(f.path("cache/costs.json")))
+		f.check(os.RemoveAll(f.path("cache/passed")))
 		r := f.bench(c.status, "--pack %s --input in.y4m --time 5s --hang-limit 500ms", dir)
 		results := r.Kernels[0].Results
 		res := results[slices.IndexFunc(results, func(res *bench.Result) bool { return res.Device == "native" })]
 		if res.Status != c.want || (res.Points == nil) != res.Bad() || !strings.Contains(r.Verdict, string(c.want)) {
 			t.Errorf("%q gives %+v, and the verdict %q", c.code, res, r.Verdict)
 		}
-		var model struct{ Passed map[string]bool }
-		f.check(json.Unmarshal(f.read("cache/costs.json"), &model))
-		for _, passed := range model.Passed {
-			if len(model.Passed) != 1 || passed == res.Bad() {
-				t.Errorf("%q is remembered as %v", c.code, model.Passed)
-			}
+		if passed, _ := os.ReadDir(f.path("cache/passed")); (len(passed) == 0) != res.Bad() {
+			t.Errorf("%q is remembered as %v", c.code, passed)
 		}
 	}
 }

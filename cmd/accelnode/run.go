@@ -104,11 +104,13 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 		return err
 	}
 	limit := report.Limit()
-	if err := printJSON(reportFile, struct {
-		*monitor.Report
-		Limit *monitor.Limit `json:"limit,omitempty"`
-	}{report, limit}); err != nil {
-		return err
+	if reportFile != nil {
+		if err := printJSON(reportFile, struct {
+			*monitor.Report
+			Limit *monitor.Limit `json:"limit,omitempty"`
+		}{report, limit}); err != nil {
+			return err
+		}
 	}
 	if err := outputs.Commit(ctx); err != nil {
 		return err
@@ -129,7 +131,7 @@ func (p *prepared) run(ctx context.Context, o *runOptions, outputs *media.Output
 	return nil
 }
 
-// create starts every output, and returns where the report goes.
+// create starts every output, and returns where the report goes, if anywhere.
 func (p *prepared) create(ctx context.Context, o *runOptions, outputs *media.Outputs) (report io.Writer, err error) {
 	for _, t := range p.targets {
 		if isStored(t.path) {
@@ -148,7 +150,6 @@ func (p *prepared) create(ctx context.Context, o *runOptions, outputs *media.Out
 			return nil, err
 		}
 	}
-	report = io.Discard
 	for _, text := range []struct {
 		path string
 		to   *io.Writer

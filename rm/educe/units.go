@@ -226,15 +226,9 @@ func (e *engine) look() {
 	})
 }
 
-// overAtOnce reports whether the CPU can do all the work, and delivers it in one
-// cell of each sink. No device is recruited before that.
+// overAtOnce reports whether the job ends before any device could be recruited.
 func (e *engine) overAtOnce() bool {
-	for _, s := range e.Plan.Stages {
-		if s.Root.Role == plan.Compute && !e.units[0].Able(s) || s.Root.Role >= plan.Write && !s.Box(make(stream.Box, len(s.Cell)), 1).Empty() {
-			return false
-		}
-	}
-	return e.Later == 0 && !slices.ContainsFunc(e.units[1:], func(u *unit) bool { return u.Named })
+	return e.Plan.OverAtOnce() && e.Later == 0 && !slices.ContainsFunc(e.units[1:], func(u *unit) bool { return u.Named })
 }
 
 // recruit starts the devices that would pay, now that done of total frames are

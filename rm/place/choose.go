@@ -121,7 +121,7 @@ func (p *Placer) worthTrying(o, best Offer) bool {
 	switch {
 	case w.pending > 0 || !p.promising(o.Device, o.stage):
 		return false
-	case len(w.compute.Samples) < enoughSamples:
+	case len(w.compute.samples) < enoughSamples:
 		return o.alone() <= hopeless*best.alone()
 	case w.chosen.IsZero():
 		w.chosen = time.Now()
@@ -159,7 +159,7 @@ func (o *Offer) Brief() bool {
 	if o.Device == nil || o.Device.ID != 0 {
 		return false
 	}
-	samples := o.work().compute.Samples
+	samples := o.work().compute.samples
 	return len(samples) > 0 && samples[len(samples)-1]*float32(o.apps) < float32(wake)
 }
 

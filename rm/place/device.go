@@ -90,7 +90,7 @@ func (p *Placer) Add(c Candidate, fit *plan.Fit) *Device {
 			if k.Variant.Tolerance > 0 && !c.Named && route.Refused == nil {
 				route.Refused = errors.New("its variant is only close to the reference, so it runs only when the device is named")
 			}
-			if k.Variant.Pack != "" && t.Reference != nil && !p.model.Passed[passKey(info, t, k.Variant)] {
+			if k.Variant.Pack != "" && t.Reference != nil && !p.model.record.passed(info, t, k.Variant) {
 				w.trusted = false
 			}
 		}

@@ -1,94 +1,132 @@
 package place
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"maps"
+	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/accelnode/accelnode/drivers"
-	"github.com/accelnode/accelnode/host/task"
 )
 
 const (
-	keptSamples = 5
-	keptCosts   = 400 // every run reads them all
+	keptCosts = 1000
+	// saveEvery is the least time between two writes of the file by one process.
+	saveEvery = 10 * time.Second
 )
 
-// A Cost is what one unit of some work takes on one device. It is the median of
-// the last few measurements, so one spike does not move it.
-type Cost struct {
-	Samples []float32 `json:"ns"` // oldest first
-	Saved   int64     `json:"saved"`
+// A Record is the measurements of this machine, which persist in a directory. They
+// only steer choices, so a missing or damaged file is an empty record. It is safe
+// for concurrent use.
+type Record struct {
+	dir string
 
-	fresh bool
+	mu sync.Mutex
+	// lines has a key and its samples on each line, the newest first. A job looks
+	// up a few keys, which is far quicker than decoding them all.
+	lines   string
+	unsaved string // the lines that the file lacks
+	saved   time.Time
 }
 
-// Observe records that some units of work took a time.
-func (c *Cost) Observe(took time.Duration, units int) {
-	if len(c.Samples) >= keptSamples {
-		c.Samples = slices.Delete(c.Samples, 0, len(c.Samples)-keptSamples+1)
+// OpenRecord reads the record in dir. With no dir, it does not persist.
+func OpenRecord(dir string) *Record {
+	r := &Record{dir: dir}
+	r.lines = r.read()
+	return r
+}
+
+func (r *Record) path() string { return filepath.Join(r.dir, "costs") }
+
+func (r *Record) read() string {
+	if r.dir == "" {
+		return ""
 	}
-	c.Samples, c.fresh = append(c.Samples, float32(took)/float32(max(units, 1))), true
+	text, _ := os.ReadFile(r.path())
+	return string(text)
 }
 
-// Known reports whether the cost has been measured.
-func (c *Cost) Known() bool { return len(c.Samples) > 0 }
-
-// Predict returns the time of some units of work, or 0 if it is not known.
-func (c *Cost) Predict(units int) time.Duration {
-	if !c.Known() || units == 0 {
-		return 0
+// samples returns what is known under a key.
+func (r *Record) samples(key string) []float32 {
+	r.mu.Lock()
+	_, line, _ := strings.Cut(r.lines, key)
+	r.mu.Unlock()
+	line, _, _ = strings.Cut(line, "\n")
+	samples := make([]float32, 0, keptSamples)
+	for word := range strings.FieldsSeq(line) {
+		if ns, err := strconv.ParseFloat(word, 32); err == nil && ns >= 0 && ns < float64(time.Hour) && len(samples) < keptSamples {
+			samples = append(samples, float32(ns))
+		}
 	}
-	var room [keptSamples]float32
-	sorted := room[:copy(room[:], c.Samples)]
-	slices.Sort(sorted)
-	return time.Duration(float64(sorted[(len(sorted)-1)/2]) * float64(units))
+	return samples
 }
 
-// A Model is the measurements of this machine, which persist in a directory.
-// They only steer choices, so a missing or damaged file is an empty model.
+// add takes new lines, and merges them into the file unless that was done lately.
+func (r *Record) add(lines string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.dir == "" || time.Since(r.saved) < saveEvery {
+		r.lines, r.unsaved = newest(lines+r.lines), newest(lines+r.unsaved)
+		return nil
+	}
+	r.lines, r.unsaved, r.saved = newest(lines+r.unsaved+r.read()), "", time.Now()
+	if err := os.MkdirAll(r.dir, 0o700); err != nil {
+		return err
+	}
+	// There is no sync, which would hold up the end of a run.
+	f, err := os.CreateTemp(r.dir, "costs-")
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(r.lines)
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), r.path())
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}
+
+// newest keeps the first line of each key, for a limited number of keys.
+func newest(lines string) string {
+	var kept strings.Builder
+	kept.Grow(len(lines))
+	seen := map[string]bool{}
+	for line := range strings.Lines(lines) {
+		if key, _, ok := strings.Cut(line, " "); ok && !seen[key] && len(seen) < keptCosts {
+			seen[key] = true
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
+}
+
+// A Model is the costs that one job works with: those on record, and then its own
+// measurements.
 type Model struct {
-	Costs map[string]*Cost `json:"costs"`
-	// Passed holds the variants from kernel packs that bench found right.
-	Passed map[string]bool `json:"passed"`
-
-	path   string
-	shared *SharedModel // what it was forked from, if anything
+	record *Record
+	costs  map[string]*Cost
 }
 
-// LoadModel reads the model in dir. With no dir, the model does not persist.
-func LoadModel(dir string) *Model {
-	m := &Model{}
-	if dir != "" {
-		m.path = filepath.Join(dir, "costs.json")
-	}
-	if text, err := os.ReadFile(m.path); err != nil || json.Unmarshal(text, m) != nil || m.Costs == nil || m.Passed == nil {
-		m.Costs, m.Passed = map[string]*Cost{}, map[string]bool{}
-	}
-	maps.DeleteFunc(m.Costs, func(_ string, c *Cost) bool { return c == nil })
-	return m
-}
+// Model returns a model for one job.
+func (r *Record) Model() *Model { return &Model{r, map[string]*Cost{}} }
 
 func (m *Model) cost(info drivers.Info, work string) *Cost {
 	key := keyOf(info, work)
-	if m.Costs[key] == nil {
-		m.Costs[key] = &Cost{Samples: make([]float32, 0, keptSamples)}
-		if m.shared != nil {
-			m.shared.fill(key, m.Costs[key])
+	if m.costs[key] == nil {
+		if len(m.costs) >= 4*keptCosts { // a loop of ever new graphs
+			clear(m.costs)
 		}
+		m.costs[key] = &Cost{samples: m.record.samples(key)}
 	}
-	return m.Costs[key]
-}
-
-func passKey(info drivers.Info, t *task.Task, v task.Variant) string {
-	return keyOf(info, t.Hash()+" "+v.Name+" "+v.Pack)
+	return m.costs[key]
 }
 
 // keyOf is short however long the work's description, which can hold a whole program.
@@ -97,54 +135,17 @@ func keyOf(info drivers.Info, work string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// SetPassed records in dir whether a pack's variant is right on a device. Until
-// it is, every result of a pack's variant of a built-in task is checked.
-func SetPassed(dir string, info drivers.Info, t *task.Task, v task.Variant, passed bool) error {
-	m := LoadModel(dir)
-	m.Passed[passKey(info, t, v)] = passed
-	return m.write()
-}
-
-// Save adds what this model has measured to what is on disk now.
+// Save puts what the model has measured on record, for later jobs.
 func (m *Model) Save() error {
-	if m.shared != nil {
-		return m.shared.merge(m)
-	}
-	if m.path == "" {
-		return nil
-	}
-	disk := LoadModel(filepath.Dir(m.path))
-	for key, c := range m.Costs {
+	var lines strings.Builder
+	for key, c := range m.costs {
 		if c.fresh {
-			disk.Costs[key] = &Cost{Samples: c.Samples, Saved: time.Now().Unix()}
+			lines.WriteString(key)
+			for _, ns := range c.samples {
+				fmt.Fprintf(&lines, " %.4g", ns)
+			}
+			lines.WriteByte('\n')
 		}
 	}
-	newest := slices.SortedFunc(maps.Keys(disk.Costs), func(a, b string) int { return cmp.Compare(disk.Costs[b].Saved, disk.Costs[a].Saved) })
-	for _, key := range newest[min(keptCosts, len(newest)):] {
-		delete(disk.Costs, key)
-	}
-	return disk.write()
-}
-
-func (m *Model) write() error {
-	text, err := json.Marshal(m)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(m.path), 0o700); err != nil {
-		return err
-	}
-	// There is no sync, which would hold up the end of a run.
-	f, err := os.CreateTemp(filepath.Dir(m.path), "costs-")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(text)
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), m.path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
+	return m.record.add(lines.String())
 }

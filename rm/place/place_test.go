@@ -52,7 +52,7 @@ func newRig(t *testing.T, info drivers.Info) rig {
 		t.Fatal(err)
 	}
 	info.Name, info.Kind, info.Lanes, info.Memory = "device", task.OpenCL, 4, 1<<20
-	r := rig{Placer: New(p, LoadModel("")), stage: p.Stages[1]}
+	r := rig{Placer: New(p, OpenRecord("").Model()), stage: p.Stages[1]}
 	r.cpu, r.device = r.Add(Candidate{Device: cpu.Device(1)}, p.CPU), r.Add(Candidate{Device: described{info: info}}, p.Fit(info, info.Memory, 4))
 	r.cpu.State = Ready
 	return r
@@ -133,16 +133,16 @@ func TestOneSpikeDoesNotMoveACost(t *testing.T) {
 
 func TestMeasurementsPersistAndMerge(t *testing.T) {
 	dir, info := t.TempDir(), drivers.Info{Name: "device"}
-	if err := os.WriteFile(filepath.Join(dir, "costs.json"), []byte(`{"costs": {"dam`), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "costs"), []byte("dam\n"+keyOf(info, "a")+" NaN -1 aged"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	models := map[string]*Model{"a": LoadModel(dir), "b": LoadModel(dir)}
+	models := map[string]*Model{"a": OpenRecord(dir).Model(), "b": OpenRecord(dir).Model()}
 	for work, m := range models {
 		if m.cost(info, work).Observe(time.Second, 1); m.Save() != nil {
 			t.Fatal("cannot save")
 		}
 	}
-	if m := LoadModel(dir); m.cost(info, "a").Predict(2).Round(time.Millisecond) != 2*time.Second || !m.cost(info, "b").Known() {
-		t.Errorf("the saved costs are %v", m.Costs)
+	if m := OpenRecord(dir).Model(); m.cost(info, "a").Predict(2).Round(time.Millisecond) != 2*time.Second || !m.cost(info, "b").Known() {
+		t.Errorf("the saved costs are %v", m.record.lines)
 	}
 }

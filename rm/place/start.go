@@ -12,7 +12,7 @@ const usualStart = 300 * time.Millisecond
 
 // StartTime predicts how long the device takes to start.
 func (d *Device) StartTime() time.Duration {
-	switch len(d.Start.Samples) {
+	switch len(d.Start.samples) {
 	case 0:
 		return usualStart
 	case 1: // the first start also compiled

@@ -8,6 +8,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/stream"
@@ -131,6 +132,14 @@ type Plan struct {
 
 	sizes  Sizes
 	budget int
+}
+
+// OverAtOnce reports whether the CPU can do all the work, and delivers it in one
+// cell of each sink.
+func (p *Plan) OverAtOnce() bool {
+	return !slices.ContainsFunc(p.Stages, func(s *Stage) bool {
+		return p.CPU.Routes[s.ID].Refused != nil || s.Root.Role >= Write && !s.Box(make(stream.Box, len(s.Cell)), 1).Empty()
+	})
 }
 
 // A Request is what a plan is made for.
