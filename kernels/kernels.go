@@ -47,7 +47,7 @@ func Registry() task.Registry {
 		fold.Task, fold.Running, fold.Last, fold.Ones, histogram.Task,
 		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest, quantize.Sums, quantize.Seed, quantize.Train,
 		composite.Blend, composite.Paint, pixels.Task,
-		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma, colour.Task,
+		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma, colour.Task, colour.Deep,
 		median.Task, sobel.Task, selection.Select, selection.Positions,
 		track.Refine, track.Between, warp.Task, warp.Between, rearrange.Retime, rearrange.Interleave, rearrange.Lane,
 		mpeg2.Search, mpeg2.Range, mpeg2.Transform, mpeg2.Slices,

@@ -157,16 +157,20 @@ func (c *conversion) convert() value {
 type matrix [3][4]float64
 
 // together makes the new planes in one pass. It returns nil unless they go
-// between RGB and YUV, and are the plain 8-bit pictures that mix_colours takes.
+// between RGB and YUV, and are pictures that a task for that takes.
 func (c *conversion) together(m matrix, grid [2]int) []graph.Stream {
-	g, t, err := c.from.find("mix_colours")
-	if err != nil || c.depth != 8 || c.from.isYUV() == c.toYUV {
-		return nil
-	}
-	planes, _ := g.Apply(t, task.Args{
+	name, args := "mix_colours", task.Args{
 		"matrix": task.Text(strings.NewReplacer("[", "", "]", "").Replace(fmt.Sprint(m))),
 		"across": task.Int(grid[0]), "down": task.Int(grid[1]), "siting": task.Text(cmp.Or(c.siting, c.oldSiting())),
-	}, c.colours...)
+	}
+	if c.depth > 8 || c.colours[0].Type().Elem != stream.U8 {
+		name, args["depth"] = "mix_deep_colours", task.Int(c.depth)
+	}
+	g, t, err := c.from.find(name)
+	if err != nil || c.from.isYUV() == c.toYUV {
+		return nil
+	}
+	planes, _ := g.Apply(t, args, c.colours...)
 	return planes
 }
 

@@ -1,12 +1,11 @@
-// Package colour declares the task that takes 8-bit pictures between RGB and YUV
-// in one pass. Nothing changes after Bind, so calls are safe for concurrent use.
+// Package colour declares the tasks that take pictures between RGB and YUV in one
+// pass: in fixed point at 8 bits, and in floats above that.
+//
+// Nothing changes after Bind, so calls are safe for concurrent use.
 package colour
 
 import (
 	"math"
-	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -21,21 +20,12 @@ var Task = &task.Task{
 Each input is interpolated as by resample_chroma, to the subsampling of each
 output. Weights are rounded to 13 bits below the point, and products to 5.
 Scripts call to_rgb and to_yuv, which make this call.`,
-	In: []task.Port{
-		{Name: "first", Doc: "A plane that is not subsampled."},
-		{Name: "second", Doc: "A plane of the same picture, whose samples cover 1, 2 or 4 pixels each way."},
-		{Name: "third", Doc: "Another such plane."},
-	},
-	Out: []task.Port{
-		{Name: "new_first", Doc: "A plane that is not subsampled."},
-		{Name: "new_second", Doc: "A plane with the new subsampling."},
-		{Name: "new_third", Doc: "Another such plane."},
-	},
+	In: oldPlanes, Out: newPlanes,
 	Params: []task.Param{
-		{Name: "matrix", Default: task.Text("0.257 0.504 0.098 16 -0.148 -0.291 0.439 128 0.439 -0.368 -0.071 128"), Doc: "For each output, the weights of the inputs and then an offset."},
+		matrixParam,
 		{Name: "across", Default: task.Int(2), Choices: covers, Doc: "The pixels that a new subsampled sample covers along x."},
 		{Name: "down", Default: task.Int(2), Choices: covers, Doc: "The same along y."},
-		{Name: "siting", Default: picture.Sitings[0], Choices: picture.Sitings, Doc: "Where a subsampled sample lies among the pixels that it covers."},
+		sitingParam,
 	},
 	Bind:      bind,
 	Reference: reference,
@@ -64,7 +54,7 @@ type mixture struct {
 func bind(c *task.Call) error {
 	first, block := c.In[0], [2]int{c.Int("across"), c.Int("down")}
 	for i, in := range c.In {
-		if !isPlane(in, first) || i == 0 && gridOf(in) != [2]int{1, 1} {
+		if in.Elem != stream.U8 || !isPlane(in, first) || i == 0 && gridOf(in) != full {
 			return c.Refuse(i, "an 8-bit plane of the same picture as the others", "pass the planes of one video")
 		}
 		block = [2]int{max(block[0], in.Dims[0].Scale), max(block[1], in.Dims[1].Scale)}
@@ -74,12 +64,7 @@ func bind(c *task.Call) error {
 		return &task.ParamError{Param: c.Task.Params[0], Value: c.Args["matrix"], Want: "three rows of three weights within ±3.9 and an offset, whose results stay within ±1000"}
 	}
 	for i := range m.filters {
-		out := first.WithElem(stream.U8)
-		for d, scale := range []int{c.Int("across"), c.Int("down")} {
-			if dim := &out.Dims[d]; i > 0 {
-				dim.Size, dim.Scale = stream.CeilDiv(dim.Size, scale), scale
-			}
-		}
+		out := newPlane(c, i, stream.U8)
 		for j, in := range c.In {
 			m.filters[i][j] = newFilter(gridOf(in), gridOf(out), block, c.Text("siting"))
 		}
@@ -97,52 +82,21 @@ func bind(c *task.Call) error {
 	return nil
 }
 
-func gridOf(t stream.Type) [2]int { return [2]int{t.Dims[0].Scale, t.Dims[1].Scale} }
-
-// isPlane reports whether t is an 8-bit plane of the picture whose first plane is given.
-func isPlane(t, first stream.Type) bool {
-	if t.Elem != stream.U8 || len(t.Dims) < 2 || len(t.Dims) != len(first.Dims) || !slices.Equal(t.Dims[2:], first.Dims[2:]) {
-		return false
-	}
-	for d, dim := range t.Dims[:2] {
-		if dim.Size == stream.Open || !slices.Contains(covers, task.Int(dim.Scale)) || dim.Size != stream.CeilDiv(first.Dims[d].Size, dim.Scale) {
-			return false
-		}
-	}
-	return true
-}
-
 // parse sets the rows, and reports whether the matrix suits 16-bit sums.
 func (m *mixture) parse(matrix string) bool {
-	words := strings.Fields(matrix)
-	if len(words) != 12 {
-		return false
-	}
-	for i := range m.rows {
+	rows, ok := parseMatrix(matrix)
+	for i, row := range rows {
 		var least, most, lost float64
-		for j, word := range words[4*i:][:4] {
-			x, err := strconv.ParseFloat(word, 64)
-			switch {
-			case err != nil:
-				return false
-			case j < 3 && math.Abs(x) <= 3.9:
-				rounded := math.Round(x * (1 << weightBits))
-				m.rows[i][j], lost = int16(rounded), lost+(x-rounded/(1<<weightBits))
-				least, most = least+min(255*x, 0), most+max(255*x, 0)
-			case j == 3 && least+x >= -1000 && most+x <= 1000:
-				// The offset makes up for the rounded weights at the middle of the range.
-				m.rows[i][j] = int16(math.Round((x + 128*lost + 0.5) * (1 << sumBits)))
-			default:
-				return false
-			}
+		for j, x := range row[:3] {
+			rounded := math.Round(x * (1 << weightBits))
+			m.rows[i][j], lost = int16(rounded), lost+(x-rounded/(1<<weightBits))
+			least, most, ok = least+min(255*x, 0), most+max(255*x, 0), ok && math.Abs(x) <= 3.9
 		}
+		// The offset makes up for the rounded weights at the middle of the range.
+		m.rows[i][3] = int16(math.Round((row[3] + 128*lost + 0.5) * (1 << sumBits)))
+		ok = ok && least+row[3] >= -1000 && most+row[3] <= 1000
 	}
-	return true
-}
-
-// sheets returns the memory of three planes, from picture i on.
-func sheets(v []stream.View, i int) [3][]byte {
-	return [3][]byte{picture.Nth(v[0], 2, i), picture.Nth(v[1], 2, i), picture.Nth(v[2], 2, i)}
+	return ok
 }
 
 func reference(c *task.Call, t *task.Tile) error {

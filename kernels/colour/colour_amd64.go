@@ -13,15 +13,16 @@ import (
 //go:generate go run -C ../_gen ./colour -out ../colour/colour_amd64.s
 
 func init() {
-	if cpu.X86.HasAVX2 {
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		Task.Variants = append(Task.Variants, task.Variant{Name: "avx2", Kind: task.CPU, Prepare: avx2})
+		Deep.Variants = append(Deep.Variants, task.Variant{Name: "avx2", Kind: task.CPU, Prepare: deepAVX2})
 	}
 }
 
 const (
 	lane = 8 // results in half a vector
-	// leastApps fill a step of each routine, even if the last is cut short.
-	leastApps = 65
+	// leastWidth is the fewest bytes that mix writes.
+	leastWidth = 32
 	// stripApps are done at a time, so that their rows stay in the first cache.
 	stripApps = 1024
 	rowBytes  = 2*4*stripApps + 192
@@ -34,7 +35,7 @@ type tap struct {
 	at             [2]int
 }
 
-// widen is interpolate for a plane that keeps its subsampling.
+// widen is interpolate for a plane that keeps its subsampling. Both round the width up to whole vectors.
 func widen(to, from *byte, width int)
 
 // interpolate makes width samples. Each lane of them lies step bytes further on in from.
@@ -100,17 +101,14 @@ func avx2(c *task.Call) (task.Kernel, error) {
 			}
 		}
 	}
-	return task.Kernel{Scratch: 3 * rowBytes, Run: func(t *task.Tile) error {
+	return task.Kernel{Scratch: 3*rowBytes + leastWidth, Run: func(t *task.Tile) error {
 		apps := t.Box[0].Len()
-		if apps < leastApps {
-			return reference(c, t)
-		}
 		for sheet := range t.Box[2:].Volume() {
 			in, out := sheets(t.In, sheet), sheets(t.Out, sheet)
 			for y := range t.Box[1].Len() {
 				for x := 0; x < apps; x += stripApps {
 					for i := range groups {
-						groups[i].strip(c, t, &in, &out, y, stream.Span{Lo: min(x, apps-leastApps), Hi: min(x+stripApps, apps)})
+						groups[i].strip(c, t, &in, &out, y, stream.Span{Lo: x, Hi: min(x+stripApps, apps)})
 					}
 				}
 			}
@@ -135,7 +133,13 @@ func (g *group) strip(c *task.Call, t *task.Tile, in, out *[3][]byte, y int, app
 		}
 		for _, i := range g.outputs {
 			to := out[i][(y*len(g.taps)+phase)*t.Out[i].Stride[1]+apps.Lo*g.per:][:width]
-			mix(&to[0], &t.Scratch[0], &t.Scratch[rowBytes], &t.Scratch[2*rowBytes], &m.rows[i], width)
+			row := to
+			if width < leastWidth {
+				row = t.Scratch[3*rowBytes:][:leastWidth]
+			}
+			if mix(&row[0], &t.Scratch[0], &t.Scratch[rowBytes], &t.Scratch[2*rowBytes], &m.rows[i], len(row)); width < leastWidth {
+				copy(to, row)
+			}
 		}
 	}
 }

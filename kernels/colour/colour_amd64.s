@@ -3,15 +3,16 @@
 #include "textflag.h"
 
 // func widen(to *byte, from *byte, width int)
-// Requires: AVX, AVX2, CMOV
+// Requires: AVX, AVX2
 TEXT ·widen(SB), NOSPLIT, $0-24
 	MOVQ to+0(FP), AX
 	MOVQ from+8(FP), CX
 	MOVQ width+16(FP), BX
-	SUBQ $0x00000040, BX
 	XORQ DX, DX
 
-across:
+vectors4:
+	CMPQ      BX, $0x00000030
+	JLE       after4
 	VPMOVZXBW (CX)(DX*1), Y0
 	VPSLLW    $0x07, Y0, Y0
 	VMOVDQU   Y0, (AX)(DX*2)
@@ -24,19 +25,27 @@ across:
 	VPMOVZXBW 48(CX)(DX*1), Y0
 	VPSLLW    $0x07, Y0, Y0
 	VMOVDQU   Y0, 96(AX)(DX*2)
-	CMPQ      DX, BX
-	JEQ       done
 	ADDQ      $0x00000040, DX
-	CMPQ      DX, BX
-	CMOVQGT   BX, DX
-	JMP       across
+	SUBQ      $0x00000040, BX
+	JMP       vectors4
 
-done:
+after4:
+vectors1:
+	CMPQ      BX, $0x00000000
+	JLE       after1
+	VPMOVZXBW (CX)(DX*1), Y0
+	VPSLLW    $0x07, Y0, Y0
+	VMOVDQU   Y0, (AX)(DX*2)
+	ADDQ      $0x00000010, DX
+	SUBQ      $0x00000010, BX
+	JMP       vectors1
+
+after1:
 	VZEROUPPER
 	RET
 
 // func interpolate(to *byte, from *byte, taps *byte, count int, pitch int, step int, width int)
-// Requires: AVX, AVX2, CMOV
+// Requires: AVX, AVX2
 TEXT ·interpolate(SB), NOSPLIT, $0-56
 	MOVQ to+0(FP), AX
 	MOVQ from+8(FP), CX
@@ -44,10 +53,11 @@ TEXT ·interpolate(SB), NOSPLIT, $0-56
 	MOVQ step+40(FP), BX
 	LEAQ (BX)(BX*2), SI
 	MOVQ width+48(FP), R8
-	SUBQ $0x00000040, R8
 	XORQ DI, DI
 
-across:
+vectors4:
+	CMPQ   R8, $0x00000030
+	JLE    after4
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -59,7 +69,7 @@ across:
 	ADDQ   CX, R10
 	MOVQ   count+24(FP), R11
 
-tap:
+tap4:
 	MOVQ           40(R9), R12
 	VBROADCASTI128 (R9), Y4
 	VBROADCASTI128 16(R9), Y5
@@ -89,19 +99,48 @@ tap:
 	VPADDW         Y9, Y3, Y3
 	ADDQ           $0x30, R9
 	DECQ           R11
-	JNZ            tap
+	JNZ            tap4
 	VMOVDQU        Y0, (AX)(DI*2)
 	VMOVDQU        Y1, 32(AX)(DI*2)
 	VMOVDQU        Y2, 64(AX)(DI*2)
 	VMOVDQU        Y3, 96(AX)(DI*2)
-	CMPQ           DI, R8
-	JEQ            done
 	ADDQ           $0x00000040, DI
-	CMPQ           DI, R8
-	CMOVQGT        R8, DI
-	JMP            across
+	SUBQ           $0x00000040, R8
+	JMP            vectors4
 
-done:
+after4:
+vectors1:
+	CMPQ   R8, $0x00000000
+	JLE    after1
+	VXORPS Y0, Y0, Y0
+	MOVQ   taps+16(FP), SI
+	MOVQ   DI, R9
+	IMULQ  BX, R9
+	SHRQ   $0x03, R9
+	ADDQ   CX, R9
+	MOVQ   count+24(FP), R10
+
+tap1:
+	MOVQ           40(SI), R11
+	VBROADCASTI128 (SI), Y1
+	VBROADCASTI128 16(SI), Y2
+	IMULQ          DX, R11
+	ADDQ           32(SI), R11
+	ADDQ           R9, R11
+	VMOVDQU        (R11), X10
+	VINSERTI128    $0x01, (R11)(BX*1), Y10, Y10
+	VPSHUFB        Y1, Y10, Y10
+	VPMADDUBSW     Y2, Y10, Y10
+	VPADDW         Y10, Y0, Y0
+	ADDQ           $0x30, SI
+	DECQ           R10
+	JNZ            tap1
+	VMOVDQU        Y0, (AX)(DI*2)
+	ADDQ           $0x00000010, DI
+	SUBQ           $0x00000010, R8
+	JMP            vectors1
+
+after1:
 	VZEROUPPER
 	RET
 
@@ -147,5 +186,398 @@ across:
 	JMP       across
 
 done:
+	VZEROUPPER
+	RET
+
+// func mixDeep(to *[3]*byte, from *[3]*byte, k *byte, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mixDeep(SB), NOSPLIT, $0-32
+	MOVQ           to+0(FP), AX
+	MOVQ           (AX), CX
+	MOVQ           8(AX), DX
+	MOVQ           16(AX), AX
+	MOVQ           from+8(FP), BX
+	MOVQ           (BX), SI
+	MOVQ           8(BX), DI
+	MOVQ           16(BX), BX
+	MOVQ           k+16(FP), R8
+	MOVQ           $0x0000ffff0000ffff, R9
+	VMOVQ          R9, X0
+	VPBROADCASTQ   X0, Y0
+	VBROADCASTI128 64(R8), Y1
+	MOVQ           width+24(FP), R10
+	XORQ           R9, R9
+
+step:
+	CMPB    84(R8), $0x01
+	JEQ     inOne
+	CMPB    82(R8), $0x01
+	JEQ     allOne
+	VMOVDQU (SI)(R9*2), Y3
+	VMOVDQU (DI)(R9*2), Y5
+	VMOVDQU (BX)(R9*2), Y7
+	JMP     allDone
+
+allOne:
+	VPMOVZXBW (SI)(R9*1), Y3
+	VPMOVZXBW (DI)(R9*1), Y5
+	VPMOVZXBW (BX)(R9*1), Y7
+
+allDone:
+	VPAND     Y0, Y3, Y2
+	VPSRLD    $0x10, Y3, Y3
+	VCVTDQ2PS Y2, Y2
+	VCVTDQ2PS Y3, Y3
+	VPAND     Y0, Y5, Y4
+	VPSRLD    $0x10, Y5, Y5
+	VCVTDQ2PS Y4, Y4
+	VCVTDQ2PS Y5, Y5
+	VPAND     Y0, Y7, Y6
+	VPSRLD    $0x10, Y7, Y7
+	VCVTDQ2PS Y6, Y6
+	VCVTDQ2PS Y7, Y7
+	JMP       inDone
+
+inOne:
+	CMPB    82(R8), $0x01
+	JEQ     lumaOne
+	VMOVDQU (SI)(R9*2), Y3
+	JMP     lumaDone
+
+lumaOne:
+	VPMOVZXBW (SI)(R9*1), Y3
+
+lumaDone:
+	VPAND        Y0, Y3, Y2
+	VPSRLD       $0x10, Y3, Y3
+	VCVTDQ2PS    Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS 48(R8), Y6
+	VBROADCASTSS 52(R8), Y5
+	VMULPS       (DI)(R9*2), Y6, Y4
+	VFMADD231PS  4(DI)(R9*2), Y5, Y4
+	VMULPS       (BX)(R9*2), Y6, Y6
+	VFMADD231PS  4(BX)(R9*2), Y5, Y6
+	VBROADCASTSS 56(R8), Y7
+	VBROADCASTSS 60(R8), Y8
+	VMULPS       4(DI)(R9*2), Y7, Y5
+	VFMADD231PS  8(DI)(R9*2), Y8, Y5
+	VMULPS       4(BX)(R9*2), Y7, Y7
+	VFMADD231PS  8(BX)(R9*2), Y8, Y7
+
+inDone:
+	CMPB         85(R8), $0x01
+	JEQ          outOne
+	VBROADCASTSS 12(R8), Y9
+	VBROADCASTSS (R8), Y10
+	VMULPS       Y10, Y2, Y8
+	VADDPS       Y8, Y9, Y8
+	VMULPS       Y10, Y3, Y10
+	VADDPS       Y10, Y9, Y9
+	VBROADCASTSS 4(R8), Y10
+	VMULPS       Y10, Y4, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       Y10, Y5, Y10
+	VADDPS       Y10, Y9, Y9
+	VBROADCASTSS 8(R8), Y10
+	VMULPS       Y10, Y6, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       Y10, Y7, Y10
+	VADDPS       Y10, Y9, Y9
+	VCVTPS2DQ    Y8, Y8
+	VCVTPS2DQ    Y9, Y9
+	VPACKUSDW    Y9, Y8, Y8
+	VPSHUFB      Y1, Y8, Y8
+	VBROADCASTSS 28(R8), Y10
+	VBROADCASTSS 16(R8), Y11
+	VMULPS       Y11, Y2, Y9
+	VADDPS       Y9, Y10, Y9
+	VMULPS       Y11, Y3, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS 20(R8), Y11
+	VMULPS       Y11, Y4, Y12
+	VADDPS       Y12, Y9, Y9
+	VMULPS       Y11, Y5, Y11
+	VADDPS       Y11, Y10, Y10
+	VBROADCASTSS 24(R8), Y11
+	VMULPS       Y11, Y6, Y12
+	VADDPS       Y12, Y9, Y9
+	VMULPS       Y11, Y7, Y11
+	VADDPS       Y11, Y10, Y10
+	VCVTPS2DQ    Y9, Y9
+	VCVTPS2DQ    Y10, Y10
+	VPACKUSDW    Y10, Y9, Y9
+	VPSHUFB      Y1, Y9, Y9
+	VBROADCASTSS 44(R8), Y10
+	VBROADCASTSS 32(R8), Y11
+	VMULPS       Y11, Y2, Y2
+	VADDPS       Y2, Y10, Y2
+	VMULPS       Y11, Y3, Y3
+	VADDPS       Y3, Y10, Y3
+	VBROADCASTSS 36(R8), Y10
+	VMULPS       Y10, Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VMULPS       Y10, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 40(R8), Y4
+	VMULPS       Y4, Y6, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y2, Y2
+	VCVTPS2DQ    Y3, Y3
+	VPACKUSDW    Y3, Y2, Y2
+	VPSHUFB      Y1, Y2, Y2
+	CMPB         83(R8), $0x01
+	JEQ          threeOne
+	VPBROADCASTW 80(R8), Y3
+	VPMINUW      Y3, Y8, Y8
+	VMOVDQU      Y8, (CX)(R9*2)
+	VPMINUW      Y3, Y9, Y9
+	VMOVDQU      Y9, (DX)(R9*2)
+	VPMINUW      Y3, Y2, Y2
+	VMOVDQU      Y2, (AX)(R9*2)
+	JMP          threeDone
+
+threeOne:
+	VPBROADCASTW 80(R8), Y3
+	VPMINUW      Y3, Y8, Y8
+	VEXTRACTI128 $0x01, Y8, X3
+	VPACKUSWB    X3, X8, X3
+	VMOVDQU      X3, (CX)(R9*1)
+	VPBROADCASTW 80(R8), Y3
+	VPMINUW      Y3, Y9, Y9
+	VEXTRACTI128 $0x01, Y9, X3
+	VPACKUSWB    X3, X9, X3
+	VMOVDQU      X3, (DX)(R9*1)
+	VPBROADCASTW 80(R8), Y3
+	VPMINUW      Y3, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSWB    X3, X2, X3
+	VMOVDQU      X3, (AX)(R9*1)
+
+threeDone:
+	JMP outDone
+
+outOne:
+	VBROADCASTSS 12(R8), Y9
+	VBROADCASTSS (R8), Y10
+	VMULPS       Y10, Y2, Y8
+	VADDPS       Y8, Y9, Y8
+	VMULPS       Y10, Y3, Y10
+	VADDPS       Y10, Y9, Y9
+	VBROADCASTSS 4(R8), Y10
+	VMULPS       Y10, Y4, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       Y10, Y5, Y10
+	VADDPS       Y10, Y9, Y9
+	VBROADCASTSS 8(R8), Y10
+	VMULPS       Y10, Y6, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       Y10, Y7, Y10
+	VADDPS       Y10, Y9, Y9
+	VCVTPS2DQ    Y8, Y8
+	VCVTPS2DQ    Y9, Y9
+	VPACKUSDW    Y9, Y8, Y8
+	VPSHUFB      Y1, Y8, Y8
+	CMPB         83(R8), $0x01
+	JEQ          firstOne
+	VPBROADCASTW 80(R8), Y9
+	VPMINUW      Y9, Y8, Y8
+	VMOVDQU      Y8, (CX)(R9*2)
+	JMP          firstDone
+
+firstOne:
+	VPBROADCASTW 80(R8), Y9
+	VPMINUW      Y9, Y8, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKUSWB    X9, X8, X9
+	VMOVDQU      X9, (CX)(R9*1)
+
+firstDone:
+	VBROADCASTSS 28(R8), Y9
+	VBROADCASTSS 16(R8), Y10
+	VMULPS       Y10, Y2, Y8
+	VADDPS       Y8, Y9, Y8
+	VMULPS       Y10, Y3, Y10
+	VADDPS       Y10, Y9, Y9
+	VBROADCASTSS 20(R8), Y10
+	VMULPS       Y10, Y4, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       Y10, Y5, Y10
+	VADDPS       Y10, Y9, Y9
+	VBROADCASTSS 24(R8), Y10
+	VMULPS       Y10, Y6, Y11
+	VADDPS       Y11, Y8, Y8
+	VMULPS       Y10, Y7, Y10
+	VADDPS       Y10, Y9, Y9
+	VMOVDQU      Y8, (DX)(R9*2)
+	VMOVDQU      Y9, 2240(DX)(R9*2)
+	VBROADCASTSS 44(R8), Y8
+	VBROADCASTSS 32(R8), Y9
+	VMULPS       Y9, Y2, Y2
+	VADDPS       Y2, Y8, Y2
+	VMULPS       Y9, Y3, Y3
+	VADDPS       Y3, Y8, Y3
+	VBROADCASTSS 36(R8), Y8
+	VMULPS       Y8, Y4, Y4
+	VADDPS       Y4, Y2, Y2
+	VMULPS       Y8, Y5, Y4
+	VADDPS       Y4, Y3, Y3
+	VBROADCASTSS 40(R8), Y4
+	VMULPS       Y4, Y6, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       Y4, Y7, Y4
+	VADDPS       Y4, Y3, Y3
+	VMOVDQU      Y2, 4480(DX)(R9*2)
+	VMOVDQU      Y3, 6720(DX)(R9*2)
+
+outDone:
+	ADDQ $0x10, R9
+	CMPQ R9, R10
+	JL   step
+	VZEROUPPER
+	RET
+
+// func blendRows(to *byte, above *byte, below *byte, weights *float32, k *byte, width int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blendRows(SB), NOSPLIT, $0-48
+	MOVQ         to+0(FP), AX
+	MOVQ         above+8(FP), CX
+	MOVQ         below+16(FP), DX
+	MOVQ         k+32(FP), BX
+	MOVQ         weights+24(FP), SI
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS 4(SI), Y1
+	MOVQ         width+40(FP), DI
+	XORQ         SI, SI
+
+step:
+	CMPB      82(BX), $0x01
+	JEQ       loadOne
+	VPMOVZXWD (CX)(SI*2), Y2
+	VPMOVZXWD (DX)(SI*2), Y3
+	VPMOVZXWD 16(CX)(SI*2), Y4
+	VPMOVZXWD 16(DX)(SI*2), Y5
+	JMP       loadDone
+
+loadOne:
+	VPMOVZXBD (CX)(SI*1), Y2
+	VPMOVZXBD (DX)(SI*1), Y3
+	VPMOVZXBD 8(CX)(SI*1), Y4
+	VPMOVZXBD 8(DX)(SI*1), Y5
+
+loadDone:
+	VCVTDQ2PS   Y2, Y2
+	VCVTDQ2PS   Y3, Y3
+	VMULPS      Y0, Y2, Y2
+	VFMADD231PS Y1, Y3, Y2
+	VMOVDQU     Y2, (AX)(SI*4)
+	VCVTDQ2PS   Y4, Y4
+	VCVTDQ2PS   Y5, Y5
+	VMULPS      Y0, Y4, Y4
+	VFMADD231PS Y1, Y5, Y4
+	VMOVDQU     Y4, 32(AX)(SI*4)
+	ADDQ        $0x10, SI
+	CMPQ        SI, DI
+	JL          step
+	VZEROUPPER
+	RET
+
+// func sumFloats(to *byte, from *[4]*byte, weights *float32, k *byte, width int)
+// Requires: AVX
+TEXT ·sumFloats(SB), NOSPLIT, $0-40
+	MOVQ         from+8(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         24(AX), AX
+	MOVQ         weights+16(FP), SI
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS 4(SI), Y1
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
+	MOVQ         width+32(FP), DI
+	XORQ         SI, SI
+
+step:
+	VMULPS  (CX)(SI*4), Y0, Y4
+	VMULPS  (DX)(SI*4), Y1, Y5
+	VADDPS  Y5, Y4, Y4
+	VMULPS  (BX)(SI*4), Y2, Y5
+	VADDPS  Y5, Y4, Y4
+	VMULPS  (AX)(SI*4), Y3, Y5
+	VADDPS  Y5, Y4, Y4
+	VMULPS  32(CX)(SI*4), Y0, Y5
+	VMULPS  32(DX)(SI*4), Y1, Y6
+	VADDPS  Y6, Y5, Y5
+	VMULPS  32(BX)(SI*4), Y2, Y6
+	VADDPS  Y6, Y5, Y5
+	VMULPS  32(AX)(SI*4), Y3, Y6
+	VADDPS  Y6, Y5, Y5
+	MOVQ    to+0(FP), R8
+	VMOVDQU Y4, (R8)(SI*4)
+	VMOVDQU Y5, 32(R8)(SI*4)
+	ADDQ    $0x10, SI
+	CMPQ    SI, DI
+	JL      step
+	VZEROUPPER
+	RET
+
+// func sumSamples(to *byte, from *[4]*byte, weights *float32, k *byte, width int)
+// Requires: AVX, AVX2
+TEXT ·sumSamples(SB), NOSPLIT, $0-40
+	MOVQ         from+8(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(AX), DX
+	MOVQ         16(AX), BX
+	MOVQ         24(AX), AX
+	MOVQ         weights+16(FP), SI
+	VBROADCASTSS (SI), Y0
+	VBROADCASTSS 4(SI), Y1
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
+	MOVQ         width+32(FP), DI
+	XORQ         SI, SI
+
+step:
+	VMULPS       (CX)(SI*4), Y0, Y4
+	VMULPS       (DX)(SI*4), Y1, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       (BX)(SI*4), Y2, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       (AX)(SI*4), Y3, Y5
+	VADDPS       Y5, Y4, Y4
+	VMULPS       32(CX)(SI*4), Y0, Y5
+	VMULPS       32(DX)(SI*4), Y1, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       32(BX)(SI*4), Y2, Y6
+	VADDPS       Y6, Y5, Y5
+	VMULPS       32(AX)(SI*4), Y3, Y6
+	VADDPS       Y6, Y5, Y5
+	MOVQ         k+24(FP), R8
+	MOVQ         to+0(FP), R9
+	VCVTPS2DQ    Y4, Y4
+	VCVTPS2DQ    Y5, Y5
+	VPACKUSDW    Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	CMPB         83(R8), $0x01
+	JEQ          samplesOne
+	VPBROADCASTW 80(R8), Y5
+	VPMINUW      Y5, Y4, Y4
+	VMOVDQU      Y4, (R9)(SI*2)
+	JMP          samplesDone
+
+samplesOne:
+	VPBROADCASTW 80(R8), Y5
+	VPMINUW      Y5, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKUSWB    X5, X4, X5
+	VMOVDQU      X5, (R9)(SI*1)
+
+samplesDone:
+	ADDQ $0x10, SI
+	CMPQ SI, DI
+	JL   step
 	VZEROUPPER
 	RET

@@ -7,8 +7,12 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 )
 
-//go:embed colour.cl
-var source string
+var (
+	//go:embed colour.cl
+	source string
+	//go:embed deep.cl
+	deepSource string
+)
 
 var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
 	m := c.Derived.(*mixture)
@@ -31,5 +35,23 @@ var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *ta
 	p := c.Program("colour.cl", source, "mix_colours", task.Tuning{Group: [2]int{64, 4}})
 	p.Defines["SAMPLES"] = string(text)
 	p.Defines.SetInt("SUM_BITS", sumBits)
+	return task.Kernel{Program: p}, nil
+}}
+
+var deepOpenCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
+	m, p := c.Derived.(*deepMixture), c.Program("deep.cl", deepSource, "mix_deep_colours", task.Tuning{Group: [2]int{64, 4}})
+	list := func(rows ...[4]float32) string {
+		var text []byte
+		for _, row := range rows {
+			text = fmt.Appendf(text, "{%xf, %xf, %xf, %xf}, ", row[0], row[1], row[2], row[3])
+		}
+		return string(text)
+	}
+	p.Defines["ROWS"], p.Defines["WEIGHTS"] = list(m.rows[:]...), list(m.weights[:]...)
+	p.Defines.SetInt("GRID0", m.grid[0])
+	p.Defines.SetInt("GRID1", m.grid[1])
+	if m.enlarges {
+		p.Defines.SetInt("ENLARGES", 1)
+	}
 	return task.Kernel{Program: p}, nil
 }}

@@ -1,6 +1,7 @@
 package colour_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -30,6 +31,14 @@ func call(tb testing.TB, from, to [2]int, siting string, sizes ...int) *task.Cal
 	return conformtest.Call(tb, colour.Task, args, luma, chroma, chroma)
 }
 
+// deep is like call, for mix_deep_colours.
+func deep(tb testing.TB, from, to [2]int, siting string, old, depth int, sizes ...int) *task.Call {
+	c := call(tb, from, to, siting, sizes...)
+	args, e := maps.Clone(c.Args), stream.Sample(old)
+	args["depth"] = task.Int(depth)
+	return conformtest.Call(tb, colour.Deep, args, c.In[0].WithElem(e), c.In[1].WithElem(e), c.In[2].WithElem(e))
+}
+
 var full, half = [2]int{1, 1}, [2]int{2, 2}
 
 func TestVariants(t *testing.T) {
@@ -39,11 +48,16 @@ func TestVariants(t *testing.T) {
 			calls = append(calls, call(t, grid, full, siting, 601, 9, 2), call(t, full, grid, siting, 601, 9, stream.Open))
 		}
 	}
+	for i, grid := range [][2]int{full, half, {2, 1}, half} {
+		siting, depths := []string{"center", "center", "left", "topleft"}[i], []int{16, 10, 8, 12, 8}
+		calls = append(calls, deep(t, grid, full, siting, depths[i], depths[i+1], 1101, 7, 2), deep(t, full, grid, siting, depths[i+1], depths[i], 1101, 7, 2))
+	}
 	conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 16, Trials: 10}, calls...)
 }
 
 func TestOpenCL(t *testing.T) {
-	opencltest.Conform(t, 1<<15, call(t, half, full, "left", 151, 21, 2), call(t, full, half, "center", 151, 21))
+	opencltest.Conform(t, 1<<15, call(t, half, full, "left", 151, 21, 2), call(t, full, half, "center", 151, 21),
+		deep(t, half, full, "center", 10, 10, 151, 21, 2), deep(t, full, half, "left", 16, 8, 151, 21))
 }
 
 func TestRefusals(t *testing.T) {
@@ -61,7 +75,10 @@ func TestRefusals(t *testing.T) {
 }
 
 func BenchmarkFrame(b *testing.B) {
-	for name, c := range map[string]*task.Call{"rgb": call(b, half, full, "center", 1920, 1080), "yuv": call(b, full, half, "center", 1920, 1080)} {
+	for name, c := range map[string]*task.Call{
+		"rgb": call(b, half, full, "center", 1920, 1080), "rgb10": deep(b, half, full, "center", 10, 10, 1920, 1080),
+		"yuv": call(b, full, half, "center", 1920, 1080), "yuv10": deep(b, full, half, "center", 10, 10, 1920, 1080),
+	} {
 		b.Run(name, func(b *testing.B) {
 			conformtest.Bench(b, cpu.Device(1), c, conform.Workload{Box: stream.BoxOf(c.Space...), Content: conform.Random})
 		})

@@ -1,7 +1,9 @@
-// Command colour generates the AVX2 code of mix_colours.
+// Command colour generates the AVX2 code of mix_colours and mix_deep_colours.
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -16,15 +18,36 @@ func main() {
 	widen()
 	interpolate()
 	mix()
+	deep()
 	Generate()
+}
+
+// inSteps ends a function with loops over width 16-bit results: four vectors of
+// them at a time, and then one, of which the last may pass the width.
+func inSteps(body func(x reg.Register, vectors int)) {
+	x, left := GP64(), simd.Param("width")
+	XORQ(x, x)
+	for _, vectors := range []int{4, 1} {
+		again, after := fmt.Sprint("vectors", vectors), fmt.Sprint("after", vectors)
+		Label(again)
+		CMPQ(left, U32(16*(vectors-1)))
+		JLE(LabelRef(after))
+		body(x, vectors)
+		ADDQ(U32(16*vectors), x)
+		SUBQ(U32(16*vectors), left)
+		JMP(LabelRef(again))
+		Label(after)
+	}
+	VZEROUPPER()
+	RET()
 }
 
 // widen emits the filter that leaves samples alone.
 func widen() {
 	TEXT("widen", NOSPLIT, "func(to, from *byte, width int)")
 	to, from := simd.Param("to"), simd.Param("from")
-	simd.Across(64, func(x reg.Register) {
-		for i := range 4 {
+	inSteps(func(x reg.Register, vectors int) {
+		for i := range vectors {
 			v := YMM()
 			VPMOVZXBW(Mem{Base: from, Index: x, Scale: 1, Disp: i * simd.Vector / 2}, v)
 			VPSLLW(Imm(sampleBits), v, v)
@@ -33,17 +56,17 @@ func widen() {
 	})
 }
 
-// interpolate emits the sums of taps, for eight lanes of eight results at a time.
+// interpolate emits the sums of taps. A vector is two lanes of eight results.
 func interpolate() {
 	TEXT("interpolate", NOSPLIT, "func(to, from, taps *byte, count, pitch, step, width int)")
 	to, from, pitch, step, step3 := simd.Param("to"), simd.Param("from"), simd.Param("pitch"), simd.Param("step"), GP64()
 	LEAQ(Mem{Base: step, Index: step, Scale: 2}, step3)
-	simd.Across(64, func(x reg.Register) {
-		sums, tap, start := simd.Zeros(4), simd.Param("taps"), simd.Copy(x)
+	inSteps(func(x reg.Register, vectors int) {
+		sums, tap, start := simd.Zeros(vectors), simd.Param("taps"), simd.Copy(x)
 		IMULQ(step, start)
 		SHRQ(Imm(3), start)
 		ADDQ(from, start)
-		simd.Loop("tap", simd.Param("count"), func() {
+		simd.Loop(fmt.Sprint("tap", vectors), simd.Param("count"), func() {
 			picks, weights, at := YMM(), YMM(), simd.Copy(Mem{Base: tap, Disp: 40})
 			VBROADCASTI128(Mem{Base: tap}, picks)
 			VBROADCASTI128(Mem{Base: tap, Disp: 16}, weights)
