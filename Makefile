@@ -8,7 +8,7 @@
 # make chaos   a job on five nodes through 100 seeded faults; SEED=N picks others
 # make soak    mixed jobs and faults on a rack for 30 minutes, with no leak allowed; SOAK=2m and SEED=N change it; needs root
 # make fuzz    each fuzz target for FUZZTIME (10m); FUZZ=REGEXP picks some
-# make bench   speed and memory, beside the peers
+# make bench   speed and memory beside the peers, into docs/performance.md; BENCH=SUITE picks one
 # make bitstreams   the shipped FPGA images, from hdl/
 # make gpu-check   dist/gpu-check, a folder that checks a GPU on a machine with no Go
 
@@ -67,7 +67,7 @@ fuzz:
 
 bench:
 	ci/tools/peers.sh
-	go run ./ci/bench $(BENCH)
+	go run ./ci/bench -write $(BENCH)
 
 bitstreams:
 	ci/tools/fpga.sh

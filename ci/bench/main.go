@@ -1,9 +1,10 @@
 // Bench times whole processes of accelnode beside their peers, in one run, and
-// prints the tables of docs/performance.md. Run it from the top of the checkout:
+// regenerates the tables and plots of docs/performance.md. Run it from the top of the checkout:
 //
 //	go run ./ci/bench [flags] [SUITE...]
 //
-// Each file here adds one suite.
+// Each suite runs in a process of its own, so one that fails leaves the others. A suite is a
+// function in suites that reports rows, or a survey of cells.
 package main
 
 import (
@@ -16,57 +17,95 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // suites holds each suite by name.
 var suites = map[string]func(*bench){}
 
-// A bench is one run of the suites. Its methods end the program on an error.
+// A bench is one run of a suite. Its methods end the process on an error.
 type bench struct {
-	runs   int
-	cpu    bool           // compare CPU time, not the clock
-	only   *regexp.Regexp // picks a survey's cells
-	source string         // the footage that clips are made from
-	inputs string         // the folder that keeps inputs from run to run
-	dir    string         // for outputs and links to inputs; commands run in it
+	runs    int
+	cpu     bool           // compare CPU time, not the clock
+	only    *regexp.Regexp // picks the cells of matrices
+	source  string         // the footage that clips are made from
+	inputs  string         // the folder that keeps inputs from run to run
+	dir     string         // for outputs and links to inputs; commands run in it
+	timings []timing       // the cells of the suite's matrices
 }
+
+// dirVariable gives a suite's process its folder.
+const dirVariable = "ACCELNODE_BENCH_DIR"
 
 func main() {
 	log.SetFlags(0)
-	b := &bench{}
-	flag.IntVar(&b.runs, "runs", 5, "take the least of this many runs")
+	b := &bench{inputs: must(filepath.Abs(".tools/bench")), dir: os.Getenv(dirVariable)}
+	flag.IntVar(&b.runs, "runs", 5, "take the least of up to this many runs")
 	flag.StringVar(&b.source, "clip", "../shared/media/video/street1080.264", "clean 1080p camera footage, of about 50 frames")
 	flag.BoolVar(&b.cpu, "cpu", false, "compare CPU time instead of the clock's, for a loaded machine")
-	only := flag.String("only", "", "of a survey, time only the cells whose JOB/INPUT matches this `regexp`")
+	only := flag.String("only", "", "of a matrix, time only the cells whose ROW/COLUMN matches this `regexp`")
 	binary := flag.String("bin", "", "time this `accelnode`, instead of building one")
+	write := flag.Bool("write", false, "replace each suite's block of "+pagePath+" as it finishes")
 	flag.Parse()
-	names := flag.Args()
-	if len(names) == 0 {
-		names = slices.Sorted(maps.Keys(suites))
+	b.only, b.source = must(regexp.Compile(*only)), must(filepath.Abs(b.source))
+	if *write && (*only != "" || b.cpu) {
+		log.Fatal("-write takes whole suites by the clock, so it does not go with -only or -cpu")
 	}
-	b.only = must(regexp.Compile(*only))
-	b.source, b.inputs = must(filepath.Abs(b.source)), must(filepath.Abs(".tools/bench"))
-	check(os.MkdirAll(b.inputs, 0o750))
-	b.dir = must(os.MkdirTemp(filepath.Dir(b.inputs), "bench-"))
-	defer os.RemoveAll(b.dir) //nolint:errcheck // only scratch
-	tools := []string{b.dir, must(filepath.Abs(".tools/peers/bin")), os.Getenv("PATH")}
-	check(os.Setenv("PATH", strings.Join(tools, ":")))
-	check(os.Setenv("ACCELNODE_NODE", "none")) // not the machine's service
-	check(os.Setenv("ACCELNODE_CACHE", filepath.Join(b.inputs, "cache")))
-	if *binary == "" {
-		*binary = ".tools/bench/bin/accelnode"
-		b.output("CGO_ENABLED=0 go build -C ../.. -o " + *binary + " ./cmd/accelnode")
+	if b.dir != "" {
+		b.run(flag.Arg(0), *write)
+		return
 	}
-	check(os.Symlink(must(filepath.Abs(*binary)), filepath.Join(b.dir, "accelnode")))
 
-	fmt.Printf("%s; %s\n", b.output(`sed -n 's/^model name.*: //p; s/^cpu family.*: /family /p' /proc/cpuinfo | head -2 | xargs`),
-		b.output("ffmpeg -version | head -1 | cut -d' ' -f1-3"))
+	names, all := flag.Args(), slices.Sorted(maps.Keys(suites))
+	if len(names) == 0 {
+		names = all
+	}
 	for _, name := range names {
 		if suites[name] == nil {
-			log.Fatalf("no suite is named %q; they are %s", name, slices.Sorted(maps.Keys(suites)))
+			log.Fatalf("no suite is named %q; they are %s", name, all)
 		}
-		fmt.Printf("\n## %s\n\n| Measure | accelnode | Against | Result | Target | Met |\n| --- | --- | --- | --- | --- | --- |\n", name)
-		suites[name](b)
+	}
+	check(os.MkdirAll(b.inputs, 0o750))
+	if *binary == "" {
+		*binary = ".tools/bench/bin/accelnode"
+		b.output("CGO_ENABLED=0 go build -o " + *binary + " ./cmd/accelnode")
+	}
+	var failed []string
+	for _, name := range names {
+		fmt.Printf("\n## %s\n\n", name)
+		start := time.Now()
+		if err := b.launch(name, must(filepath.Abs(*binary))); err != nil {
+			failed = append(failed, name)
+		}
+		fmt.Printf("\n%s took %.0f s.\n", name, time.Since(start).Seconds())
+	}
+	if failed != nil {
+		log.Fatalf("these suites failed: %s", failed)
+	}
+}
+
+// launch runs a suite in a new process and folder, with this one's flags.
+func (b *bench) launch(name, binary string) error {
+	dir := must(os.MkdirTemp(filepath.Dir(b.inputs), "bench-"))
+	defer func() { check(os.RemoveAll(dir)) }()
+	check(os.Symlink(binary, filepath.Join(dir, "accelnode")))
+	cmd := b.command(slices.Concat([]string{must(os.Executable())}, os.Args[1:len(os.Args)-flag.NArg()], []string{name})...)
+	cmd.Stdout, cmd.Env = os.Stdout, append(os.Environ(),
+		dirVariable+"="+dir,
+		"PATH="+strings.Join([]string{dir, must(filepath.Abs(".tools/peers/bin")), os.Getenv("PATH")}, ":"),
+		"ACCELNODE_NODE=none", // not the machine's service
+		"ACCELNODE_CACHE="+filepath.Join(b.inputs, "cache"))
+	return cmd.Run()
+}
+
+// run runs a suite in this process.
+func (b *bench) run(name string, write bool) {
+	suites[name](b)
+	for _, t := range slices.SortedStableFunc(slices.Values(b.timings), byRatio) {
+		fmt.Print(t.line())
+	}
+	if write {
+		b.publish(name)
 	}
 }
 
@@ -79,44 +118,4 @@ func check(err error) {
 func must[T any](value T, err error) T {
 	check(err)
 	return value
-}
-
-// A target is a bound on a result. The zero value is no target.
-type target struct {
-	bound float64
-	upper bool
-}
-
-func atLeast(x float64) target { return target{x, false} }
-func atMost(x float64) target  { return target{x, true} }
-
-// row prints one measure. unit follows the result and the target.
-func row(measure, ours, against string, result float64, unit string, t target) {
-	goal, met := "", ""
-	if t.bound != 0 {
-		goal, met = fmt.Sprintf("≥ %g%s", t.bound, unit), "no"
-		if t.upper {
-			goal = fmt.Sprintf("≤ %g%s", t.bound, unit)
-		}
-		if t.upper && result <= t.bound || !t.upper && result >= t.bound {
-			met = "yes"
-		}
-	}
-	fmt.Printf("| %s | %s | %s | %.3g%s | %s | %s |\n", measure, ours, against, result, unit, goal, met)
-}
-
-// versus prints how many times faster accelnode is than a peer. Times are in seconds.
-func versus(measure string, ours float64, peer string, theirs float64, t target) {
-	row(measure, duration(ours), peer+" "+duration(theirs), theirs/ours, "×", t)
-}
-
-func duration(seconds float64) string {
-	switch {
-	case seconds >= 1:
-		return fmt.Sprintf("%.3g s", seconds)
-	case seconds >= 1e-3:
-		return fmt.Sprintf("%.3g ms", seconds*1e3)
-	default:
-		return fmt.Sprintf("%.3g µs", seconds*1e6)
-	}
 }

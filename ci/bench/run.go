@@ -65,9 +65,9 @@ func (b *bench) once(line string) sample {
 	b.removeOutputs(line)
 	words := strings.Fields(line)
 	if strings.ContainsAny(line, `|<>'"&`) {
-		words = []string{"sh", "-c", line}
-		if pipeline, ok := strings.CutPrefix(line, oneCore); ok {
-			words = append(strings.Fields(oneCore), "sh", "-c", pipeline)
+		pipeline, confined := strings.CutPrefix(line, oneCore)
+		if words = []string{"bash", "-o", "pipefail", "-c", pipeline}; confined {
+			words = append(strings.Fields(oneCore), words...)
 		}
 	}
 	var said bytes.Buffer
@@ -109,7 +109,7 @@ func (b *bench) frames(file string) float64 {
 
 // metrics runs a Go benchmark several times, and returns each run's figure in a unit.
 func (b *bench) metrics(pkg, benchmark, unit string) (values []float64) {
-	out := b.output("go test -C ../.. -run '^$' -benchmem -count " + strconv.Itoa(b.runs) + " -bench '^" + benchmark + "$' " + pkg)
+	out := b.output("go test -C ../.. -vet=off -run '^$' -benchmem -benchtime 250ms -count " + strconv.Itoa(b.runs) + " -bench '^" + benchmark + "$' " + pkg)
 	for _, match := range regexp.MustCompile(`([\d.e+]+) `+regexp.QuoteMeta(unit)).FindAllStringSubmatch(out, -1) {
 		values = append(values, must(strconv.ParseFloat(match[1], 64)))
 	}

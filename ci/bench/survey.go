@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"log"
 	"regexp"
 	"slices"
@@ -40,27 +39,27 @@ var copying = peer{name: "copy", command: "dd status=none bs=1M if={in} of=copy.
 
 // A timing is what a cell measured, in seconds.
 type timing struct {
-	Job, Input, Peer string
-	Ours, Theirs     float64
+	job, input, peer string
+	ours, theirs     float64
 }
 
-func (t timing) ratio() float64 { return t.Theirs / t.Ours }
+func (t timing) ratio() float64 { return t.theirs / t.ours }
+
+func byRatio(x, y timing) int { return cmp.Compare(x.ratio(), y.ratio()) }
 
 // survey adds a suite that times cells.
 func survey(name string, cells func(*bench) []cell) {
-	suites["survey-"+name] = func(b *bench) {
-		var all []timing
+	suites[surveyPrefix+name] = func(b *bench) {
 		for _, c := range cells(b) {
 			if b.only.MatchString(c.job + "/" + c.input) {
-				all = append(all, b.time(c))
+				b.timings = append(b.timings, b.time(c))
 			}
 		}
-		slices.SortStableFunc(all, func(x, y timing) int { return cmp.Compare(x.ratio(), y.ratio()) })
-		for _, t := range all {
-			versus(t.Job+"/"+t.Input, t.Ours, t.Peer, t.Theirs, target{})
-		}
+		b.timings = slices.DeleteFunc(b.timings, func(t timing) bool { return t.peer == "" })
 	}
 }
+
+const surveyPrefix = "survey-"
 
 // time races a cell's commands.
 func (b *bench) time(c cell) timing {
@@ -79,17 +78,18 @@ func (b *bench) time(c cell) timing {
 		seconds, samples = samples[0].seconds, samples[1:]
 		return seconds
 	}
-	t := timing{Job: c.job, Input: c.input, Ours: next()}
+	t := timing{job: c.job, input: c.input, ours: next()}
 	for _, p := range c.peers {
 		took := next()
 		if p.less != "" {
 			took -= next()
 		}
-		if took *= cmp.Or(p.times, 1); took <= 0 {
-			log.Printf("%s/%s: %s is too quick to time by a difference", c.job, c.input, p.name)
-		} else if t.Peer == "" || took < t.Theirs {
-			t.Peer, t.Theirs = p.name, took
+		if took *= cmp.Or(p.times, 1); took > 0 && (t.peer == "" || took < t.theirs) {
+			t.peer, t.theirs = p.name, took
 		}
+	}
+	if t.peer == "" {
+		log.Printf("%s/%s: the peer is too quick to time by a difference", c.job, c.input)
 	}
 	return t
 }
@@ -102,5 +102,5 @@ func (b *bench) expand(c cell, command string) string {
 	if c.cores {
 		return command
 	}
-	return fmt.Sprint(oneCore, command)
+	return oneCore + command
 }

@@ -6,8 +6,8 @@ set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 prefix=$(cd "$here/../.." && pwd)/.tools/peers
 
-if ! /usr/bin/python3 -c 'import cv2, scipy' 2>/dev/null || ! command -v x264 >/dev/null || ! command -v clinfo >/dev/null; then
-	"$here/apt.sh" ffmpeg x264 clinfo pocl-opencl-icd python3-scipy python3-opencv libopenblas0-pthread
+if ! /usr/bin/python3 -c 'import cv2, matplotlib, scipy' 2>/dev/null || ! command -v x264 >/dev/null || ! command -v clinfo >/dev/null; then
+	"$here/apt.sh" ffmpeg x264 clinfo pocl-opencl-icd python3-scipy python3-opencv python3-matplotlib libopenblas0-pthread
 fi
 if command -v micromamba >/dev/null && [ ! -e "$prefix/installed" ]; then
 	rm -rf "$prefix"
