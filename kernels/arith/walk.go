@@ -1,9 +1,9 @@
 package arith
 
 import (
+	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
-	"github.com/accelnode/accelnode/kernels/internal/move"
 )
 
 // A walk visits the lanes of a tile. Its ports are the inputs, then the output.

@@ -5,10 +5,10 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
-	"github.com/accelnode/accelnode/kernels/internal/move"
 )
 
 //go:generate go run -C ../_gen ./quantize -out ../quantize/nearest_amd64.s

@@ -3,8 +3,8 @@ package quantize
 import (
 	"math"
 
+	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
-	"github.com/accelnode/accelnode/kernels/internal/move"
 )
 
 // A screen pays for float32 vectors of these lengths, and this many codes.

@@ -1,9 +1,9 @@
 package rearrange
 
 import (
+	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
-	"github.com/accelnode/accelnode/kernels/internal/move"
 )
 
 func reference(c *task.Call, t *task.Tile) error {

@@ -6,9 +6,9 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
-	"github.com/accelnode/accelnode/kernels/internal/move"
 )
 
 func vectorVariants() []task.Variant {

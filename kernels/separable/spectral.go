@@ -4,10 +4,10 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
-	"github.com/accelnode/accelnode/kernels/internal/move"
 	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-//go:generate go run -C ../../_gen ./move -out ../internal/move/move_amd64.s
+//go:generate go run -C ../../kernels/_gen ./move -out ../../host/move/move_amd64.s
 
 // A shuffle works within this many bytes, half a vector.
 const half = 16
