@@ -47,7 +47,7 @@ KERNEL is a task from "accelnode kernels". With none, it takes the tasks of each
 	f.define(cmd, []int{8}, []string{"420"})
 	f.run = someRunOptions(cmd, "raw", "on", "board", "threads", "hang-limit")
 	flags.BoolVar(&f.check, "check", false, "only check, on every call that the built-in jobs make")
-	flags.DurationVar(&f.time, "time", bench.DefaultTime, "time each size for about `TIME`, and leave out sizes that take longer")
+	timeFlag(flags, &f.time, "time", bench.DefaultTime, "time each size for about `TIME`, and leave out sizes that take longer")
 	flags.StringVar(&f.link, "link", "", "simulate FPGA cores, and project their times for this `LINK`: fifo, uart or pcie")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.BoolVar(&f.asGo, "benchstat", false, "print the format of Go's benchmarks")

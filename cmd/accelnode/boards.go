@@ -74,7 +74,8 @@ func fpgaTestCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	span := cmd.Flags().Duration("time", time.Second, "measure the latency and each speed for about `TIME`")
+	span := new(time.Duration)
+	timeFlag(cmd.Flags(), span, "time", time.Second, "measure the latency and each speed for about `TIME`")
 	o := someRunOptions(cmd, "board")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *span <= 0 || *span > 24*time.Hour {

@@ -59,7 +59,8 @@ DIR is that of a node at level 0. The token is a secret until it is spent.`,
 	path := cmd.Flags().StringP("output", "o", "", "write the token to a new `FILE` that only you can read, or to - for standard output")
 	user := cmd.Flags().String("user", "", "admit the remote user `NAME`, not a node")
 	top := cmd.Flags().Bool("top", false, "admit a node to level 0, where it can admit others")
-	life := cmd.Flags().Duration("expires", cluster.TokenLife, "how long the token lasts, at most an hour")
+	life := new(time.Duration)
+	timeFlag(cmd.Flags(), life, "expires", cluster.TokenLife, "how long the token lasts, at most an hour")
 	return inState(cmd, func(state string) error {
 		role := identity.Node
 		switch forUser := cmd.Flags().Changed("user"); {

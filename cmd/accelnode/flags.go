@@ -18,10 +18,8 @@ import (
 	"github.com/accelnode/accelnode/rm/node"
 )
 
-const (
-	// ioThreads is how many goroutines can read and write while every thread computes.
-	ioThreads = 3
-)
+// ioThreads is how many goroutines can read and write while every thread computes.
+const ioThreads = 3
 
 // runOptions are the flags that run and plan share.
 type runOptions struct {
@@ -77,7 +75,7 @@ func (o *runOptions) define(flags *pflag.FlagSet) {
 		return nil
 	})
 	flags.Func("hang-limit", fmt.Sprintf("give a device at least this `TIME` for a launch before it counts as hung (default %v)", rm.DefaultHangLimit), func(text string) (err error) {
-		if o.config.HangLimit, err = time.ParseDuration(text); err != nil || o.config.HangLimit <= 0 || o.config.HangLimit > 24*time.Hour {
+		if o.config.HangLimit, err = parseTime(text); err != nil || o.config.HangLimit <= 0 || o.config.HangLimit > 24*time.Hour {
 			return errors.New("give a time such as 30s or 5m, up to 24h")
 		}
 		return nil
@@ -98,6 +96,35 @@ func sizeFlag(size *int) func(string) error {
 	return func(text string) error {
 		return (*node.Size)(size).UnmarshalText([]byte(text))
 	}
+}
+
+// parseTime reads a time whose units are in any letter case.
+func parseTime(text string) (time.Duration, error) { return time.ParseDuration(strings.ToLower(text)) }
+
+// A timeValue is a flag that parseTime reads.
+type timeValue time.Duration
+
+// timeFlag defines such a flag, with its default.
+func timeFlag(flags *pflag.FlagSet, to *time.Duration, name string, preset time.Duration, usage string) {
+	*to = preset
+	flags.Var((*timeValue)(to), name, usage)
+}
+
+func (*timeValue) Type() string { return "duration" }
+
+func (t *timeValue) Set(text string) error {
+	d, err := parseTime(text)
+	if *t = timeValue(d); err != nil {
+		return errors.New("give a time such as 500ms, 30s or 5m")
+	}
+	return nil
+}
+
+func (t *timeValue) String() string {
+	if *t == 0 {
+		return "" // so that the help shows no default
+	}
+	return time.Duration(*t).String()
 }
 
 // openManager returns the resource manager, and leaves room beside its threads

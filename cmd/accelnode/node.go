@@ -4,17 +4,15 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/accelnode/accelnode/host/client"
+	"github.com/accelnode/accelnode/host/textfile"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/monitor"
@@ -103,11 +101,11 @@ func readTag(path string) (tag.Tag, error) {
 		}
 		defer f.Close()
 	}
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 2*tag.MaxBytes))
+	text, err := textfile.Read(path, f, 2*tag.MaxBytes) // with room for the line ends of mail
 	if err != nil {
 		return tag.Tag{}, err
 	}
-	t, err := tag.Parse(strings.Join(strings.Fields(string(text)), ""))
+	t, err := tag.Parse(strings.Join(strings.Fields(text), ""))
 	if err != nil {
 		return t, fmt.Errorf("%s: %w", path, err)
 	}

@@ -32,7 +32,7 @@ func (r *realtimeFlags) define(flags *pflag.FlagSet) {
 		return nil
 	})
 	flags.Lookup("realtime").NoOptDefVal = ownRate
-	flags.DurationVar(&r.Latency, "latency", 0, "in real time, a frame is due this `TIME` after its own (default 100ms, or three frames if that is more)")
+	timeFlag(flags, &r.Latency, "latency", 0, "in real time, a frame is due this `TIME` after its own (default 100ms, or three frames if that is more)")
 	flags.Func("late", "in real time, `keep|drop` the frames that miss their deadline (default keep)", func(text string) error {
 		if r.late, r.Drop = true, strings.EqualFold(text, "drop"); !r.Drop && !strings.EqualFold(text, "keep") {
 			return errors.New("give keep or drop")

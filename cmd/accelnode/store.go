@@ -223,7 +223,7 @@ repair, or cannot be moved.`,
 	}
 	var q wire.Collection
 	cmd.Flags().Func("cold-after", "move what has not been used for `TIME`, such as 24h or 0s (default: the node's setting)", func(text string) error {
-		after, err := time.ParseDuration(strings.ToLower(text))
+		after, err := parseTime(text)
 		if q.ColdAfter = &after; err != nil || after < 0 {
 			return errors.New("give a time such as 24h, or 0s for every object")
 		}

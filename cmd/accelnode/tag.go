@@ -52,7 +52,7 @@ Whoever has the file has the rights, so only you can read it until you hand it o
 		return err
 	})
 	flags.Func("expires", "end it after `TIME`, such as 90m or 24h", func(text string) error {
-		d, err := time.ParseDuration(text)
+		d, err := parseTime(text)
 		if grant.Expires = time.Now().Add(d); err != nil || d <= 0 {
 			return errors.New("give a time such as 90m or 24h")
 		}

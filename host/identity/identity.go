@@ -8,7 +8,6 @@
 package identity
 
 import (
-	"bytes"
 	"crypto/ed25519"
 	"crypto/sha256"
 	"crypto/tls"
@@ -25,10 +24,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/accelnode/accelnode/host/private"
+	"github.com/accelnode/accelnode/host/textfile"
 )
 
 // A Role is what a certificate lets its holder be.
@@ -130,11 +127,11 @@ var errMalformed = errors.New("it is not a token or an identity, or it is damage
 
 // Read is the inverse of Text. It forgives what editors and mail do to lines.
 func Read(r io.Reader) (*Identity, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxBytes))
+	saved, err := textfile.Read("it", r, maxBytes)
 	if err != nil {
 		return nil, err
 	}
-	text = regexp.MustCompile(`\s*[\r\n]\s*`).ReplaceAll(bytes.TrimSpace(text), []byte("\n"))
+	text := []byte(regexp.MustCompile(`\s*[\r\n]\s*`).ReplaceAllString(strings.TrimSpace(saved), "\n"))
 	var parts [3][]byte
 	for i := range parts {
 		var block *pem.Block

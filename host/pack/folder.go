@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,8 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/accelnode/accelnode/host/textfile"
 )
 
 // The limits on the files of a pack.
@@ -89,12 +89,10 @@ func (f *folder) text(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data); err != nil {
-		return "", fmt.Errorf("%q: %w", name, err)
-	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text, err := textfile.Read(name, bytes.NewReader(data), MaxTextBytes)
+	text = textfile.LF(text)
 	f.record([]byte(text))
-	return text, nil
+	return text, err
 }
 
 func (f *folder) record(data []byte) { fmt.Fprintf(f.hash, "%x", sha256.Sum256(data)) }

@@ -2,15 +2,15 @@ package pack
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/accelnode/accelnode/host/textfile"
 )
 
 // A document is a manifest being read. It keeps the first mistake, so that the
@@ -34,12 +34,8 @@ type table struct {
 func parse(file, text string) (*table, error) {
 	d := &document{file: file, lines: map[string]int{"": 1}}
 	values := map[string]any{}
-	if err := toml.Unmarshal(d.index(text), &values); err != nil {
-		if e, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := e.Position()
-			file = fmt.Sprintf("%s:%d", file, line)
-		}
-		return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "toml: "))
+	if err := textfile.TOML(file, string(d.index(text)), &values); err != nil {
+		return nil, err
 	}
 	return d.table("", values), nil
 }

@@ -20,11 +20,10 @@ import (
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/host/textfile"
 )
 
 // The limits on a script.
@@ -63,13 +62,9 @@ type Entry struct {
 // and the script in errors.
 func Load(ctx context.Context, file string, source io.Reader, tasks task.Registry) (*Job, error) {
 	file = filepath.Base(file)
-	source = transform.NewReader(source, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	text, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
+	text, err := textfile.Read(file, source, MaxBytes)
 	if err != nil {
 		return nil, err
-	}
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("%s is longer than a script's limit of %d bytes", file, MaxBytes)
 	}
 	var globals starlark.StringDict
 	err = execute(ctx, func(thread *starlark.Thread) (err error) {
@@ -84,9 +79,9 @@ func Load(ctx context.Context, file string, source io.Reader, tasks task.Registr
 	if !ok {
 		return nil, fmt.Errorf("%s has no main function; add one, such as def main(video)", file)
 	}
-	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main, globals: globals, tasks: task.Registry{}, text: string(text)}
+	j := &Job{Name: strings.TrimSuffix(file, filepath.Ext(file)), main: main, globals: globals, tasks: task.Registry{}, text: text}
 	maps.Copy(j.tasks, tasks)
-	j.tasks[spawnName] = j.spawnTask(text)
+	j.tasks[spawnName] = j.spawnTask()
 	if err := cmp.Or(j.describe(), j.readExamples(globals)); err != nil {
 		return nil, fmt.Errorf("%s: %w", j.At(), err)
 	}

@@ -167,7 +167,7 @@ func TestMistakes(t *testing.T) {
 		"def main(*v): pass":                          `job.star:1: main cannot take *args`,
 		"def main(v, w): pass":                        `job.star:1: main takes 2 inputs, not 1`,
 		"def main(v, *, n = []): pass":                `job.star:1: the default of option "n" is a list`,
-		strings.Repeat("#", script.MaxBytes+1):        `job.star is longer than a script's limit`,
+		strings.Repeat("#", script.MaxBytes+1):        `job.star is longer than the limit`,
 	} {
 		if _, err := build(t.Context(), source, video, nil); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("%.80s\n got %v\nwant %s", source, err, want)

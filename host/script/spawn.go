@@ -25,11 +25,11 @@ const jobKey = "job"
 
 // spawnTask returns the task that runs a function of the script. Its arguments
 // are plain data, and its hash covers the script's text.
-func (j *Job) spawnTask(text []byte) *task.Task {
+func (j *Job) spawnTask() *task.Task {
 	t := &task.Task{
 		Name: spawnName, Doc: "Run a function of the script, with access to samples.",
 		In: []task.Port{{Name: "inputs", Many: true}}, Out: []task.Port{{Name: "results", Many: true}},
-		Spawn: graph.Spawn(j.runSpawned), Version: fmt.Sprintf("%x", sha256.Sum256(text)),
+		Spawn: graph.Spawn(j.runSpawned), Version: fmt.Sprintf("%x", sha256.Sum256([]byte(j.text))),
 	}
 	for _, name := range []string{"function", "options", "values"} {
 		t.Params = append(t.Params, task.Param{Name: name, Default: task.Text("")})

@@ -14,10 +14,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/accelnode/accelnode/host/textfile"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm"
 )
@@ -109,25 +107,15 @@ func LoadConfig(path string) (Config, error) {
 }
 
 func readConfig(path string, r io.Reader) (c Config, err error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxConfigBytes+1))
+	text, err := textfile.Read(path, r, maxConfigBytes)
+	if err == nil {
+		err = textfile.TOML(path, text, &c)
+	}
 	if err != nil {
 		return c, err
 	}
-	if len(text) > maxConfigBytes {
-		return c, fmt.Errorf("%s is longer than the limit of %d bytes", path, maxConfigBytes)
-	}
-	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return c, fmt.Errorf("%s:%d: unknown key %q; docs/node.md lists the keys", path, line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if wrong, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := wrong.Position()
-		return c, fmt.Errorf("%s:%d: %s", path, line, strings.TrimPrefix(wrong.Error(), "toml: "))
-	}
 	c.Dashboard, c.Metrics = strings.ToLower(c.Dashboard), strings.ToLower(c.Metrics)
-	if err = cmp.Or(err, c.check()); err != nil {
+	if err = c.check(); err != nil {
 		return c, fmt.Errorf("%s: %w", path, err)
 	}
 	return c, nil

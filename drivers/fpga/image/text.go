@@ -2,15 +2,11 @@ package image
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/accelnode/accelnode/host/textfile"
 )
 
 // The most that is read of a file.
@@ -42,9 +38,8 @@ func readText(fsys fs.FS, name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err = io.ReadAll(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
-	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n")), err
+	text, err := textfile.Read(name, bytes.NewReader(data), maxText)
+	return []byte(textfile.LF(text)), err
 }
 
 // ReadTOML fills v from a file, and refuses keys that v lacks.
@@ -53,20 +48,7 @@ func ReadTOML[T any](fsys fs.FS, name string, v *T) error {
 	if err != nil {
 		return err
 	}
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(v)
-	if e, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := e.Errors[0].Position()
-		return fmt.Errorf("%s:%d: unknown key %q", name, line, strings.Join(e.Errors[0].Key(), "."))
-	}
-	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := e.Position()
-		cause, _, _ := strings.Cut(strings.TrimPrefix(e.Error(), "toml: "), " into struct field")
-		return fmt.Errorf("%s:%d: %s", name, line, strings.Replace(cause, "cannot decode TOML", "this key's value cannot be of the type", 1))
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+	return textfile.TOML(name, string(text), v)
 }
 
 // isWord reports whether s has 1 to n letters, digits, underscores and
