@@ -163,7 +163,7 @@ func TestMistakesInExpressions(t *testing.T) {
 		`concatenate([v, v.y])`:              "planes [y]",
 		`concatenate([v, decimate(v, t=2)])`: "its rate is 15000:1001",
 		`lookup(v, [1, None])`:               "only numbers",
-		`to_rgb(v, matrix = "bt2020")`:       `one of ["bt601" "bt709"]`,
+		`to_rgb(v, matrix = "smpte9")`:       `one of ["bt2020" "bt601" "bt709"]`,
 		`to_rgb(v + 1)`:                      "cast them",
 		`to_rgb(v)`:                          "interlaced",
 		`after(v, v + 1)`:                    "outputs of tasks",

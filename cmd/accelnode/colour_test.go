@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"slices"
@@ -121,6 +122,29 @@ func TestRangeAndDepthKeepBlackAndWhite(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s gives %v, want %v", script, got, want)
+		}
+	}
+}
+
+// Pictures and to_rgb take the matrix that a container states, and to_yuv goes back by it.
+func TestColourFollowsTheStatedMatrix(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.write("rgb.star", []byte("def main(v):\n  return {'rgb': to_rgb(v), 'back': to_yuv(to_rgb(v), chroma = '444'), 'over': over(v, shape((4, 4), '#c82814'))}"))
+	// By BT.709, these samples are the colour 200, 40, 20.
+	f.write("in.y4m", slices.Concat([]byte("YUV4MPEG2 W4 H4 F25:1 C444\nFRAME\n"), bytes.Repeat([]byte{78}, 16), bytes.Repeat([]byte{103}, 16), bytes.Repeat([]byte{199}, 16)))
+	f.tool("ffmpeg", strings.Fields("-v error -i in.y4m -c:v ffv1 -colorspace bt709 in.mkv")...)
+	f.command("run convert in.mkv -o a.png").succeeds()
+	f.command("run convert a.png -o a.npy").succeeds()
+	f.command("run rgb.star in.mkv -o rgb=b.npy -o back=c.yuv -o over=d.yuv").succeeds()
+	for name, want := range map[string][]byte{"a.npy": {200, 40, 20}, "b.npy": {200, 40, 20}, "c.yuv": {78, 103, 199}, "d.yuv": {78, 103, 199}} {
+		data := f.read(name)
+		got := data[len(data)-3:]
+		if strings.HasSuffix(name, ".yuv") {
+			got = []byte{data[0], data[16], data[32]}
+		}
+		if !slices.EqualFunc(got, want, func(a, b byte) bool { return max(a, b)-min(a, b) <= 1 }) {
+			t.Errorf("%s has %v, want %v", name, got, want)
 		}
 	}
 }

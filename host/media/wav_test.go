@@ -166,6 +166,32 @@ func TestLongSoundIsRF64(t *testing.T) {
 	}
 }
 
+func TestLoudest24BitSampleDoesNotWrap(t *testing.T) {
+	m := media.NewMemory(stream.Layout{Members: stream.Single(stream.Array(stream.I32.WithMax(1<<23), 1, 2)).Members, Tags: []string{"rate=1"}})
+	copy(stream.Lanes[int32](m.View(0).Data), []int32{1 << 23, -1 << 23})
+	path := filepath.Join(t.TempDir(), "a.wav")
+	must(t, store(t, m, path))
+	wantBytes(t, get(t, path)[44:], []byte("\xff\xff\x7f\x00\x00\x80"))
+}
+
+// Some programs go past 4 GiB without RF64. The files here are holes.
+func TestSizesThatOverflowed(t *testing.T) {
+	const size = 1<<32 + 8
+	for name, c := range map[string]struct{ whole, data, after uint32 }{
+		"wrapped":                {44, 8, 0},
+		"wrapped, a chunk after": {56, 8, 12},
+		"stopped":                {1<<32 - 4, 1<<32 - 40, 0},
+	} {
+		head := wavFile(1, 1, 2, chunk("data", c.data, ""))
+		binary.LittleEndian.PutUint32(head[4:], c.whole)
+		path := put(t, filepath.Join(t.TempDir(), "a.wav"), head)
+		must(t, os.Truncate(path, int64(len(head))+size+int64(c.after)))
+		if got := open(t, path).Source().Layout().Members[0].Type.Outer().Size; got != size/2 {
+			t.Errorf("%s: it has %d samples, want %d", name, got, size/2)
+		}
+	}
+}
+
 func TestUnsuitableSound(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for want, of := range map[string]stream.Type{

@@ -18,7 +18,7 @@ import (
 
 // The choices of to_rgb and to_yuv.
 var (
-	matrices  = map[string][2]float64{"bt601": {0.299, 0.114}, "bt709": {0.2126, 0.0722}} // the weights of red and blue
+	matrices  = map[string]stream.Matrix{"bt601": stream.BT601, "bt709": stream.BT709, "bt2020": stream.BT2020}
 	ranges    = map[string]string{"limited": rangeTag + "LIMITED", "full": rangeTag + "FULL"}
 	samplings = map[string][2]int{"444": {1, 1}, "422": {2, 1}, "420": {2, 2}, "411": {4, 1}}
 	sitings   = map[string]string{"center": "jpeg", "left": "mpeg2", "topleft": "paldv"} // the ends of Y4M's names for 4:2:0
@@ -41,8 +41,8 @@ func codings(yuv, full bool, depth int) [3]coding {
 }
 
 // levels returns the weights of the old levels in each new one.
-func levels(fromYUV, toYUV bool, matrix string) [3][3]float64 {
-	r, b := matrices[matrix][0], matrices[matrix][1]
+func levels(fromYUV, toYUV bool, m stream.Matrix) [3][3]float64 {
+	r, b := m.Red, m.Blue
 	g, u, v := 1-r-b, 2*(1-b), 2*(1-r)
 	switch {
 	case fromYUV == toYUV:
@@ -60,6 +60,7 @@ type conversion struct {
 	toYUV                         bool
 	matrix, scope, chroma, siting string // scope is the range
 	depth                         int
+	canvas                        stream.Matrix // of the scene that a sprite joins
 	err                           error
 }
 
@@ -80,7 +81,7 @@ func convertColour(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple,
 	return v, named(b.Name(), c.err)
 }
 
-// check refuses what cannot be converted, and fills in the depth and the matrix.
+// check refuses what cannot be converted, and fills in the depth.
 func (c *conversion) check(given starlark.Value) error {
 	var ok bool
 	if c.from, ok = given.(value); !ok {
@@ -102,7 +103,6 @@ func (c *conversion) check(given starlark.Value) error {
 	if c.depth = cmp.Or(c.depth, c.colours[0].Type().Elem.Depth()); c.depth < 8 || c.depth > 16 {
 		return fmt.Errorf("depth must be from 8 to 16, not %d", c.depth)
 	}
-	c.matrix = cmp.Or(c.matrix, "bt601")
 	return cmp.Or(oneOf("matrix", &c.matrix, matrices), oneOf("range", &c.scope, ranges), oneOf("chroma", &c.chroma, samplings), oneOf("siting", &c.siting, sitings))
 }
 
@@ -133,7 +133,7 @@ func (c *conversion) convert() value {
 	old, fresh := codings(c.from.isYUV(), fromFull, oldDepth), codings(c.toYUV, toFull, c.depth)
 	b := graph.Bundle{Names: slices.Clone(names[:3]), Tags: append(tags, ranges[map[bool]string{false: "limited", true: "full"}[toFull]])}
 	var m matrix
-	for i, weights := range levels(c.from.isYUV(), c.toYUV, c.matrix) {
+	for i, weights := range levels(c.from.isYUV(), c.toYUV, cmp.Or(matrices[c.matrix], c.canvas, c.from.Layout().Matrix())) {
 		m[i][3] = fresh[i].zero
 		for j := range c.colours {
 			m[i][j] = weights[j] * fresh[i].span / old[j].span

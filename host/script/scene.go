@@ -192,6 +192,7 @@ func matchSprites(layers []layer) error {
 	}
 	model := conversion{toYUV: back.isYUV() && colours(back) > 2, depth: depth(back)}
 	if model.toYUV {
+		model.canvas = back.Layout().Matrix()
 		model.chroma, model.scope = "444", map[bool]string{false: "limited", true: "full"}[back.fullRange()]
 	}
 	done := map[string]value{} // many layers may share a sprite

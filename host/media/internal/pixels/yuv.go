@@ -9,18 +9,10 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
-// BT.601's weights of red, blue and green. Y4M does not name its matrix, and this
-// is the one that FFmpeg assumes.
-const (
-	Kr = 0.299
-	Kb = 0.114
-	Kg = 1 - Kr - Kb
-)
-
 // fraction is the bits after the point in a weight.
 const fraction = 30
 
-// ToYUV turns RGB planes into limited-range 4:4:4 of the same depth.
+// ToYUV turns RGB planes into limited-range 4:4:4 of the same depth, by BT.601.
 func ToYUV(p video.Picture) Change {
 	f := p.Format
 	f.Tags = slices.DeleteFunc(slices.Clone(f.Tags), func(tag string) bool { return strings.HasPrefix(tag, video.RangeTag) })
@@ -35,7 +27,9 @@ func ToYUV(p video.Picture) Change {
 		}
 		return w
 	}
-	matrix := [3][4]int64{row(16, 219, Kr, Kg, Kb), row(128, 112/(1-Kb), -Kr, -Kg, 1-Kb), row(128, 112/(1-Kr), 1-Kr, -Kg, -Kb)}
+	kr, kb := stream.BT601.Red, stream.BT601.Blue
+	kg := 1 - kr - kb
+	matrix := [3][4]int64{row(16, 219, kr, kg, kb), row(128, 112/(1-kb), -kr, -kg, 1-kb), row(128, 112/(1-kr), 1-kr, -kg, -kb)}
 	weigh := weighRow[uint8]
 	if p.Depth > 8 {
 		weigh = weighRow[uint16]

@@ -3,7 +3,6 @@ package still
 import (
 	"image"
 
-	"github.com/accelnode/accelnode/host/media/internal/pixels"
 	"github.com/accelnode/accelnode/host/media/internal/video"
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -15,13 +14,14 @@ type canvas struct {
 		image.Image
 		Opaque() bool
 	}
-	pix []byte
+	pix    []byte
+	matrix stream.Matrix
 	// Samples become fractions of full scale through these.
 	black, lumaGain, neutral, chromaGain, alphaGain float64
 }
 
 func newCanvas(f video.Format) *canvas {
-	c, bounds := &canvas{Format: f}, image.Rect(0, 0, f.Width, f.Height)
+	c, bounds := &canvas{Format: f, matrix: stream.Layout{Tags: f.Tags}.Matrix()}, image.Rect(0, 0, f.Width, f.Height)
 	switch {
 	case f.Planes == 1 && f.Depth == 8:
 		m := image.NewGray(bounds)
@@ -74,6 +74,8 @@ func convert[T uint8 | uint16](c *canvas, pix []byte, planes []stream.View) {
 		v := planes[plane]
 		return stream.Row[T](v, v.Box[0].Lo, v.Box[1].Lo+y)
 	}
+	kr, kb := c.matrix.Red, c.matrix.Blue
+	perGreen := 1 / (1 - kr - kb)
 	for y := range planes[0].Box[1].Len() {
 		us, vs, alphas := row(1, y/c.SubY), row(2, y/c.SubY), row(3, y)
 		for x, sample := range row(0, y) {
@@ -82,9 +84,9 @@ func convert[T uint8 | uint16](c *canvas, pix []byte, planes []stream.View) {
 				put(luma)
 				continue
 			}
-			red := luma + 2*(1-pixels.Kr)*(float64(vs[x/c.SubX])-c.neutral)*c.chromaGain
-			blue := luma + 2*(1-pixels.Kb)*(float64(us[x/c.SubX])-c.neutral)*c.chromaGain
-			green, alpha := (luma-pixels.Kr*red-pixels.Kb*blue)*(1/pixels.Kg), 1.0
+			red := luma + 2*(1-kr)*(float64(vs[x/c.SubX])-c.neutral)*c.chromaGain
+			blue := luma + 2*(1-kb)*(float64(us[x/c.SubX])-c.neutral)*c.chromaGain
+			green, alpha := (luma-kr*red-kb*blue)*perGreen, 1.0
 			if c.RGB {
 				red, green, blue = luma, float64(us[x])*c.lumaGain, float64(vs[x])*c.lumaGain
 			}

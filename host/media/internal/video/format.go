@@ -87,7 +87,7 @@ const (
 const (
 	PrimariesTag = "primaries="
 	TransferTag  = "transfer="
-	MatrixTag    = "matrix="
+	MatrixTag    = stream.MatrixTag
 )
 
 func (f Format) planeNames() []string {

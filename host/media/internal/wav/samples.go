@@ -75,12 +75,13 @@ func from24(samples []int32, b []byte, bigEndian bool) {
 	}
 }
 
-// append24 appends the low three bytes of each sample of run.
+// append24 appends the low three bytes of each sample of run. The element
+// also holds 2²³, which would wrap around to the least sample.
 func append24(b, run []byte) []byte {
 	le, start, size := binary.LittleEndian, len(b), len(run)/4*3
 	b = slices.Grow(b, size+1)[:start+size+1] // each sample's fourth byte is written, and then overwritten
 	for to := b[start:]; len(run) >= 4 && len(to) >= 4; run, to = run[4:], to[3:] {
-		le.PutUint32(to, le.Uint32(run))
+		le.PutUint32(to, uint32(min(int32(le.Uint32(run)), 1<<23-1)))
 	}
 	return b[:start+size]
 }
