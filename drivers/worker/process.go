@@ -38,6 +38,7 @@ type line struct {
 	// a clock, it stands still while the parent is suspended.
 	ticks atomic.Int64
 	late  atomic.Bool
+	taken atomic.Bool // by a batch
 }
 
 const tick = 100 * time.Millisecond

@@ -64,7 +64,14 @@ func (s *session) Load(ctx context.Context, k task.Kernel) (int, error) {
 }
 
 func (s *session) run(b *drivers.Batch) error {
-	l, limit := s.process.lanes[b.Lane], cmp.Or(b.Limit, batchLimit)
+	// The first free line leads to the thread, queue and scratch that are still in
+	// cache. Taking the lines in turn would slow a lone launch.
+	lines := s.process.lanes
+	for b.Lane = 0; !lines[b.Lane].taken.CompareAndSwap(false, true); {
+		b.Lane = (b.Lane + 1) % len(lines) // there is one for each caller
+	}
+	l, limit := lines[b.Lane], cmp.Or(b.Limit, batchLimit)
+	defer l.taken.Store(false)
 	l.arm(limit)
 	err := l.sendOps(b.Ops)
 	if err == nil {

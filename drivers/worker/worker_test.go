@@ -191,6 +191,17 @@ func TestFaultsFailEveryBatch(t *testing.T) {
 	}
 }
 
+func TestLoneBatchesKeepToOneLane(t *testing.T) {
+	s, _ := open(t)
+	lane := make(chan int)
+	b := &drivers.Batch{Ops: []drivers.Op{run(load(t, s, "idle"), 0)}, Done: func(b *drivers.Batch) { lane <- b.Lane }}
+	for range 8 {
+		if s.Submit(b); <-lane != 0 {
+			t.Fatal("a lone batch went to a cold lane")
+		}
+	}
+}
+
 func TestOutputGoesIntoTheError(t *testing.T) {
 	s, _ := open(t)
 	err := <-submit(s, 0, run(load(t, s, "exit"), 0))
