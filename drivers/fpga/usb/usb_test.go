@@ -170,6 +170,12 @@ func TestStallAndUnplug(t *testing.T) {
 		must(t, p.Reset())
 		echo(t, p, r, 5000)
 	}
+	fake.unplugged = 2
+	if err := fail(); !errors.Is(err, board.ErrGlitch) {
+		t.Fatal(err)
+	} else if err := p.Reset(); !errors.Is(err, board.ErrSilent) {
+		t.Fatalf("a reset just after the cable was pulled: %v", err)
+	}
 	fake.unplugged = 1
 	if err := fail(); errors.Is(err, board.ErrGlitch) || !errors.Is(err, libusb.ErrNoDevice) || !errors.Is(err, board.ErrSilent) {
 		t.Fatal(err)
@@ -180,7 +186,7 @@ func TestStallAndUnplug(t *testing.T) {
 	}
 	fake.unplugged = 0
 	plug(t, b.config.Root, "1-2.1", "6010", "0700", "BOARD", "480", 5)
-	if echo(t, openPort(t, b), r, 5000); fake.opened != 5 || b.Traffic().Faults != 2 {
+	if echo(t, openPort(t, b), r, 5000); fake.opened != 5 || b.Traffic().Faults != 3 {
 		t.Errorf("device %d, %+v", fake.opened, b.Traffic())
 	}
 }

@@ -138,7 +138,11 @@ func (d *Device) Control(kind, request uint8, value, index uint16, data []byte, 
 
 // ClearHalt lets a stalled endpoint work again. None of its transfers may be in flight.
 func (d *Device) ClearHalt(endpoint uint8) error {
-	return check(call(c.clearHalt, d.handle, uintptr(endpoint)))
+	result := call(c.clearHalt, d.handle, uintptr(endpoint))
+	if Error(result) == errOther { // as every failure on the wire is, such as a cable pulled a moment ago
+		return ErrIO
+	}
+	return check(result)
 }
 
 // Wait lets transfers finish. It returns once one has, or after limit or a signal.
@@ -182,6 +186,7 @@ const (
 	ErrStall       Error = -9
 	errInterrupted Error = -10
 	ErrNoMemory    Error = -11
+	errOther       Error = -99
 )
 
 func (e Error) Error() string {

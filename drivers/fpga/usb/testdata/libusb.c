@@ -18,7 +18,7 @@ struct transfer {
 
 struct {
 	int32_t stalled;   // this endpoint, until its halt is cleared
-	int32_t unplugged;
+	int32_t unplugged; // 1, or 2 while the kernel has not noticed, and sees errors on the wire
 	int32_t pace;      // transfers that finish each way in one wait; 0 is all, -1 none
 	int32_t burst;     // the most data in one read; 0 is no limit
 	int32_t pins[3];   // the answers to "read pins"
@@ -51,11 +51,11 @@ void libusb_free_transfer(void *t) { fake.held--; free(t); }
 
 int libusb_clear_halt(void *handle, uint8_t endpoint) {
 	if (fake.stalled == endpoint) fake.stalled = 0;
-	return fake.unplugged ? -4 : 0;
+	return (int[]){0, -4, -99}[fake.unplugged];
 }
 
 int libusb_control_transfer(void *handle, uint8_t type, uint8_t request, uint16_t value, uint16_t index, uint8_t *data, uint16_t n, unsigned ms) {
-	if (fake.unplugged) return -4;
+	if (fake.unplugged) return fake.unplugged == 1 ? -4 : -1;
 	memcpy(fake.log[fake.requests++ % 64], (int32_t[]){request, value, index}, sizeof fake.log[0]);
 	if (request == 0x00 && value == 2) fake.length = answers = answered = 0;
 	if (request == 0x0B) mpsse = value >> 8 == 2;
@@ -64,7 +64,7 @@ int libusb_control_transfer(void *handle, uint8_t type, uint8_t request, uint16_
 }
 
 int libusb_submit_transfer(struct transfer *t) {
-	if (fake.unplugged) return -4;
+	if (fake.unplugged == 1) return -4;
 	queue[queued].t = t;
 	queue[queued++].cancelled = 0;
 	return 0;
@@ -91,7 +91,7 @@ static int finish(struct transfer *t, int cancelled, int *moved) {
 	int in = t->endpoint >> 7;
 	t->actual = 0;
 	if (cancelled) return 3;
-	if (fake.unplugged) return 5;
+	if (fake.unplugged) return fake.unplugged == 1 ? 5 : 1;
 	if (fake.stalled == t->endpoint) return 4;
 	if (fake.pace && moved[in] >= fake.pace) return -1;
 	if (!in) {
