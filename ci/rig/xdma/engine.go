@@ -198,7 +198,9 @@ func (e *engine) transmit() {
 		if c.engines[len(c.engines)/2+e.channel].ready() {
 			c.stats.BothWays++
 		}
-		e.moved = d.length
+		if e.moved = d.length; d.length%16 != 0 {
+			e.log(badLength) // by the letter of PG195, for any length that does not fill the last beat
+		}
 		c.mu.Unlock()
 		_, err := e.pins.Write(data)
 		c.mu.Lock()

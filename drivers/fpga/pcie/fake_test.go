@@ -161,7 +161,9 @@ func (c *fakeCard) fetch(e *fakeEngine) (length int, source, destination uint64,
 func (c *fakeCard) step(n int) {
 	for range n {
 		if length, source, _, ok := c.fetch(&c.engines[0]); ok {
-			c.received = append(c.received, c.memory(source, length)...)
+			if c.received = append(c.received, c.memory(source, length)...); length%16 != 0 {
+				c.engines[0].status |= c.regs[0x04/4] & (1 << 5) // PG195's invalid length, where control enables it
+			}
 		}
 		if len(c.replies) == 0 {
 			continue

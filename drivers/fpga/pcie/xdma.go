@@ -47,8 +47,10 @@ const (
 	// Bits of control and status. In control, those of events turn them on.
 	bitRun, bitBusy = 1 << 0, 1 << 0
 	bitCompleted    = 1 << 2
-	errorsC2H       = 0x7<<3 | 0x1F<<9 | 0x1F<<19
-	errorsH2C       = errorsC2H | 0x1F<<14
+	errorsBoth      = 0x3<<3 | 0x1F<<9 | 0x1F<<19
+	// Bit 5 reports a length that is no multiple of the stream's width, as most sent ones are.
+	errorsC2H = errorsBoth | 1<<5
+	errorsH2C = errorsBoth | 0x1F<<14
 
 	descriptorMagic     = 0xAD4B << 16
 	descriptorCompleted = 1 << 1 // interrupt after it
