@@ -8,6 +8,7 @@ package drivers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"time"
 
@@ -32,8 +33,26 @@ type Info struct {
 	Unified     bool `json:"unified,omitempty"`      // its memory is taken from the host's
 	Display     bool `json:"display,omitempty"`      // it drives a screen
 
+	Lacks task.Arithmetic `json:"lacks,omitempty"`
+
 	// Board is set for an FPGA.
 	Board *Board `json:"board,omitempty"`
+}
+
+// Refuses returns an error if the device lacks the arithmetic to run a variant's
+// kernel, or to give the bytes that other devices do.
+func (i Info) Refuses(c *task.Call, v task.Variant, k task.Kernel) error {
+	if i.Lacks == 0 {
+		return nil
+	}
+	missing := k.Program.Arithmetic() & i.Lacks
+	if v.Tolerance > 0 || c.Task.Reference == nil { // no exact bytes are promised
+		missing &= task.Doubles
+	}
+	if missing != 0 {
+		return fmt.Errorf("%s needs %v, which %s lacks", c.Task.Name, missing, i.Name)
+	}
+	return nil
 }
 
 // A Device is a processor. It costs nothing until it is opened.

@@ -35,7 +35,7 @@ func newCompiler(d cl.Device, context cl.Context, about description, settle func
 		device: d, context: context, identity: about.Identity, settle: settle,
 		options: "-cl-std=CL1.2", settings: task.Defines{"DEVICE_GPU": flag(about.Info.GPU)},
 	}
-	if d.Int(cl.SingleFPConfig)&cl.CorrectlyRoundedDivideSqrt != 0 {
+	if about.Info.Lacks&task.RoundedDivision == 0 {
 		c.options += " -cl-fp32-correctly-rounded-divide-sqrt"
 	}
 	for _, probe := range probes {
@@ -136,8 +136,8 @@ func (c *compiler) try(p *task.Program, t task.Tuning, extraLongs int) (b built,
 	if extraLongs > 0 {
 		settings.SetInt("EXTRA_LONGS_", extraLongs)
 	}
-	// The first parameter, a pointer, counts as one more long.
-	b = built{tuning: t, inMemory: (1+tileLongs(p)+extraLongs)*8 > c.device.Int(cl.MaxParameterSize)}
+	const pointers = 2 // to the memory and the table, each as large as a long
+	b = built{tuning: t, inMemory: (pointers+tileLongs(p)+extraLongs)*8 > c.device.Int(cl.MaxParameterSize)}
 	if b.inMemory {
 		settings["TILE_IN_MEMORY_"] = "1"
 	}

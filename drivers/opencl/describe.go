@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/accelnode/accelnode/drivers"
@@ -58,6 +59,8 @@ func unfit(d cl.Device) string {
 		return "has no compiler"
 	case d.Int(cl.EndianLittle) == 0:
 		return "is big-endian"
+	case d.Text(cl.Profile) == "EMBEDDED_PROFILE" && !strings.Contains(d.Text(cl.Extensions), "cles_khr_int64"):
+		return "has no 64-bit integers"
 	}
 	return ""
 }
@@ -75,6 +78,7 @@ func describe(d cl.Device) drivers.Info {
 	info.GPU = d.Int(cl.Type)&cl.TypeGPU != 0 && !info.SharesCores
 	info.Unified = d.Int(cl.HostUnifiedMemory) != 0 || info.SharesCores
 	info.Name = "opencl:" + slug(info.Model)
+	info.Lacks = lacking(d.Text(cl.Extensions), d.Int(cl.SingleFPConfig))
 
 	// Lanes copy to and from pinned memory, and one core cannot fill a bus.
 	info.Lanes = 8
@@ -96,6 +100,20 @@ func describe(d cl.Device) drivers.Info {
 	}
 	info.Memory = usableMemory(info, d.Int(cl.GlobalMemSize), d.Int(cl.MaxMemAllocSize))
 	return info
+}
+
+// lacking returns the optional arithmetic that a device does not report.
+func lacking(extensions string, floats int) (lacks task.Arithmetic) {
+	if !slices.Contains(strings.Fields(extensions), "cl_khr_fp64") {
+		lacks |= task.Doubles
+	}
+	if floats&cl.Denormals == 0 {
+		lacks |= task.Subnormals
+	}
+	if floats&cl.CorrectlyRoundedDivideSqrt == 0 {
+		lacks |= task.RoundedDivision
+	}
+	return lacks
 }
 
 // usableMemory leaves room for the runtime, and half for the desktop or the host

@@ -12,6 +12,8 @@ import (
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/opencl"
+	"github.com/accelnode/accelnode/drivers/opencl/opencltest"
+	"github.com/accelnode/accelnode/host/task"
 )
 
 // tree writes files under a new folder, and returns it with a final slash.
@@ -160,6 +162,16 @@ func TestDeniedDeviceFile(t *testing.T) {
 	stat, err = os.Stat(path)
 	check(t, err)
 	wantFinding(t, []opencl.Finding{opencl.DeniedFile(path, stat)}, path, opencl.StateDenied, "usermod -aG")
+}
+
+func TestOptionalArithmetic(t *testing.T) {
+	const flushing, exact = 0x3e, 0xbf // values of CL_DEVICE_SINGLE_FP_CONFIG
+	if got := opencl.Lacking("cl_khr_fp16 cl_khr_fp64_other", flushing); got != task.Doubles|task.Subnormals|task.RoundedDivision {
+		t.Errorf("a device with nothing lacks %v", got)
+	}
+	if got := opencl.Lacking("cl_khr_icd  cl_khr_fp64", exact) | opencltest.PoCL(t).Info().Lacks; got != 0 {
+		t.Errorf("a device with everything lacks %v", got)
+	}
 }
 
 func TestDisplays(t *testing.T) {

@@ -16,6 +16,7 @@ var (
 	DrivesScreen  = drivesScreen
 	DeniedFile    = deniedFile
 	Installed     = installed
+	Lacking       = lacking
 	Paced         = paced
 	UsableMemory  = usableMemory
 )

@@ -104,11 +104,12 @@ func (l *lane) await() (err error) {
 	if len(l.events) == 0 {
 		return nil
 	}
-	if l.info.SharesCores {
-		err = l.queue.Finish()
-	} else {
+	if !l.info.SharesCores {
 		err = l.poll(l.events[len(l.events)-1])
 	}
+	// An event's status is no synchronisation point: only this makes the results
+	// visible to the host and to other queues, and outlasts a poll that failed.
+	err = cmp.Or(err, l.queue.Finish())
 	for _, e := range l.events {
 		took, failure := e.Duration()
 		if failure != nil {

@@ -25,6 +25,9 @@ type Program struct {
 	In, Out []Access
 	// Defines are macros that the source sees.
 	Defines Defines
+	// Needs is the optional arithmetic that the source uses, besides that of its
+	// streams' types. A device that lacks it leaves the call to others.
+	Needs Arithmetic `json:",omitempty"`
 	// Table is constant data, which OpenCL source reads at TABLE.
 	Table []byte `json:",omitempty"`
 	// Args are the parameters for Native, whose code reads them as it runs.

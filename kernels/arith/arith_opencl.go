@@ -15,14 +15,28 @@ var source string
 
 var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(call *task.Call) (task.Kernel, error) {
 	c := compiled(call)
+	p := chunk.Samples(call, "arith.cl", source, "evaluate")
 	var body strings.Builder
 	for i, in := range c.list {
 		fmt.Fprintf(&body, "%s v%d = %s; ", in.to.inC(), i, in.inC())
+		p.Needs |= in.needs()
 	}
-	p := chunk.Samples(call, "arith.cl", source, "evaluate")
 	p.Defines["STEPS"], p.Defines["RESULT"] = body.String(), fmt.Sprint("v", len(c.list)-1)
 	return task.Kernel{Program: p}, nil
 }}
+
+// needs returns the optional arithmetic behind an instruction's result.
+func (f form) needs() task.Arithmetic {
+	switch {
+	case f.to == f64:
+		return task.Doubles
+	case f.to != f32:
+		return 0
+	case f.op == opDiv || f.op == opSqrt:
+		return task.Subnormals | task.RoundedDivision
+	}
+	return task.Subnormals
+}
 
 func (c class) inC() string {
 	return [...]string{"uchar", "ushort", "uint", "ulong", "char", "short", "int", "long", "float", "double"}[c]

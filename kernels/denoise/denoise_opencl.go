@@ -43,12 +43,14 @@ var levelCL = openCL(func(c *task.Call) *task.Program {
 
 var mergeCL = openCL(func(c *task.Call) *task.Program {
 	p := c.Program("merge.cl", noiseSource+mergeSource, "merge_frames", task.Tuning{Group: [2]int{32, 4}, PerItem: [2]int{4, 4}})
+	p.Needs = task.RoundedDivision
 	p.Defines.SetInt("SCALE", 1<<(fullDepth-c.In[0].Elem.Depth()))
 	return p
 })
 
 var shrinkCL = openCL(func(c *task.Call) *task.Program {
 	p := c.Program("shrink.cl", noiseSource+shrinkSource, "shrink", task.Tuning{Group: [2]int{64, 1}, PerGroup: [2]int{stripWidth / side, 4}})
+	p.Needs = task.RoundedDivision
 	p.Defines.SetFloat("THRESHOLD_UNIT", thresholdUnit)
 	p.Table, _ = binary.Append(nil, binary.LittleEndian, &gains) // an array of floats cannot fail
 	return p

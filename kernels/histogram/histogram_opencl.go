@@ -12,6 +12,7 @@ var source string
 
 var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
 	p := c.Program("histogram.cl", source, "count_bins", task.Tuning{Group: [2]int{256, 1}, PerGroup: [2]int{1, 1}})
+	p.Needs = task.Doubles
 	b := binsOf(c)
 	p.Defines["WIDTH"], p.Defines["SCALE"] = fmt.Sprintf("%x", b.width), fmt.Sprintf("%x", b.scale)
 	for d, a := range c.Reads[0].Axes {

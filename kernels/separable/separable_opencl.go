@@ -64,7 +64,7 @@ func (f *filter) program(c *task.Call, name, source string, tunings ...task.Tuni
 	case fixed:
 		d["FIXED"], d["FRACTION"], d["SHIFT"] = "1", strconv.Itoa(fraction), strconv.Itoa(t.shift)
 	case double:
-		d["REAL"], suffix = "double", ""
+		d["REAL"], suffix, p.Needs = "double", "", task.Doubles
 	}
 	least, greatest := limits(f.out)
 	for name, x := range map[string]float64{"ZERO": f.zero, "OUT_ZERO": f.outZero(), "LEAST": least, "GREATEST": greatest} {

@@ -10,5 +10,7 @@ import (
 var source string
 
 var openCL = task.Variant{Name: "opencl", Kind: task.OpenCL, Prepare: func(c *task.Call) (task.Kernel, error) {
-	return task.Kernel{Program: c.Program("sobel.cl", source, "sobel", task.Tuning{Group: [2]int{64, 4}})}, nil
+	p := c.Program("sobel.cl", source, "sobel", task.Tuning{Group: [2]int{64, 4}})
+	p.Needs = task.RoundedDivision
+	return task.Kernel{Program: p}, nil
 }}

@@ -48,8 +48,8 @@ func Build(ctx context.Context, cases []Case, d drivers.Device, done func(Built)
 		builds.SetLimit(1)
 	}
 	for _, c := range cases {
-		v, _, err := c.Call.Best(task.OpenCL)
-		if err != nil || ctx.Err() != nil {
+		v, k, err := c.Call.Best(task.OpenCL)
+		if err != nil || d.Info().Refuses(c.Call, v, k) != nil || ctx.Err() != nil {
 			continue // a run leaves this call to the CPU
 		}
 		builds.Go(func() error {

@@ -171,6 +171,8 @@ func (k *Kernel) add(s conform.Subject, isReference bool) {
 	kernel, err := s.Variant.Prepare(k.from.Call)
 	if b := s.Device.Info().Board; b != nil && err == nil {
 		err = b.Check(kernel.Program.Core)
+	} else if err == nil {
+		err = s.Device.Info().Refuses(k.from.Call, s.Variant, kernel)
 	}
 	if err != nil {
 		res.Status, res.Why = Declined, err.Error()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/dustin/go-humanize"
@@ -22,7 +23,7 @@ func (p *Plan) FitBoard(lanes, budget int, check func(*task.Core) error) *Fit {
 	// A lane's scratch is the host's, and holds windows that cross edges.
 	scratch := min(max((p.Pool-p.Need())/2/fit.Lanes, leastBoardTile), mostBoardTile)
 	for _, s := range p.Stages {
-		r := s.route(task.FPGA)
+		r := s.route(drivers.Info{Kind: task.FPGA})
 		if r.Refused == nil {
 			r.Refused = r.slide(budget, check)
 		}

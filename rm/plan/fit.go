@@ -55,16 +55,19 @@ func (r *Route) kernel(s *Step) *Kernel {
 var errHostOnly = errors.New("the host reads and writes all data")
 
 // route picks a variant for each step of a stage.
-func (s *Stage) route(kind task.Kind) *Route {
+func (s *Stage) route(info drivers.Info) *Route {
 	r := &Route{}
-	if s.Root.Role != Compute && kind != task.CPU {
+	if s.Root.Role != Compute && info.Kind != task.CPU {
 		return &Route{Refused: errHostOnly}
 	}
 	for _, step := range s.Steps {
 		if step.Role != Compute || step.isShift() {
 			continue
 		}
-		v, k, err := step.Call.Best(kind)
+		v, k, err := step.Call.Best(info.Kind)
+		if err == nil {
+			err = info.Refuses(step.Call, v, k)
+		}
 		if err != nil {
 			return &Route{Refused: err}
 		}
@@ -86,7 +89,7 @@ func (p *Plan) forCores(threads int) func(footprint, float64, float64) bool {
 func (p *Plan) fitCPU(threads int) *Fit {
 	fit := &Fit{Lanes: threads}
 	for _, s := range p.Stages {
-		r := s.route(task.CPU)
+		r := s.route(drivers.Info{Kind: task.CPU})
 		fit.Routes = append(fit.Routes, r)
 		switch {
 		case s.Root.Role == Write || s.Root.Role == Join: // it has a thread and scratch of its own
@@ -107,7 +110,7 @@ func (p *Plan) fitCPU(threads int) *Fit {
 func (p *Plan) Fit(info drivers.Info, budget, ahead int) *Fit {
 	fit := &Fit{Lanes: info.Lanes}
 	for _, s := range p.Stages {
-		r := s.route(info.Kind)
+		r := s.route(info)
 		if fit.Routes = append(fit.Routes, r); r.Refused == nil && info.Kind != task.Native {
 			fit.Lanes = min(fit.Lanes, max(budget/2/max(whole(s.measure(s.Largest(), r).scratch), 1), 2))
 		}

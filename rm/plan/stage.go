@@ -58,11 +58,16 @@ func (s *Stage) Stored() []*Stream {
 // Delivered returns the bytes of one cell's outputs that sinks read.
 func (s *Stage) Delivered() (bytes int) {
 	for _, out := range s.Root.Out {
-		if slices.ContainsFunc(out.readers, func(r reader) bool { return r.step.Role >= Write }) {
+		if out.Delivered() {
 			bytes += out.CellBytes()
 		}
 	}
 	return bytes
+}
+
+// Delivered reports whether a sink reads the stream.
+func (s *Stream) Delivered() bool {
+	return slices.ContainsFunc(s.readers, func(r reader) bool { return r.step.Role >= Write })
 }
 
 // Endless reports whether the number of cells is not known in advance.

@@ -83,6 +83,7 @@ const (
 	CompilerAvailable Property = 0x1028
 	Name              Property = 0x102B
 	DriverVersion     Property = 0x102D
+	Profile           Property = 0x102E
 	Version           Property = 0x102F
 	Extensions        Property = 0x1030
 	platform          Property = 0x1031
@@ -95,6 +96,7 @@ const (
 const (
 	TypeCPU                    = 1 << 1
 	TypeGPU                    = 1 << 2
+	Denormals                  = 1 << 0
 	CorrectlyRoundedDivideSqrt = 1 << 7
 )
 

@@ -12,12 +12,17 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 )
 
-// Tunings returns the OpenCL variant of a call once for each of its tunings.
+// Tunings returns the OpenCL variant of a call once for each of its tunings. One
+// that uses doubles without saying so in task.Program.Needs fails to build.
 func Tunings(tb testing.TB, c *task.Call) []task.Variant {
 	tb.Helper()
 	v, k, err := c.Best(task.OpenCL)
 	if err != nil {
 		tb.Fatal(err)
+	}
+	if k.Program.Arithmetic()&task.Doubles == 0 {
+		k.Program.Source = "#undef cl_khr_fp64\n#define double add_Doubles_to_Program_Needs\n#line 1\n" + k.Program.Source
+		v.Prepare = func(*task.Call) (task.Kernel, error) { return k, nil }
 	}
 	var variants []task.Variant
 	for _, t := range k.Program.Tunings {
@@ -41,6 +46,9 @@ func Conform(t *testing.T, samples int, calls ...*task.Call) {
 			o = conform.Options{Trials: 4, Samples: samples / 16}
 		}
 		for i, c := range calls {
+			if v, k, err := c.Best(task.OpenCL); err == nil && d.Info().GPU && d.Info().Refuses(c, v, k) != nil {
+				continue
+			}
 			variants := Tunings(t, c)
 			if !d.Info().GPU || Slow(d) {
 				variants = variants[(turn+i)%len(variants):][:1]
