@@ -121,7 +121,7 @@ loop:
 	RET
 
 // func transpose1(to *byte, from *byte, toRow int, step int, blocks int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·transpose1(SB), NOSPLIT, $0-40
 	MOVQ   to+0(FP), AX
 	MOVQ   from+8(FP), CX
@@ -181,34 +181,50 @@ loop:
 	VPUNPCKLBW   Y1, Y0, Y11
 	VPUNPCKHBW   Y1, Y0, Y0
 	MOVQ         AX, R8
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VPERMQ       $0xd8, Y14, Y14
 	VMOVDQU      X14, (R8)
 	VEXTRACTI128 $0x01, Y14, (R8)(DX*1)
 	LEAQ         (R8)(DX*2), R8
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VPERMQ       $0xd8, Y12, Y12
 	VMOVDQU      X12, (R8)
 	VEXTRACTI128 $0x01, Y12, (R8)(DX*1)
 	LEAQ         (R8)(DX*2), R8
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VPERMQ       $0xd8, Y13, Y13
 	VMOVDQU      X13, (R8)
 	VEXTRACTI128 $0x01, Y13, (R8)(DX*1)
 	LEAQ         (R8)(DX*2), R8
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VPERMQ       $0xd8, Y8, Y8
 	VMOVDQU      X8, (R8)
 	VEXTRACTI128 $0x01, Y8, (R8)(DX*1)
 	LEAQ         (R8)(DX*2), R8
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VPERMQ       $0xd8, Y9, Y9
 	VMOVDQU      X9, (R8)
 	VEXTRACTI128 $0x01, Y9, (R8)(DX*1)
 	LEAQ         (R8)(DX*2), R8
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VPERMQ       $0xd8, Y10, Y10
 	VMOVDQU      X10, (R8)
 	VEXTRACTI128 $0x01, Y10, (R8)(DX*1)
 	LEAQ         (R8)(DX*2), R8
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VPERMQ       $0xd8, Y11, Y11
 	VMOVDQU      X11, (R8)
 	VEXTRACTI128 $0x01, Y11, (R8)(DX*1)
 	LEAQ         (R8)(DX*2), R8
+	PREFETCHT0   128(R8)
+	PREFETCHT0   128(R8)(DX*1)
 	VPERMQ       $0xd8, Y0, Y0
 	VMOVDQU      X0, (R8)
 	VEXTRACTI128 $0x01, Y0, (R8)(DX*1)
@@ -220,7 +236,7 @@ loop:
 	RET
 
 // func transpose2(to *byte, from *byte, toRow int, step int, blocks int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·transpose2(SB), NOSPLIT, $0-40
 	MOVQ   to+0(FP), AX
 	MOVQ   from+8(FP), CX
@@ -280,20 +296,28 @@ loop:
 	VPUNPCKLWD  Y1, Y0, Y11
 	VPUNPCKHWD  Y1, Y0, Y0
 	MOVQ        AX, R8
+	PREFETCHT0  256(R8)
 	VMOVDQU     Y14, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  256(R8)
 	VMOVDQU     Y12, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  256(R8)
 	VMOVDQU     Y13, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  256(R8)
 	VMOVDQU     Y8, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  256(R8)
 	VMOVDQU     Y9, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  256(R8)
 	VMOVDQU     Y10, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  256(R8)
 	VMOVDQU     Y11, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  256(R8)
 	VMOVDQU     Y0, (R8)
 	ADDQ        DX, R8
 	ADDQ        $0x20, AX
@@ -303,7 +327,7 @@ loop:
 	RET
 
 // func transpose4(to *byte, from *byte, toRow int, step int, blocks int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·transpose4(SB), NOSPLIT, $0-40
 	MOVQ   to+0(FP), AX
 	MOVQ   from+8(FP), CX
@@ -335,12 +359,16 @@ loop:
 	VPUNPCKLDQ  Y1, Y0, Y5
 	VPUNPCKHDQ  Y1, Y0, Y0
 	MOVQ        AX, R8
+	PREFETCHT0  512(R8)
 	VMOVDQU     Y6, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  512(R8)
 	VMOVDQU     Y4, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  512(R8)
 	VMOVDQU     Y5, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  512(R8)
 	VMOVDQU     Y0, (R8)
 	ADDQ        DX, R8
 	ADDQ        $0x20, AX
@@ -350,7 +378,7 @@ loop:
 	RET
 
 // func transpose8(to *byte, from *byte, toRow int, step int, blocks int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·transpose8(SB), NOSPLIT, $0-40
 	MOVQ   to+0(FP), AX
 	MOVQ   from+8(FP), CX
@@ -370,8 +398,10 @@ loop:
 	VPUNPCKLQDQ Y1, Y0, Y2
 	VPUNPCKHQDQ Y1, Y0, Y0
 	MOVQ        AX, R8
+	PREFETCHT0  1024(R8)
 	VMOVDQU     Y2, (R8)
 	ADDQ        DX, R8
+	PREFETCHT0  1024(R8)
 	VMOVDQU     Y0, (R8)
 	ADDQ        DX, R8
 	ADDQ        $0x20, AX

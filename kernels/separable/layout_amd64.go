@@ -15,6 +15,12 @@ const (
 	// The window of a block takes about blockBytes, unless the taps need more.
 	blockBytes    = 128 << 10
 	maxBlockBytes = 4 << 20
+	// stripBytes of taps stay in the first cache from one result to the next.
+	stripBytes = 16 << 10
+	// From longTaps on, transposing a row costs less than reading it out of line.
+	longTaps = 24
+	// A sample that is a tap of up to fewUses results is widened for each of them.
+	fewUses = 4
 )
 
 // A layout says how the vector code cuts a tile into blocks that stay in the
@@ -26,15 +32,18 @@ type layout struct {
 	// The bytes of each of two buffers for a block, each of two for transposed
 	// rows, and a table whose weights come with the tile.
 	buffer, turned, spare int
+	// direct, if there is one, does the pass along y straight from the input.
+	direct combiner
 }
 
 func newLayout(c *task.Call) layout {
 	f := c.Derived.(*filter)
 	l := layout{filter: f, tables: f.tables()}
+	l.direct = l.directCombiner(c.In[0])
 	l.cut(c)
 	sizes := make([]int, len(l.block))
-	for d, n := range l.block {
-		sizes[d] = c.Reads[0].Axes[d].Most(n)
+	for d := range l.block {
+		sizes[d] = l.loaded(c, d)
 	}
 	sizes[0] = l.pitch(sizes[0])
 	l.buffer = product(sizes) * l.size()
@@ -50,7 +59,7 @@ func newLayout(c *task.Call) layout {
 		if len(c.In) > 1 {
 			l.spare = l.recordSize(p.taps)
 		}
-		if p.step == stream.Whole(1) {
+		if p.step == stream.Whole(1) && !l.long(d) {
 			continue
 		}
 		// The last block of a tile may be narrow even if the others are wide.
@@ -65,17 +74,45 @@ func newLayout(c *task.Call) layout {
 			l.buffer = max(l.buffer, max(before, product(sizes))*l.size()+l.lanes()*(row+2*line))
 		}
 	}
-	l.buffer, l.turned = roundUp(l.buffer+line, line), roundUp(l.turned+line, line)
+	l.buffer, l.turned = roundUp(max(l.buffer, stripBytes/2)+line, line), roundUp(l.turned+line, line)
 	return l
 }
+
+// directCombiner returns the routine for a first pass that runs along y, and
+// shrinks so much that a widened copy of its taps would not pay.
+func (l *layout) directCombiner(in stream.Type) combiner {
+	if len(l.passes) < 2 || in.Dims[0].Size*l.size() < wide || in.Elem.Kind != stream.Unsigned || l.zero != 0 || l.precision == double {
+		return nil
+	}
+	switch p := l.passes[1]; {
+	case p.step.Num <= p.step.Den || p.taps*p.step.Den > fewUses*p.step.Num || slices.ContainsFunc(l.passes[2:], func(p pass) bool { return p.taps > 0 }):
+		return nil
+	case l.precision == fixed:
+		return combineFixedU8
+	case in.Elem.Bits == 8:
+		return combineSingleU8
+	}
+	return combineSingleU16
+}
+
+// loaded returns the most that a buffer first holds of a block along dimension d.
+func (l *layout) loaded(c *task.Call, d int) int {
+	if d == 1 && l.direct != nil {
+		return l.block[d]
+	}
+	return c.Reads[0].Axes[d].Most(l.block[d])
+}
+
+// long reports whether a pass is best transposed even if it steps by 1.
+func (l *layout) long(d int) bool { return d == 0 && len(l.passes) > 1 && l.passes[0].taps >= longTaps }
 
 // cut halves a block, each time along the dimension that repeats the least work.
 func (l *layout) cut(c *task.Call) {
 	axes := c.Reads[0].Axes
 	window := func(margin int) float64 {
-		n := float64(axes[0].Most(l.block[0]) + margin)
+		n := float64(l.loaded(c, 0) + margin)
 		for d := 1; d < len(axes); d++ {
-			n *= float64(axes[d].Most(l.block[d]))
+			n *= float64(l.loaded(c, d))
 		}
 		return n * float64(l.size())
 	}
@@ -126,8 +163,10 @@ func (l *layout) pitch(width int) int {
 }
 
 // together returns how many rows, whose samples have inner values each, make a
-// wide row when they are transposed.
-func (l *layout) together(inner int) int { return stream.CeilDiv(wide/vector, inner) * l.lanes() }
+// wide row when they are transposed. Floats take twice that, to hide the delay of their sums.
+func (l *layout) together(inner int) int {
+	return stream.CeilDiv(min(l.size(), 4)*wide/2/vector, inner) * l.lanes()
+}
 
 // segment returns the length of the pieces that stand for rows when there is
 // only one, of n results. They are whole periods, and so have the same weights.

@@ -22,6 +22,11 @@ func combineFixed(to, from, record, table *byte, tableSize, recordSize, toRow, f
 func combineSingle(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
 func combineDouble(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
 
+// These take their taps from samples. The width is still that of the results.
+func combineFixedU8(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
+func combineSingleU8(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
+func combineSingleU16(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
+
 func widenFixed(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)
 func widenU8(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)
 func widenU16(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)

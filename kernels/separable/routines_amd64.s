@@ -10,17 +10,121 @@ TEXT ·combineFixed(SB), NOSPLIT, $0-88
 	MOVQ record+16(FP), DX
 	MOVQ step+64(FP), BX
 	MOVQ table+24(FP), SI
-	ADDQ tableSize+32(FP), SI
 	MOVQ rows+80(FP), DI
+	ADDQ tableSize+32(FP), SI
+	CMPQ width+72(FP), $0x00000080
+	JNE  not4
 
+rowOf4:
+	MOVQ   DX, R8
+	ADDQ   recordSize+40(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   CX, R9
+	LEAQ   8(DX), R10
+
+tapOf4:
+	VPBROADCASTD (R10), Y4
+	VPMULHRSW    (R9), Y4, Y5
+	VPSUBW       Y5, Y0, Y0
+	VPMULHRSW    32(R9), Y4, Y5
+	VPSUBW       Y5, Y1, Y1
+	VPMULHRSW    64(R9), Y4, Y5
+	VPSUBW       Y5, Y2, Y2
+	VPMULHRSW    96(R9), Y4, Y4
+	VPSUBW       Y4, Y3, Y3
+	ADDQ         BX, R9
+	ADDQ         $0x04, R10
+	CMPQ         R10, R8
+	JNE          tapOf4
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      Y2, 64(AX)
+	VMOVDQU      Y3, 96(AX)
+	MOVLQSX      4(DX), DX
+	IMULQ        fromRow+56(FP), DX
+	ADDQ         DX, CX
+	ADDQ         toRow+48(FP), AX
+	CMPQ         R8, SI
+	CMOVQEQ      table+24(FP), R8
+	MOVQ         R8, DX
+	DECQ         DI
+	JNZ          rowOf4
+	VZEROUPPER
+	RET
+
+not4:
+	CMPQ width+72(FP), $0x00000100
+	JNE  not8
+
+rowOf8:
+	MOVQ   DX, R8
+	ADDQ   recordSize+40(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   CX, R9
+	LEAQ   8(DX), R10
+
+tapOf8:
+	VPBROADCASTD (R10), Y8
+	VPMULHRSW    (R9), Y8, Y9
+	VPSUBW       Y9, Y0, Y0
+	VPMULHRSW    32(R9), Y8, Y9
+	VPSUBW       Y9, Y1, Y1
+	VPMULHRSW    64(R9), Y8, Y9
+	VPSUBW       Y9, Y2, Y2
+	VPMULHRSW    96(R9), Y8, Y9
+	VPSUBW       Y9, Y3, Y3
+	VPMULHRSW    128(R9), Y8, Y9
+	VPSUBW       Y9, Y4, Y4
+	VPMULHRSW    160(R9), Y8, Y9
+	VPSUBW       Y9, Y5, Y5
+	VPMULHRSW    192(R9), Y8, Y9
+	VPSUBW       Y9, Y6, Y6
+	VPMULHRSW    224(R9), Y8, Y8
+	VPSUBW       Y8, Y7, Y7
+	ADDQ         BX, R9
+	ADDQ         $0x04, R10
+	CMPQ         R10, R8
+	JNE          tapOf8
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      Y2, 64(AX)
+	VMOVDQU      Y3, 96(AX)
+	VMOVDQU      Y4, 128(AX)
+	VMOVDQU      Y5, 160(AX)
+	VMOVDQU      Y6, 192(AX)
+	VMOVDQU      Y7, 224(AX)
+	MOVLQSX      4(DX), DX
+	IMULQ        fromRow+56(FP), DX
+	ADDQ         DX, CX
+	ADDQ         toRow+48(FP), AX
+	CMPQ         R8, SI
+	CMOVQEQ      table+24(FP), R8
+	MOVQ         R8, DX
+	DECQ         DI
+	JNZ          rowOf8
+	VZEROUPPER
+	RET
+
+not8:
 row:
-	MOVQ DX, R9
-	MOVQ width+72(FP), R10
-	XORQ R8, R8
-	ADDQ recordSize+40(FP), R9
+	MOVQ DX, R8
+	ADDQ recordSize+40(FP), R8
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ width+72(FP), R11
 
 vectors8:
-	CMPQ   R10, $0x000000e0
+	CMPQ   R11, $0x000000e0
 	JLE    after8
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -30,46 +134,47 @@ vectors8:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors8:
-	VPBROADCASTD (R12), Y8
-	VPMULHRSW    (R11), Y8, Y9
+tap8:
+	VPBROADCASTD (R13), Y8
+	VPMULHRSW    (R12), Y8, Y9
 	VPSUBW       Y9, Y0, Y0
-	VPMULHRSW    32(R11), Y8, Y9
+	VPMULHRSW    32(R12), Y8, Y9
 	VPSUBW       Y9, Y1, Y1
-	VPMULHRSW    64(R11), Y8, Y9
+	VPMULHRSW    64(R12), Y8, Y9
 	VPSUBW       Y9, Y2, Y2
-	VPMULHRSW    96(R11), Y8, Y9
+	VPMULHRSW    96(R12), Y8, Y9
 	VPSUBW       Y9, Y3, Y3
-	VPMULHRSW    128(R11), Y8, Y9
+	VPMULHRSW    128(R12), Y8, Y9
 	VPSUBW       Y9, Y4, Y4
-	VPMULHRSW    160(R11), Y8, Y9
+	VPMULHRSW    160(R12), Y8, Y9
 	VPSUBW       Y9, Y5, Y5
-	VPMULHRSW    192(R11), Y8, Y9
+	VPMULHRSW    192(R12), Y8, Y9
 	VPSUBW       Y9, Y6, Y6
-	VPMULHRSW    224(R11), Y8, Y9
-	VPSUBW       Y9, Y7, Y7
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors8
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	VMOVDQU      Y4, 128(AX)(R8*1)
-	VMOVDQU      Y5, 160(AX)(R8*1)
-	VMOVDQU      Y6, 192(AX)(R8*1)
-	VMOVDQU      Y7, 224(AX)(R8*1)
-	ADDQ         $0x00000100, R8
-	SUBQ         $0x00000100, R10
+	VPMULHRSW    224(R12), Y8, Y8
+	VPSUBW       Y8, Y7, Y7
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap8
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	VMOVDQU      Y6, 192(R9)
+	VMOVDQU      Y7, 224(R9)
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x00000100, R10
+	SUBQ         $0x00000100, R11
 	JG           vectors8
 	JLE          advance
 
 after8:
-	CMPQ   R10, $0x000000a0
+	CMPQ   R11, $0x000000a0
 	JLE    after6
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -77,150 +182,434 @@ after8:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors6:
-	VPBROADCASTD (R12), Y6
-	VPMULHRSW    (R11), Y6, Y7
+tap6:
+	VPBROADCASTD (R13), Y6
+	VPMULHRSW    (R12), Y6, Y7
 	VPSUBW       Y7, Y0, Y0
-	VPMULHRSW    32(R11), Y6, Y7
+	VPMULHRSW    32(R12), Y6, Y7
 	VPSUBW       Y7, Y1, Y1
-	VPMULHRSW    64(R11), Y6, Y7
+	VPMULHRSW    64(R12), Y6, Y7
 	VPSUBW       Y7, Y2, Y2
-	VPMULHRSW    96(R11), Y6, Y7
+	VPMULHRSW    96(R12), Y6, Y7
 	VPSUBW       Y7, Y3, Y3
-	VPMULHRSW    128(R11), Y6, Y7
+	VPMULHRSW    128(R12), Y6, Y7
 	VPSUBW       Y7, Y4, Y4
-	VPMULHRSW    160(R11), Y6, Y7
-	VPSUBW       Y7, Y5, Y5
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors6
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	VMOVDQU      Y4, 128(AX)(R8*1)
-	VMOVDQU      Y5, 160(AX)(R8*1)
-	ADDQ         $0x000000c0, R8
-	SUBQ         $0x000000c0, R10
+	VPMULHRSW    160(R12), Y6, Y6
+	VPSUBW       Y6, Y5, Y5
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap6
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x000000c0, R10
+	SUBQ         $0x000000c0, R11
 	JLE          advance
 
 after6:
-	CMPQ   R10, $0x00000060
+	CMPQ   R11, $0x00000060
 	JLE    after4
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors4:
-	VPBROADCASTD (R12), Y4
-	VPMULHRSW    (R11), Y4, Y5
+tap4:
+	VPBROADCASTD (R13), Y4
+	VPMULHRSW    (R12), Y4, Y5
 	VPSUBW       Y5, Y0, Y0
-	VPMULHRSW    32(R11), Y4, Y5
+	VPMULHRSW    32(R12), Y4, Y5
 	VPSUBW       Y5, Y1, Y1
-	VPMULHRSW    64(R11), Y4, Y5
+	VPMULHRSW    64(R12), Y4, Y5
 	VPSUBW       Y5, Y2, Y2
-	VPMULHRSW    96(R11), Y4, Y5
-	VPSUBW       Y5, Y3, Y3
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors4
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000080, R10
+	VPMULHRSW    96(R12), Y4, Y4
+	VPSUBW       Y4, Y3, Y3
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap4
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x00000080, R10
+	SUBQ         $0x00000080, R11
 	JLE          advance
 
 after4:
-	CMPQ   R10, $0x00000040
+	CMPQ   R11, $0x00000040
 	JLE    after3
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors3:
-	VPBROADCASTD (R12), Y3
-	VPMULHRSW    (R11), Y3, Y4
+tap3:
+	VPBROADCASTD (R13), Y3
+	VPMULHRSW    (R12), Y3, Y4
 	VPSUBW       Y4, Y0, Y0
-	VPMULHRSW    32(R11), Y3, Y4
+	VPMULHRSW    32(R12), Y3, Y4
 	VPSUBW       Y4, Y1, Y1
-	VPMULHRSW    64(R11), Y3, Y4
-	VPSUBW       Y4, Y2, Y2
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors3
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	ADDQ         $0x00000060, R8
-	SUBQ         $0x00000060, R10
+	VPMULHRSW    64(R12), Y3, Y3
+	VPSUBW       Y3, Y2, Y2
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap3
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x00000060, R11
 	JLE          advance
 
 after3:
-	CMPQ   R10, $0x00000020
+	CMPQ   R11, $0x00000020
 	JLE    after2
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors2:
-	VPBROADCASTD (R12), Y2
-	VPMULHRSW    (R11), Y2, Y3
+tap2:
+	VPBROADCASTD (R13), Y2
+	VPMULHRSW    (R12), Y2, Y3
 	VPSUBW       Y3, Y0, Y0
-	VPMULHRSW    32(R11), Y2, Y3
-	VPSUBW       Y3, Y1, Y1
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors2
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	ADDQ         $0x00000040, R8
-	SUBQ         $0x00000040, R10
+	VPMULHRSW    32(R12), Y2, Y2
+	VPSUBW       Y2, Y1, Y1
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap2
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000040, R10
+	SUBQ         $0x00000040, R11
 	JLE          advance
 
 after2:
-	CMPQ   R10, $0x00000000
+	CMPQ   R11, $0x00000000
 	JLE    after1
 	VXORPS Y0, Y0, Y0
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors1:
-	VPBROADCASTD (R12), Y1
-	VPMULHRSW    (R11), Y1, Y1
+tap1:
+	VPBROADCASTD (R13), Y1
+	VPMULHRSW    (R12), Y1, Y1
 	VPSUBW       Y1, Y0, Y0
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors1
-	VMOVDQU      Y0, (AX)(R8*1)
-	ADDQ         $0x00000020, R8
-	SUBQ         $0x00000020, R10
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap1
+	VMOVDQU      Y0, (R9)
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000020, R10
+	SUBQ         $0x00000020, R11
 	JLE          advance
 
 after1:
 advance:
-	MOVLQSX 4(DX), R8
-	IMULQ   fromRow+56(FP), R8
-	ADDQ    R8, CX
+	MOVLQSX 4(DX), DX
+	IMULQ   fromRow+56(FP), DX
+	ADDQ    DX, CX
 	ADDQ    toRow+48(FP), AX
-	CMPQ    R9, SI
-	CMOVQEQ table+24(FP), R9
-	MOVQ    R9, DX
+	CMPQ    R8, SI
+	CMOVQEQ table+24(FP), R8
+	MOVQ    R8, DX
+	DECQ    DI
+	JNZ     row
+	VZEROUPPER
+	RET
+
+// func combineFixedU8(to *byte, from *byte, record *byte, table *byte, tableSize int, recordSize int, toRow int, fromRow int, step int, width int, rows int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·combineFixedU8(SB), NOSPLIT, $0-88
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ record+16(FP), DX
+	MOVQ step+64(FP), BX
+	MOVQ table+24(FP), SI
+	MOVQ rows+80(FP), DI
+	ADDQ tableSize+32(FP), SI
+
+row:
+	MOVQ DX, R8
+	ADDQ recordSize+40(FP), R8
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ width+72(FP), R11
+
+vectors8:
+	CMPQ   R11, $0x000000e0
+	JLE    after8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap8:
+	VPBROADCASTD (R13), Y8
+	VPMOVZXBW    (R12), Y9
+	VPSLLW       $0x06, Y9, Y9
+	VPMULHRSW    Y9, Y8, Y9
+	VPSUBW       Y9, Y0, Y0
+	VPMOVZXBW    16(R12), Y9
+	VPSLLW       $0x06, Y9, Y9
+	VPMULHRSW    Y9, Y8, Y9
+	VPSUBW       Y9, Y1, Y1
+	VPMOVZXBW    32(R12), Y9
+	VPSLLW       $0x06, Y9, Y9
+	VPMULHRSW    Y9, Y8, Y9
+	VPSUBW       Y9, Y2, Y2
+	VPMOVZXBW    48(R12), Y9
+	VPSLLW       $0x06, Y9, Y9
+	VPMULHRSW    Y9, Y8, Y9
+	VPSUBW       Y9, Y3, Y3
+	VPMOVZXBW    64(R12), Y9
+	VPSLLW       $0x06, Y9, Y9
+	VPMULHRSW    Y9, Y8, Y9
+	VPSUBW       Y9, Y4, Y4
+	VPMOVZXBW    80(R12), Y9
+	VPSLLW       $0x06, Y9, Y9
+	VPMULHRSW    Y9, Y8, Y9
+	VPSUBW       Y9, Y5, Y5
+	VPMOVZXBW    96(R12), Y9
+	VPSLLW       $0x06, Y9, Y9
+	VPMULHRSW    Y9, Y8, Y9
+	VPSUBW       Y9, Y6, Y6
+	VPMOVZXBW    112(R12), Y9
+	VPSLLW       $0x06, Y9, Y9
+	VPMULHRSW    Y9, Y8, Y8
+	VPSUBW       Y8, Y7, Y7
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap8
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	VMOVDQU      Y6, 192(R9)
+	VMOVDQU      Y7, 224(R9)
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x00000080, R10
+	SUBQ         $0x00000100, R11
+	JG           vectors8
+	JLE          advance
+
+after8:
+	CMPQ   R11, $0x000000a0
+	JLE    after6
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap6:
+	VPBROADCASTD (R13), Y6
+	VPMOVZXBW    (R12), Y7
+	VPSLLW       $0x06, Y7, Y7
+	VPMULHRSW    Y7, Y6, Y7
+	VPSUBW       Y7, Y0, Y0
+	VPMOVZXBW    16(R12), Y7
+	VPSLLW       $0x06, Y7, Y7
+	VPMULHRSW    Y7, Y6, Y7
+	VPSUBW       Y7, Y1, Y1
+	VPMOVZXBW    32(R12), Y7
+	VPSLLW       $0x06, Y7, Y7
+	VPMULHRSW    Y7, Y6, Y7
+	VPSUBW       Y7, Y2, Y2
+	VPMOVZXBW    48(R12), Y7
+	VPSLLW       $0x06, Y7, Y7
+	VPMULHRSW    Y7, Y6, Y7
+	VPSUBW       Y7, Y3, Y3
+	VPMOVZXBW    64(R12), Y7
+	VPSLLW       $0x06, Y7, Y7
+	VPMULHRSW    Y7, Y6, Y7
+	VPSUBW       Y7, Y4, Y4
+	VPMOVZXBW    80(R12), Y7
+	VPSLLW       $0x06, Y7, Y7
+	VPMULHRSW    Y7, Y6, Y6
+	VPSUBW       Y6, Y5, Y5
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap6
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x000000c0, R11
+	JLE          advance
+
+after6:
+	CMPQ   R11, $0x00000060
+	JLE    after4
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap4:
+	VPBROADCASTD (R13), Y4
+	VPMOVZXBW    (R12), Y5
+	VPSLLW       $0x06, Y5, Y5
+	VPMULHRSW    Y5, Y4, Y5
+	VPSUBW       Y5, Y0, Y0
+	VPMOVZXBW    16(R12), Y5
+	VPSLLW       $0x06, Y5, Y5
+	VPMULHRSW    Y5, Y4, Y5
+	VPSUBW       Y5, Y1, Y1
+	VPMOVZXBW    32(R12), Y5
+	VPSLLW       $0x06, Y5, Y5
+	VPMULHRSW    Y5, Y4, Y5
+	VPSUBW       Y5, Y2, Y2
+	VPMOVZXBW    48(R12), Y5
+	VPSLLW       $0x06, Y5, Y5
+	VPMULHRSW    Y5, Y4, Y4
+	VPSUBW       Y4, Y3, Y3
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap4
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x00000040, R10
+	SUBQ         $0x00000080, R11
+	JLE          advance
+
+after4:
+	CMPQ   R11, $0x00000040
+	JLE    after3
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap3:
+	VPBROADCASTD (R13), Y3
+	VPMOVZXBW    (R12), Y4
+	VPSLLW       $0x06, Y4, Y4
+	VPMULHRSW    Y4, Y3, Y4
+	VPSUBW       Y4, Y0, Y0
+	VPMOVZXBW    16(R12), Y4
+	VPSLLW       $0x06, Y4, Y4
+	VPMULHRSW    Y4, Y3, Y4
+	VPSUBW       Y4, Y1, Y1
+	VPMOVZXBW    32(R12), Y4
+	VPSLLW       $0x06, Y4, Y4
+	VPMULHRSW    Y4, Y3, Y3
+	VPSUBW       Y3, Y2, Y2
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap3
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000030, R10
+	SUBQ         $0x00000060, R11
+	JLE          advance
+
+after3:
+	CMPQ   R11, $0x00000020
+	JLE    after2
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap2:
+	VPBROADCASTD (R13), Y2
+	VPMOVZXBW    (R12), Y3
+	VPSLLW       $0x06, Y3, Y3
+	VPMULHRSW    Y3, Y2, Y3
+	VPSUBW       Y3, Y0, Y0
+	VPMOVZXBW    16(R12), Y3
+	VPSLLW       $0x06, Y3, Y3
+	VPMULHRSW    Y3, Y2, Y2
+	VPSUBW       Y2, Y1, Y1
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap2
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000020, R10
+	SUBQ         $0x00000040, R11
+	JLE          advance
+
+after2:
+	CMPQ   R11, $0x00000000
+	JLE    after1
+	VXORPS Y0, Y0, Y0
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap1:
+	VPBROADCASTD (R13), Y1
+	VPMOVZXBW    (R12), Y2
+	VPSLLW       $0x06, Y2, Y2
+	VPMULHRSW    Y2, Y1, Y1
+	VPSUBW       Y1, Y0, Y0
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap1
+	VMOVDQU      Y0, (R9)
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000010, R10
+	SUBQ         $0x00000020, R11
+	JLE          advance
+
+after1:
+advance:
+	MOVLQSX 4(DX), DX
+	IMULQ   fromRow+56(FP), DX
+	ADDQ    DX, CX
+	ADDQ    toRow+48(FP), AX
+	CMPQ    R8, SI
+	CMOVQEQ table+24(FP), R8
+	MOVQ    R8, DX
 	DECQ    DI
 	JNZ     row
 	VZEROUPPER
@@ -234,17 +623,121 @@ TEXT ·combineSingle(SB), NOSPLIT, $0-88
 	MOVQ record+16(FP), DX
 	MOVQ step+64(FP), BX
 	MOVQ table+24(FP), SI
-	ADDQ tableSize+32(FP), SI
 	MOVQ rows+80(FP), DI
+	ADDQ tableSize+32(FP), SI
+	CMPQ width+72(FP), $0x00000080
+	JNE  not4
 
+rowOf4:
+	MOVQ   DX, R8
+	ADDQ   recordSize+40(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   CX, R9
+	LEAQ   8(DX), R10
+
+tapOf4:
+	VBROADCASTSS (R10), Y4
+	VMULPS       (R9), Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VMULPS       32(R9), Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VMULPS       64(R9), Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VMULPS       96(R9), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, R9
+	ADDQ         $0x04, R10
+	CMPQ         R10, R8
+	JNE          tapOf4
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      Y2, 64(AX)
+	VMOVDQU      Y3, 96(AX)
+	MOVLQSX      4(DX), DX
+	IMULQ        fromRow+56(FP), DX
+	ADDQ         DX, CX
+	ADDQ         toRow+48(FP), AX
+	CMPQ         R8, SI
+	CMOVQEQ      table+24(FP), R8
+	MOVQ         R8, DX
+	DECQ         DI
+	JNZ          rowOf4
+	VZEROUPPER
+	RET
+
+not4:
+	CMPQ width+72(FP), $0x00000100
+	JNE  not8
+
+rowOf8:
+	MOVQ   DX, R8
+	ADDQ   recordSize+40(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   CX, R9
+	LEAQ   8(DX), R10
+
+tapOf8:
+	VBROADCASTSS (R10), Y8
+	VMULPS       (R9), Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       32(R9), Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMULPS       64(R9), Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMULPS       96(R9), Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VMULPS       128(R9), Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMULPS       160(R9), Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMULPS       192(R9), Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMULPS       224(R9), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, R9
+	ADDQ         $0x04, R10
+	CMPQ         R10, R8
+	JNE          tapOf8
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      Y2, 64(AX)
+	VMOVDQU      Y3, 96(AX)
+	VMOVDQU      Y4, 128(AX)
+	VMOVDQU      Y5, 160(AX)
+	VMOVDQU      Y6, 192(AX)
+	VMOVDQU      Y7, 224(AX)
+	MOVLQSX      4(DX), DX
+	IMULQ        fromRow+56(FP), DX
+	ADDQ         DX, CX
+	ADDQ         toRow+48(FP), AX
+	CMPQ         R8, SI
+	CMOVQEQ      table+24(FP), R8
+	MOVQ         R8, DX
+	DECQ         DI
+	JNZ          rowOf8
+	VZEROUPPER
+	RET
+
+not8:
 row:
-	MOVQ DX, R9
-	MOVQ width+72(FP), R10
-	XORQ R8, R8
-	ADDQ recordSize+40(FP), R9
+	MOVQ DX, R8
+	ADDQ recordSize+40(FP), R8
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ width+72(FP), R11
 
 vectors8:
-	CMPQ   R10, $0x000000e0
+	CMPQ   R11, $0x000000e0
 	JLE    after8
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -254,46 +747,47 @@ vectors8:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors8:
-	VBROADCASTSS (R12), Y8
-	VMULPS       (R11), Y8, Y9
+tap8:
+	VBROADCASTSS (R13), Y8
+	VMULPS       (R12), Y8, Y9
 	VADDPS       Y9, Y0, Y0
-	VMULPS       32(R11), Y8, Y9
+	VMULPS       32(R12), Y8, Y9
 	VADDPS       Y9, Y1, Y1
-	VMULPS       64(R11), Y8, Y9
+	VMULPS       64(R12), Y8, Y9
 	VADDPS       Y9, Y2, Y2
-	VMULPS       96(R11), Y8, Y9
+	VMULPS       96(R12), Y8, Y9
 	VADDPS       Y9, Y3, Y3
-	VMULPS       128(R11), Y8, Y9
+	VMULPS       128(R12), Y8, Y9
 	VADDPS       Y9, Y4, Y4
-	VMULPS       160(R11), Y8, Y9
+	VMULPS       160(R12), Y8, Y9
 	VADDPS       Y9, Y5, Y5
-	VMULPS       192(R11), Y8, Y9
+	VMULPS       192(R12), Y8, Y9
 	VADDPS       Y9, Y6, Y6
-	VMULPS       224(R11), Y8, Y9
-	VADDPS       Y9, Y7, Y7
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors8
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	VMOVDQU      Y4, 128(AX)(R8*1)
-	VMOVDQU      Y5, 160(AX)(R8*1)
-	VMOVDQU      Y6, 192(AX)(R8*1)
-	VMOVDQU      Y7, 224(AX)(R8*1)
-	ADDQ         $0x00000100, R8
-	SUBQ         $0x00000100, R10
+	VMULPS       224(R12), Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap8
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	VMOVDQU      Y6, 192(R9)
+	VMOVDQU      Y7, 224(R9)
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x00000100, R10
+	SUBQ         $0x00000100, R11
 	JG           vectors8
 	JLE          advance
 
 after8:
-	CMPQ   R10, $0x000000a0
+	CMPQ   R11, $0x000000a0
 	JLE    after6
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -301,150 +795,713 @@ after8:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors6:
-	VBROADCASTSS (R12), Y6
-	VMULPS       (R11), Y6, Y7
+tap6:
+	VBROADCASTSS (R13), Y6
+	VMULPS       (R12), Y6, Y7
 	VADDPS       Y7, Y0, Y0
-	VMULPS       32(R11), Y6, Y7
+	VMULPS       32(R12), Y6, Y7
 	VADDPS       Y7, Y1, Y1
-	VMULPS       64(R11), Y6, Y7
+	VMULPS       64(R12), Y6, Y7
 	VADDPS       Y7, Y2, Y2
-	VMULPS       96(R11), Y6, Y7
+	VMULPS       96(R12), Y6, Y7
 	VADDPS       Y7, Y3, Y3
-	VMULPS       128(R11), Y6, Y7
+	VMULPS       128(R12), Y6, Y7
 	VADDPS       Y7, Y4, Y4
-	VMULPS       160(R11), Y6, Y7
-	VADDPS       Y7, Y5, Y5
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors6
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	VMOVDQU      Y4, 128(AX)(R8*1)
-	VMOVDQU      Y5, 160(AX)(R8*1)
-	ADDQ         $0x000000c0, R8
-	SUBQ         $0x000000c0, R10
+	VMULPS       160(R12), Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap6
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x000000c0, R10
+	SUBQ         $0x000000c0, R11
 	JLE          advance
 
 after6:
-	CMPQ   R10, $0x00000060
+	CMPQ   R11, $0x00000060
 	JLE    after4
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors4:
-	VBROADCASTSS (R12), Y4
-	VMULPS       (R11), Y4, Y5
+tap4:
+	VBROADCASTSS (R13), Y4
+	VMULPS       (R12), Y4, Y5
 	VADDPS       Y5, Y0, Y0
-	VMULPS       32(R11), Y4, Y5
+	VMULPS       32(R12), Y4, Y5
 	VADDPS       Y5, Y1, Y1
-	VMULPS       64(R11), Y4, Y5
+	VMULPS       64(R12), Y4, Y5
 	VADDPS       Y5, Y2, Y2
-	VMULPS       96(R11), Y4, Y5
-	VADDPS       Y5, Y3, Y3
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors4
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000080, R10
+	VMULPS       96(R12), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap4
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x00000080, R10
+	SUBQ         $0x00000080, R11
 	JLE          advance
 
 after4:
-	CMPQ   R10, $0x00000040
+	CMPQ   R11, $0x00000040
 	JLE    after3
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors3:
-	VBROADCASTSS (R12), Y3
-	VMULPS       (R11), Y3, Y4
+tap3:
+	VBROADCASTSS (R13), Y3
+	VMULPS       (R12), Y3, Y4
 	VADDPS       Y4, Y0, Y0
-	VMULPS       32(R11), Y3, Y4
+	VMULPS       32(R12), Y3, Y4
 	VADDPS       Y4, Y1, Y1
-	VMULPS       64(R11), Y3, Y4
-	VADDPS       Y4, Y2, Y2
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors3
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	ADDQ         $0x00000060, R8
-	SUBQ         $0x00000060, R10
+	VMULPS       64(R12), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap3
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x00000060, R11
 	JLE          advance
 
 after3:
-	CMPQ   R10, $0x00000020
+	CMPQ   R11, $0x00000020
 	JLE    after2
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors2:
-	VBROADCASTSS (R12), Y2
-	VMULPS       (R11), Y2, Y3
+tap2:
+	VBROADCASTSS (R13), Y2
+	VMULPS       (R12), Y2, Y3
 	VADDPS       Y3, Y0, Y0
-	VMULPS       32(R11), Y2, Y3
-	VADDPS       Y3, Y1, Y1
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors2
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	ADDQ         $0x00000040, R8
-	SUBQ         $0x00000040, R10
+	VMULPS       32(R12), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap2
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000040, R10
+	SUBQ         $0x00000040, R11
 	JLE          advance
 
 after2:
-	CMPQ   R10, $0x00000000
+	CMPQ   R11, $0x00000000
 	JLE    after1
 	VXORPS Y0, Y0, Y0
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors1:
-	VBROADCASTSS (R12), Y1
-	VMULPS       (R11), Y1, Y1
+tap1:
+	VBROADCASTSS (R13), Y1
+	VMULPS       (R12), Y1, Y1
 	VADDPS       Y1, Y0, Y0
-	ADDQ         BX, R11
-	ADDQ         $0x04, R12
-	CMPQ         R12, R9
-	JNE          tapvectors1
-	VMOVDQU      Y0, (AX)(R8*1)
-	ADDQ         $0x00000020, R8
-	SUBQ         $0x00000020, R10
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap1
+	VMOVDQU      Y0, (R9)
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000020, R10
+	SUBQ         $0x00000020, R11
 	JLE          advance
 
 after1:
 advance:
-	MOVLQSX 4(DX), R8
-	IMULQ   fromRow+56(FP), R8
-	ADDQ    R8, CX
+	MOVLQSX 4(DX), DX
+	IMULQ   fromRow+56(FP), DX
+	ADDQ    DX, CX
 	ADDQ    toRow+48(FP), AX
-	CMPQ    R9, SI
-	CMOVQEQ table+24(FP), R9
-	MOVQ    R9, DX
+	CMPQ    R8, SI
+	CMOVQEQ table+24(FP), R8
+	MOVQ    R8, DX
+	DECQ    DI
+	JNZ     row
+	VZEROUPPER
+	RET
+
+// func combineSingleU8(to *byte, from *byte, record *byte, table *byte, tableSize int, recordSize int, toRow int, fromRow int, step int, width int, rows int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·combineSingleU8(SB), NOSPLIT, $0-88
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ record+16(FP), DX
+	MOVQ step+64(FP), BX
+	MOVQ table+24(FP), SI
+	MOVQ rows+80(FP), DI
+	ADDQ tableSize+32(FP), SI
+
+row:
+	MOVQ DX, R8
+	ADDQ recordSize+40(FP), R8
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ width+72(FP), R11
+
+vectors8:
+	CMPQ   R11, $0x000000e0
+	JLE    after8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap8:
+	VBROADCASTSS (R13), Y8
+	VPMOVZXBD    (R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VPMOVZXBD    8(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VPMOVZXBD    16(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VPMOVZXBD    24(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VPMOVZXBD    32(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VPMOVZXBD    40(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VPMOVZXBD    48(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VPMOVZXBD    56(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap8
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	VMOVDQU      Y6, 192(R9)
+	VMOVDQU      Y7, 224(R9)
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x00000040, R10
+	SUBQ         $0x00000100, R11
+	JG           vectors8
+	JLE          advance
+
+after8:
+	CMPQ   R11, $0x000000a0
+	JLE    after6
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap6:
+	VBROADCASTSS (R13), Y6
+	VPMOVZXBD    (R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VPMOVZXBD    8(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VPMOVZXBD    16(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VPMOVZXBD    24(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VPMOVZXBD    32(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VPMOVZXBD    40(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap6
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x00000030, R10
+	SUBQ         $0x000000c0, R11
+	JLE          advance
+
+after6:
+	CMPQ   R11, $0x00000060
+	JLE    after4
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap4:
+	VBROADCASTSS (R13), Y4
+	VPMOVZXBD    (R12), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VPMOVZXBD    8(R12), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VPMOVZXBD    16(R12), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VPMOVZXBD    24(R12), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap4
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x00000020, R10
+	SUBQ         $0x00000080, R11
+	JLE          advance
+
+after4:
+	CMPQ   R11, $0x00000040
+	JLE    after3
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap3:
+	VBROADCASTSS (R13), Y3
+	VPMOVZXBD    (R12), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VPMOVZXBD    8(R12), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VPMOVZXBD    16(R12), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap3
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000018, R10
+	SUBQ         $0x00000060, R11
+	JLE          advance
+
+after3:
+	CMPQ   R11, $0x00000020
+	JLE    after2
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap2:
+	VBROADCASTSS (R13), Y2
+	VPMOVZXBD    (R12), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VPMOVZXBD    8(R12), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap2
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000010, R10
+	SUBQ         $0x00000040, R11
+	JLE          advance
+
+after2:
+	CMPQ   R11, $0x00000000
+	JLE    after1
+	VXORPS Y0, Y0, Y0
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap1:
+	VBROADCASTSS (R13), Y1
+	VPMOVZXBD    (R12), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap1
+	VMOVDQU      Y0, (R9)
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000008, R10
+	SUBQ         $0x00000020, R11
+	JLE          advance
+
+after1:
+advance:
+	MOVLQSX 4(DX), DX
+	IMULQ   fromRow+56(FP), DX
+	ADDQ    DX, CX
+	ADDQ    toRow+48(FP), AX
+	CMPQ    R8, SI
+	CMOVQEQ table+24(FP), R8
+	MOVQ    R8, DX
+	DECQ    DI
+	JNZ     row
+	VZEROUPPER
+	RET
+
+// func combineSingleU16(to *byte, from *byte, record *byte, table *byte, tableSize int, recordSize int, toRow int, fromRow int, step int, width int, rows int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·combineSingleU16(SB), NOSPLIT, $0-88
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ record+16(FP), DX
+	MOVQ step+64(FP), BX
+	MOVQ table+24(FP), SI
+	MOVQ rows+80(FP), DI
+	ADDQ tableSize+32(FP), SI
+
+row:
+	MOVQ DX, R8
+	ADDQ recordSize+40(FP), R8
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ width+72(FP), R11
+
+vectors8:
+	CMPQ   R11, $0x000000e0
+	JLE    after8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap8:
+	VBROADCASTSS (R13), Y8
+	VPMOVZXWD    (R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VPMOVZXWD    16(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VPMOVZXWD    32(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VPMOVZXWD    48(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y3, Y3
+	VPMOVZXWD    64(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VPMOVZXWD    80(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VPMOVZXWD    96(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VPMOVZXWD    112(R12), Y9
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap8
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	VMOVDQU      Y6, 192(R9)
+	VMOVDQU      Y7, 224(R9)
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x00000080, R10
+	SUBQ         $0x00000100, R11
+	JG           vectors8
+	JLE          advance
+
+after8:
+	CMPQ   R11, $0x000000a0
+	JLE    after6
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap6:
+	VBROADCASTSS (R13), Y6
+	VPMOVZXWD    (R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y0, Y0
+	VPMOVZXWD    16(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y1, Y1
+	VPMOVZXWD    32(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y2, Y2
+	VPMOVZXWD    48(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y3, Y3
+	VPMOVZXWD    64(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y7
+	VADDPS       Y7, Y4, Y4
+	VPMOVZXWD    80(R12), Y7
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y7, Y6, Y6
+	VADDPS       Y6, Y5, Y5
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap6
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x000000c0, R11
+	JLE          advance
+
+after6:
+	CMPQ   R11, $0x00000060
+	JLE    after4
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap4:
+	VBROADCASTSS (R13), Y4
+	VPMOVZXWD    (R12), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VADDPS       Y5, Y0, Y0
+	VPMOVZXWD    16(R12), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VADDPS       Y5, Y1, Y1
+	VPMOVZXWD    32(R12), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y5
+	VADDPS       Y5, Y2, Y2
+	VPMOVZXWD    48(R12), Y5
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap4
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x00000040, R10
+	SUBQ         $0x00000080, R11
+	JLE          advance
+
+after4:
+	CMPQ   R11, $0x00000040
+	JLE    after3
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap3:
+	VBROADCASTSS (R13), Y3
+	VPMOVZXWD    (R12), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y4, Y0, Y0
+	VPMOVZXWD    16(R12), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y4
+	VADDPS       Y4, Y1, Y1
+	VPMOVZXWD    32(R12), Y4
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap3
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000030, R10
+	SUBQ         $0x00000060, R11
+	JLE          advance
+
+after3:
+	CMPQ   R11, $0x00000020
+	JLE    after2
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap2:
+	VBROADCASTSS (R13), Y2
+	VPMOVZXWD    (R12), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y3
+	VADDPS       Y3, Y0, Y0
+	VPMOVZXWD    16(R12), Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap2
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000020, R10
+	SUBQ         $0x00000040, R11
+	JLE          advance
+
+after2:
+	CMPQ   R11, $0x00000000
+	JLE    after1
+	VXORPS Y0, Y0, Y0
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
+
+tap1:
+	VBROADCASTSS (R13), Y1
+	VPMOVZXWD    (R12), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	ADDQ         BX, R12
+	ADDQ         $0x04, R13
+	CMPQ         R13, R8
+	JNE          tap1
+	VMOVDQU      Y0, (R9)
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000010, R10
+	SUBQ         $0x00000020, R11
+	JLE          advance
+
+after1:
+advance:
+	MOVLQSX 4(DX), DX
+	IMULQ   fromRow+56(FP), DX
+	ADDQ    DX, CX
+	ADDQ    toRow+48(FP), AX
+	CMPQ    R8, SI
+	CMOVQEQ table+24(FP), R8
+	MOVQ    R8, DX
 	DECQ    DI
 	JNZ     row
 	VZEROUPPER
@@ -458,17 +1515,121 @@ TEXT ·combineDouble(SB), NOSPLIT, $0-88
 	MOVQ record+16(FP), DX
 	MOVQ step+64(FP), BX
 	MOVQ table+24(FP), SI
-	ADDQ tableSize+32(FP), SI
 	MOVQ rows+80(FP), DI
+	ADDQ tableSize+32(FP), SI
+	CMPQ width+72(FP), $0x00000080
+	JNE  not4
 
+rowOf4:
+	MOVQ   DX, R8
+	ADDQ   recordSize+40(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   CX, R9
+	LEAQ   8(DX), R10
+
+tapOf4:
+	VBROADCASTSD (R10), Y4
+	VMULPD       (R9), Y4, Y5
+	VADDPD       Y5, Y0, Y0
+	VMULPD       32(R9), Y4, Y5
+	VADDPD       Y5, Y1, Y1
+	VMULPD       64(R9), Y4, Y5
+	VADDPD       Y5, Y2, Y2
+	VMULPD       96(R9), Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         BX, R9
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JNE          tapOf4
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      Y2, 64(AX)
+	VMOVDQU      Y3, 96(AX)
+	MOVLQSX      4(DX), DX
+	IMULQ        fromRow+56(FP), DX
+	ADDQ         DX, CX
+	ADDQ         toRow+48(FP), AX
+	CMPQ         R8, SI
+	CMOVQEQ      table+24(FP), R8
+	MOVQ         R8, DX
+	DECQ         DI
+	JNZ          rowOf4
+	VZEROUPPER
+	RET
+
+not4:
+	CMPQ width+72(FP), $0x00000100
+	JNE  not8
+
+rowOf8:
+	MOVQ   DX, R8
+	ADDQ   recordSize+40(FP), R8
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   CX, R9
+	LEAQ   8(DX), R10
+
+tapOf8:
+	VBROADCASTSD (R10), Y8
+	VMULPD       (R9), Y8, Y9
+	VADDPD       Y9, Y0, Y0
+	VMULPD       32(R9), Y8, Y9
+	VADDPD       Y9, Y1, Y1
+	VMULPD       64(R9), Y8, Y9
+	VADDPD       Y9, Y2, Y2
+	VMULPD       96(R9), Y8, Y9
+	VADDPD       Y9, Y3, Y3
+	VMULPD       128(R9), Y8, Y9
+	VADDPD       Y9, Y4, Y4
+	VMULPD       160(R9), Y8, Y9
+	VADDPD       Y9, Y5, Y5
+	VMULPD       192(R9), Y8, Y9
+	VADDPD       Y9, Y6, Y6
+	VMULPD       224(R9), Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         BX, R9
+	ADDQ         $0x08, R10
+	CMPQ         R10, R8
+	JNE          tapOf8
+	VMOVDQU      Y0, (AX)
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      Y2, 64(AX)
+	VMOVDQU      Y3, 96(AX)
+	VMOVDQU      Y4, 128(AX)
+	VMOVDQU      Y5, 160(AX)
+	VMOVDQU      Y6, 192(AX)
+	VMOVDQU      Y7, 224(AX)
+	MOVLQSX      4(DX), DX
+	IMULQ        fromRow+56(FP), DX
+	ADDQ         DX, CX
+	ADDQ         toRow+48(FP), AX
+	CMPQ         R8, SI
+	CMOVQEQ      table+24(FP), R8
+	MOVQ         R8, DX
+	DECQ         DI
+	JNZ          rowOf8
+	VZEROUPPER
+	RET
+
+not8:
 row:
-	MOVQ DX, R9
-	MOVQ width+72(FP), R10
-	XORQ R8, R8
-	ADDQ recordSize+40(FP), R9
+	MOVQ DX, R8
+	ADDQ recordSize+40(FP), R8
+	MOVQ AX, R9
+	MOVQ CX, R10
+	MOVQ width+72(FP), R11
 
 vectors8:
-	CMPQ   R10, $0x000000e0
+	CMPQ   R11, $0x000000e0
 	JLE    after8
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -478,46 +1639,47 @@ vectors8:
 	VXORPS Y5, Y5, Y5
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors8:
-	VBROADCASTSD (R12), Y8
-	VMULPD       (R11), Y8, Y9
+tap8:
+	VBROADCASTSD (R13), Y8
+	VMULPD       (R12), Y8, Y9
 	VADDPD       Y9, Y0, Y0
-	VMULPD       32(R11), Y8, Y9
+	VMULPD       32(R12), Y8, Y9
 	VADDPD       Y9, Y1, Y1
-	VMULPD       64(R11), Y8, Y9
+	VMULPD       64(R12), Y8, Y9
 	VADDPD       Y9, Y2, Y2
-	VMULPD       96(R11), Y8, Y9
+	VMULPD       96(R12), Y8, Y9
 	VADDPD       Y9, Y3, Y3
-	VMULPD       128(R11), Y8, Y9
+	VMULPD       128(R12), Y8, Y9
 	VADDPD       Y9, Y4, Y4
-	VMULPD       160(R11), Y8, Y9
+	VMULPD       160(R12), Y8, Y9
 	VADDPD       Y9, Y5, Y5
-	VMULPD       192(R11), Y8, Y9
+	VMULPD       192(R12), Y8, Y9
 	VADDPD       Y9, Y6, Y6
-	VMULPD       224(R11), Y8, Y9
-	VADDPD       Y9, Y7, Y7
-	ADDQ         BX, R11
-	ADDQ         $0x08, R12
-	CMPQ         R12, R9
-	JNE          tapvectors8
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	VMOVDQU      Y4, 128(AX)(R8*1)
-	VMOVDQU      Y5, 160(AX)(R8*1)
-	VMOVDQU      Y6, 192(AX)(R8*1)
-	VMOVDQU      Y7, 224(AX)(R8*1)
-	ADDQ         $0x00000100, R8
-	SUBQ         $0x00000100, R10
+	VMULPD       224(R12), Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	ADDQ         BX, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R8
+	JNE          tap8
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	VMOVDQU      Y6, 192(R9)
+	VMOVDQU      Y7, 224(R9)
+	ADDQ         $0x00000100, R9
+	ADDQ         $0x00000100, R10
+	SUBQ         $0x00000100, R11
 	JG           vectors8
 	JLE          advance
 
 after8:
-	CMPQ   R10, $0x000000a0
+	CMPQ   R11, $0x000000a0
 	JLE    after6
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
@@ -525,157 +1687,162 @@ after8:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors6:
-	VBROADCASTSD (R12), Y6
-	VMULPD       (R11), Y6, Y7
+tap6:
+	VBROADCASTSD (R13), Y6
+	VMULPD       (R12), Y6, Y7
 	VADDPD       Y7, Y0, Y0
-	VMULPD       32(R11), Y6, Y7
+	VMULPD       32(R12), Y6, Y7
 	VADDPD       Y7, Y1, Y1
-	VMULPD       64(R11), Y6, Y7
+	VMULPD       64(R12), Y6, Y7
 	VADDPD       Y7, Y2, Y2
-	VMULPD       96(R11), Y6, Y7
+	VMULPD       96(R12), Y6, Y7
 	VADDPD       Y7, Y3, Y3
-	VMULPD       128(R11), Y6, Y7
+	VMULPD       128(R12), Y6, Y7
 	VADDPD       Y7, Y4, Y4
-	VMULPD       160(R11), Y6, Y7
-	VADDPD       Y7, Y5, Y5
-	ADDQ         BX, R11
-	ADDQ         $0x08, R12
-	CMPQ         R12, R9
-	JNE          tapvectors6
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	VMOVDQU      Y4, 128(AX)(R8*1)
-	VMOVDQU      Y5, 160(AX)(R8*1)
-	ADDQ         $0x000000c0, R8
-	SUBQ         $0x000000c0, R10
+	VMULPD       160(R12), Y6, Y6
+	VADDPD       Y6, Y5, Y5
+	ADDQ         BX, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R8
+	JNE          tap6
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	VMOVDQU      Y4, 128(R9)
+	VMOVDQU      Y5, 160(R9)
+	ADDQ         $0x000000c0, R9
+	ADDQ         $0x000000c0, R10
+	SUBQ         $0x000000c0, R11
 	JLE          advance
 
 after6:
-	CMPQ   R10, $0x00000060
+	CMPQ   R11, $0x00000060
 	JLE    after4
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors4:
-	VBROADCASTSD (R12), Y4
-	VMULPD       (R11), Y4, Y5
+tap4:
+	VBROADCASTSD (R13), Y4
+	VMULPD       (R12), Y4, Y5
 	VADDPD       Y5, Y0, Y0
-	VMULPD       32(R11), Y4, Y5
+	VMULPD       32(R12), Y4, Y5
 	VADDPD       Y5, Y1, Y1
-	VMULPD       64(R11), Y4, Y5
+	VMULPD       64(R12), Y4, Y5
 	VADDPD       Y5, Y2, Y2
-	VMULPD       96(R11), Y4, Y5
-	VADDPD       Y5, Y3, Y3
-	ADDQ         BX, R11
-	ADDQ         $0x08, R12
-	CMPQ         R12, R9
-	JNE          tapvectors4
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	VMOVDQU      Y3, 96(AX)(R8*1)
-	ADDQ         $0x00000080, R8
-	SUBQ         $0x00000080, R10
+	VMULPD       96(R12), Y4, Y4
+	VADDPD       Y4, Y3, Y3
+	ADDQ         BX, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R8
+	JNE          tap4
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	ADDQ         $0x00000080, R9
+	ADDQ         $0x00000080, R10
+	SUBQ         $0x00000080, R11
 	JLE          advance
 
 after4:
-	CMPQ   R10, $0x00000040
+	CMPQ   R11, $0x00000040
 	JLE    after3
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors3:
-	VBROADCASTSD (R12), Y3
-	VMULPD       (R11), Y3, Y4
+tap3:
+	VBROADCASTSD (R13), Y3
+	VMULPD       (R12), Y3, Y4
 	VADDPD       Y4, Y0, Y0
-	VMULPD       32(R11), Y3, Y4
+	VMULPD       32(R12), Y3, Y4
 	VADDPD       Y4, Y1, Y1
-	VMULPD       64(R11), Y3, Y4
-	VADDPD       Y4, Y2, Y2
-	ADDQ         BX, R11
-	ADDQ         $0x08, R12
-	CMPQ         R12, R9
-	JNE          tapvectors3
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	VMOVDQU      Y2, 64(AX)(R8*1)
-	ADDQ         $0x00000060, R8
-	SUBQ         $0x00000060, R10
+	VMULPD       64(R12), Y3, Y3
+	VADDPD       Y3, Y2, Y2
+	ADDQ         BX, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R8
+	JNE          tap3
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	ADDQ         $0x00000060, R9
+	ADDQ         $0x00000060, R10
+	SUBQ         $0x00000060, R11
 	JLE          advance
 
 after3:
-	CMPQ   R10, $0x00000020
+	CMPQ   R11, $0x00000020
 	JLE    after2
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors2:
-	VBROADCASTSD (R12), Y2
-	VMULPD       (R11), Y2, Y3
+tap2:
+	VBROADCASTSD (R13), Y2
+	VMULPD       (R12), Y2, Y3
 	VADDPD       Y3, Y0, Y0
-	VMULPD       32(R11), Y2, Y3
-	VADDPD       Y3, Y1, Y1
-	ADDQ         BX, R11
-	ADDQ         $0x08, R12
-	CMPQ         R12, R9
-	JNE          tapvectors2
-	VMOVDQU      Y0, (AX)(R8*1)
-	VMOVDQU      Y1, 32(AX)(R8*1)
-	ADDQ         $0x00000040, R8
-	SUBQ         $0x00000040, R10
+	VMULPD       32(R12), Y2, Y2
+	VADDPD       Y2, Y1, Y1
+	ADDQ         BX, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R8
+	JNE          tap2
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	ADDQ         $0x00000040, R9
+	ADDQ         $0x00000040, R10
+	SUBQ         $0x00000040, R11
 	JLE          advance
 
 after2:
-	CMPQ   R10, $0x00000000
+	CMPQ   R11, $0x00000000
 	JLE    after1
 	VXORPS Y0, Y0, Y0
-	LEAQ   (CX)(R8*1), R11
-	LEAQ   8(DX), R12
+	MOVQ   R10, R12
+	LEAQ   8(DX), R13
 
-tapvectors1:
-	VBROADCASTSD (R12), Y1
-	VMULPD       (R11), Y1, Y1
+tap1:
+	VBROADCASTSD (R13), Y1
+	VMULPD       (R12), Y1, Y1
 	VADDPD       Y1, Y0, Y0
-	ADDQ         BX, R11
-	ADDQ         $0x08, R12
-	CMPQ         R12, R9
-	JNE          tapvectors1
-	VMOVDQU      Y0, (AX)(R8*1)
-	ADDQ         $0x00000020, R8
-	SUBQ         $0x00000020, R10
+	ADDQ         BX, R12
+	ADDQ         $0x08, R13
+	CMPQ         R13, R8
+	JNE          tap1
+	VMOVDQU      Y0, (R9)
+	ADDQ         $0x00000020, R9
+	ADDQ         $0x00000020, R10
+	SUBQ         $0x00000020, R11
 	JLE          advance
 
 after1:
 advance:
-	MOVLQSX 4(DX), R8
-	IMULQ   fromRow+56(FP), R8
-	ADDQ    R8, CX
+	MOVLQSX 4(DX), DX
+	IMULQ   fromRow+56(FP), DX
+	ADDQ    DX, CX
 	ADDQ    toRow+48(FP), AX
-	CMPQ    R9, SI
-	CMOVQEQ table+24(FP), R9
-	MOVQ    R9, DX
+	CMPQ    R8, SI
+	CMOVQEQ table+24(FP), R8
+	MOVQ    R8, DX
 	DECQ    DI
 	JNZ     row
 	VZEROUPPER
 	RET
 
 // func widenFixed(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widenFixed(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y0
@@ -684,36 +1851,45 @@ TEXT ·widenFixed(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x20, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, fromRow+24(FP), SI
+	ADDQ   CX, SI
+	XORQ   BX, BX
+	LEAQ   (DX), R8
+	CMPQ   BX, R8
+	JGE    after0
 
-step:
-	VPMOVZXBW (CX)(BX*1), Y0
-	VPSLLW    $0x06, Y0, Y0
-	VMOVDQU   Y0, (AX)(BX*2)
-	VPMOVZXBW 16(CX)(BX*1), Y0
-	VPSLLW    $0x06, Y0, Y0
-	VMOVDQU   Y0, 32(AX)(BX*2)
-	ADDQ      $0x20, BX
-	CMPQ      BX, DX
-	JL        step
-	VPMOVZXBW (CX)(DX*1), Y0
-	VPSLLW    $0x06, Y0, Y0
-	VMOVDQU   Y0, (AX)(DX*2)
-	VPMOVZXBW 16(CX)(DX*1), Y0
-	VPSLLW    $0x06, Y0, Y0
-	VMOVDQU   Y0, 32(AX)(DX*2)
-	ADDQ      toRow+16(FP), AX
-	ADDQ      fromRow+24(FP), CX
-	DECQ      SI
-	JNZ       row
+step0:
+	PREFETCHT0 (SI)(BX*1)
+	VPMOVZXBW  (CX)(BX*1), Y0
+	VPSLLW     $0x06, Y0, Y0
+	VMOVDQU    Y0, (AX)(BX*2)
+	VPMOVZXBW  16(CX)(BX*1), Y0
+	VPSLLW     $0x06, Y0, Y0
+	VMOVDQU    Y0, 32(AX)(BX*2)
+	ADDQ       $0x20, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*1)
+	VPMOVZXBW  (CX)(DX*1), Y0
+	VPSLLW     $0x06, Y0, Y0
+	VMOVDQU    Y0, (AX)(DX*2)
+	VPMOVZXBW  16(CX)(DX*1), Y0
+	VPSLLW     $0x06, Y0, Y0
+	VMOVDQU    Y0, 32(AX)(DX*2)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func narrowFixed(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·narrowFixed(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
@@ -722,34 +1898,43 @@ TEXT ·narrowFixed(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x20, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, toRow+16(FP), SI
+	ADDQ   AX, SI
+	XORQ   BX, BX
+	LEAQ   (DX), R8
+	CMPQ   BX, R8
+	JGE    after0
 
-step:
-	VPMULHRSW (CX)(BX*2), Y0, Y1
-	VPMULHRSW 32(CX)(BX*2), Y0, Y2
-	VPACKUSWB Y2, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VMOVDQU   Y1, (AX)(BX*1)
-	ADDQ      $0x20, BX
-	CMPQ      BX, DX
-	JL        step
-	VPMULHRSW (CX)(DX*2), Y0, Y1
-	VPMULHRSW 32(CX)(DX*2), Y0, Y2
-	VPACKUSWB Y2, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*1)
-	ADDQ      toRow+16(FP), AX
-	ADDQ      fromRow+24(FP), CX
-	DECQ      SI
-	JNZ       row
+step0:
+	PREFETCHT0 (SI)(BX*1)
+	VPMULHRSW  (CX)(BX*2), Y0, Y1
+	VPMULHRSW  32(CX)(BX*2), Y0, Y2
+	VPACKUSWB  Y2, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*1)
+	ADDQ       $0x20, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*1)
+	VPMULHRSW  (CX)(DX*2), Y0, Y1
+	VPMULHRSW  32(CX)(DX*2), Y0, Y2
+	VPACKUSWB  Y2, Y1, Y1
+	VPERMQ     $0xd8, Y1, Y1
+	VMOVDQU    Y1, (AX)(DX*1)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func widenU8(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widenU8(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
@@ -758,78 +1943,131 @@ TEXT ·widenU8(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x08, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, fromRow+24(FP), SI
+	ADDQ   CX, SI
+	XORQ   BX, BX
+	LEAQ   -7(DX), R8
+	CMPQ   BX, R8
+	JGE    after1
 
-step:
-	VPMOVZXBD (CX)(BX*1), Y1
-	VCVTDQ2PS Y1, Y1
-	VSUBPS    Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        step
-	VPMOVZXBD (CX)(DX*1), Y1
-	VCVTDQ2PS Y1, Y1
-	VSUBPS    Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*4)
-	ADDQ      toRow+16(FP), AX
-	ADDQ      fromRow+24(FP), CX
-	DECQ      SI
-	JNZ       row
+step1:
+	PREFETCHT0 (SI)(BX*1)
+	VPMOVZXBD  (CX)(BX*1), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	VPMOVZXBD  8(CX)(BX*1), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, R8
+	JL         step1
+
+after1:
+	LEAQ (DX), R8
+	CMPQ BX, R8
+	JGE  after0
+
+step0:
+	PREFETCHT0 (SI)(BX*1)
+	VPMOVZXBD  (CX)(BX*1), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*1)
+	VPMOVZXBD  (CX)(DX*1), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(DX*4)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func narrowU8(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·narrowU8(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
-	VPBROADCASTQ greatest+64(FP), Y2
+	VPBROADCASTQ greatest+64(FP), Y1
 	MOVQ         to+0(FP), AX
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x08, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, toRow+16(FP), SI
+	ADDQ   AX, SI
+	XORQ   BX, BX
+	LEAQ   -7(DX), R8
+	CMPQ   BX, R8
+	JGE    after1
 
-step:
-	VADDPS       (CX)(BX*4), Y0, Y3
-	VCMPPS       $0x07, Y3, Y3, Y4
-	VPAND        Y4, Y3, Y3
-	VMAXPS       Y1, Y3, Y3
-	VMINPS       Y2, Y3, Y3
+step1:
+	PREFETCHT0   (SI)(BX*1)
+	VADDPS       (CX)(BX*4), Y0, Y2
+	VMINPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VADDPS       32(CX)(BX*4), Y0, Y3
+	VMINPS       Y3, Y1, Y3
 	VCVTPS2DQ    Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X3
+	VPACKUSDW    Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSWB    X3, X2, X3
+	VMOVDQU      X3, (AX)(BX*1)
+	ADDQ         $0x10, BX
+	CMPQ         BX, R8
+	JL           step1
+
+after1:
+	LEAQ (DX), R8
+	CMPQ BX, R8
+	JGE  after0
+
+step0:
+	PREFETCHT0   (SI)(BX*1)
+	VADDPS       (CX)(BX*4), Y0, Y2
+	VMINPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
 	VMOVQ        X3, (AX)(BX*1)
 	ADDQ         $0x08, BX
-	CMPQ         BX, DX
-	JL           step
-	VADDPS       (CX)(DX*4), Y0, Y3
-	VCMPPS       $0x07, Y3, Y3, Y4
-	VPAND        Y4, Y3, Y3
-	VMAXPS       Y1, Y3, Y3
-	VMINPS       Y2, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X3
+	CMPQ         BX, R8
+	JL           step0
+
+after0:
+	PREFETCHT0   (SI)(DX*1)
+	VADDPS       (CX)(DX*4), Y0, Y2
+	VMINPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
 	VPACKUSWB    X3, X3, X3
 	VMOVQ        X3, (AX)(DX*1)
 	ADDQ         toRow+16(FP), AX
 	ADDQ         fromRow+24(FP), CX
-	DECQ         SI
+	DECQ         DI
 	JNZ          row
 	VZEROUPPER
 	RET
 
 // func widenU16(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widenU16(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
@@ -838,76 +2076,127 @@ TEXT ·widenU16(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x08, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, fromRow+24(FP), SI
+	ADDQ   CX, SI
+	XORQ   BX, BX
+	LEAQ   -7(DX), R8
+	CMPQ   BX, R8
+	JGE    after1
 
-step:
-	VPMOVZXWD (CX)(BX*2), Y1
-	VCVTDQ2PS Y1, Y1
-	VSUBPS    Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        step
-	VPMOVZXWD (CX)(DX*2), Y1
-	VCVTDQ2PS Y1, Y1
-	VSUBPS    Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*4)
-	ADDQ      toRow+16(FP), AX
-	ADDQ      fromRow+24(FP), CX
-	DECQ      SI
-	JNZ       row
+step1:
+	PREFETCHT0 (SI)(BX*2)
+	VPMOVZXWD  (CX)(BX*2), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	VPMOVZXWD  16(CX)(BX*2), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, R8
+	JL         step1
+
+after1:
+	LEAQ (DX), R8
+	CMPQ BX, R8
+	JGE  after0
+
+step0:
+	PREFETCHT0 (SI)(BX*2)
+	VPMOVZXWD  (CX)(BX*2), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*2)
+	VPMOVZXWD  (CX)(DX*2), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(DX*4)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func narrowU16(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·narrowU16(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
-	VPBROADCASTQ greatest+64(FP), Y2
+	VPBROADCASTQ greatest+64(FP), Y1
 	MOVQ         to+0(FP), AX
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x08, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, toRow+16(FP), SI
+	ADDQ   AX, SI
+	XORQ   BX, BX
+	LEAQ   -7(DX), R8
+	CMPQ   BX, R8
+	JGE    after1
 
-step:
-	VADDPS       (CX)(BX*4), Y0, Y3
-	VCMPPS       $0x07, Y3, Y3, Y4
-	VPAND        Y4, Y3, Y3
-	VMAXPS       Y1, Y3, Y3
-	VMINPS       Y2, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X3
+step1:
+	PREFETCHT0 (SI)(BX*2)
+	VADDPS     (CX)(BX*4), Y0, Y2
+	VMINPS     Y2, Y1, Y2
+	VCVTPS2DQ  Y2, Y2
+	VADDPS     32(CX)(BX*4), Y0, Y3
+	VMINPS     Y3, Y1, Y3
+	VCVTPS2DQ  Y3, Y3
+	VPACKUSDW  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VMOVDQU    Y2, (AX)(BX*2)
+	ADDQ       $0x10, BX
+	CMPQ       BX, R8
+	JL         step1
+
+after1:
+	LEAQ (DX), R8
+	CMPQ BX, R8
+	JGE  after0
+
+step0:
+	PREFETCHT0   (SI)(BX*2)
+	VADDPS       (CX)(BX*4), Y0, Y2
+	VMINPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
 	VMOVDQU      X3, (AX)(BX*2)
 	ADDQ         $0x08, BX
-	CMPQ         BX, DX
-	JL           step
-	VADDPS       (CX)(DX*4), Y0, Y3
-	VCMPPS       $0x07, Y3, Y3, Y4
-	VPAND        Y4, Y3, Y3
-	VMAXPS       Y1, Y3, Y3
-	VMINPS       Y2, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPACKUSDW    X4, X3, X3
+	CMPQ         BX, R8
+	JL           step0
+
+after0:
+	PREFETCHT0   (SI)(DX*2)
+	VADDPS       (CX)(DX*4), Y0, Y2
+	VMINPS       Y2, Y1, Y2
+	VCVTPS2DQ    Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKUSDW    X3, X2, X3
 	VMOVDQU      X3, (AX)(DX*2)
 	ADDQ         toRow+16(FP), AX
 	ADDQ         fromRow+24(FP), CX
-	DECQ         SI
+	DECQ         DI
 	JNZ          row
 	VZEROUPPER
 	RET
 
 // func widenI16(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widenI16(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
@@ -916,32 +2205,60 @@ TEXT ·widenI16(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x08, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, fromRow+24(FP), SI
+	ADDQ   CX, SI
+	XORQ   BX, BX
+	LEAQ   -7(DX), R8
+	CMPQ   BX, R8
+	JGE    after1
 
-step:
-	VPMOVSXWD (CX)(BX*2), Y1
-	VCVTDQ2PS Y1, Y1
-	VSUBPS    Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        step
-	VPMOVSXWD (CX)(DX*2), Y1
-	VCVTDQ2PS Y1, Y1
-	VSUBPS    Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*4)
-	ADDQ      toRow+16(FP), AX
-	ADDQ      fromRow+24(FP), CX
-	DECQ      SI
-	JNZ       row
+step1:
+	PREFETCHT0 (SI)(BX*2)
+	VPMOVSXWD  (CX)(BX*2), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	VPMOVSXWD  16(CX)(BX*2), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)(BX*4)
+	ADDQ       $0x10, BX
+	CMPQ       BX, R8
+	JL         step1
+
+after1:
+	LEAQ (DX), R8
+	CMPQ BX, R8
+	JGE  after0
+
+step0:
+	PREFETCHT0 (SI)(BX*2)
+	VPMOVSXWD  (CX)(BX*2), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*2)
+	VPMOVSXWD  (CX)(DX*2), Y1
+	VCVTDQ2PS  Y1, Y1
+	VSUBPS     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(DX*4)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func narrowI16(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·narrowI16(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
@@ -950,12 +2267,44 @@ TEXT ·narrowI16(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x08, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, toRow+16(FP), SI
+	ADDQ   AX, SI
+	XORQ   BX, BX
+	LEAQ   -7(DX), R8
+	CMPQ   BX, R8
+	JGE    after1
 
-step:
+step1:
+	PREFETCHT0 (SI)(BX*2)
+	VADDPS     (CX)(BX*4), Y0, Y3
+	VCMPPS     $0x07, Y3, Y3, Y4
+	VPAND      Y4, Y3, Y3
+	VMAXPS     Y1, Y3, Y3
+	VMINPS     Y2, Y3, Y3
+	VCVTPS2DQ  Y3, Y3
+	VADDPS     32(CX)(BX*4), Y0, Y4
+	VCMPPS     $0x07, Y4, Y4, Y5
+	VPAND      Y5, Y4, Y4
+	VMAXPS     Y1, Y4, Y4
+	VMINPS     Y2, Y4, Y4
+	VCVTPS2DQ  Y4, Y4
+	VPACKSSDW  Y4, Y3, Y3
+	VPERMQ     $0xd8, Y3, Y3
+	VMOVDQU    Y3, (AX)(BX*2)
+	ADDQ       $0x10, BX
+	CMPQ       BX, R8
+	JL         step1
+
+after1:
+	LEAQ (DX), R8
+	CMPQ BX, R8
+	JGE  after0
+
+step0:
+	PREFETCHT0   (SI)(BX*2)
 	VADDPS       (CX)(BX*4), Y0, Y3
 	VCMPPS       $0x07, Y3, Y3, Y4
 	VPAND        Y4, Y3, Y3
@@ -963,11 +2312,14 @@ step:
 	VMINPS       Y2, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X4
-	VPACKSSDW    X4, X3, X3
-	VMOVDQU      X3, (AX)(BX*2)
+	VPACKSSDW    X4, X3, X4
+	VMOVDQU      X4, (AX)(BX*2)
 	ADDQ         $0x08, BX
-	CMPQ         BX, DX
-	JL           step
+	CMPQ         BX, R8
+	JL           step0
+
+after0:
+	PREFETCHT0   (SI)(DX*2)
 	VADDPS       (CX)(DX*4), Y0, Y3
 	VCMPPS       $0x07, Y3, Y3, Y4
 	VPAND        Y4, Y3, Y3
@@ -975,17 +2327,17 @@ step:
 	VMINPS       Y2, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
 	VEXTRACTI128 $0x01, Y3, X4
-	VPACKSSDW    X4, X3, X3
-	VMOVDQU      X3, (AX)(DX*2)
+	VPACKSSDW    X4, X3, X4
+	VMOVDQU      X4, (AX)(DX*2)
 	ADDQ         toRow+16(FP), AX
 	ADDQ         fromRow+24(FP), CX
-	DECQ         SI
+	DECQ         DI
 	JNZ          row
 	VZEROUPPER
 	RET
 
 // func widenI32(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widenI32(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y0
@@ -994,28 +2346,37 @@ TEXT ·widenI32(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x04, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, fromRow+24(FP), SI
+	ADDQ   CX, SI
+	XORQ   BX, BX
+	LEAQ   (DX), R8
+	CMPQ   BX, R8
+	JGE    after0
 
-step:
-	VCVTDQ2PD (CX)(BX*4), Y0
-	VMOVDQU   Y0, (AX)(BX*8)
-	ADDQ      $0x04, BX
-	CMPQ      BX, DX
-	JL        step
-	VCVTDQ2PD (CX)(DX*4), Y0
-	VMOVDQU   Y0, (AX)(DX*8)
-	ADDQ      toRow+16(FP), AX
-	ADDQ      fromRow+24(FP), CX
-	DECQ      SI
-	JNZ       row
+step0:
+	PREFETCHT0 (SI)(BX*4)
+	VCVTDQ2PD  (CX)(BX*4), Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	ADDQ       $0x04, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*4)
+	VCVTDQ2PD  (CX)(DX*4), Y0
+	VMOVDQU    Y0, (AX)(DX*8)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func narrowI32(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·narrowI32(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
@@ -1024,12 +2385,18 @@ TEXT ·narrowI32(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x04, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, toRow+16(FP), SI
+	ADDQ   AX, SI
+	XORQ   BX, BX
+	LEAQ   (DX), R8
+	CMPQ   BX, R8
+	JGE    after0
 
-step:
+step0:
+	PREFETCHT0 (SI)(BX*4)
 	VADDPD     (CX)(BX*8), Y0, Y3
 	VCMPPD     $0x07, Y3, Y3, Y4
 	VPAND      Y4, Y3, Y3
@@ -1038,8 +2405,11 @@ step:
 	VCVTPD2DQY Y3, X3
 	VMOVDQU    X3, (AX)(BX*4)
 	ADDQ       $0x04, BX
-	CMPQ       BX, DX
-	JL         step
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*4)
 	VADDPD     (CX)(DX*8), Y0, Y3
 	VCMPPD     $0x07, Y3, Y3, Y4
 	VPAND      Y4, Y3, Y3
@@ -1049,13 +2419,13 @@ step:
 	VMOVDQU    X3, (AX)(DX*4)
 	ADDQ       toRow+16(FP), AX
 	ADDQ       fromRow+24(FP), CX
-	DECQ       SI
+	DECQ       DI
 	JNZ        row
 	VZEROUPPER
 	RET
 
 // func widenF32(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widenF32(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y0
@@ -1064,28 +2434,37 @@ TEXT ·widenF32(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x08, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, fromRow+24(FP), SI
+	ADDQ   CX, SI
+	XORQ   BX, BX
+	LEAQ   (DX), R8
+	CMPQ   BX, R8
+	JGE    after0
 
-step:
-	VMOVDQU (CX)(BX*4), Y0
-	VMOVDQU Y0, (AX)(BX*4)
-	ADDQ    $0x08, BX
-	CMPQ    BX, DX
-	JL      step
-	VMOVDQU (CX)(DX*4), Y0
-	VMOVDQU Y0, (AX)(DX*4)
-	ADDQ    toRow+16(FP), AX
-	ADDQ    fromRow+24(FP), CX
-	DECQ    SI
-	JNZ     row
+step0:
+	PREFETCHT0 (SI)(BX*4)
+	VMOVDQU    (CX)(BX*4), Y0
+	VMOVDQU    Y0, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*4)
+	VMOVDQU    (CX)(DX*4), Y0
+	VMOVDQU    Y0, (AX)(DX*4)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func narrowF32(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·narrowF32(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
@@ -1094,32 +2473,41 @@ TEXT ·narrowF32(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x08, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, toRow+16(FP), SI
+	ADDQ   AX, SI
+	XORQ   BX, BX
+	LEAQ   (DX), R8
+	CMPQ   BX, R8
+	JGE    after0
 
-step:
-	VMOVDQU   (CX)(BX*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VBLENDVPS Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        step
-	VMOVDQU   (CX)(DX*4), Y1
-	VCMPPS    $0x03, Y1, Y1, Y2
-	VBLENDVPS Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*4)
-	ADDQ      toRow+16(FP), AX
-	ADDQ      fromRow+24(FP), CX
-	DECQ      SI
-	JNZ       row
+step0:
+	PREFETCHT0 (SI)(BX*4)
+	VMOVDQU    (CX)(BX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*4)
+	VMOVDQU    (CX)(DX*4), Y1
+	VCMPPS     $0x03, Y1, Y1, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(DX*4)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func widenF64(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widenF64(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y0
@@ -1128,28 +2516,37 @@ TEXT ·widenF64(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x04, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, fromRow+24(FP), SI
+	ADDQ   CX, SI
+	XORQ   BX, BX
+	LEAQ   (DX), R8
+	CMPQ   BX, R8
+	JGE    after0
 
-step:
-	VMOVDQU (CX)(BX*8), Y0
-	VMOVDQU Y0, (AX)(BX*8)
-	ADDQ    $0x04, BX
-	CMPQ    BX, DX
-	JL      step
-	VMOVDQU (CX)(DX*8), Y0
-	VMOVDQU Y0, (AX)(DX*8)
-	ADDQ    toRow+16(FP), AX
-	ADDQ    fromRow+24(FP), CX
-	DECQ    SI
-	JNZ     row
+step0:
+	PREFETCHT0 (SI)(BX*8)
+	VMOVDQU    (CX)(BX*8), Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	ADDQ       $0x04, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*8)
+	VMOVDQU    (CX)(DX*8), Y0
+	VMOVDQU    Y0, (AX)(DX*8)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
 // func narrowF64(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·narrowF64(SB), NOSPLIT, $0-72
 	VPBROADCASTQ zero+48(FP), Y0
 	VPBROADCASTQ least+56(FP), Y1
@@ -1158,27 +2555,36 @@ TEXT ·narrowF64(SB), NOSPLIT, $0-72
 	MOVQ         from+8(FP), CX
 	MOVQ         width+32(FP), DX
 	SUBQ         $0x04, DX
-	MOVQ         rows+40(FP), SI
+	MOVQ         rows+40(FP), DI
 
 row:
-	XORQ BX, BX
+	IMUL3Q $0x04, toRow+16(FP), SI
+	ADDQ   AX, SI
+	XORQ   BX, BX
+	LEAQ   (DX), R8
+	CMPQ   BX, R8
+	JGE    after0
 
-step:
-	VMOVDQU   (CX)(BX*8), Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPS Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(BX*8)
-	ADDQ      $0x04, BX
-	CMPQ      BX, DX
-	JL        step
-	VMOVDQU   (CX)(DX*8), Y1
-	VCMPPD    $0x03, Y1, Y1, Y2
-	VBLENDVPS Y2, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)(DX*8)
-	ADDQ      toRow+16(FP), AX
-	ADDQ      fromRow+24(FP), CX
-	DECQ      SI
-	JNZ       row
+step0:
+	PREFETCHT0 (SI)(BX*8)
+	VMOVDQU    (CX)(BX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(BX*8)
+	ADDQ       $0x04, BX
+	CMPQ       BX, R8
+	JL         step0
+
+after0:
+	PREFETCHT0 (SI)(DX*8)
+	VMOVDQU    (CX)(DX*8), Y1
+	VCMPPD     $0x03, Y1, Y1, Y2
+	VBLENDVPS  Y2, Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)(DX*8)
+	ADDQ       toRow+16(FP), AX
+	ADDQ       fromRow+24(FP), CX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 

@@ -84,45 +84,28 @@ func (r *run) compute() {
 		r.sizes[d] = s.Len()
 	}
 	r.sizes[0] = r.pitch(r.sizes[0])
-	r.transfer(r.from, &r.tile.In[0], window, true)
+	if r.direct == nil {
+		r.widen(r.from, window)
+	} else {
+		r.shrink(window)
+	}
 	for d := range slices.Backward(results) {
-		if r.weights[d] != nil {
+		switch {
+		case r.weights[d] == nil || d == 1 && r.direct != nil:
+		case d == 0 && r.canDeliver(results):
+			r.deliver(results)
+			return
+		default:
 			r.pass(d)
 			r.from, r.to = r.to, r.from
 		}
 	}
 	if r.blend != nil {
-		r.transfer(r.to, &r.tile.In[0], results, true)
+		r.widen(r.to, results)
 		apart := int(uintptr(unsafe.Pointer(&r.from[0])) - uintptr(unsafe.Pointer(&r.to[0])))
 		r.combiner(&r.from[0], &r.to[0], &r.blend[0], &r.blend[0], len(r.blend), len(r.blend), 0, 0, apart, product(r.sizes[:rank])*r.size(), 1)
 	}
-	r.transfer(r.from, &r.tile.Out[0], results, false)
-}
-
-// transfer widens a box of a view into a buffer, or narrows the buffer into it.
-func (r *run) transfer(buffer []byte, v *stream.View, box stream.Box, widening bool) {
-	width, rows, stride, pitch, start := box[0].Len(), 1, 0, r.sizes[0]*r.size(), 0
-	if len(box) > 1 {
-		rows, stride = box[1].Len(), v.Stride[1]
-	}
-	if width == r.sizes[0] && stride == width*v.Stride[0] {
-		// The rows have no gaps, as with the channels of sound.
-		width, pitch, rows = width*rows, pitch*rows, 1
-	}
-	for d, s := range box {
-		start += (s.Lo - v.Box[d].Lo) * v.Stride[d]
-	}
-	for sheet := range box[min(2, len(box)):].Volume() {
-		at := start
-		for d, i := 2, sheet; i > 0; d, i = d+1, i/box[d].Len() {
-			at += i % box[d].Len() * v.Stride[d]
-		}
-		if values := buffer[sheet*rows*pitch:][:rows*pitch]; widening {
-			r.widener.rows(values, v.Data[at:], pitch, stride, width, rows)
-		} else {
-			r.narrower.rows(v.Data[at:], values, stride, pitch, width, rows)
-		}
-	}
+	r.narrow(results)
 }
 
 // pass filters the block along one dimension, from r.from to r.to.
@@ -133,12 +116,16 @@ func (r *run) pass(d int) {
 	if r.sizes[d] = n; d == 0 {
 		r.sizes[d] = r.pitch(n)
 	}
+	strip := roundUp(stripBytes/p.taps+1, 2*wide)
 	switch toRow := r.sizes[d] * inner; {
-	case p.step == stream.Whole(1):
-		r.combine(d, r.to, r.from, toRow, fromRow, inner, n*inner, outer)
+	case p.step == stream.Whole(1) && inner <= strip && !r.turns(d, outer):
+		r.combine(r.combiner, d, 0, r.to, r.from, toRow, fromRow, inner, n*inner, outer)
 	case inner >= wide:
 		for o := range outer {
-			r.combine(d, r.to[o*toRow:], r.from[o*fromRow:], inner, inner, inner, inner, n)
+			// The last strip goes first, since it may run over into the next row.
+			for x := (inner - 1) / strip * strip; x >= 0; x -= strip {
+				r.combine(r.combiner, d, 0, r.to[o*toRow+x:], r.from[o*fromRow+x:], inner, inner, inner, min(strip, inner-x), n)
+			}
 		}
 	case outer > 1:
 		r.across(d, toRow, fromRow, inner, n, outer)
@@ -148,17 +135,18 @@ func (r *run) pass(d int) {
 	}
 }
 
+// turns reports whether a pass over so many narrow rows transposes them.
+func (r *run) turns(d, rows int) bool {
+	return r.passes[d].step != stream.Whole(1) || r.long(d) && rows >= wide/r.size()
+}
+
 // across makes the first n results of several rows, a few transposed rows at a time.
 func (r *run) across(d, toRow, fromRow, inner, n, rows int) {
-	size, lo := r.size(), r.results[d].Lo
-	values, samples := inner/size, r.passes[d].window(stream.Span{Lo: lo, Hi: lo + n}).Len()
+	size, values := r.size(), inner/r.size()
 	for y, most := 0, r.together(values); y < rows; y += most {
 		count := roundUp(min(most, rows-y), r.lanes())
-		move.Sheet{
-			To: r.turnFrom, ToRow: count * size, From: r.from[y*fromRow:], Step: fromRow, FromRow: size,
-			Size: size, Width: count, Height: samples * values,
-		}.Fast()
-		r.combine(d, r.turnTo, r.turnFrom, count*inner, count*inner, count*inner, count*inner, n)
+		r.turn(d, r.from[y*fromRow:], fromRow, values, n, count)
+		r.combine(r.combiner, d, 0, r.turnTo, r.turnFrom, count*inner, count*inner, count*inner, count*inner, n)
 		move.Sheet{
 			To: r.to[y*toRow:], ToRow: toRow, From: r.turnTo, Step: count * size, FromRow: size,
 			Size: size, Width: n * values, Height: count,
@@ -166,10 +154,19 @@ func (r *run) across(d, toRow, fromRow, inner, n, rows int) {
 	}
 }
 
-// combine runs the combiner from the block's first phase along a dimension.
-func (r *run) combine(d int, to, from []byte, toRow, fromRow, step, width, rows int) {
+// turn transposes what the first n results of count rows read, into r.turnFrom.
+func (r *run) turn(d int, from []byte, fromRow, values, n, count int) {
+	size, lo := r.size(), r.results[d].Lo
+	move.Sheet{
+		To: r.turnFrom, ToRow: count * size, From: from, Step: fromRow, FromRow: size,
+		Size: size, Width: count, Height: r.passes[d].window(stream.Span{Lo: lo, Hi: lo + n}).Len() * values,
+	}.Fast()
+}
+
+// combine runs a combiner along a dimension, from the block's result i on.
+func (r *run) combine(with combiner, d, i int, to, from []byte, toRow, fromRow, step, width, rows int) {
 	p, records := &r.passes[d], r.weights[d]
 	size := r.recordSize(p.taps)
 	_ = to[(rows-1)*toRow+roundUp(width, vector)-1]
-	r.combiner(&to[0], &from[0], &records[r.results[d].Lo%p.step.Den*size], &records[0], len(records), size, toRow, fromRow, step, width, rows)
+	with(&to[0], &from[0], &records[(r.results[d].Lo+i)%p.step.Den*size], &records[0], len(records), size, toRow, fromRow, step, width, rows)
 }

@@ -12,6 +12,9 @@ import (
 // An instruction works on whole vectors.
 type instruction func(operands ...Op)
 
+// strip matches host/move. A transpose asks for the next strip's lines as it writes this one's.
+const strip = 128
+
 func main() {
 	for loads := 1; loads <= 4; loads++ {
 		pick(loads)
@@ -94,11 +97,13 @@ func transpose(size int, low, high instruction) {
 		at := GP64()
 		MOVQ(to, at)
 		for _, v := range rows {
+			PREFETCHT0(Mem{Base: at, Disp: strip * size})
 			if size > 1 {
 				VMOVDQU(v, Mem{Base: at})
 				ADDQ(toRow, at)
 				continue
 			}
+			PREFETCHT0(Mem{Base: at, Index: toRow, Scale: 1, Disp: strip})
 			VPERMQ(Imm(0xd8), v, v)
 			VMOVDQU(v.AsX(), Mem{Base: at})
 			VEXTRACTI128(Imm(1), v, Mem{Base: at, Index: toRow, Scale: 1})
