@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/cpu"
 
+	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
@@ -18,17 +19,18 @@ func init() {
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
 		Task.Variants = append(Task.Variants, task.Variant{Name: "avx2", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
 			if single(c) {
-				return avx2(c, weigh32), nil
+				return avx2[float32](c, weigh32), nil
 			}
-			return avx2(c, weigh64), nil
+			return avx2[float64](c, weigh64), nil
 		}})
 	}
 }
 
 const (
-	chunkBytes  = 256       // of sums that registers hold
-	rowBytes    = 1 << 10   // of a block, so that the rows under the kernel stay in the first-level cache
-	windowBytes = 128 << 10 // of a block's window, for the second
+	chunkBytes  = 128            // of sums; registers hold two chunks
+	pairBytes   = 2 * chunkBytes // a row with less is thin
+	rowBytes    = 1 << 10        // of a block, so that the rows under the kernel stay in the first-level cache
+	windowBytes = 128 << 10      // of a block's window, for the second
 	tapBytes    = 16
 )
 
@@ -37,69 +39,68 @@ type tap[F floats.Float] struct {
 	weight F
 }
 
-// weigh32 and weigh64 compute chunks of consecutive sums. There may be no taps.
-func weigh32(sums *float32, window, taps *byte, count, chunks int)
-func weigh64(sums *float64, window, taps *byte, count, chunks int)
+// A weigher computes two chunks of sums, some bytes apart, at each step along a
+// width of at least one step. The last may overlap the one before. There may be
+// no taps, but an offset above all the others is at their end.
+type weigher func(sums, window, taps, end *byte, sumsApart, windowApart, step, width int)
 
-// These convert n samples, rounded up to 8.
-func widenU8(dst *float64, src *byte, n int)
-func widenI8(dst *float64, src *byte, n int)
-func widenU16(dst *float64, src *byte, n int)
-func widenI16(dst *float64, src *byte, n int)
+func weigh32(sums, window, taps, end *byte, sumsApart, windowApart, step, width int)
+func weigh64(sums, window, taps, end *byte, sumsApart, windowApart, step, width int)
 
-// These do what cut does.
-func narrow8(dst *byte, src *float64, eights int)
-func narrow16(dst *byte, src *float64, eights int)
-
-// converters returns the routines for two elements, or nil for one that has none.
-func converters(in, out stream.Elem) (func(*float64, *byte, int), func(*byte, *float64, int)) {
-	widen := map[int]func(*float64, *byte, int){8: widenU8, 16: widenU16}
-	if in.Kind == stream.Signed {
-		widen[8], widen[16] = widenI8, widenI16
-	}
-	return widen[in.Bits], map[int]func(*byte, *float64, int){8: narrow8, 16: narrow16}[out.Bits]
-}
+// These do what store does to 8 or more float64 sums, unless they return false.
+func narrow8(dst, src *byte, width int) bool
+func narrow16(dst, src *byte, width int) bool
+func narrow32(dst, src *byte, width int) bool
+func narrow64(dst, src *byte, width int) bool
+func narrowFloat(dst, src *byte, width int) bool
 
 // is reports whether e is an F.
 func is[F floats.Float](e stream.Elem) bool {
 	return e.Kind == stream.Float && e.Size() == floats.Size[F]()
 }
 
+func roundUp(n, unit int) int { return stream.CeilDiv(n, unit) * unit }
+
 // pitch returns the bytes between rows of n samples in a window. Long rows start aligned.
 func pitch[F floats.Float](n int) int {
-	if n *= floats.Size[F](); n < chunkBytes {
+	if n *= floats.Size[F](); n < pairBytes {
 		return n
 	}
-	return stream.CeilDiv(n, 64) * 64
+	return roundUp(n, 64)
 }
 
-// A blocked call takes a tile in blocks. It converts each block's window to packed
-// floats in scratch, where a tap is one offset, whatever the rank.
+// A blocked call takes a tile in blocks of one shape. It converts each block's
+// window to packed floats in scratch, where a tap is one offset, whatever the rank.
 type blocked[F floats.Float] struct {
 	*task.Call
-	weigh            func(sums *F, window, taps *byte, count, chunks int)
-	widen            func(dst *float64, src *byte, n int)
-	narrow           func(dst *byte, src *float64, eights int)
+	weigh            weigher
+	widen            func(dst []F, src []byte)
+	narrow           func(dst, src *byte, width int) bool
 	block, kernel    []int
 	sumsAt, windowAt int
 }
 
-func avx2[F floats.Float](c *task.Call, weigh func(*F, *byte, *byte, int, int)) task.Kernel {
-	b := &blocked[F]{Call: c, weigh: weigh, kernel: c.In[1].Sizes(), block: slices.Repeat([]int{1}, len(c.Space))}
-	b.widen, b.narrow = converters(c.In[0].Elem, c.Out[0].Elem)
-	b.block[0] = min(c.Space[0], rowBytes/floats.Size[F]())
-	for b.bytes(len(b.block)) <= windowBytes/2 && b.grow() {
+func avx2[F floats.Float](c *task.Call, weigh weigher) task.Kernel {
+	b := &blocked[F]{
+		Call: c, weigh: weigh, widen: floats.Converter[F](c.In[0].Elem), narrow: narrowFloat,
+		kernel: c.In[1].Sizes(), block: slices.Repeat([]int{1}, len(c.Space)),
 	}
-	room := func(bytes int) int { return (stream.CeilDiv(bytes, chunkBytes) + 1) * chunkBytes }
+	if e := c.Out[0].Elem; e.Kind != stream.Float {
+		b.narrow = map[int]func(dst, src *byte, width int) bool{8: narrow8, 16: narrow16, 32: narrow32, 64: narrow64}[e.Bits]
+	}
+	b.block[0] = min(c.Space[0], rowBytes/floats.Size[F]())
+	for b.bytes() <= windowBytes/2 && b.grow() {
+	}
+	room := func(bytes int) int { return roundUp(bytes, pairBytes) + pairBytes }
 	b.sumsAt = room(tapsAt + c.In[1].Box().Volume()*tapBytes)
-	b.windowAt = b.sumsAt + room(b.bytes(min(len(b.block), 2)))
-	return task.Kernel{Scratch: b.windowAt + room(b.bytes(len(b.block))), Run: b.run}
+	b.windowAt = b.sumsAt + room(2*b.bytes())
+	return task.Kernel{Scratch: b.windowAt + room(b.bytes()), Run: b.run}
 }
 
-// bytes returns the size of the first dimensions of a block's window.
-func (b *blocked[F]) bytes(rank int) int {
+// bytes returns the size of a block's window.
+func (b *blocked[F]) bytes() int {
 	n := pitch[F](b.block[0] + b.kernel[0] - 1)
-	for d := 1; d < rank; d++ {
+	for d := 1; d < len(b.block); d++ {
 		n *= b.block[d] + b.kernel[d] - 1
 	}
 	return n
@@ -121,117 +122,151 @@ func (b *blocked[F]) grow() bool {
 
 // A walk is the state of a pass over a tile's blocks. It comes first in scratch.
 type walk struct {
-	grid, apps, reach [maxRank]stream.Span
-	at, size, stride  [maxRank]int
+	grid, apps, reach        [maxRank]stream.Span
+	at, size, stride, narrow [maxRank]int
 }
 
 const tapsAt = int(unsafe.Sizeof(walk{}))
 
 func (b *blocked[F]) run(t *task.Tile) error {
 	w, rank := (*walk)(unsafe.Pointer(&t.Scratch[0])), len(t.Box)
-	*w = walk{}
+	clear(t.Scratch[:tapsAt])
 	grid, apps, reach := stream.Box(w.grid[:rank]), stream.Box(w.apps[:rank]), stream.Box(w.reach[:rank])
 	at, size := w.at[:rank], w.size[:rank]
-	window := stream.View{Data: t.Scratch[b.windowAt:], Box: reach, Stride: w.stride[:rank]}
 	for d, s := range t.Box {
-		size[d] = min(s.Len(), b.block[d])
-		grid[d].Hi, reach[d].Hi = stream.CeilDiv(s.Len(), size[d]), size[d]+b.kernel[d]-1
+		grid[d].Hi = stream.CeilDiv(s.Len(), b.block[d])
+		if size[d] = stream.CeilDiv(s.Len(), grid[d].Hi); d < 2 { // whole pairs of chunks, and of rows
+			size[d] = min(roundUp(size[d], []int{pairBytes / floats.Size[F](), 2}[d]), s.Len(), b.block[d])
+		}
+		reach[d].Hi = size[d] + b.kernel[d] - 1
 	}
+	window := stream.View{Data: t.Scratch[b.windowAt:], Box: reach, Stride: w.stride[:rank]}
 	window.Stride[0] = floats.Size[F]()
 	stream.Pack(window.Stride[1:], reach[1:], pitch[F](reach[0].Hi))
-	// Floats in whole chunks need no copy.
-	inPlace := is[F](b.In[0].Elem) && t.Box[0].Len()*floats.Size[F]()%chunkBytes == 0 && size[0]*floats.Size[F]()%chunkBytes == 0
-	if inPlace {
+	thin := size[0]*floats.Size[F]() < pairBytes
+	inPlace := is[F](b.In[0].Elem) && !thin
+	if thin {
+		clear(t.Scratch[b.sumsAt:][:b.bytes()]) // what lies between sums is converted too
+	} else if inPlace {
 		window.Data, window.Stride = t.In[0].Data, t.In[0].Stride
 	}
 	taps := unsafe.Slice((*tap[F])(unsafe.Pointer(&t.Scratch[tapsAt])), (b.sumsAt-tapsAt)/tapBytes)[:0]
 	eachTap(t.In[1], b.In[1].Elem, window, func(weight F, samples []byte) {
 		taps = append(taps, tap[F]{len(window.Data) - len(samples), weight})
 	})
+	taps = append(taps, tap[F]{offset: 1 << 62})
 
 	for ok := grid.First(at); ok; ok = grid.Next(at) {
 		for d, s := range t.Box {
-			lo := s.Lo + at[d]*size[d]
-			apps[d] = stream.Span{Lo: lo, Hi: min(lo+size[d], s.Hi)}
+			lo := min(s.Lo+at[d]*size[d], s.Hi-size[d]) // the last block overlaps the one before
+			apps[d] = stream.Span{Lo: lo, Hi: lo + size[d]}
 		}
 		if in := t.In[0].Sub(b.Reads[0].Map(reach, apps)); inPlace {
 			window.Data = in.Data
 		} else {
 			b.load(window, in)
 		}
-		b.sum(t.Out[0].Sub(apps), stream.View{Data: window.Data, Box: apps, Stride: window.Stride}, taps, t.Scratch[b.sumsAt:b.windowAt])
+		corners, room := stream.View{Data: window.Data, Box: apps, Stride: window.Stride}, t.Scratch[b.sumsAt:b.windowAt]
+		if thin {
+			b.sumThin(t.Out[0].Sub(apps), corners, taps, room, w.narrow[:rank])
+		} else {
+			b.sumRows(t.Out[0].Sub(apps), corners, taps, room)
+		}
 	}
 	return nil
 }
 
-// rowsOf returns the rows in each sheet of v, the bytes between them, and the sheets.
-func rowsOf(v stream.View) (rows, stride, sheets int) {
-	if len(v.Box) == 1 {
+// joined returns how many dimensions of a box make rows with no gaps in two views,
+// and the samples in such a row.
+func joined(box stream.Box, a, b stream.View) (rank, samples int) {
+	for rank, samples = 1, box[0].Len(); rank < len(box); rank, samples = rank+1, samples*box[rank].Len() {
+		if a.Stride[rank] != samples*a.Stride[0] || b.Stride[rank] != samples*b.Stride[0] {
+			break
+		}
+	}
+	return rank, samples
+}
+
+// rowsOf returns the rows in each sheet of v, the bytes between them, and the
+// sheets, where a row spans some dimensions.
+func rowsOf(v stream.View, rank int) (rows, stride, sheets int) {
+	if len(v.Box) == rank {
 		return 1, 0, 1
 	}
-	return v.Box[1].Len(), v.Stride[1], v.Box[2:].Volume()
+	return v.Box[rank].Len(), v.Stride[rank], v.Box[rank+1:].Volume()
 }
 
 // load converts a box of the input into a window.
 func (b *blocked[F]) load(window, in stream.View) {
-	e, width := b.In[0].Elem, in.Box[0].Len()
-	rows, stride, sheets := rowsOf(in)
-	_, step, _ := rowsOf(window)
+	rank, width := joined(in.Box, window, in)
+	rows, stride, sheets := rowsOf(in, rank)
+	_, step, _ := rowsOf(window, rank)
 	for i := range sheets {
-		to, from := picture.Nth(window, 2, i), picture.Nth(in, 2, i)
+		to, from := picture.Nth(window, rank+1, i), picture.Nth(in, rank+1, i)
 		for y := range rows {
-			switch dst, src := to[y*step:], from[y*stride:]; {
-			case is[F](e):
-				copy(dst, src[:width*e.Size()])
-			case b.widen != nil:
-				b.widen(&stream.Lanes[float64](dst)[0], &src[0], width)
-			default:
-				floats.Convert(stream.Lanes[F](dst), src, e, width)
-			}
+			b.widen(stream.Lanes[F](to[y*step:])[:width], from[y*stride:])
 		}
 	}
 }
 
-// sum computes a box of the result. corners gives the first sample of each sum.
-func (b *blocked[F]) sum(out, corners stream.View, taps []tap[F], room []byte) {
-	width := out.Box[0].Len() * floats.Size[F]()
-	rows, stride, sheets := rowsOf(out)
-	_, step, _ := rowsOf(corners)
-	// Where a row would leave much of a chunk unused, the sums run on through the
-	// window's margin into the next row.
-	together := 1
-	if width%chunkBytes != 0 && stream.CeilDiv(width, chunkBytes)*chunkBytes > step {
-		together = rows
-	}
-	weigh := func(sums, window []byte) {
-		b.weigh(&stream.Lanes[F](sums)[0], &window[0], (*byte)(unsafe.Pointer(unsafe.SliceData(taps))), len(taps), stream.CeilDiv((together-1)*step+width, chunkBytes))
-	}
-	direct := is[F](b.Out[0].Elem) && width%chunkBytes == 0
+// sumRows computes a box of the result, two rows at a time. corners gives the first sample of each sum.
+func (b *blocked[F]) sumRows(out, corners stream.View, taps []tap[F], room []byte) {
+	width, direct := out.Box[0].Len()*floats.Size[F](), is[F](b.Out[0].Elem)
+	rows, stride, sheets := rowsOf(out, 1)
+	_, step, _ := rowsOf(corners, 1)
 	for i := range sheets {
 		to, from := picture.Nth(out, 2, i), picture.Nth(corners, 2, i)
-		for y := range rows {
-			switch {
-			case direct:
-				weigh(to[y*stride:], from[y*step:])
-			case together > 1 && y > 0:
-				b.store(to[y*stride:], room[y*step:][:width])
-			default:
-				weigh(room, from[y*step:])
-				b.store(to[y*stride:], room[:width])
+		for y := 0; y < rows; y += 2 {
+			sums, apart := room, width
+			if direct {
+				sums, apart = to[y*stride:], stride
+			}
+			if y+1 < rows {
+				b.sum(sums, from[y*step:], taps, apart, step, chunkBytes, width)
+			} else {
+				b.sum(sums, from[y*step:], taps, chunkBytes, chunkBytes, pairBytes, width)
+			}
+			for k := 0; !direct && k < min(rows-y, 2); k++ {
+				b.store(to[(y+k)*stride:], room[k*width:][:width])
 			}
 		}
 	}
 }
 
+// sumThin is sumRows for short rows. The sums run on through the window's margins
+// into the next rows, and those that are wanted are picked out afterwards.
+func (b *blocked[F]) sumThin(out, corners stream.View, taps []tap[F], room []byte, stride []int) {
+	rank, width, span := 1, floats.Size[F](), floats.Size[F]()
+	for d, s := range out.Box {
+		if span += (s.Len() - 1) * corners.Stride[d]; d == 0 || corners.Stride[d] < pairBytes {
+			rank, width = d+1, span
+		}
+		stride[d] = corners.Stride[d] / floats.Size[F]() * out.Stride[0]
+	}
+	for i := range out.Box[rank:].Volume() {
+		from := picture.Nth(corners, rank, i)
+		b.sum(room[len(corners.Data)-len(from):], from, taps, chunkBytes, chunkBytes, pairBytes, max(width, pairBytes))
+	}
+	results := stream.View{Data: room, Box: out.Box, Stride: stride}
+	if !is[F](b.Out[0].Elem) {
+		results.Data = corners.Data // the window is done with
+		b.store(results.Data, room[:span])
+	}
+	rank, width = joined(out.Box, out, results)
+	rows, toRow, sheets := rowsOf(out, rank)
+	_, fromRow, _ := rowsOf(results, rank)
+	for i := range sheets {
+		move.Rows(picture.Nth(out, rank+1, i), picture.Nth(results, rank+1, i), toRow, fromRow, width*out.Stride[0], rows)
+	}
+}
+
+func (b *blocked[F]) sum(sums, window []byte, taps []tap[F], sumsApart, windowApart, step, width int) {
+	b.weigh(&sums[0], &window[0], (*byte)(unsafe.Pointer(&taps[0])), (*byte)(unsafe.Pointer(&taps[len(taps)-1])), sumsApart, windowApart, step, width)
+}
+
+// store converts float64 sums to another type.
 func (b *blocked[F]) store(dst, sums []byte) {
-	e, done := b.Out[0].Elem, 0
-	if is[F](e) {
-		copy(dst, sums)
-		return
+	if n := len(sums) / 8; n < 8 || !b.narrow(&dst[0], &sums[0], n) {
+		store(dst, b.Out[0].Elem, stream.Lanes[F](sums))
 	}
-	if wide := stream.Lanes[float64](sums); b.narrow != nil && len(wide) >= 8 {
-		b.narrow(&dst[0], &wide[0], len(wide)/8)
-		done = len(wide) / 8 * 8
-	}
-	store(dst[done*e.Size():], e, stream.Lanes[F](sums)[done:])
 }

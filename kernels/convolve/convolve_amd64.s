@@ -2,17 +2,22 @@
 
 #include "textflag.h"
 
-// func weigh32(sums *float32, window *byte, taps *byte, count int, chunks int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·weigh32(SB), NOSPLIT, $0-40
-	MOVQ         sums+0(FP), AX
-	MOVQ         window+8(FP), CX
-	MOVQ         $0x7fc000007fc00000, DX
-	VMOVQ        DX, X0
+// func weigh32(sums *byte, window *byte, taps *byte, end *byte, sumsApart int, windowApart int, step int, width int)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·weigh32(SB), NOSPLIT, $0-64
+	MOVQ         width+56(FP), CX
+	MOVQ         windowApart+40(FP), DX
+	MOVQ         end+24(FP), BX
+	MOVQ         $0x7fc000007fc00000, AX
+	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         chunks+32(FP), DX
+	SUBQ         step+48(FP), CX
+	XORQ         AX, AX
 
 chunk:
+	MOVQ   window+8(FP), SI
+	MOVQ   taps+16(FP), R9
+	MOVQ   taps+16(FP), R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -21,70 +26,129 @@ chunk:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	MOVQ   taps+16(FP), BX
-	MOVQ   count+24(FP), SI
-	TESTQ  SI, SI
-	JZ     store
+	ADDQ   AX, SI
+	CMPQ   R9, BX
+	JNE    tap
+	JMP    rest
 
-tap:
-	MOVQ         (BX), DI
-	ADDQ         CX, DI
-	VBROADCASTSS 8(BX), Y9
+second:
+	LEAQ         (SI)(R8*1), DI
+	VBROADCASTSS 8(R10), Y9
+	ADDQ         $0x10, R10
+	VFMADD231PS  (DI), Y9, Y5
+	VFMADD231PS  32(DI), Y9, Y6
+	VFMADD231PS  64(DI), Y9, Y7
+	VFMADD231PS  96(DI), Y9, Y8
+	JMP          tap
+
+first:
+	LEAQ         (SI)(DI*1), DI
+	VBROADCASTSS 8(R9), Y9
+	ADDQ         $0x10, R9
 	VFMADD231PS  (DI), Y9, Y1
 	VFMADD231PS  32(DI), Y9, Y2
 	VFMADD231PS  64(DI), Y9, Y3
 	VFMADD231PS  96(DI), Y9, Y4
-	VFMADD231PS  128(DI), Y9, Y5
-	VFMADD231PS  160(DI), Y9, Y6
-	VFMADD231PS  192(DI), Y9, Y7
-	VFMADD231PS  224(DI), Y9, Y8
-	ADDQ         $0x10, BX
-	DECQ         SI
-	JNZ          tap
+	CMPQ         R9, BX
+	JNE          tap
+	JMP          rest
+
+tap:
+	MOVQ         (R9), DI
+	MOVQ         (R10), R8
+	ADDQ         DX, R8
+	CMPQ         DI, R8
+	JLT          first
+	JGT          second
+	LEAQ         (SI)(DI*1), DI
+	VBROADCASTSS 8(R9), Y9
+	ADDQ         $0x10, R9
+	VBROADCASTSS 8(R10), Y10
+	ADDQ         $0x10, R10
+	VMOVUPS      (DI), Y11
+	VFMADD231PS  Y11, Y9, Y1
+	VFMADD231PS  Y11, Y10, Y5
+	VMOVUPS      32(DI), Y11
+	VFMADD231PS  Y11, Y9, Y2
+	VFMADD231PS  Y11, Y10, Y6
+	VMOVUPS      64(DI), Y11
+	VFMADD231PS  Y11, Y9, Y3
+	VFMADD231PS  Y11, Y10, Y7
+	VMOVUPS      96(DI), Y11
+	VFMADD231PS  Y11, Y9, Y4
+	VFMADD231PS  Y11, Y10, Y8
+	CMPQ         R9, BX
+	JNE          tap
+
+rest:
+	CMPQ         R10, BX
+	JEQ          store
+	MOVQ         (R10), R8
+	ADDQ         DX, R8
+	LEAQ         (SI)(R8*1), DI
+	VBROADCASTSS 8(R10), Y9
+	ADDQ         $0x10, R10
+	VFMADD231PS  (DI), Y9, Y5
+	VFMADD231PS  32(DI), Y9, Y6
+	VFMADD231PS  64(DI), Y9, Y7
+	VFMADD231PS  96(DI), Y9, Y8
+	JMP          rest
 
 store:
+	MOVQ      sums+0(FP), SI
+	ADDQ      AX, SI
 	VCMPPS    $0x03, Y1, Y1, Y9
 	VBLENDVPS Y9, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y1, (SI)
 	VCMPPS    $0x03, Y2, Y2, Y1
 	VBLENDVPS Y1, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y2, 32(SI)
 	VCMPPS    $0x03, Y3, Y3, Y1
 	VBLENDVPS Y1, Y0, Y3, Y3
-	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y3, 64(SI)
 	VCMPPS    $0x03, Y4, Y4, Y1
 	VBLENDVPS Y1, Y0, Y4, Y4
-	VMOVUPS   Y4, 96(AX)
+	VMOVUPS   Y4, 96(SI)
+	ADDQ      sumsApart+32(FP), SI
 	VCMPPS    $0x03, Y5, Y5, Y1
 	VBLENDVPS Y1, Y0, Y5, Y5
-	VMOVUPS   Y5, 128(AX)
+	VMOVUPS   Y5, (SI)
 	VCMPPS    $0x03, Y6, Y6, Y1
 	VBLENDVPS Y1, Y0, Y6, Y6
-	VMOVUPS   Y6, 160(AX)
+	VMOVUPS   Y6, 32(SI)
 	VCMPPS    $0x03, Y7, Y7, Y1
 	VBLENDVPS Y1, Y0, Y7, Y7
-	VMOVUPS   Y7, 192(AX)
+	VMOVUPS   Y7, 64(SI)
 	VCMPPS    $0x03, Y8, Y8, Y1
 	VBLENDVPS Y1, Y0, Y8, Y8
-	VMOVUPS   Y8, 224(AX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000100, CX
-	DECQ      DX
-	JNZ       chunk
+	VMOVUPS   Y8, 96(SI)
+	CMPQ      AX, CX
+	JEQ       done
+	ADDQ      step+48(FP), AX
+	CMPQ      AX, CX
+	CMOVQGT   CX, AX
+	JMP       chunk
+
+done:
 	VZEROUPPER
 	RET
 
-// func weigh64(sums *float64, window *byte, taps *byte, count int, chunks int)
-// Requires: AVX, AVX2
-TEXT ·weigh64(SB), NOSPLIT, $0-40
-	MOVQ         sums+0(FP), AX
-	MOVQ         window+8(FP), CX
-	MOVQ         $0x7ff8000000000000, DX
-	VMOVQ        DX, X0
+// func weigh64(sums *byte, window *byte, taps *byte, end *byte, sumsApart int, windowApart int, step int, width int)
+// Requires: AVX, AVX2, CMOV
+TEXT ·weigh64(SB), NOSPLIT, $0-64
+	MOVQ         width+56(FP), CX
+	MOVQ         windowApart+40(FP), DX
+	MOVQ         end+24(FP), BX
+	MOVQ         $0x7ff8000000000000, AX
+	VMOVQ        AX, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         chunks+32(FP), DX
+	SUBQ         step+48(FP), CX
+	XORQ         AX, AX
 
 chunk:
+	MOVQ   window+8(FP), SI
+	MOVQ   taps+16(FP), R9
+	MOVQ   taps+16(FP), R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -93,196 +157,296 @@ chunk:
 	VXORPS Y6, Y6, Y6
 	VXORPS Y7, Y7, Y7
 	VXORPS Y8, Y8, Y8
-	MOVQ   taps+16(FP), BX
-	MOVQ   count+24(FP), SI
-	TESTQ  SI, SI
-	JZ     store
+	ADDQ   AX, SI
+	CMPQ   R9, BX
+	JNE    tap
+	JMP    rest
 
-tap:
-	MOVQ         (BX), DI
-	ADDQ         CX, DI
-	VBROADCASTSD 8(BX), Y9
+second:
+	LEAQ         (SI)(R8*1), DI
+	VBROADCASTSD 8(R10), Y9
+	ADDQ         $0x10, R10
+	VMULPD       (DI), Y9, Y10
+	VADDPD       Y10, Y5, Y5
+	VMULPD       32(DI), Y9, Y10
+	VADDPD       Y10, Y6, Y6
+	VMULPD       64(DI), Y9, Y10
+	VADDPD       Y10, Y7, Y7
+	VMULPD       96(DI), Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	JMP          tap
+
+first:
+	LEAQ         (SI)(DI*1), DI
+	VBROADCASTSD 8(R9), Y9
+	ADDQ         $0x10, R9
 	VMULPD       (DI), Y9, Y10
 	VADDPD       Y10, Y1, Y1
 	VMULPD       32(DI), Y9, Y10
 	VADDPD       Y10, Y2, Y2
 	VMULPD       64(DI), Y9, Y10
 	VADDPD       Y10, Y3, Y3
-	VMULPD       96(DI), Y9, Y10
-	VADDPD       Y10, Y4, Y4
-	VMULPD       128(DI), Y9, Y10
-	VADDPD       Y10, Y5, Y5
-	VMULPD       160(DI), Y9, Y10
-	VADDPD       Y10, Y6, Y6
-	VMULPD       192(DI), Y9, Y10
-	VADDPD       Y10, Y7, Y7
-	VMULPD       224(DI), Y9, Y9
+	VMULPD       96(DI), Y9, Y9
+	VADDPD       Y9, Y4, Y4
+	CMPQ         R9, BX
+	JNE          tap
+	JMP          rest
+
+tap:
+	MOVQ         (R9), DI
+	MOVQ         (R10), R8
+	ADDQ         DX, R8
+	CMPQ         DI, R8
+	JLT          first
+	JGT          second
+	LEAQ         (SI)(DI*1), DI
+	VBROADCASTSD 8(R9), Y9
+	ADDQ         $0x10, R9
+	VBROADCASTSD 8(R10), Y10
+	ADDQ         $0x10, R10
+	VMOVUPS      (DI), Y11
+	VMULPD       Y11, Y9, Y12
+	VADDPD       Y12, Y1, Y1
+	VMULPD       Y11, Y10, Y11
+	VADDPD       Y11, Y5, Y5
+	VMOVUPS      32(DI), Y11
+	VMULPD       Y11, Y9, Y12
+	VADDPD       Y12, Y2, Y2
+	VMULPD       Y11, Y10, Y11
+	VADDPD       Y11, Y6, Y6
+	VMOVUPS      64(DI), Y11
+	VMULPD       Y11, Y9, Y12
+	VADDPD       Y12, Y3, Y3
+	VMULPD       Y11, Y10, Y11
+	VADDPD       Y11, Y7, Y7
+	VMOVUPS      96(DI), Y11
+	VMULPD       Y11, Y9, Y9
+	VADDPD       Y9, Y4, Y4
+	VMULPD       Y11, Y10, Y9
 	VADDPD       Y9, Y8, Y8
-	ADDQ         $0x10, BX
-	DECQ         SI
-	JNZ          tap
+	CMPQ         R9, BX
+	JNE          tap
+
+rest:
+	CMPQ         R10, BX
+	JEQ          store
+	MOVQ         (R10), R8
+	ADDQ         DX, R8
+	LEAQ         (SI)(R8*1), DI
+	VBROADCASTSD 8(R10), Y9
+	ADDQ         $0x10, R10
+	VMULPD       (DI), Y9, Y10
+	VADDPD       Y10, Y5, Y5
+	VMULPD       32(DI), Y9, Y10
+	VADDPD       Y10, Y6, Y6
+	VMULPD       64(DI), Y9, Y10
+	VADDPD       Y10, Y7, Y7
+	VMULPD       96(DI), Y9, Y9
+	VADDPD       Y9, Y8, Y8
+	JMP          rest
 
 store:
+	MOVQ      sums+0(FP), SI
+	ADDQ      AX, SI
 	VCMPPD    $0x03, Y1, Y1, Y9
 	VBLENDVPS Y9, Y0, Y1, Y1
-	VMOVUPS   Y1, (AX)
+	VMOVUPS   Y1, (SI)
 	VCMPPD    $0x03, Y2, Y2, Y1
 	VBLENDVPS Y1, Y0, Y2, Y2
-	VMOVUPS   Y2, 32(AX)
+	VMOVUPS   Y2, 32(SI)
 	VCMPPD    $0x03, Y3, Y3, Y1
 	VBLENDVPS Y1, Y0, Y3, Y3
-	VMOVUPS   Y3, 64(AX)
+	VMOVUPS   Y3, 64(SI)
 	VCMPPD    $0x03, Y4, Y4, Y1
 	VBLENDVPS Y1, Y0, Y4, Y4
-	VMOVUPS   Y4, 96(AX)
+	VMOVUPS   Y4, 96(SI)
+	ADDQ      sumsApart+32(FP), SI
 	VCMPPD    $0x03, Y5, Y5, Y1
 	VBLENDVPS Y1, Y0, Y5, Y5
-	VMOVUPS   Y5, 128(AX)
+	VMOVUPS   Y5, (SI)
 	VCMPPD    $0x03, Y6, Y6, Y1
 	VBLENDVPS Y1, Y0, Y6, Y6
-	VMOVUPS   Y6, 160(AX)
+	VMOVUPS   Y6, 32(SI)
 	VCMPPD    $0x03, Y7, Y7, Y1
 	VBLENDVPS Y1, Y0, Y7, Y7
-	VMOVUPS   Y7, 192(AX)
+	VMOVUPS   Y7, 64(SI)
 	VCMPPD    $0x03, Y8, Y8, Y1
 	VBLENDVPS Y1, Y0, Y8, Y8
-	VMOVUPS   Y8, 224(AX)
-	ADDQ      $0x00000100, AX
-	ADDQ      $0x00000100, CX
-	DECQ      DX
-	JNZ       chunk
+	VMOVUPS   Y8, 96(SI)
+	CMPQ      AX, CX
+	JEQ       done
+	ADDQ      step+48(FP), AX
+	CMPQ      AX, CX
+	CMOVQGT   CX, AX
+	JMP       chunk
+
+done:
 	VZEROUPPER
 	RET
 
-// func widenU8(dst *float64, src *byte, n int)
-// Requires: AVX
-TEXT ·widenU8(SB), NOSPLIT, $0-24
+// func narrowFloat(dst *byte, src *byte, width int) bool
+// Requires: AVX, CMOV
+TEXT ·narrowFloat(SB), NOSPLIT, $0-25
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
-	MOVQ n+16(FP), DX
+	MOVB $0x01, ret+24(FP)
+	MOVQ width+16(FP), BX
+	SUBQ $0x00000008, BX
+	XORQ DX, DX
 
-eight:
-	VPMOVZXBD (CX), X0
-	VCVTDQ2PD X0, Y0
-	VMOVUPD   Y0, (AX)
-	VPMOVZXBD 4(CX), X0
-	VCVTDQ2PD X0, Y0
-	VMOVUPD   Y0, 32(AX)
-	ADDQ      $0x08, CX
-	ADDQ      $0x40, AX
-	SUBQ      $0x08, DX
-	JG        eight
+across:
+	VCVTPD2PSY (CX)(DX*8), X0
+	VMOVUPS    X0, (AX)(DX*4)
+	VCVTPD2PSY 32(CX)(DX*8), X0
+	VMOVUPS    X0, 16(AX)(DX*4)
+	CMPQ       DX, BX
+	JEQ        done
+	ADDQ       $0x00000008, DX
+	CMPQ       DX, BX
+	CMOVQGT    BX, DX
+	JMP        across
+
+done:
 	VZEROUPPER
 	RET
 
-// func widenI8(dst *float64, src *byte, n int)
-// Requires: AVX
-TEXT ·widenI8(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ n+16(FP), DX
-
-eight:
-	VPMOVSXBD (CX), X0
-	VCVTDQ2PD X0, Y0
-	VMOVUPD   Y0, (AX)
-	VPMOVSXBD 4(CX), X0
-	VCVTDQ2PD X0, Y0
-	VMOVUPD   Y0, 32(AX)
-	ADDQ      $0x08, CX
-	ADDQ      $0x40, AX
-	SUBQ      $0x08, DX
-	JG        eight
-	VZEROUPPER
-	RET
-
-// func widenU16(dst *float64, src *byte, n int)
-// Requires: AVX
-TEXT ·widenU16(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ n+16(FP), DX
-
-eight:
-	VPMOVZXWD (CX), X0
-	VCVTDQ2PD X0, Y0
-	VMOVUPD   Y0, (AX)
-	VPMOVZXWD 8(CX), X0
-	VCVTDQ2PD X0, Y0
-	VMOVUPD   Y0, 32(AX)
-	ADDQ      $0x10, CX
-	ADDQ      $0x40, AX
-	SUBQ      $0x08, DX
-	JG        eight
-	VZEROUPPER
-	RET
-
-// func widenI16(dst *float64, src *byte, n int)
-// Requires: AVX
-TEXT ·widenI16(SB), NOSPLIT, $0-24
-	MOVQ dst+0(FP), AX
-	MOVQ src+8(FP), CX
-	MOVQ n+16(FP), DX
-
-eight:
-	VPMOVSXWD (CX), X0
-	VCVTDQ2PD X0, Y0
-	VMOVUPD   Y0, (AX)
-	VPMOVSXWD 8(CX), X0
-	VCVTDQ2PD X0, Y0
-	VMOVUPD   Y0, 32(AX)
-	ADDQ      $0x10, CX
-	ADDQ      $0x40, AX
-	SUBQ      $0x08, DX
-	JG        eight
-	VZEROUPPER
-	RET
-
-// func narrow8(dst *byte, src *float64, eights int)
-// Requires: AVX, AVX2
-TEXT ·narrow8(SB), NOSPLIT, $0-24
+// func narrow8(dst *byte, src *byte, width int) bool
+// Requires: AVX, AVX2, CMOV
+TEXT ·narrow8(SB), NOSPLIT, $0-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
+	MOVB         $0x01, ret+24(FP)
 	MOVQ         $0x000000ff000000ff, DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         eights+16(FP), DX
+	MOVQ         width+16(FP), BX
+	SUBQ         $0x00000008, BX
+	XORQ         DX, DX
 
-eight:
-	VCVTTPD2DQY (CX), X1
+across:
+	VCVTTPD2DQY (CX)(DX*8), X1
 	VPAND       X0, X1, X1
-	VCVTTPD2DQY 32(CX), X2
+	VCVTTPD2DQY 32(CX)(DX*8), X2
 	VPAND       X0, X2, X2
 	VPACKUSDW   X2, X1, X1
 	VPACKUSWB   X1, X1, X1
-	VMOVQ       X1, (AX)
-	ADDQ        $0x40, CX
-	ADDQ        $0x08, AX
-	DECQ        DX
-	JNZ         eight
+	VMOVQ       X1, (AX)(DX*1)
+	CMPQ        DX, BX
+	JEQ         done
+	ADDQ        $0x00000008, DX
+	CMPQ        DX, BX
+	CMOVQGT     BX, DX
+	JMP         across
+
+done:
 	VZEROUPPER
 	RET
 
-// func narrow16(dst *byte, src *float64, eights int)
-// Requires: AVX, AVX2
-TEXT ·narrow16(SB), NOSPLIT, $0-24
+// func narrow16(dst *byte, src *byte, width int) bool
+// Requires: AVX, AVX2, CMOV
+TEXT ·narrow16(SB), NOSPLIT, $0-25
 	MOVQ         dst+0(FP), AX
 	MOVQ         src+8(FP), CX
+	MOVB         $0x01, ret+24(FP)
 	MOVQ         $0x0000ffff0000ffff, DX
 	VMOVQ        DX, X0
 	VPBROADCASTQ X0, Y0
-	MOVQ         eights+16(FP), DX
+	MOVQ         width+16(FP), BX
+	SUBQ         $0x00000008, BX
+	XORQ         DX, DX
 
-eight:
-	VCVTTPD2DQY (CX), X1
+across:
+	VCVTTPD2DQY (CX)(DX*8), X1
 	VPAND       X0, X1, X1
-	VCVTTPD2DQY 32(CX), X2
+	VCVTTPD2DQY 32(CX)(DX*8), X2
 	VPAND       X0, X2, X2
 	VPACKUSDW   X2, X1, X1
-	VMOVDQU     X1, (AX)
-	ADDQ        $0x40, CX
-	ADDQ        $0x10, AX
-	DECQ        DX
-	JNZ         eight
+	VMOVDQU     X1, (AX)(DX*2)
+	CMPQ        DX, BX
+	JEQ         done
+	ADDQ        $0x00000008, DX
+	CMPQ        DX, BX
+	CMOVQGT     BX, DX
+	JMP         across
+
+done:
+	VZEROUPPER
+	RET
+
+// func narrow32(dst *byte, src *byte, width int) bool
+// Requires: AVX, AVX2, CMOV
+TEXT ·narrow32(SB), NOSPLIT, $0-25
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVB         $0x01, ret+24(FP)
+	MOVQ         $0x4338000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0xfff0000000000000, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         width+16(FP), BX
+	SUBQ         $0x00000004, BX
+	XORQ         DX, DX
+
+across:
+	VROUNDPD $0x0b, (CX)(DX*8), Y2
+	VADDPD   Y0, Y2, Y2
+	VPXOR    Y0, Y2, Y3
+	VPSUBQ   Y0, Y2, Y2
+	VPSHUFD  $0x08, Y2, Y2
+	VPERMQ   $0x08, Y2, Y2
+	VMOVDQU  X2, (AX)(DX*4)
+	VPTEST   Y1, Y3
+	JZ       fits
+	MOVB     $0x00, ret+24(FP)
+
+fits:
+	CMPQ    DX, BX
+	JEQ     done
+	ADDQ    $0x00000004, DX
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	JMP     across
+
+done:
+	VZEROUPPER
+	RET
+
+// func narrow64(dst *byte, src *byte, width int) bool
+// Requires: AVX, AVX2, CMOV
+TEXT ·narrow64(SB), NOSPLIT, $0-25
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVB         $0x01, ret+24(FP)
+	MOVQ         $0x4338000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0xfff0000000000000, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         width+16(FP), BX
+	SUBQ         $0x00000004, BX
+	XORQ         DX, DX
+
+across:
+	VROUNDPD $0x0b, (CX)(DX*8), Y2
+	VADDPD   Y0, Y2, Y2
+	VPXOR    Y0, Y2, Y3
+	VPSUBQ   Y0, Y2, Y2
+	VMOVDQU  Y2, (AX)(DX*8)
+	VPTEST   Y1, Y3
+	JZ       fits
+	MOVB     $0x00, ret+24(FP)
+
+fits:
+	CMPQ    DX, BX
+	JEQ     done
+	ADDQ    $0x00000004, DX
+	CMPQ    DX, BX
+	CMOVQGT BX, DX
+	JMP     across
+
+done:
 	VZEROUPPER
 	RET

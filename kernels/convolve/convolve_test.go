@@ -27,7 +27,14 @@ func TestVariants(t *testing.T) {
 		call(t, stream.F32, stream.I8, "f64", 1, 1), call(t, stream.F64, stream.F64, "same", 2, 1, 3, 2, 2),
 		call(t, stream.U8, stream.F64, "same", 4, 5), call(t, stream.I8, stream.F32, "f32", 2, 2),
 		call(t, stream.U16, stream.F32, "same", 3, 2, 2), call(t, stream.I16, stream.I16, "i32", 5),
-		call(t, stream.U64, stream.F64, "same", 2, 2), call(t, stream.I32, stream.I64, "i16", 3))
+		call(t, stream.U64, stream.F64, "same", 2, 2), call(t, stream.I32, stream.I64, "i16", 3),
+		call(t, stream.U32, stream.F32, "same", 1, 3), call(t, stream.I16, stream.I8, "i64", 3, 3))
+	thin := func(in stream.Elem, sizes, kernel []int) *task.Call {
+		return conformtest.Call(t, convolve.Task, nil, stream.Array(in, sizes...), stream.Array(stream.F32, kernel...))
+	}
+	conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 16, Trials: 7},
+		thin(stream.F32, []int{3, 20000}, []int{3, 3}), thin(stream.U8, []int{3, 900, 9}, []int{1, 3, 2}),
+		thin(stream.I32, []int{4, 4, 2000}, []int{3, 2, 3}), thin(stream.F64, []int{1, 20000}, []int{1, 5}))
 }
 
 func TestOpenCL(t *testing.T) {

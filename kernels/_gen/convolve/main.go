@@ -6,100 +6,185 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 
 	"github.com/accelnode/accelnode/kernels/_gen/internal/simd"
 )
 
 // These match kernels/convolve/convolve_amd64.go.
-const vectors, tapBytes = 8, 16
+const vectors, tapBytes = 4, 16
 
 func main() {
 	weigh(simd.Single)
 	weigh(simd.Double)
-	widen("U8", 1, VPMOVZXBD)
-	widen("I8", 1, VPMOVSXBD)
-	widen("U16", 2, VPMOVZXWD)
-	widen("I16", 2, VPMOVSXWD)
-	narrow(8)
-	narrow(16)
+	narrowFloat()
+	narrowShort(8)
+	narrowShort(16)
+	narrowLong(32)
+	narrowLong(64)
 	Generate()
 }
 
-// weigh emits the sum of a list of taps, each an offset and then a weight.
+func param(name string) Mem { return simd.Address(Param(name)) }
+
+// weigh emits the sums of two chunks at a time. Each walks the list of taps, an
+// offset and then a weight, in order. Unaligned loads would bound the speed, so the
+// chunk whose next sample comes first goes first, and a sample under both is loaded once.
 func weigh(p simd.Precision) {
-	p.Text("weigh", "func(sums *%s, window, taps *byte, count, chunks int)")
-	out, window, nan := simd.Param("sums"), simd.Param("window"), simd.Repeat(p.NaN)
-	simd.Loop("chunk", simd.Param("chunks"), func() {
-		sums, tap, count := simd.Zeros(vectors), simd.Param("taps"), simd.Param("count")
-		TESTQ(count, count)
-		JZ(LabelRef("store"))
-		simd.Loop("tap", count, func() {
-			samples, weight := GP64(), YMM()
-			MOVQ(Mem{Base: tap}, samples)
-			ADDQ(window, samples)
-			p.Broadcast(Mem{Base: tap, Disp: 8}, weight)
-			for i, sum := range sums {
-				if at := (Mem{Base: samples, Disp: i * simd.Vector}); p.Bits == 32 {
-					p.MulAdd(at, weight, sum)
-				} else {
-					product := YMM()
-					p.Mul(at, weight, product)
-					p.Add(product, sum, sum)
-				}
+	TEXT(fmt.Sprint("weigh", p.Bits), NOSPLIT, "func(sums, window, taps, end *byte, sumsApart, windowApart, step, width int)")
+	x, last, apart, end, nan := GP64(), simd.Param("width"), simd.Param("windowApart"), simd.Param("end"), simd.Repeat(p.NaN)
+	SUBQ(param("step"), last)
+	XORQ(x, x)
+	Label("chunk")
+	window, offsets := simd.Param("window"), [2]reg.Register{GP64(), GP64()}
+	taps, sums := [2]reg.Register{simd.Param("taps"), simd.Param("taps")}, [2][]reg.VecVirtual{simd.Zeros(vectors), simd.Zeros(vectors)}
+	ADDQ(x, window)
+	add := func(chunks ...int) {
+		at, weights := GP64(), [2]reg.VecVirtual{YMM(), YMM()}
+		LEAQ(Mem{Base: window, Index: offsets[chunks[0]], Scale: 1}, at)
+		for _, c := range chunks {
+			p.Broadcast(Mem{Base: taps[c], Disp: 8}, weights[c])
+			ADDQ(Imm(tapBytes), taps[c])
+		}
+		for i := range vectors {
+			var samples Op = Mem{Base: at, Disp: i * simd.Vector}
+			if v := YMM(); len(chunks) > 1 {
+				VMOVUPS(samples, v)
+				samples = v
 			}
-			ADDQ(Imm(tapBytes), tap)
-		})
-		Label("store")
-		for i, sum := range sums {
+			for _, c := range chunks {
+				addTerm(p, samples, weights[c], sums[c][i])
+			}
+		}
+	}
+	again := func(label string) {
+		CMPQ(taps[0], end)
+		JNE(LabelRef(label))
+	}
+	again("tap")
+	JMP(LabelRef("rest"))
+	Label("second")
+	add(1)
+	JMP(LabelRef("tap"))
+	Label("first")
+	add(0)
+	again("tap")
+	JMP(LabelRef("rest"))
+	Label("tap")
+	MOVQ(Mem{Base: taps[0]}, offsets[0])
+	MOVQ(Mem{Base: taps[1]}, offsets[1])
+	ADDQ(apart, offsets[1])
+	CMPQ(offsets[0], offsets[1])
+	JLT(LabelRef("first"))
+	JGT(LabelRef("second"))
+	add(0, 1)
+	again("tap")
+	Label("rest")
+	CMPQ(taps[1], end)
+	JEQ(LabelRef("store"))
+	MOVQ(Mem{Base: taps[1]}, offsets[1])
+	ADDQ(apart, offsets[1])
+	add(1)
+	JMP(LabelRef("rest"))
+
+	Label("store")
+	out := simd.Param("sums")
+	ADDQ(x, out)
+	for c, chunk := range sums {
+		if c > 0 {
+			ADDQ(param("sumsApart"), out)
+		}
+		for i, sum := range chunk {
 			p.Canonicalise(sum, nan)
 			VMOVUPS(sum, Mem{Base: out, Disp: i * simd.Vector})
 		}
-		ADDQ(U32(vectors*simd.Vector), out)
-		ADDQ(U32(vectors*simd.Vector), window)
-	})
-	VZEROUPPER()
-	RET()
-}
-
-// widen emits the conversion of small integers to float64, eight at a time.
-func widen(name string, size int, extend simd.Instruction) {
-	TEXT("widen"+name, NOSPLIT, "func(dst *float64, src *byte, n int)")
-	dst, src, n := simd.Param("dst"), simd.Param("src"), simd.Param("n")
-	Label("eight")
-	for half := range 2 {
-		v := YMM()
-		extend(Mem{Base: src, Disp: half * 4 * size}, v.AsX())
-		VCVTDQ2PD(v.AsX(), v)
-		VMOVUPD(v, Mem{Base: dst, Disp: half * simd.Vector})
 	}
-	ADDQ(Imm(uint64(8*size)), src)
-	ADDQ(Imm(2*simd.Vector), dst)
-	SUBQ(Imm(8), n)
-	JG(LabelRef("eight"))
+	CMPQ(x, last)
+	JEQ(LabelRef("done"))
+	ADDQ(param("step"), x)
+	CMPQ(x, last)
+	CMOVQGT(last, x)
+	JMP(LabelRef("chunk"))
+	Label("done")
 	VZEROUPPER()
 	RET()
 }
 
-// narrow emits the conversion of float64 to the low bits of int32, eight at a
-// time. A sum outside that range becomes -2^31, whose low bits are 0.
-func narrow(bits int) {
-	TEXT(fmt.Sprint("narrow", bits), NOSPLIT, "func(dst *byte, src *float64, eights int)")
-	dst, src, low := simd.Param("dst"), simd.Param("src"), simd.Repeat((1<<bits-1)*(1<<32+1))
-	simd.Loop("eight", simd.Param("eights"), func() {
+func addTerm(p simd.Precision, samples Op, weight, sum reg.VecVirtual) {
+	if p.Bits == 32 {
+		p.MulAdd(samples, weight, sum)
+		return
+	}
+	product := YMM()
+	p.Mul(samples, weight, product)
+	p.Add(product, sum, sum)
+}
+
+// narrow starts a routine that converts at least 8 sums, and returns where the one at x goes
+// from and to. The routine reports whether it could convert them all.
+func narrow(name string, bits int) func(x reg.Register, i int) (from, to Mem) {
+	TEXT("narrow"+name, NOSPLIT, "func(dst, src *byte, width int) bool")
+	dst, src := simd.Param("dst"), simd.Param("src")
+	MOVB(Imm(1), simd.Address(ReturnIndex(0)))
+	return func(x reg.Register, i int) (from, to Mem) {
+		return Mem{Base: src, Index: x, Scale: 8, Disp: 8 * i}, Mem{Base: dst, Index: x, Scale: uint8(bits / 8), Disp: bits / 8 * i}
+	}
+}
+
+func narrowFloat() {
+	at := narrow("Float", 32)
+	simd.Across(8, func(x reg.Register) {
+		for half := range 2 {
+			from, to := at(x, 4*half)
+			v := XMM()
+			VCVTPD2PSY(from, v)
+			VMOVUPS(v, to)
+		}
+	})
+}
+
+// narrowShort keeps the low bits of an int32. A sum outside that range becomes
+// -2^31, whose low bits are 0.
+func narrowShort(bits int) {
+	at, low := narrow(fmt.Sprint(bits), bits), simd.Repeat((1<<bits-1)*(1<<32+1))
+	simd.Across(8, func(x reg.Register) {
 		a, b := XMM(), XMM()
 		for half, v := range []Op{a, b} {
-			VCVTTPD2DQY(Mem{Base: src, Disp: half * simd.Vector}, v)
+			from, _ := at(x, 4*half)
+			VCVTTPD2DQY(from, v)
 			VPAND(low.AsX(), v, v)
 		}
+		_, to := at(x, 0)
 		if VPACKUSDW(b, a, a); bits == 8 {
 			VPACKUSWB(a, a, a)
-			VMOVQ(a, Mem{Base: dst})
+			VMOVQ(a, to)
 		} else {
-			VMOVDQU(a, Mem{Base: dst})
+			VMOVDQU(a, to)
 		}
-		ADDQ(Imm(2*simd.Vector), src)
-		ADDQ(Imm(uint64(bits)), dst)
 	})
-	VZEROUPPER()
-	RET()
+}
+
+// narrowLong adds 1.5 × 2^52 to each whole part, which leaves it in the low bits.
+// It gives up on a sum of 2^51 or more, which changes the exponent.
+func narrowLong(bits int) {
+	const towardZero = 0x0b
+	at, offset, exponent := narrow(fmt.Sprint(bits), bits), simd.Repeat(0x4338<<48), simd.Repeat(0xfff<<52)
+	simd.Across(4, func(x reg.Register) {
+		from, to := at(x, 0)
+		v, changed := YMM(), YMM()
+		VROUNDPD(Imm(towardZero), from, v)
+		VADDPD(offset, v, v)
+		VPXOR(offset, v, changed)
+		if VPSUBQ(offset, v, v); bits == 32 {
+			VPSHUFD(Imm(0x08), v, v)
+			VPERMQ(Imm(0x08), v, v)
+			VMOVDQU(v.AsX(), to)
+		} else {
+			VMOVDQU(v, to)
+		}
+		VPTEST(exponent, changed)
+		JZ(LabelRef("fits"))
+		MOVB(Imm(0), simd.Address(ReturnIndex(0)))
+		Label("fits")
+	})
 }

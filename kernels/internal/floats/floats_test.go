@@ -4,8 +4,11 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
+	"unsafe"
 
+	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
 )
 
@@ -40,5 +43,25 @@ func TestSpecialValues(t *testing.T) {
 		if got := math.Float32bits(floats.Canonical(floats.FMA(c.a, c.b, c.c))); got != c.want {
 			t.Errorf("%v gives %#x", c, got)
 		}
+	}
+}
+
+func TestConverters(t *testing.T) {
+	r, words := rand.New(rand.NewPCG(1, 2)), make([]int64, 999)
+	for i := range words { // of every length, with ties among the long ones
+		words[i] = int64(r.Uint64()&^(1<<r.IntN(12)-1)) >> (i % 2 * r.IntN(64)) &^ (1<<23 | 1<<55) // no NaN
+	}
+	src := unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))
+	for _, e := range []stream.Elem{stream.U8, stream.I8, stream.U16, stream.I16, stream.U32, stream.I32, stream.U64, stream.I64, stream.F32} {
+		sameAsConvert[float32](t, e, src)
+		sameAsConvert[float64](t, e, src)
+	}
+}
+
+func sameAsConvert[F floats.Float](t *testing.T, e stream.Elem, src []byte) {
+	got, want := make([]F, len(src)/8), make([]F, len(src)/8)
+	floats.Convert(want, src, e, len(want))
+	if floats.Converter[F](e)(got, src); !slices.Equal(got, want) {
+		t.Errorf("%v to %T differs", e, F(0))
 	}
 }
