@@ -13,3 +13,12 @@ func BenchmarkGather(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkGatherSmall gives small frames their margins.
+func BenchmarkGatherSmall(b *testing.B) {
+	frames, window := NewView(U8, BoxOf(32, 32, 64)), NewView(U8, Box{{-6, 38}, {-6, 38}, {0, 64}})
+	b.SetBytes(int64(window.Box.Volume()))
+	for b.Loop() {
+		Gather(window, frames, Clamp, []int{32, 32, 64})
+	}
+}

@@ -60,7 +60,7 @@ func (g *gather) runs(runs []run) []run {
 
 func (g *gather) dimension(d int, dst, src []byte, runs []run) {
 	if d == 0 {
-		gatherRow(dst, src, runs)
+		band{dst, src, 1, 0, 0}.copy(runs)
 		return
 	}
 	to, from := g.dst.Box[d], g.src.Box[d]
@@ -69,44 +69,26 @@ func (g *gather) dimension(d int, dst, src []byte, runs []run) {
 		walk, size = to, g.sizes[d]
 	}
 	toStride, fromStride := g.dst.Stride[d], g.src.Stride[d]
-	for p := walk.Lo; p < walk.Hi; p++ {
-		q := p
-		if p < 0 || p >= size {
-			q = g.rule.Fold(p, size)
+	for p, n := walk.Lo, 1; p < walk.Hi; p, n = p+n, 1 {
+		q := g.rule.Fold(p, size)
+		if q < from.Lo || q >= from.Hi {
+			continue
 		}
+		dst, src := dst[(p-to.Lo)*toStride:], src[(q-from.Lo)*fromStride:]
 		switch {
-		case q < from.Lo || q >= from.Hi:
-		case d == 1:
-			gatherRow(dst[(p-to.Lo)*toStride:], src[(q-from.Lo)*fromStride:], runs)
+		case d > 1:
+			g.dimension(d-1, dst, src, runs)
+		case p != q && g.rule == Clamp:
+			if n = walk.Hi - p; p < 0 {
+				n = min(n, -p)
+			}
+			band{dst, src, n, toStride, 0}.copy(runs)
 		default:
-			g.dimension(d-1, dst[(p-to.Lo)*toStride:], src[(q-from.Lo)*fromStride:], runs)
+			if p == q {
+				n = min(walk.Hi, from.Hi, size) - p
+			}
+			band{dst, src, n, toStride, fromStride}.copy(runs)
 		}
-	}
-}
-
-func gatherRow(dst, src []byte, runs []run) {
-	for _, r := range runs {
-		if r.end-r.to == r.unit {
-			copy(dst[r.to:r.end], src[r.from:])
-		} else {
-			repeat(dst[r.to:r.end], src[r.from:][:r.unit])
-		}
-	}
-}
-
-// repeat fills dst with copies of unit.
-func repeat(dst, unit []byte) {
-	done := 0
-	if len(unit) <= 2 && len(dst) >= 8 {
-		word := (uint64(unit[0]) | uint64(unit[len(unit)-1])<<8) * 0x0001000100010001
-		for ; done < 64 && done+8 <= len(dst); done += 8 {
-			binary.LittleEndian.PutUint64(dst[done:], word)
-		}
-	} else {
-		done = copy(dst, unit)
-	}
-	for done < len(dst) {
-		done += copy(dst[done:], dst[:done])
 	}
 }
 

@@ -3,6 +3,7 @@ package stream
 import (
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,40 @@ func TestRulesGiveTheDocumentedEdges(t *testing.T) {
 		}
 		if string(dst.Data) != want {
 			t.Errorf("rule %d gives %s, want %s", rule, dst.Data, want)
+		}
+	}
+}
+
+func TestGatherMovesWhatEachElementReadsAndNoMore(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		elem, rule := U8, Rule(random.IntN(4))
+		elem.Lanes = []int{1, 1, 2, 3, 4, 8}[random.IntN(6)]
+		sizes := []int{1 + random.IntN(70), 1 + random.IntN(4), 1 + random.IntN(2)}
+		from, to := BoxOf(sizes...), make(Box, 3)
+		for d, size := range sizes {
+			from[d].Lo = random.IntN(2) * random.IntN(size)
+			from[d].Hi -= random.IntN(2) * random.IntN(from[d].Len())
+			to[d].Lo = random.IntN(2*size) - size
+			to[d].Hi = to[d].Lo + 1 + random.IntN(3*size)
+		}
+		src, got, want := NewView(elem, from), NewView(elem, to), NewView(elem, to)
+		for i := range src.Data {
+			src.Data[i] = byte(1 + random.IntN(255))
+		}
+		at, read := make([]int, 3), make([]int, 3)
+		for ok := to.First(at); ok; ok = to.Next(at) {
+			held := true
+			for d, p := range at {
+				read[d] = rule.Fold(p, sizes[d])
+				held = held && read[d] >= from[d].Lo && read[d] < from[d].Hi
+			}
+			if held {
+				copy(want.Data[want.Offset(at...):][:elem.Size()], src.Data[src.Offset(read...):])
+			}
+		}
+		if Gather(got, src, rule, sizes); !slices.Equal(got.Data[:cap(got.Data)], want.Data[:cap(want.Data)]) {
+			t.Fatalf("rule %d, %v of %v in %v, from %v", rule, to, elem, sizes, from)
 		}
 	}
 }

@@ -1,0 +1,96 @@
+package stream
+
+import (
+	"encoding/binary"
+	"math"
+	"unsafe"
+)
+
+// A band is rows that lie at even distances in both views.
+type band struct {
+	dst, src             []byte
+	rows                 int
+	dstStride, srcStride int
+}
+
+// copy does each run in all rows, so that its loop is picked once. Short runs
+// move as two words that may overlap, which is far quicker than a call.
+func (b band) copy(runs []run) {
+	for _, r := range runs {
+		n := r.end - r.to
+		dst, src := b.dst[r.to:][:(b.rows-1)*b.dstStride+n], b.src[r.from:][:(b.rows-1)*b.srcStride+r.unit]
+		switch whole := n == r.unit; {
+		case whole && n > 64:
+			for y := range b.rows {
+				copy(dst[y*b.dstStride:][:n], src[y*b.srcStride:])
+			}
+		case whole && n > 32:
+			copyEnds[[32]byte](b, dst, src, n)
+		case whole && n > 16:
+			copyEnds[[16]byte](b, dst, src, n)
+		case whole && n > 8:
+			copyEnds[uint64](b, dst, src, n)
+		case whole && n >= 4:
+			copyEnds[uint32](b, dst, src, n)
+		case whole && n >= 2:
+			copyEnds[uint16](b, dst, src, n)
+		case r.unit == 1:
+			spread[uint8](b, dst, src, n)
+		case r.unit == 2:
+			spread[uint16](b, dst, src, n)
+		case r.unit == 4:
+			spread[uint32](b, dst, src, n)
+		default:
+			for y := range b.rows {
+				repeat(dst[y*b.dstStride:][:n], src[y*b.srcStride:][:r.unit])
+			}
+		}
+	}
+}
+
+// word returns the T at an offset, which the caller has checked.
+func word[T any](b []byte, offset int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), offset))
+}
+
+// copyEnds copies n bytes of each row, which are one or two Ts long.
+func copyEnds[T any](b band, dst, src []byte, n int) {
+	last := n - int(unsafe.Sizeof(*new(T)))
+	for to, from := 0, 0; b.rows > 0; to, from, b.rows = to+b.dstStride, from+b.srcStride, b.rows-1 {
+		*word[T](dst, to), *word[T](dst, to+last) = *word[T](src, from), *word[T](src, from+last)
+	}
+}
+
+// spread fills n bytes of each row with the first T of its source.
+func spread[T uint8 | uint16 | uint32](b band, dst, src []byte, n int) {
+	ones := math.MaxUint64/uint64(^T(0))
+	for to, from := 0, 0; b.rows > 0; to, from, b.rows = to+b.dstStride, from+b.srcStride, b.rows-1 {
+		switch value := uint64(*word[T](src, from)) * ones; {
+		case n >= 8:
+			for x := 0; x < n-8; x += 8 {
+				*word[uint64](dst, to+x) = value
+			}
+			*word[uint64](dst, to+n-8) = value
+		case n >= 4:
+			*word[uint32](dst, to), *word[uint32](dst, to+n-4) = uint32(value), uint32(value)
+		default:
+			dst[to], dst[to+n/2], dst[to+n-1] = byte(value), byte(value), byte(value)
+		}
+	}
+}
+
+// repeat fills dst with copies of unit.
+func repeat(dst, unit []byte) {
+	done := 0
+	if len(unit) <= 2 && len(dst) >= 8 {
+		word := (uint64(unit[0]) | uint64(unit[len(unit)-1])<<8) * 0x0001000100010001
+		for ; done < 64 && done+8 <= len(dst); done += 8 {
+			binary.LittleEndian.PutUint64(dst[done:], word)
+		}
+	} else {
+		done = copy(dst, unit)
+	}
+	for done < len(dst) {
+		done += copy(dst[done:], dst[:done])
+	}
+}
