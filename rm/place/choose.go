@@ -155,7 +155,7 @@ func (p *Placer) Host(s *plan.Stage, apps int) Offer {
 // Brief reports whether the offer is the CPU's, and its last such cell took less
 // time than waking a thread does.
 func (o *Offer) Brief() bool {
-	const wake = 5 * time.Microsecond
+	const wake = 15 * time.Microsecond
 	if o.Device == nil || o.Device.ID != 0 {
 		return false
 	}
