@@ -12,6 +12,9 @@ import (
 	"github.com/accelnode/accelnode/rm/plan"
 )
 
+// mostOps bounds the operations that jobs hold on the heap, at about 1 KiB each.
+const mostOps = 8192
+
 type jobKind uint8
 
 const (
@@ -41,7 +44,9 @@ type job struct {
 
 	refs            []plan.Ref
 	inputs, outputs []*cell
-	held, made      []*cell
+	held            []*cell
+	made            []want
+	downloads       int // bytes that its own batch brings to the host
 	unchecked       uint16
 
 	builder  plan.Builder
@@ -83,17 +88,21 @@ func (j *job) read(c *cell, memory int) {
 
 func (j *job) write(c *cell, memory int) {
 	c.Users++
-	j.held, j.made = append(j.held, c), append(j.made, c)
+	j.held, j.made = append(j.held, c), append(j.made, want{c, memory})
 	c.filled |= 1 << memory
 	c.makers[memory] = j
 }
 
 // The scheduler starts jobs when they are ready, and takes them back when done.
 type scheduler struct {
-	jobs       []*job // all, spare or not
-	spare      []*job
-	issued     int
-	underWay   int
+	jobs     []*job // all, spare or not
+	spare    []*job
+	issued   int
+	underWay int
+	ops      int // that the jobs under way hold
+	spareOps int // that the spare ones have room for
+	// queued counts the cells that the CPU has been given to compute.
+	queued     struct{ jobs, tiles int }
 	marks      int
 	scratchBox stream.Box
 	ended      []*job // taken from the inbox, or ended without running
@@ -152,10 +161,11 @@ func (e *engine) newJob(kind jobKind, s *plan.Stage) *job {
 			}
 		}
 	}
+	e.spareOps -= j.builder.Room()
 	j.builder.Reset()
 	j.kind, j.stage, j.unit, j.memory, j.offer, j.unchecked, j.void = kind, s, nil, 0, place.Offer{}, 0, false
 	j.refs, j.inputs, j.outputs, j.held, j.made = j.refs[:0], j.inputs[:0], j.outputs[:0], j.held[:0], j.made[:0]
-	j.seat, j.due, j.dropped = nil, e.due, false
+	j.seat, j.due, j.dropped, j.downloads = nil, e.due, false, 0
 	j.batches, j.dependents = j.batches[:0], j.dependents[:0]
 	return j
 }
@@ -163,6 +173,7 @@ func (e *engine) newJob(kind jobKind, s *plan.Stage) *job {
 // launch issues a job, which starts once those that it waits for are done.
 func (e *engine) launch(j *job) {
 	e.underWay++
+	e.ops += j.builder.Ops()
 	e.issued++
 	if j.order = e.issued; j.waits == 0 {
 		e.start(j)
@@ -181,6 +192,7 @@ func (e *engine) start(j *job) {
 	if j.park() {
 		return
 	}
+	e.countQueued(j, 1)
 	j.running.Store(int32(len(j.batches)))
 	limit := e.hangLimit(j)
 	j.batches[0].Brief = len(j.batches) == 1 && j.offer.Brief()
@@ -190,9 +202,18 @@ func (e *engine) start(j *job) {
 	}
 }
 
+func (e *engine) countQueued(j *job, sign int) {
+	if j.kind == computing && j.unit.ID == 0 && len(j.batches) > 0 {
+		e.queued.jobs += sign
+		e.queued.tiles += sign * len(j.batches)
+	}
+}
+
 // finish takes back a job, and starts those that waited for it.
 func (e *engine) finish(j *job) {
 	e.underWay--
+	e.ops -= j.builder.Ops()
+	e.countQueued(j, -1)
 	for i := range j.batches {
 		if err := j.batches[i].Err; err != nil && !j.void {
 			j.void = true
@@ -210,9 +231,9 @@ func (e *engine) finish(j *job) {
 		e.checked(j)
 	default:
 	}
-	for _, c := range j.made {
-		if c.makers[j.memory] = nil; j.void {
-			e.drop(c, j.memory)
+	for _, w := range j.made {
+		if w.cell.makers[w.memory] = nil; j.void {
+			e.drop(w.cell, w.memory)
 		}
 	}
 	for _, c := range j.held {
@@ -225,6 +246,11 @@ func (e *engine) finish(j *job) {
 			e.start(next)
 		}
 	}
+	if e.spareOps > mostOps {
+		j.builder.Free()
+		j.batches = nil
+	}
+	e.spareOps += j.builder.Room()
 	e.scheduler.spare = append(e.scheduler.spare, j)
 }
 

@@ -21,6 +21,11 @@ type want struct {
 // is dead, then it waits for what is under way, and only then does it evict.
 func (e *engine) reserve(j *job, alsoHost bool) error {
 	e.trim(j)
+	for e.hasPlenty(j) {
+		if err := e.wait(); err != nil {
+			return err
+		}
+	}
 	for swept, victims := false, 1; ; {
 		full, ok := e.tryReserve(j, alsoHost)
 		var err error
@@ -44,6 +49,28 @@ func (e *engine) reserve(j *job, alsoHost bool) error {
 	}
 }
 
+// hasPlenty reports whether a job should wait although it fits the budget: because
+// the operations under way fill the heap, or because it would touch new pages while
+// the cores have enough to do. Pages that were used before are far quicker.
+func (e *engine) hasPlenty(j *job) bool {
+	const modest, deep = 16 << 20, 3
+	if e.ops > mostOps && e.queued.tiles >= 2*e.Plan.CPU.Lanes {
+		return true
+	}
+	if e.queued.jobs < deep || e.queued.tiles < 8*e.Plan.CPU.Lanes || e.ahead > e.Plan.Ahead || e.Realtime != nil {
+		return false
+	}
+	used := e.store.Used(mem.Host)
+	for _, cells := range [...][]*cell{j.inputs, j.outputs} {
+		for _, c := range cells {
+			if !c.In(mem.Host) {
+				used += c.Size
+			}
+		}
+	}
+	return used > max(e.store.Peak(mem.Host), modest)
+}
+
 // tryReserve takes all the room or none. If none, it says which memory is full.
 func (e *engine) tryReserve(j *job, alsoHost bool) (full int, ok bool) {
 	e.wants = e.wants[:0]
@@ -53,8 +80,8 @@ func (e *engine) tryReserve(j *job, alsoHost bool) (full int, ok bool) {
 			if !c.In(j.memory) {
 				e.wants = append(e.wants, want{c, j.memory})
 			}
-			// An input reaches a device by way of the host.
-			if j.memory != mem.Host && !c.In(mem.Host) && (alsoHost || i == 0 && !c.In(j.memory)) {
+			// An input reaches a device by way of the host, and an output its sink.
+			if j.memory != mem.Host && !c.In(mem.Host) && (alsoHost || i == 0 && !c.In(j.memory) || i == 1 && c.Stream.Delivered()) {
 				e.wants = append(e.wants, want{c, mem.Host})
 			}
 		}
@@ -192,6 +219,26 @@ func (e *engine) fetch(c *cell, memory int) error {
 	j.box, j.memory = c.box, memory
 	j.write(c, memory)
 	e.launch(j)
+	return nil
+}
+
+// download has a job on a device bring the outputs that sinks read to the host.
+// Where it can, it does so in its own batch, which saves a round trip for each.
+func (e *engine) download(j *job) error {
+	for _, c := range j.outputs {
+		switch {
+		case !c.Stream.Delivered() || c.filledIn(mem.Host):
+		case len(j.batches) == 1:
+			b := &j.batches[0]
+			b.Ops = append(b.Ops, j.builder.Move(drivers.Host, c.Offset(mem.Host), drivers.Local, c.Offset(j.memory), c.Size)...)
+			j.downloads += c.Size
+			j.write(c, mem.Host)
+		default:
+			if err := e.fetch(c, mem.Host); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 

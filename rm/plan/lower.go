@@ -48,6 +48,15 @@ func (b *Builder) Reset() {
 	b.Uploaded, b.Downloaded = 0, 0
 }
 
+// Free is like Reset, but gives the memory up.
+func (b *Builder) Free() { *b = Builder{Lengths: b.Lengths, Locate: b.Locate, Holder: b.Holder} }
+
+// Ops returns how many operations the builder holds.
+func (b *Builder) Ops() int { return len(b.ops) }
+
+// Room returns how many operations it has memory for.
+func (b *Builder) Room() int { return cap(b.ops) }
+
 // Box returns a box of the given rank, with any contents.
 func (b *Builder) Box(rank int) stream.Box { return b.spans.take(rank) }
 

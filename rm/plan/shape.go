@@ -74,10 +74,11 @@ func (p *Plan) fitBudget(r Request) error {
 	for _, s := range p.Sinks {
 		pace = max(pace, 2*s.Need)
 	}
-	// Three cells let reading, computing and writing overlap. Among many stages, two do.
+	// Three cells let reading, computing and writing overlap. Among many stages, or
+	// on two cores, two do.
 	const manyStages = 16
 	fewest := 3
-	if len(p.Stages) > manyStages {
+	if len(p.Stages) > manyStages || p.CPU.Lanes <= 2 {
 		fewest = 2
 	}
 	p.Ahead = min(p.Ahead, max(aheadBytes/max(pace, 1), fewest))
@@ -192,7 +193,11 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 
 // cellLimit gives a file small cells where a window spans many large frames of
 // it. A reader holds every cell that its window touches, in each of those frames.
+// A plane that is written as part of a whole frame stays whole, which saves a copy.
 func (s *Stage) cellLimit(limit int) int {
+	if limit == defaultSizes.Cell && s.Root.Role == Compute && slices.ContainsFunc(s.Root.readers(), func(r reader) bool { return r.step.Role == Write && len(r.step.In) > 1 }) {
+		return 32 * limit
+	}
 	if s.Root.Role != Read || len(s.Root.Demand) < 3 {
 		return limit
 	}
