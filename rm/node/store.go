@@ -25,11 +25,12 @@ func init() {
 // tendEvery is the longest time between two looks for cold objects.
 const tendEvery = time.Hour
 
-// A StoreConfig says where and when objects go cold, and when a rack replaces the copies of an absent node.
+// A StoreConfig is the [store] table of a Config, which docs/store.md describes.
 type StoreConfig struct {
 	ColdDir     string `toml:"cold_dir"`
 	ColdAfter   Time   `toml:"cold_after"`
 	RepairAfter Time   `toml:"repair_after"`
+	KeepFree    Size   `toml:"keep_free"`
 }
 
 // inStore returns the stored object of a name, whatever kind the caller gave it.
@@ -41,7 +42,8 @@ func inStore(o wire.Object) wire.Object {
 func (n *Node) openStore() (err error) {
 	c := store.Config{
 		Dir: filepath.Join(n.dir, "store"), ColdDir: n.config.Store.ColdDir, Scratch: n.config.Scratch, Meter: n.meter,
-		Quota: func(owner string) int64 { return int64(n.limits(owner).Store) }, Remake: n.remake, Log: n.log,
+		Quota: func(owner string) int64 { return int64(n.limits(owner).Store) }, KeepFree: int64(n.config.Store.KeepFree),
+		Remake: n.remake, Log: n.log,
 	}
 	if c.ColdDir == "" {
 		c.ColdDir = filepath.Join(n.dir, "cold")

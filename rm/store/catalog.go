@@ -49,10 +49,10 @@ type catalog struct {
 	peers Peers
 
 	epoch   ID
-	changes []ID // of objects and jobs, in order
+	changes []ID // the latest of objects and jobs, in order
+	earlier int  // how many came before those
 	changed chan struct{}
 
-	gone map[ID]int64
 	jobs map[ID]Job
 	pins map[ID]int // how many unfinished jobs have an object as an input or a draft
 	// displaced has the objects that have lost a name to another.
@@ -62,6 +62,9 @@ type catalog struct {
 const (
 	goneBucket = "gone"
 	nodeKey    = "node"
+	// keptChanges is how many more changes a catalog remembers than it has objects.
+	// A node that is further behind is told everything.
+	keptChanges = 1024
 )
 
 // listed reports whether the rack knows the object, as it does once that is committed.
@@ -85,19 +88,14 @@ func (o *Object) claim(node string, holds bool) {
 // loadCatalog makes a store that has been in a rack behave as one that is cut off.
 func (s *Store) loadCatalog() error {
 	c := &catalog{
-		peers: nobody{}, epoch: newID(), changed: make(chan struct{}),
-		gone: map[ID]int64{}, jobs: map[ID]Job{}, pins: map[ID]int{}, displaced: map[ID]bool{},
+		peers: nobody{}, epoch: newID(), earlier: 1, changed: make(chan struct{}),
+		jobs: map[ID]Job{}, pins: map[ID]int{}, displaced: map[ID]bool{},
 	}
 	err := s.index.view(func(tx indexTx) error {
 		if tx.bucket(goneBucket) == nil {
 			return nil
 		}
-		return cmp.Or(tx.get(metaBucket, nodeKey, &c.self), tx.bucket(goneBucket).ForEach(func(id, _ []byte) error {
-			var rank int64
-			err := tx.get(goneBucket, string(id), &rank)
-			c.gone[ID(id)] = rank
-			return err
-		}))
+		return tx.get(metaBucket, nodeKey, &c.self)
 	})
 	if err != nil || c.self == "" {
 		return err
@@ -110,9 +108,8 @@ func (s *Store) loadCatalog() error {
 	for _, job := range append(ended, unfinished...) {
 		c.setJob(job)
 	}
-	c.changes = slices.Concat(slices.Collect(maps.Keys(c.gone)), slices.Collect(maps.Keys(c.jobs)))
 	for id, e := range s.objects {
-		if c.changes = append(c.changes, id); e.Displaced > 0 {
+		if e.Displaced > 0 {
 			c.displaced[id] = true
 		}
 	}
@@ -130,7 +127,13 @@ func (s *Store) loadCatalog() error {
 // before any other call but Pending and Ended. It reports whether the store
 // remembers anything of an earlier time in a rack, which may be out of date.
 func (s *Store) Share(self string, peers Peers) (returning bool, err error) {
-	returning = s.rack != nil && len(s.rack.changes) > 0
+	if s.rack != nil {
+		known, _, err := s.Since(Cursor{})
+		if err != nil {
+			return false, err
+		}
+		returning = len(s.objects)+len(known.Jobs)+len(known.Gone) > 0
+	}
 	if s.rack == nil || s.rack.self != self {
 		err = s.index.update(func(tx indexTx) error {
 			_, err := tx.CreateBucketIfNotExists([]byte(goneBucket))
@@ -172,8 +175,12 @@ func (s *Store) sync(also ...string) {
 	}
 }
 
-// note records that an object or a job has changed.
-func (c *catalog) note(id ID) {
+// note records that an object or a job has changed. The caller holds s.mu.
+func (s *Store) note(id ID) {
+	c := s.rack
+	if kept := keptChanges + len(s.objects); len(c.changes) >= 2*kept {
+		c.earlier, c.changes = c.earlier+len(c.changes)-kept, slices.Clone(c.changes[len(c.changes)-kept:])
+	}
 	c.changes = append(c.changes, id)
 	close(c.changed)
 	c.changed = make(chan struct{})
@@ -187,36 +194,58 @@ func (s *Store) Changed() <-chan struct{} {
 }
 
 // Since returns what has changed in a shared store since a cursor, and the cursor
-// of now. For a cursor that is not its own, that is all it knows.
-func (s *Store) Since(from Cursor) (News, Cursor) {
+// of now. For a cursor that is not its own, or is very old, that is all it knows.
+func (s *Store) Since(from Cursor) (News, Cursor, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c, news, told := s.rack, News{Gone: map[ID]int64{}}, map[ID]bool{}
-	var tell func(ID)
-	tell = func(id ID) {
-		if told[id] {
-			return
+	c, news := s.rack, News{Gone: map[ID]int64{}}
+	now, changed := Cursor{c.epoch, c.earlier + len(c.changes)}, map[ID]bool{}
+	err := s.index.view(func(tx indexTx) error {
+		var ids []ID
+		if from.Epoch == c.epoch && c.earlier <= from.Changes && from.Changes <= now.Changes {
+			ids = c.changes[from.Changes-c.earlier:]
+		} else {
+			ids = slices.Concat(tx.keys(goneBucket), slices.Collect(maps.Keys(c.jobs)), slices.Collect(maps.Keys(s.objects)))
 		}
-		if told[id] = true; c.gone[id] > 0 {
-			news.Gone[id] = c.gone[id]
-		}
-		if e := s.objects[id]; e != nil && e.listed() {
-			news.Objects = append(news.Objects, e.Object)
-		}
-		if job, ok := c.jobs[id]; ok {
-			news.Jobs = append(news.Jobs, job)
-			for _, in := range job.Inputs {
-				tell(in.ID)
+		for _, id := range ids {
+			changed[id] = true
+			for _, in := range c.jobs[id].Inputs {
+				changed[in.ID] = true
 			}
 		}
+		for id := range changed {
+			if rank, err := tx.gone(id); err != nil {
+				return err
+			} else if rank > 0 {
+				news.Gone[id] = rank
+			}
+			if e := s.objects[id]; e != nil && e.listed() {
+				news.Objects = append(news.Objects, e.Object)
+			}
+			if job, ok := c.jobs[id]; ok {
+				news.Jobs = append(news.Jobs, job)
+			}
+		}
+		return nil
+	})
+	return news, now, err
+}
+
+// gone returns the rank with which an object or a job has gone, or 0. There is no
+// end to those, so only the index has them.
+func (tx indexTx) gone(id ID) (rank int64, err error) {
+	if tx.bucket(goneBucket).Get([]byte(id)) != nil {
+		err = tx.get(goneBucket, string(id), &rank)
 	}
-	if from.Epoch != c.epoch {
-		from.Changes = 0
+	return rank, err
+}
+
+func (tx indexTx) keys(bucket string) (ids []ID) {
+	keys := tx.bucket(bucket).Cursor()
+	for id, _ := keys.First(); id != nil; id, _ = keys.Next() {
+		ids = append(ids, ID(id))
 	}
-	for _, id := range c.changes[from.Changes:] {
-		tell(id)
-	}
-	return news, Cursor{c.epoch, len(c.changes)}
+	return ids
 }
 
 // Lookup returns the object with an id, as far as the store has heard.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/zstd"
@@ -45,6 +46,26 @@ func thaw(file *os.File, f fragment, data []byte) error {
 	return nil
 }
 
+// thawAll fills data with whole fragments from number first on, on all cores, since
+// one decompresses more slowly than a disk writes.
+func (r *Reader) thawAll(ctx context.Context, first int64, data []byte) error {
+	parts := slices.Collect(slices.Chunk(data, FragmentSize))
+	failures := make([]error, len(parts))
+	var thawing sync.WaitGroup
+	for i, part := range parts {
+		thawing.Go(func() { failures[i] = r.load(first+int64(i), part) })
+	}
+	thawing.Wait()
+	for i, failure := range failures { // in order, so that one repair serves for a run of them
+		if failure != nil {
+			if _, err := r.fragment(ctx, first+int64(i), parts[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return context.Cause(ctx)
+}
+
 // freeze moves an object to the cold folder, and returns its size there. Readers
 // go on meanwhile. The caller holds Store.collecting.
 func (r *Reader) freeze(ctx context.Context) (int64, error) {
@@ -82,6 +103,9 @@ func (r *Reader) compress(ctx context.Context) (size int64, err error) {
 		for i := range batch {
 			data, err := r.fragment(ctx, first+int64(i), buf)
 			if err != nil {
+				return 0, err
+			}
+			if err := s.leaveFree(true, int64(len(data)), 0); err != nil {
 				return 0, err
 			}
 			n, err := file.Write(encoder().EncodeAll(data, packed[:0]))

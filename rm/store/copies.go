@@ -165,6 +165,9 @@ func (s *Store) copy(ctx context.Context, e *entry, o Object, whole bool, recipe
 
 // pull copies the fragments of an object from number first on, durably.
 func (s *Store) pull(ctx context.Context, e *entry, o Object, first int64) error {
+	if err := s.leaveFree(false, o.Size-first*FragmentSize, 0); err != nil {
+		return err
+	}
 	file, err := s.openFile(e)
 	if err != nil {
 		return err
@@ -239,7 +242,7 @@ func (s *Store) setAway(e *entry, away bool) error {
 	})
 	if err == nil {
 		e.sealed = false
-		s.rack.note(e.ID)
+		s.note(e.ID)
 	}
 	return err
 }

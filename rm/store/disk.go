@@ -46,7 +46,7 @@ func syncNew(f *os.File) error {
 func explainFull(err error) error {
 	for _, full := range []error{syscall.ENOSPC, syscall.EDQUOT} {
 		if errors.Is(err, full) {
-			return fmt.Errorf("the store's disk is full: %w; free some with accelnode store rm or gc", full)
+			return fmt.Errorf("%w: %w; free some with accelnode store rm or gc", ErrFull, full)
 		}
 	}
 	return err

@@ -54,7 +54,7 @@ func (w *Work) Submit(id, owner string, status json.RawMessage) error {
 	if err == nil {
 		if w.Job = job; rack != nil {
 			rack.setJob(job)
-			rack.note(ID(id))
+			w.store.note(ID(id))
 		}
 	}
 	return err

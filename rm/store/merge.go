@@ -24,6 +24,7 @@ type merger struct {
 	objects map[ID]Object
 	// forgotten are the jobs whose records go.
 	forgotten []ID
+	err       error // in reading the index
 }
 
 // Merge adds news to what a shared store knows, durably or not at all.
@@ -55,8 +56,8 @@ func (s *Store) revise(tell func() (News, error)) error {
 	m.hearObjects(news.Objects)
 	m.followGone()
 	m.settleNames()
-	if len(m.gone)+len(m.jobs)+len(m.objects) == 0 {
-		return nil
+	if m.err != nil || len(m.gone)+len(m.jobs)+len(m.objects) == 0 {
+		return m.err
 	}
 	if err = s.index.update(m.record); err == nil {
 		loose = m.apply()
@@ -64,7 +65,16 @@ func (s *Store) revise(tell func() (News, error)) error {
 	return err
 }
 
-func (m *merger) buried(id ID) int64 { return max(m.gone[id], m.rack.gone[id]) }
+// recorded returns the rank with which something had gone before this news, or 0.
+func (m *merger) recorded(id ID) (rank int64) {
+	m.err = cmp.Or(m.err, m.index.view(func(tx indexTx) (err error) {
+		rank, err = tx.gone(id)
+		return err
+	}))
+	return rank
+}
+
+func (m *merger) buried(id ID) int64 { return max(m.gone[id], m.recorded(id)) }
 
 func (m *merger) bury(id ID, rank int64) {
 	if rank > m.buried(id) {
@@ -76,7 +86,7 @@ func (m *merger) hearJob(job Job) {
 	id := ID(job.ID)
 	old, known := m.rack.jobs[id]
 	// The record of an ended job is dropped in time, and must not come back either.
-	if job.rank() < m.buried(id) || known && !job.supersedes(old) || !known && job.Over() && job.rank() == m.rack.gone[id] {
+	if job.rank() < m.buried(id) || known && !job.supersedes(old) || !known && job.Over() && job.rank() == m.recorded(id) {
 		return
 	}
 	if m.jobs[id] = job; job.Over() {
@@ -220,14 +230,13 @@ func (m *merger) record(tx indexTx) (err error) {
 // apply makes the changes in memory, and returns the objects that may no longer be needed.
 func (m *merger) apply() (loose []*entry) {
 	c := m.rack
-	for id, rank := range m.gone {
-		c.gone[id] = rank
-		c.note(id)
+	for id := range m.gone {
+		m.note(id)
 	}
 	var unpinned []ID
 	for id, job := range m.jobs {
 		unpinned = append(unpinned, c.setJob(job)...)
-		c.note(id)
+		m.note(id)
 	}
 	for _, id := range m.forgotten {
 		unpinned = append(unpinned, c.forgetJob(id)...)
@@ -251,7 +260,7 @@ func (m *merger) apply() (loose []*entry) {
 		if m.describe(e, o); o.Displaced > 0 {
 			c.displaced[id] = true
 		}
-		c.note(id)
+		m.note(id)
 		unpinned = append(unpinned, id)
 	}
 	for _, id := range unpinned {

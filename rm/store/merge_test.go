@@ -28,7 +28,8 @@ func TestStoresAgreeAndLoseNothing(t *testing.T) {
 		}
 		cursors := map[[2]int]Cursor{}
 		tell := func(from, to int) {
-			news, now := shelves[from].Since(cursors[[2]int{from, to}])
+			news, now, err := shelves[from].Since(cursors[[2]int{from, to}])
+			check(t, err)
 			check(t, shelves[to].Merge(news))
 			cursors[[2]int{from, to}] = now
 		}
@@ -91,6 +92,27 @@ func TestAJobThatHasEndedStaysSoOnceItIsForgotten(t *testing.T) {
 			t.Errorf("there are %d jobs, and the first is %+v", len(s.Jobs()), job)
 		}
 		s.reopen()
+	}
+}
+
+func TestAStoreForgetsOldChangesButNoRemoval(t *testing.T) {
+	s := newShelf(t, Config{})
+	_, err := s.Share("a", nobody{})
+	check(t, err)
+	_, start, err := s.Since(Cursor{})
+	check(t, err)
+	removed := News{Gone: map[ID]int64{}}
+	for range 5 * keptChanges {
+		removed.Gone[newID()] = 1
+	}
+	check(t, s.Merge(removed))
+	all, now, err := s.Since(start)
+	if check(t, err); !maps.Equal(all.Gone, removed.Gone) || len(s.rack.changes) > 2*keptChanges {
+		t.Errorf("it tells of %d removals, and has %d changes in memory", len(all.Gone), len(s.rack.changes))
+	}
+	s.put("x", nil)
+	if latest, _, err := s.Since(now); err != nil || len(latest.Gone) > 0 || len(latest.Objects) != 1 {
+		t.Errorf("the latest news has %d removals and %d objects: %v", len(latest.Gone), len(latest.Objects), err)
 	}
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -87,7 +88,7 @@ func (s *Store) seal(drafts []*draft, recipes func(indexTx) error, ended Job, el
 			}
 			unseen += bytes
 		}
-		if err := s.allow(d.object.Owner, max(unseen, 1)); err != nil { // its own bytes are counted already
+		if err := s.allow(d.object.Owner, max(unseen, 1)); errors.Is(err, ErrQuota) { // its own bytes are counted already
 			return news, nil, d.explain(err)
 		}
 		if old := s.names[Name{d.object.Owner, d.name}]; old != nil {

@@ -225,6 +225,9 @@ func (b bytesOf) ReadAt(p []byte, offset int64) (done int, err error) {
 		case b.away(): // all the whole ones come in one transfer
 			n = max(n, left-left%FragmentSize)
 			err = b.borrow(b.ctx, i, p[done:][:n])
+		case b.Cold:
+			n = max(n, min(left-left%FragmentSize, TransferSize))
+			err = b.thawAll(b.ctx, i, p[done:][:n])
 		default:
 			_, err = b.fragment(b.ctx, i, p[done:])
 		}

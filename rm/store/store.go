@@ -23,8 +23,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/wire"
 )
@@ -42,6 +40,7 @@ const (
 var (
 	ErrNotFound = wire.Errorf(wire.ErrMissing, "there is no such object")
 	ErrQuota    = wire.Errorf(wire.ErrBusy, "over quota")
+	ErrFull     = errors.New("the store's disk is full")
 	ErrDamaged  = errors.New("damaged")
 )
 
@@ -55,10 +54,14 @@ type Config struct {
 	Meter func(owner string) func(bytes int) error
 	// Quota, if set, returns the most bytes that an owner may keep, or 0 for no limit.
 	Quota func(owner string) int64
+	// KeepFree, if set, is the bytes that writes leave free on each disk, in place of a part of that.
+	KeepFree int64
 	// Remake, if set, computes damaged fragments again.
 	Remake Remake
 	// Log, if set, is told of repairs and of what could not be tidied.
 	Log *slog.Logger
+
+	disk func(dir string) (size, free int64, err error)
 }
 
 // An ID names an object's bytes for good, on any node.
@@ -136,6 +139,9 @@ type Name struct {
 func Open(c Config) (*Store, error) {
 	s := &Store{config: c, collecting: make(chan struct{}, 1), objects: map[ID]*entry{}, names: map[Name]*entry{}, usage: map[string]int64{}}
 	s.config.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	if c.disk == nil {
+		s.config.disk = diskOf
+	}
 	var err error
 	if s.index, err = openIndex(c.Dir, s.folder(false)); err == nil {
 		if err = s.load(); err != nil {
@@ -186,29 +192,6 @@ func (s *Store) add(o Object) *entry {
 	s.objects[o.ID] = e
 	s.usage[o.Owner] += e.charged
 	return e
-}
-
-// allow reports whether an owner's quota has room for more bytes. The caller holds s.mu.
-func (s *Store) allow(owner string, more int64) error {
-	if quota := s.quota(owner); quota > 0 && more > 0 && more > quota-s.usage[owner] {
-		return fmt.Errorf("%w: %s may store %s, which this would pass; free some with accelnode store rm",
-			ErrQuota, owner, humanize.IBytes(uint64(quota)))
-	}
-	return nil
-}
-
-func (s *Store) quota(owner string) int64 {
-	if s.config.Quota == nil {
-		return 0
-	}
-	return s.config.Quota(owner)
-}
-
-// Usage returns the bytes that count towards an owner's quota, and that quota, or 0 for none.
-func (s *Store) Usage(owner string) (used, quota int64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.usage[owner], s.quota(owner)
 }
 
 // named returns the object that has a name. The caller holds s.mu.
@@ -309,6 +292,9 @@ func (s *Store) drop(e *entry) bool {
 	}
 	if err == nil {
 		delete(s.objects, e.ID)
+		if s.rack != nil {
+			delete(s.rack.displaced, e.ID)
+		}
 		s.usage[e.Owner] -= e.charged
 	}
 	// A new copy may take the path at once. Freeing the space is slow, so that waits for the lock to go.

@@ -331,3 +331,25 @@ func FuzzCutter(f *testing.F) {
 		}
 	})
 }
+
+func TestWritesLeaveRoomOnTheDisk(t *testing.T) {
+	const mib = 1 << 20
+	free := int64(3 * mib)
+	s := newShelf(t, Config{disk: func(string) (int64, int64, error) { return 20 * mib, free, nil }})
+	put := func(owner string, size int) error {
+		_, err := s.Put(owner, "x", "", 0, bytes.NewReader(make([]byte, size)))
+		return err
+	}
+	s.put("large", noise(1, mib))
+	free = 2 * mib
+	refused(t, put("ann", 1), ErrFull, "store:x", "must leave 2.0 MiB", "keep_free")
+	check(t, put("bob", 1))
+	free = mib
+	refused(t, put("cy", 1), ErrFull, "has 1.0 MiB free")
+	if done := s.freeze(); done.Moved > 0 || len(done.Failures) != 2 {
+		t.Errorf("the collection did %+v", done)
+	}
+	s.config.KeepFree = mib / 2
+	check(t, put("ann", 1))
+	s.files(3, 0)
+}

@@ -102,25 +102,15 @@ func (s *workshop) prepare(input string, part graph.Selection, names map[string]
 	return s.Prepare(Recipe{program, map[string]Input{"video": {ID: o.ID}}, part}, outputs)
 }
 
-// work runs a job to its end, or until see returns an error for the output change.
-func (s *workshop) work(w *Work, see func(stream.Span) error) error {
-	defer w.Close()
-	b, err := w.Bind(s.t.Context(), nil)
-	check(s.t, err)
-	if see != nil {
-		b.Outputs["change"] = tap{b.Outputs["change"], see}
-	}
-	if err := run(s.t.Context(), Recipe{Program: w.Job.Program, Select: b.Select}, b.Inputs, b.Outputs); err != nil {
-		return err
-	}
-	return w.Commit([]byte(`"done"`))
-}
-
 // make stores the output change, and returns its bytes.
 func (s *workshop) make(name, input string, part graph.Selection) []byte {
 	w, err := s.prepare(input, part, map[string]string{"change": name, "cost": name + " cost"})
 	check(s.t, err)
-	check(s.t, s.work(w, nil))
+	defer w.Close()
+	b, err := w.Bind(s.t.Context(), nil)
+	check(s.t, err)
+	check(s.t, run(s.t.Context(), w.Job.Recipe, b.Inputs, b.Outputs))
+	check(s.t, w.Commit(nil))
 	data, err := s.get(name)
 	check(s.t, err)
 	return data
@@ -231,7 +221,7 @@ func TestASubmittedJobGoesOn(t *testing.T) {
 	check(t, w.Submit("job-1", "ann", []byte(`"waiting"`)))
 	check(t, s.Remove("ann", "clip.y4m"))
 
-	stop, starts := errors.New("stop"), []int{}
+	var starts []int
 	for _, end := range []int{0, 20, 30, frames} {
 		if end == 0 {
 			w.Close()
@@ -247,22 +237,20 @@ func TestASubmittedJobGoesOn(t *testing.T) {
 		if end == frames { // the disk has lost the end of what was saved
 			check(t, os.Truncate(s.path(pending[0].Job.Drafts["change"].ID, false), 3*FragmentSize+9))
 		}
-		starts = append(starts, frames)
-		err := s.work(pending[0], func(span stream.Span) error {
-			if starts[len(starts)-1] = min(starts[len(starts)-1], span.Lo); span.Lo >= end {
-				return stop
-			}
-			return nil
-		})
+		w := pending[0]
+		b, err := w.Bind(t.Context(), nil)
+		check(t, err)
+		starts = append(starts, b.Select["t"].Lo)
+		// Both outputs come to one frame, however far apart they are on the way.
+		check(t, run(t.Context(), Recipe{Program: program, Select: narrow(b.Select, stream.Dim{Name: "t", Scale: 1}, stream.Span{Hi: end})}, b.Inputs, b.Outputs))
 		if end == frames {
-			check(t, err)
-		} else {
-			refused(t, err, stop)
+			check(t, w.Commit([]byte(`"done"`)))
 		}
+		w.Close()
 	}
-	// The outputs keep only roughly in step. Three fragments hold 23 frames and a part.
-	if starts[0] != 3 || starts[1] <= 3 || starts[1] > 20 || starts[2] < starts[1] || starts[2] > 26 {
-		t.Errorf("the runs began at frames %v", starts)
+	// Each run repeats the last frame that was begun. Three fragments hold 23 frames and a part.
+	if want := []int{3, 19, 26}; !slices.Equal(starts, want) {
+		t.Errorf("the runs began at frames %v, want %v", starts, want)
 	}
 	s.reopen()
 	s.holds("out", want)

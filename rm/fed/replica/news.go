@@ -1,11 +1,13 @@
 package replica
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"time"
 
+	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm/store"
 )
 
@@ -115,7 +117,10 @@ func broken(err error) bool {
 }
 
 func (k *Keeper) tradeWith(node string, p *peer) error {
-	news, now := k.Store.Since(p.told)
+	news, now, err := k.Store.Since(p.told)
+	if err != nil {
+		return wire.Portable(err) // another try would fare no better
+	}
 	reply, err := newsCall.ask(k.life, k, node, bulletin{news, p.heard})
 	if err != nil {
 		return err
@@ -129,9 +134,9 @@ func (k *Keeper) tradeWith(node string, p *peer) error {
 	return nil
 }
 
-func (k *Keeper) hear(_ context.Context, b bulletin) (reply bulletin, _ error) {
-	reply.News, reply.Cursor = k.Store.Since(b.Cursor)
-	return reply, k.Store.Merge(b.News)
+func (k *Keeper) hear(_ context.Context, b bulletin) (reply bulletin, err error) {
+	reply.News, reply.Cursor, err = k.Store.Since(b.Cursor)
+	return reply, cmp.Or(err, k.Store.Merge(b.News))
 }
 
 // gossip passes on what no caller waits for, and catches up with nodes that come.
