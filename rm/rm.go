@@ -97,6 +97,8 @@ type Job struct {
 	// goes on. Warn is told at once what would otherwise be a note in the report: that a
 	// rate cannot be met. Neither may block.
 	Waiting, Warn func(text string)
+	// Granted, if set, is called once Run has the job's memory on a shared machine.
+	Granted func()
 
 	followed bool // by more runs on the same devices
 }

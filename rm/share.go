@@ -147,6 +147,9 @@ func (m *Manager) admit(ctx context.Context, job Job, work *educe.Job, spawns bo
 		share.Leave()
 		return nil, nil, err
 	}
+	if job.Granted != nil {
+		job.Granted()
+	}
 	leave = func() { grant.Close(); share.Leave() }
 	granted := *m
 	granted.config.Memory, granted.share = grant.Bytes, share

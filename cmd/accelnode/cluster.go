@@ -138,13 +138,25 @@ func clusterRemoveCommand() *cobra.Command {
 		Use: "remove ID|USER|HOST:PORT", Short: "Remove a node or a remote user, for good",
 		Long: `Remove a node or a remote user, for good.
 
-Every node drops its connections and refuses its certificate. Drain a node first.`,
+Every node drops its connections and refuses its certificate. Drain a node first.
+
+A node knows the key for tags, so removing one also ends every tag that users have
+granted. Their own rights, and the jobs that need no more, go on.`,
 		Args: cobra.ExactArgs(1),
 	}
+	keep := cmd.Flags().Bool("keep-tags", false, "end no tag, since the node's state directory is destroyed or in safe hands")
 	return onNode(cmd, func(c *client.Client, args []string) error {
-		removed, err := c.Expel(cmd.Context(), args[0])
+		remove := c.Expel
+		if *keep {
+			remove = c.Retire
+		}
+		removed, err := remove(cmd.Context(), args[0])
 		for _, a := range removed {
-			note("removed %s, %s", a.ID, printable(a.Name))
+			ended := ""
+			if !*keep && a.Role != string(identity.User) {
+				ended = ", and ended all granted tags"
+			}
+			note("removed %s, %s%s", a.ID, printable(a.Name), ended)
 		}
 		return err
 	})

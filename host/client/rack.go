@@ -35,6 +35,12 @@ func (c *Client) Admissions(ctx context.Context) ([]wire.Admission, error) {
 }
 
 // Expel removes the node or the remote user with an id, a name or an address. It takes an administrator.
+// Removing a node ends every tag that was granted so far.
 func (c *Client) Expel(ctx context.Context, who string) ([]wire.Admission, error) {
 	return Call(ctx, c, wire.Expel, who)
+}
+
+// Retire is Expel for a node whose keys are in safe hands, and ends no tag.
+func (c *Client) Retire(ctx context.Context, who string) ([]wire.Admission, error) {
+	return Call(ctx, c, wire.Retire, who)
 }

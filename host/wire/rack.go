@@ -10,8 +10,11 @@ const (
 	Drain Op[DrainRequest, None] = "drain"
 	// Admissions lists the nodes and remote users that were let in, oldest first.
 	Admissions Op[None, []Admission] = "cluster.list"
-	// Expel removes the node or the remote user with an id, a name or an address.
+	// Expel removes the node or the remote user with an id, a name or an address. For
+	// a node, that ends every tag that was granted so far, since it could forge those.
 	Expel Op[string, []Admission] = "cluster.remove"
+	// Retire is Expel for a node whose keys are in safe hands, and ends no tag.
+	Retire Op[string, []Admission] = "cluster.retire"
 )
 
 // A Member is a node of a rack, as it last described itself.

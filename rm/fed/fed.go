@@ -20,12 +20,6 @@ import (
 // different ones refuse each other.
 const Protocol = 1
 
-// MaxMessage is the most bytes in a control message.
-const MaxMessage = 64 << 10
-
-// Everyone addresses a message to all the other members.
-const Everyone = ""
-
 // ErrGone matches the error for a node that is not in the tree.
 var ErrGone = errors.New("it is not in the rack, or does not answer")
 
@@ -47,12 +41,6 @@ type Rack interface {
 	// connections for reuse, and has no time limit: see While. A request whose
 	// length is unknown is full duplex.
 	Client() *http.Client
-
-	// Send gives a control message to a member, or to Everyone, at most once. It
-	// does not wait, and does not keep data. A topic is one word of letters.
-	Send(to, topic string, data []byte) error
-	// Subscribe has the messages of a topic heard, one at a time, while the rack lasts.
-	Subscribe(topic string, hear func(from string, data []byte))
 }
 
 // URL returns the address of a path on a member, for the client of a Rack.

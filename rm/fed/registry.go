@@ -14,6 +14,7 @@ type Registry interface {
 	// Admissions lists the nodes and remote users, oldest first.
 	Admissions() []wire.Admission
 	// Expel removes the node or the user with an id, a name or an address. It
-	// returns once every member that answers refuses it.
-	Expel(ctx context.Context, who string) ([]wire.Admission, error)
+	// returns once every member that answers refuses it. Unless a node is
+	// trusted to forget its keys, those are made worthless, which ends all granted tags.
+	Expel(ctx context.Context, who string, trusted bool) ([]wire.Admission, error)
 }

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -13,6 +14,10 @@ import (
 // An account is what one user holds. The node's lock guards its counts.
 type account struct {
 	connections, held, computing int
+	// In a rack, promised is the memory that its jobs may take on other nodes, visiting
+	// what other nodes' jobs have here by such a promise, and starting is as in a holding.
+	promised, visiting int
+	starting           string
 	// over holds the ids of its finished jobs, oldest first.
 	over  []string
 	turns turns
@@ -21,9 +26,15 @@ type account struct {
 // account returns a user's account. The caller holds the node's lock.
 func (n *Node) account(user string) *account {
 	if n.accounts[user] == nil {
-		n.accounts[user] = &account{turns: turns{newTurn(), newTurn()}}
+		n.accounts[user] = &account{turns: turns{newTurn(), newTurn(), newTurn()}}
 	}
 	return n.accounts[user]
+}
+
+func (n *Node) withAccount(user string, use func(*account)) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	use(n.account(user))
 }
 
 // limits returns a user's settings. Root and the node's own user could take any
@@ -61,6 +72,7 @@ func (n *Node) meter(user string) mem.Meter { return n.shared.Meter(n.share(user
 type turns struct {
 	preparing turn // a script or a graph
 	spawning  turn
+	starting  turn // under a rack's memory quota
 }
 
 func (n *Node) turns(user string) turns {
@@ -74,13 +86,27 @@ type turn chan struct{}
 
 func newTurn() turn { return make(turn, 1) }
 
-// do calls work once no other call of do is under way.
-func (t turn) do(ctx context.Context, work func() error) error {
-	select {
-	case t <- struct{}{}:
-		defer func() { <-t }()
-		return work()
-	case <-ctx.Done():
-		return context.Cause(ctx)
+// take waits for the turn, and calls slow if that lasts. The caller then calls give.
+func (t turn) take(ctx context.Context, slow func()) error {
+	for late := time.After(mostPause); ; {
+		select {
+		case t <- struct{}{}:
+			return nil
+		case <-late:
+			slow()
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
 	}
+}
+
+func (t turn) give() { <-t }
+
+// do calls work while it has the turn.
+func (t turn) do(ctx context.Context, work func() error) error {
+	if err := t.take(ctx, func() {}); err != nil {
+		return err
+	}
+	defer t.give()
+	return work()
 }

@@ -50,10 +50,10 @@ type Job struct {
 	tags   []string
 	needs  []Need
 	stored map[string]store.Input
-	// heldElsewhere is the memory that its user had on other nodes when it began.
-	heldElsewhere int
-	allotted      int  // if positive, the part of a quota that its home has given this node
-	repairing     bool // it computes a damaged fragment again
+	// heldElsewhere is the memory that its user had on other nodes when it began, and promised what it may take there.
+	heldElsewhere, promised int
+	allotted                int  // if positive, the part of a quota that its home has given this node
+	repairing               bool // it computes a damaged fragment again
 
 	mu       sync.Mutex
 	status   wire.JobStatus

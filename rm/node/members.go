@@ -16,7 +16,8 @@ func init() {
 		return c.node.Nodes(), nil
 	})
 	handle(wire.Admissions, asAdmin[wire.None], admissions)
-	handle(wire.Expel, asAdmin[string], expel)
+	handle(wire.Expel, asAdmin[string], expel(false))
+	handle(wire.Retire, asAdmin[string], expel(true))
 }
 
 // asAdmin gives the needs of an operation that concerns every user.
@@ -58,6 +59,15 @@ func (n *Node) TagKey() []byte { return n.tags.Key() }
 // AdoptTagKey takes the key of a rack that the node is joining. Call it before Serve.
 func (n *Node) AdoptTagKey(key []byte) error { return n.tags.Adopt(key) }
 
+// SaltTags takes the rack's secret for granted tags, and ends the calls under way that need older ones.
+func (n *Node) SaltTags(salt string) error {
+	changed, err := n.tags.Salt(salt)
+	if changed {
+		n.recheck()
+	}
+	return err
+}
+
 // ServeRemote is ServeConn for a connection that Serve is to wait for.
 func (n *Node) ServeRemote(conn net.Conn, user string) {
 	n.mu.Lock()
@@ -95,14 +105,16 @@ func admissions(_ context.Context, c *Call, _ wire.None) ([]wire.Admission, erro
 	return nil, errAlone
 }
 
-func expel(ctx context.Context, c *Call, who string) ([]wire.Admission, error) {
-	r, ok := c.node.rack.(fed.Registry)
-	if !ok {
-		return nil, errAlone
+func expel(trusted bool) func(context.Context, *Call, string) ([]wire.Admission, error) {
+	return func(ctx context.Context, c *Call, who string) ([]wire.Admission, error) {
+		r, ok := c.node.rack.(fed.Registry)
+		if !ok {
+			return nil, errAlone
+		}
+		removed, err := r.Expel(ctx, who, trusted)
+		for _, a := range removed {
+			c.node.log.Info("removed", "id", a.ID, "role", a.Role, "name", a.Name, "by", c.User, "trusted", trusted)
+		}
+		return removed, err
 	}
-	removed, err := r.Expel(ctx, who)
-	for _, a := range removed {
-		c.node.log.Info("removed", "id", a.ID, "role", a.Role, "name", a.Name, "by", c.User)
-	}
-	return removed, err
 }

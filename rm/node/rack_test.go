@@ -2,9 +2,12 @@ package node_test
 
 import (
 	"errors"
+	"net/http"
+	"sync"
 	"testing"
 
 	"github.com/accelnode/accelnode/ci/nodetest"
+	"github.com/accelnode/accelnode/host/client"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm/fed"
 	"github.com/accelnode/accelnode/rm/fed/fedtest"
@@ -26,6 +29,7 @@ func init() {
 	guards["drain environment"] = func(s scene) guarded { return admin(s, ask(s, wire.Drain, wire.DrainRequest{Undo: true})) }
 	guards["cluster.list environment"] = func(s scene) guarded { return admin(s, ask(s, wire.Admissions, wire.None{})) }
 	guards["cluster.remove environment"] = func(s scene) guarded { return admin(s, ask(s, wire.Expel, "ann")) }
+	guards["cluster.retire environment"] = func(s scene) guarded { return admin(s, ask(s, wire.Retire, "ann")) }
 }
 
 // A member is a node of a rack inside the test.
@@ -127,6 +131,40 @@ func TestMemoryHeldOnAnotherNodeCountsAgainstTheQuota(t *testing.T) {
 	close(in.open)
 	ok(t, wait())
 	works(t, b.As("ann"))
+}
+
+func TestJobsThatStartTogetherShareOneQuota(t *testing.T) {
+	const quota = 8 << 20
+	_, a, b := pair(t, node.Config{Default: node.User{Memory: quota}})
+	// Each node hears the other's answer before its own job can take anything.
+	var asked sync.WaitGroup
+	asked.Add(2)
+	for _, n := range []member{a, b} {
+		answered := sync.OnceFunc(asked.Done)
+		n.place.Intercept(func(next http.Handler) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if next.ServeHTTP(w, r); r.URL.Path == "/rack/holding" {
+					answered()
+					asked.Wait()
+				}
+			})
+		})
+	}
+	in, ended := gated{ramp(4), make(chan struct{}, 2), make(chan struct{})}, make(chan error, 2)
+	for _, n := range []member{a, b} {
+		job, _ := scripted(t, plusOne, in)
+		job.Settings.Memory = quota
+		go func(c *client.Client) { ended <- c.Run(t.Context(), job) }(n.As("ann"))
+	}
+	<-in.asked
+	select {
+	case err := <-ended:
+		refused(t, err, wire.ErrBusy, "holds 8.0 MiB on other nodes")
+	case <-in.asked:
+		t.Error("both jobs have all of the quota")
+	}
+	close(in.open)
+	ok(t, <-ended)
 }
 
 func TestDrainWaitsForJobsAndTakesNoMore(t *testing.T) {

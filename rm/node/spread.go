@@ -88,8 +88,8 @@ func (j *Job) spreadJob(ctx context.Context) spread.Job {
 			n.log.Warn("another node failed at a job", "node", node, "job", j.ID, "user", j.User, "error", text)
 		},
 	}
-	if quota := int(n.limits(j.User).Memory); quota > 0 {
-		job.Quota, job.Held = max(quota-j.heldElsewhere, 1), func() int { return n.held(j.User) }
+	if quota := int(n.limits(j.User).Memory); quota > 0 && w.Granted != nil {
+		job.Quota, job.Held, job.Promise = max(quota-j.heldElsewhere, 1), func() int { return n.held(j.User) }, j.promise
 	}
 	t := ticket{ID: j.ID, Home: n.rack.Self(), Settings: j.Request.Settings, Tags: j.tags, Needs: j.needs, Stored: map[string]store.Input{}}
 	for slot, in := range j.stored {
@@ -116,7 +116,7 @@ func (j *Job) whyStay() string {
 	switch {
 	case j.node.config.Spread.When.Never:
 		return "this node spreads no jobs"
-	case j.repairing || parent != nil && parent.repairing:
+	case j.repairs():
 		return "it repairs the store"
 	case q.Task != (wire.Object{}):
 		return "it is a protected procedure"
@@ -143,11 +143,25 @@ func (j *Job) engine(ctx context.Context, spare int, works ...spread.Work) (spre
 	for _, w := range works {
 		parts = append(parts, j.part(w))
 	}
-	l, err := j.node.Manager(j).Within(j.allotted).Lease(ctx, spare, parts...)
+	granted, err := j.node.Manager(j).Within(j.allotted).Lease(ctx, spare, parts...)
 	if err != nil {
 		return nil, err
 	}
-	return lease{l, j}, nil
+	l := lease{granted, j}
+	l.count(1)
+	return l, nil
+}
+
+// count adds or takes away the memory of a visit that its home has counted already.
+func (l lease) count(sign int) {
+	if j := l.job; j.allotted > 0 {
+		j.node.withAccount(j.User, func(a *account) { a.visiting += sign * (l.First() + l.Spare()) })
+	}
+}
+
+func (l lease) Close() error {
+	l.count(-1)
+	return l.Lease.Close()
 }
 
 // part returns some of the job's work as the resource manager takes it.

@@ -142,9 +142,12 @@ func (n *Node) remake(ctx context.Context, r store.Recipe, inputs map[string]gra
 	return j.unwind(err)
 }
 
+// repairs reports whether the job is part of a repair.
+func (j *Job) repairs() bool { return j.repairing || j.parent() != nil && j.parent().repairing }
+
 // repairManager returns the manager for a job that is part of a repair, or else nil.
 func (n *Node) repairManager(j *Job) *rm.Manager {
-	if parent := j.parent(); !j.repairing && (parent == nil || !parent.repairing) {
+	if !j.repairs() {
 		return nil
 	}
 	c := n.config.manager()

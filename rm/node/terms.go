@@ -2,19 +2,13 @@ package node
 
 import (
 	"cmp"
-	"context"
-	"fmt"
 	"path/filepath"
 	"reflect"
-	"sync"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/accelnode/accelnode/host/private"
 	"github.com/accelnode/accelnode/rm"
 	"github.com/accelnode/accelnode/rm/fed"
-	"github.com/accelnode/accelnode/rm/monitor"
 	"github.com/accelnode/accelnode/rm/place"
 )
 
@@ -117,69 +111,4 @@ func (n *Node) share(user string) rm.User {
 		limits.Jobs = max(limits.Jobs, place.DefaultUserJobs)
 	}
 	return rm.User{Name: user, Weight: limits.Weight, Memory: int(limits.Memory), Spill: int(limits.Spill), Jobs: limits.Jobs}
-}
-
-// A holding is how much of a quota a user has taken up.
-type holding struct {
-	Jobs   int `json:"jobs"`
-	Memory int `json:"memory"`
-}
-
-const holdingPath fed.Path[string, holding] = "/rack/holding"
-
-// holdingLimit is how long a job waits to hear what its user holds on another node.
-const holdingLimit = 3 * time.Second
-
-func (n *Node) holding(_ context.Context, user string) (holding, error) {
-	return holding{Jobs: n.computing(user, 0), Memory: n.held(user)}, nil
-}
-
-// held returns the memory that a user's jobs and pieces have on this node.
-func (n *Node) held(user string) int {
-	for _, u := range n.Usage().Users {
-		if u.Name == user {
-			return u.Devices["cpu"].HeldBytes
-		}
-	}
-	return 0
-}
-
-// computing changes the count of a user's jobs that have reached Node.Compute, and returns it.
-func (n *Node) computing(user string, more int) int {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.account(user).computing += more
-	return n.account(user).computing
-}
-
-// computeWithinQuota refuses a new job if its user has taken up a quota on all
-// nodes together. The job is counted before the others are asked, so two that
-// start at once cannot both slip through.
-func (n *Node) computeWithinQuota(j *Job) (*monitor.Report, error) {
-	if n.rack == nil {
-		return n.Compute(j.ctx, j)
-	}
-	limits, all := n.limits(j.User), holding{Jobs: n.computing(j.User, 1)}
-	defer n.computing(j.User, -1)
-	if fresh := j.process != nil || j.queued != nil; !fresh || limits.Jobs == 0 && limits.Memory == 0 {
-		return n.Compute(j.ctx, j)
-	}
-	ctx, cancel := context.WithTimeout(j.ctx, holdingLimit)
-	defer cancel()
-	var mu sync.Mutex
-	n.rack.Tree().Each(n.rack.Self(), func(m fed.Member) {
-		h, _ := holdingPath.Call(ctx, n.rack, m.ID, j.User) // a node that fails holds nothing
-		mu.Lock()
-		defer mu.Unlock()
-		all.Jobs, all.Memory = all.Jobs+h.Jobs, all.Memory+h.Memory
-	})
-	switch {
-	case limits.Jobs > 0 && all.Jobs > limits.Jobs:
-		return nil, fmt.Errorf("%w: %s has %d jobs running or waiting in the rack, the most allowed; wait for one, or cancel one", rm.ErrBusy, j.User, all.Jobs-1)
-	case limits.Memory > 0 && all.Memory >= int(limits.Memory):
-		return nil, fmt.Errorf("%w: %s holds %s on other nodes, which is all of the quota; wait for a job, or cancel one", rm.ErrBusy, j.User, humanize.IBytes(uint64(all.Memory)))
-	case limits.Memory > 0:
-		j.heldElsewhere = all.Memory
-	}
-	return n.Compute(j.ctx, j)
 }

@@ -24,6 +24,7 @@ const MaxRevoked = 4096
 // The files of an authority, which only their owner can read.
 const (
 	keyFile     = "tag.key"
+	saltFile    = "tag.salt"
 	revokedFile = "revoked.json"
 	keyBytes    = 32
 )
@@ -32,6 +33,8 @@ const (
 type Authority struct {
 	dir string
 	key []byte
+	// salt, unless it is empty, is a secret that granted tags depend on besides the key.
+	salt atomic.Pointer[string]
 
 	changing sync.Mutex
 	revoked  atomic.Pointer[Revocations]
@@ -64,6 +67,10 @@ func Open(dir string) (*Authority, error) {
 	if a.key = key; len(key) != keyBytes {
 		return nil, fmt.Errorf("%s is damaged; restore it, or remove it to end every tag", path)
 	}
+	a.salt.Store(new(string))
+	if err := private.Load(filepath.Join(dir, saltFile), a.salt.Load()); err != nil {
+		return nil, fmt.Errorf("%w; copy that of another node", err)
+	}
 	all := Revocations{}
 	if err := private.Load(filepath.Join(dir, revokedFile), &all); err != nil {
 		return nil, fmt.Errorf("%w; restore it, or remove it and %s to end every tag", err, keyFile)
@@ -79,7 +86,7 @@ func (a *Authority) save(name string, data []byte) error {
 
 // Issue returns a tag that a user grants.
 func (a *Authority) Issue(issuer string, g wire.Grant) (Tag, error) {
-	return extend(nil, a.key, link{Grant: g, Issuer: issuer, Generation: (*a.revoked.Load())[issuer].Generation + 1})
+	return extend(nil, a.grantKey(), link{Grant: g, Issuer: issuer, Generation: (*a.revoked.Load())[issuer].Generation + 1})
 }
 
 // Standing returns a tag for a user's own use, which RevokeAll spares.
@@ -104,13 +111,25 @@ func (a *Authority) Check(t Tag, user string, now time.Time) error {
 	return nil
 }
 
+// grantKey returns the key of the tags that users hand on.
+func (a *Authority) grantKey() []byte {
+	if salt := *a.salt.Load(); salt != "" {
+		return sign(a.key, salt)
+	}
+	return a.key
+}
+
 func (a *Authority) genuine(t Tag) error {
-	signature := a.key
+	// A node that has left the rack knows the key, but can make only what a user gets by connecting.
+	signature := a.grantKey()
+	if t.root.Generation == 0 && t.root.To == t.root.Issuer {
+		signature = a.key
+	}
 	for _, l := range t.links {
 		signature = sign(signature, l)
 	}
 	if !hmac.Equal(signature, t.signature()) {
-		return fmt.Errorf("tag %v was altered, or is from another node", t)
+		return fmt.Errorf("tag %v was altered, is from another node, or was granted before a node was removed from the rack", t)
 	}
 	return nil
 }

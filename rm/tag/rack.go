@@ -3,8 +3,11 @@ package tag
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"reflect"
 	"slices"
+
+	"github.com/accelnode/accelnode/host/private"
 )
 
 // Key returns the secret that signs all tags, for another node of a rack.
@@ -22,6 +25,17 @@ func (a *Authority) Adopt(key []byte) error {
 	}
 	// What was revoked under the old key must not end the rack's tags.
 	return a.replace(Revocations{})
+}
+
+// Salt makes granted tags depend on a secret besides the key, durably. A new one ends
+// all that were granted so far, and spares standing tags. It reports whether it is new.
+func (a *Authority) Salt(salt string) (bool, error) {
+	a.changing.Lock()
+	defer a.changing.Unlock()
+	if *a.salt.Swap(&salt) == salt {
+		return false, nil
+	}
+	return true, private.Save(filepath.Join(a.dir, saltFile), salt)
 }
 
 // Revocations returns what is revoked. The caller must not change it.

@@ -1,6 +1,7 @@
 package tag_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -67,8 +68,29 @@ func TestRevocationFollowsTheChain(t *testing.T) {
 	}
 }
 
+func TestSaltEndsWhatTheKeyAloneCouldGrant(t *testing.T) {
+	dir, grant := t.TempDir(), wire.Grant{Object: clip, Rights: wire.Read}
+	a, removed := must(tag.Open(dir)), must(tag.Open(t.TempDir()))
+	if err := removed.Adopt(a.Key()); err != nil {
+		t.Fatal(err)
+	}
+	standing, granted := must(a.Standing("ann", grant)), must(removed.Issue("ann", grant))
+	if err := a.Check(granted, "bob", noon); err != nil || !must(a.Salt("secret")) || must(a.Salt("secret")) {
+		t.Fatalf("the tag is refused, or the salt is not new just once: %v", err)
+	}
+	later := must(a.Issue("ann", grant))
+	for _, a := range []*tag.Authority{a, must(tag.Open(dir))} {
+		if a.Check(granted, "bob", noon) == nil || a.Check(standing, "bob", noon) == nil {
+			t.Error("Bob can use a tag that the removed node can make")
+		}
+		if err := errors.Join(a.Check(standing, "ann", noon), a.Check(later, "bob", noon)); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestDamagedStateIsNeverIgnored(t *testing.T) {
-	for _, name := range []string{"tag.key", "revoked.json"} {
+	for _, name := range []string{"tag.key", "tag.salt", "revoked.json"} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, name), []byte("{"), 0o600); err != nil {
 			t.Fatal(err)

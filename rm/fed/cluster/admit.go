@@ -39,7 +39,7 @@ func (c *Cluster) certify(ctx context.Context, q identity.Application) (answer i
 		return identity.Answer{Elsewhere: c.topAddresses()}, nil
 	}
 	p.Token = false
-	if answer.Certificate, err = c.authority.certify(time.Now(), p, q.Key, certificateLife); err != nil || !newcomer {
+	if answer.Certificate, err = c.authority.certify(c.admissions(), time.Now(), p, q.Key, certificateLife); err != nil || !newcomer {
 		return answer, err
 	}
 	if err := c.spend(ctx, answer.Certificate, q.Address); err != nil {
@@ -122,6 +122,7 @@ func (c *Cluster) join(ctx context.Context) (*identity.Identity, error) {
 	}, identity.ErrUnanswered); err != nil {
 		return nil, fmt.Errorf("join with %s: %w", c.config.TokenFile, err)
 	}
+	c.ledger.Store(&admissions{})
 	if err := errors.Join(clean(c.dir), c.host.AdoptTagKey(answer.TagKey)); err != nil {
 		return nil, err
 	}
@@ -153,7 +154,7 @@ func (c *Cluster) renew(ctx context.Context) (err error) {
 	case !id.Due():
 		return nil
 	case c.authority.Identity != nil:
-		id, err = c.authority.issue(id.Peer, id.Key(), certificateLife)
+		id, err = c.authority.issue(c.admissions(), id.Peer, id.Key(), certificateLife)
 	default:
 		id, _, err = id.Enrol(ctx, id.Key(), identity.Application{}, c.topAddresses())
 	}

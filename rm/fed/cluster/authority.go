@@ -60,9 +60,9 @@ func newAuthority() (authority, error) {
 }
 
 // certify returns a certificate. Only that of a node is good for a server.
-func (a authority) certify(now time.Time, p identity.Peer, key ed25519.PublicKey, life time.Duration) ([]byte, error) {
+func (a authority) certify(ledger admissions, now time.Time, p identity.Peer, key ed25519.PublicKey, life time.Duration) ([]byte, error) {
 	form := &x509.Certificate{
-		Subject: p.Subject(), NotBefore: now.Add(-identity.Skew), NotAfter: now.Add(life),
+		SerialNumber: ledger.serial(p, key), Subject: p.Subject(), NotBefore: now.Add(-identity.Skew), NotAfter: now.Add(life),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	}
 	if p.IsNode() {
@@ -73,8 +73,8 @@ func (a authority) certify(now time.Time, p identity.Peer, key ed25519.PublicKey
 }
 
 // issue returns an identity with a given key.
-func (a authority) issue(p identity.Peer, key ed25519.PrivateKey, life time.Duration) (*identity.Identity, error) {
-	certificate, err := a.certify(time.Now(), p, key.Public().(ed25519.PublicKey), life)
+func (a authority) issue(ledger admissions, p identity.Peer, key ed25519.PrivateKey, life time.Duration) (*identity.Identity, error) {
+	certificate, err := a.certify(ledger, time.Now(), p, key.Public().(ed25519.PublicKey), life)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func Init(state string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	first, err := a.issue(identity.Peer{ID: newID(), Role: identity.Top}, newKey(), certificateLife)
+	first, err := a.issue(nil, identity.Peer{ID: newID(), Role: identity.Top}, newKey(), certificateLife)
 	if err != nil {
 		return "", err
 	}
@@ -107,7 +107,7 @@ func Init(state string) (string, error) {
 		return "", err
 	}
 	if err := errors.Join(a.Save(filepath.Join(dir, authorityFile)),
-		private.Save(filepath.Join(dir, ledgerFile), admissions{first.ID: admission(first.Certificate, host)})); err != nil {
+		private.Save(filepath.Join(dir, ledgerFile), admissions{first.ID: admit(first.Certificate, host)})); err != nil {
 		return "", err
 	}
 	return first.ID, first.Save(filepath.Join(dir, identityFile))
@@ -137,5 +137,9 @@ func Token(state string, role identity.Role, user string, life time.Duration) (*
 	if err != nil {
 		return nil, err
 	}
-	return a.issue(identity.Peer{ID: newID(), Role: role, Name: user, Token: true}, newKey(), life)
+	ledger, err := loadAdmissions(state)
+	if err != nil {
+		return nil, err
+	}
+	return a.issue(ledger, identity.Peer{ID: newID(), Role: role, Name: user, Token: true}, newKey(), life)
 }

@@ -1,13 +1,11 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/accelnode/accelnode/host/identity"
-	"github.com/accelnode/accelnode/rm/fed"
 )
 
 // The ports of NATS, counted from the main one.
@@ -35,6 +32,13 @@ const (
 	tlsLimit    = 5 // seconds
 )
 
+// The limits on beats.
+const (
+	mostPayload = 128 << 10
+	mostPending = 4 << 20 // bytes for one link, which is seconds of the largest rack's
+	mostUnheard = 1024    // beats
+)
+
 // A bus is the node's NATS server, and its own connection to that. Only one
 // goroutine starts, links and stops it.
 type bus struct {
@@ -42,6 +46,7 @@ type bus struct {
 	server atomic.Pointer[server.Server]
 	fatal  atomic.Pointer[error]
 	conn   *nats.Conn
+	beats  chan *nats.Msg // of the others
 	// links are the addresses of the other nodes at level 0, or of the nodes above in order of preference.
 	links []string
 	// attempt makes each list of nodes above a new one to NATS, which then starts at its head.
@@ -51,7 +56,9 @@ type bus struct {
 func (b *bus) options() *server.Options {
 	c, off := b.c, server.CompressionOpts{Mode: server.CompressionOff}
 	o := &server.Options{
-		ServerName: c.Self(), DontListen: c.level > 0, NoSigs: true, NoSystemAccount: true, MaxPayload: 2 * fed.MaxMessage,
+		ServerName: c.Self(), DontListen: c.level > 0, NoSigs: true, NoSystemAccount: true,
+		// Another beat follows, so a link that falls behind loses some, and holds up no other.
+		MaxPayload: mostPayload, MaxPending: mostPending, NoFastProducerStall: true,
 		LeafNode: server.LeafNodeOpts{
 			Host: c.listenHost, Port: c.port + leafPort, NoAdvertise: true, Compression: off,
 			TLSConfig: c.secure(identity.Peer.IsNode), TLSHandshakeFirst: true, TLSTimeout: tlsLimit, AuthTimeout: 2 * tlsLimit,
@@ -116,12 +123,32 @@ func (b *bus) start() error {
 			return fmt.Errorf("%w; a node needs the port of --listen and the next three", *err)
 		}
 	}
-	if b.conn == nil {
-		b.conn, err = nats.Connect("", nats.InProcessServer(b), nats.Timeout(time.Minute),
+	return nil
+}
+
+// beat sends the node's beat to all the others, at most once. One goroutine calls it.
+func (b *bus) beat(data []byte) error {
+	// NATS reconnects after a restart of the server, but closes for good on most of its errors.
+	if b.conn == nil || b.conn.IsClosed() {
+		conn, err := nats.Connect("", nats.InProcessServer(b), nats.NoEcho(), nats.Timeout(time.Minute),
 			nats.MaxReconnects(-1), nats.ReconnectWait(tick/5), nats.ReconnectJitter(0, 0),
+			nats.ReconnectBufSize(-1), // a beat that has waited would tell of the past
 			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { b.Errorf("%v", err) }))
+		if err != nil {
+			return err
+		}
+		if _, err := conn.ChanSubscribe(b.subject("*"), b.beats); err != nil {
+			conn.Close()
+			return err
+		}
+		b.conn = conn
 	}
-	return err
+	return b.conn.Publish(b.subject(b.c.Self()), data)
+}
+
+// subject returns the subject of a node's beats.
+func (b *bus) subject(from string) string {
+	return fmt.Sprintf("v%d.beat.all.%s", b.c.config.protocol, from)
 }
 
 // InProcessConn implements nats.InProcessConnProvider.
@@ -172,42 +199,3 @@ func (b *bus) Noticef(format string, v ...any) {
 }
 func (*bus) Debugf(string, ...any) {}
 func (*bus) Tracef(string, ...any) {}
-
-// subject returns the subject of a message: the protocol, the topic, the receiver and the sender.
-func (c *Cluster) subject(topic, to, from string) string {
-	if to == fed.Everyone {
-		to = "all"
-	}
-	return strings.Join([]string{"v" + strconv.Itoa(c.config.protocol), topic, to, from}, ".")
-}
-
-// Send implements fed.Rack.
-func (c *Cluster) Send(to, topic string, data []byte) error {
-	if len(data) > fed.MaxMessage {
-		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(data), fed.MaxMessage)
-	}
-	return c.bus.conn.Publish(c.subject(topic, to, c.Self()), data)
-}
-
-// Subscribe implements fed.Rack.
-func (c *Cluster) Subscribe(topic string, hear func(from string, data []byte)) {
-	messages := make(chan *nats.Msg, 4096)
-	for _, to := range []string{c.Self(), fed.Everyone} {
-		if _, err := c.bus.conn.ChanSubscribe(c.subject(topic, to, "*"), messages); err != nil && !errors.Is(err, nats.ErrConnectionClosed) {
-			panic(fmt.Sprintf("topic %q: %v", topic, err))
-		}
-	}
-	c.running.Go(func() {
-		for {
-			select {
-			case m := <-messages:
-				parts := strings.Split(m.Subject, ".")
-				if to, from := parts[2], parts[3]; (from != c.Self() || to == from) && !c.admissions().removed(from) {
-					hear(from, m.Data)
-				}
-			case <-c.life.Done():
-				return
-			}
-		}
-	})
-}

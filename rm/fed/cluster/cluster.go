@@ -3,8 +3,8 @@
 //
 // Every connection is mutual TLS under one authority, whose key each node at level
 // 0 holds. Those nodes are a NATS cluster, and each node below is a leaf of one
-// with a lower level, so links never form a loop. NATS carries beats and control
-// messages; all else goes straight from node to node over HTTP. There is no leader
+// with a lower level, so links never form a loop. NATS carries the beats by
+// which nodes know each other; all else goes straight from node to node over HTTP. There is no leader
 // and no quorum: each node believes what it hears.
 //
 // A Cluster is safe for concurrent use. Close waits for its goroutines.
@@ -28,10 +28,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
 	"github.com/accelnode/accelnode/host/identity"
-	"github.com/accelnode/accelnode/host/private"
 	"github.com/accelnode/accelnode/host/wire"
 	"github.com/accelnode/accelnode/rm/fed"
 )
@@ -45,6 +45,8 @@ type Host interface {
 	// TagKey is given to the nodes that join, which call AdoptTagKey.
 	TagKey() []byte
 	AdoptTagKey(key []byte) error
+	// SaltTags is given a secret that no removed node knows, whenever that may have changed.
+	SaltTags(salt string) error
 }
 
 // A Config says where a node listens, and how it finds its rack.
@@ -129,6 +131,7 @@ func Open(ctx context.Context, config Config, host Host) (_ *Cluster, err error)
 	config.protocol, config.patience = cmp.Or(config.protocol, fed.Protocol), cmp.Or(config.patience, joinPatience)
 	c := &Cluster{config: config, host: host, log: config.Log, dir: filepath.Join(config.State, folder), address: cmp.Or(config.Advertise, config.Listen)}
 	c.seldom.Interval, c.bus.c, c.roster.entries = time.Minute, c, map[string]*entry{}
+	c.bus.beats = make(chan *nats.Msg, mostUnheard)
 	c.client, c.stranger = c.newClient(c.dialMember), c.newClient(c.dialAddress)
 	c.life, c.end = context.WithCancel(context.Background())
 	defer func() {
@@ -146,14 +149,17 @@ func Open(ctx context.Context, config Config, host Host) (_ *Cluster, err error)
 	if c.listener, err = net.Listen("tcp", config.Listen); err != nil {
 		return nil, fmt.Errorf("%w; give another --listen", err)
 	}
+	ledger, err := loadAdmissions(config.State)
+	if err != nil {
+		return nil, err
+	}
+	c.ledger.Store(&ledger)
 	if err := c.identify(ctx); err != nil {
 		return nil, err
 	}
-	ledger := admissions{}
-	if err := private.Load(filepath.Join(c.dir, ledgerFile), &ledger); err != nil {
-		return nil, fmt.Errorf("%w; copy that of another node", err)
+	if err := c.saltTags(); err != nil {
+		return nil, err
 	}
-	c.ledger.Store(&ledger)
 	if err := c.settle(ctx); err != nil {
 		return nil, err
 	}
@@ -185,9 +191,8 @@ func version() string {
 func (c *Cluster) Start() {
 	c.mirror.CatchUp(c.life)
 	c.server = c.newServer()
-	c.Subscribe(beatTopic, c.hearBeat)
 	c.running.Go(func() { _ = c.server.Serve(tls.NewListener(c.listener, c.server.TLSConfig)) }) // only Close ends it
-	for _, keep := range []func(){c.keepBeating, c.keepLinked, c.keepGreeting, c.keepRenewing, func() { c.mirror.Keep(c.life) }} {
+	for _, keep := range []func(){c.keepBeating, c.keepHearing, c.keepLinked, c.keepGreeting, c.keepRenewing, func() { c.mirror.Keep(c.life) }} {
 		c.running.Go(keep)
 	}
 	c.log.Info("in the rack", "node", c.Self(), "address", c.address, "level", c.level)

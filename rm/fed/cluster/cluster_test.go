@@ -6,9 +6,10 @@ import (
 	"crypto/ed25519"
 	"net"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/accelnode/accelnode/ci/racktest"
 	"github.com/accelnode/accelnode/host/identity"
@@ -26,23 +27,10 @@ func TestMembersCallAndTellEachOther(t *testing.T) {
 		t.Error("the nodes have different keys for tags")
 	}
 
-	var heard sync.Map
-	for _, n := range []testNode{a, b, left, right} {
-		n.Subscribe("news", func(from string, data []byte) { heard.Store([3]string{from, n.Self(), string(data)}, true) })
-	}
-	has := func(to testNode, text string) bool {
-		_, ok := heard.Load([3]string{left.Self(), to.Self(), text})
-		return ok
-	}
-	racktest.Until(t, "the messages arrive", func() bool {
-		must(0, left.Send(right.Self(), "news", []byte("one")))(t)
-		must(0, left.Send(fed.Everyone, "news", []byte("all")))(t)
-		return has(right, "one") && has(right, "all") && has(a, "all") && has(b, "all")
-	})
-	if has(a, "one") || has(b, "one") || has(left, "all") {
-		t.Error("a message went astray")
-	}
-	refused(t, left.Send(right.Self(), "news", make([]byte, fed.MaxMessage+1)), nil, "limit")
+	// Beats cross three links.
+	listener := must(nats.Connect("", nats.InProcessServer(&right.bus)))(t)
+	defer listener.Close()
+	must(must(listener.SubscribeSync(left.bus.subject(left.Self())))(t).NextMsg(2 * time.Minute))(t)
 
 	const who fed.Path[bool, string] = "/who"
 	entered := make(chan struct{})
@@ -77,7 +65,7 @@ func TestCertificatesRenewWithTheFirstNodeDown(t *testing.T) {
 	user := must(a.enrol(a.token(identity.User)))(t)
 	// aged keeps an identity as it would be half way through its life.
 	aged := func(id *identity.Identity, path string) {
-		old := must(a.authority.certify(time.Now().Add(-certificateLife/2), id.Peer, id.Certificate.PublicKey.(ed25519.PublicKey), certificateLife))(t)
+		old := must(a.authority.certify(nil, time.Now().Add(-certificateLife/2), id.Peer, id.Certificate.PublicKey.(ed25519.PublicKey), certificateLife))(t)
 		must(0, must(identity.New(id.Authority.Raw, old, id.Key()))(t).Save(path))(t)
 	}
 	a.stop()
@@ -128,5 +116,27 @@ func TestAPortThatIsTakenIsNamed(t *testing.T) {
 		defer l.Close()
 		_, err := start(t, config)
 		refused(t, err, nil, l.Addr().String())
+	}
+}
+
+func TestBeatsGoOnOnceNATSHasClosedTheConnection(t *testing.T) {
+	config := configure(t)
+	must(Init(config.State))(t)
+	c := must(Open(t.Context(), config, &host{}))(t)
+	defer c.Close()
+	must(0, c.bus.beat(nil))(t)
+	c.bus.conn.Close()
+	must(0, c.bus.beat(nil))(t)
+}
+
+func TestABeatFromBeforeARestartIsStale(t *testing.T) {
+	r := roster{entries: map[string]*entry{}}
+	first, second := fed.Member{ID: "a", Started: time.Unix(2, 0)}, fed.Member{ID: "a", Started: time.Unix(1, 0)} // its clock was set back
+	r.hear(beat{first, 8})
+	r.hear(beat{second, 1})
+	first.Absent = "it has stopped"
+	r.hear(beat{first, 9})
+	if m, _ := r.find("a"); m.Absent != "" || !m.Started.Equal(second.Started) {
+		t.Errorf("the node is %+v", m)
 	}
 }

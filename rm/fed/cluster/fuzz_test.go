@@ -34,7 +34,7 @@ func FuzzControl(f *testing.F) {
 		}
 		var theirs admissions
 		if json.Unmarshal(ledger, &theirs) == nil {
-			both := admissions{"a": wire.Admission{ID: "a", Key: "ours"}}.with(theirs)
+			both := admissions{"a": {Admission: wire.Admission{ID: "a", Key: "ours"}}}.with(theirs)
 			for id := range theirs {
 				if both.removed(id) != theirs.removed(id) || !maps.Equal(both.with(theirs), both) {
 					t.Errorf("%+v gives the ledger %+v", theirs, both)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -38,13 +39,21 @@ func refused(t *testing.T, err error, class error, phrase string) {
 }
 
 // A host greets each remote user by name, and then keeps the connection.
-type host struct{ key []byte }
+type host struct {
+	key  []byte
+	salt atomic.Value
+}
 
 func (*host) Condition() wire.Condition { return wire.Condition{} }
 func (h *host) TagKey() []byte          { return h.key }
 
 func (h *host) AdoptTagKey(key []byte) error {
 	h.key = key
+	return nil
+}
+
+func (h *host) SaltTags(salt string) error {
+	h.salt.Store(salt)
 	return nil
 }
 
@@ -68,7 +77,7 @@ func configure(t *testing.T, edits ...func(*Config)) Config {
 }
 
 func start(t *testing.T, config Config) (testNode, error) {
-	c, err := Open(t.Context(), config, &host{[]byte(config.State)})
+	c, err := Open(t.Context(), config, &host{key: []byte(config.State)})
 	if err != nil {
 		return testNode{}, err
 	}

@@ -3,11 +3,17 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"crypto/ed25519"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
 	"crypto/x509"
 	"fmt"
 	"maps"
+	"math/big"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/accelnode/accelnode/host/identity"
@@ -16,11 +22,50 @@ import (
 )
 
 // admissions is the ledger of spent tokens, by id. It only grows, and every node has a copy.
-type admissions map[string]wire.Admission
+type admissions map[string]admission
 
-func admission(c *x509.Certificate, name string) wire.Admission {
+type admission struct {
+	wire.Admission
+	// Salt is a secret that is made as a node is removed. It travels with the removal,
+	// so every node that has it refuses that one, which never learns it.
+	Salt string `json:"salt,omitempty"`
+}
+
+func admit(c *x509.Certificate, name string) admission {
 	p := identity.Holder(c)
-	return wire.Admission{ID: p.ID, Role: string(p.Role), Name: cmp.Or(p.Name, name), Key: identity.Fingerprint(c), Admitted: time.Now().UTC()}
+	return admission{Admission: wire.Admission{ID: p.ID, Role: string(p.Role), Name: cmp.Or(p.Name, name), Key: identity.Fingerprint(c), Admitted: time.Now().UTC()}}
+}
+
+func loadAdmissions(state string) (admissions, error) {
+	ledger := admissions{}
+	if err := private.Load(filepath.Join(state, folder, ledgerFile), &ledger); err != nil {
+		return nil, fmt.Errorf("%w; copy that of another node", err)
+	}
+	return ledger, nil
+}
+
+// salt returns a secret that no removed node of some roles knows, or "" if there is none.
+func (ours admissions) salt(roles ...identity.Role) string {
+	var salts []string
+	for _, a := range ours {
+		if a.Salt != "" && slices.Contains(roles, identity.Role(a.Role)) {
+			salts = append(salts, a.Salt)
+		}
+	}
+	slices.Sort(salts)
+	return strings.Join(salts, "")
+}
+
+// serial returns the serial number for a certificate, or nil if any will do. A removed
+// node of level 0 can still sign certificates, but cannot work this out.
+func (ours admissions) serial(p identity.Peer, key ed25519.PublicKey) *big.Int {
+	salt := ours.salt(identity.Top)
+	if salt == "" {
+		return nil
+	}
+	mac := hmac.New(sha256.New, []byte(salt))
+	fmt.Fprintf(mac, "%q %q %q %t %x", p.ID, p.Role, p.Name, p.Token, key)
+	return new(big.Int).SetBytes(mac.Sum(nil)[:16])
 }
 
 // with returns the union of two ledgers. If a token was spent on both sides of a
@@ -36,6 +81,7 @@ func (ours admissions) with(theirs admissions) admissions {
 			if a.Removed.IsZero() || !b.Removed.IsZero() && b.Removed.Before(a.Removed) {
 				a.Removed = b.Removed
 			}
+			a.Salt = max(a.Salt, b.Salt)
 		}
 		all[id] = a
 	}
@@ -43,14 +89,18 @@ func (ours admissions) with(theirs admissions) admissions {
 }
 
 // bars returns why the holder of a genuine certificate is refused, or nil. One that
-// is not in the ledger passes, since the news of its admission may be on its way.
+// is not in the ledger may pass, since the news of its admission may be on its way.
 func (ours admissions) bars(c *x509.Certificate) error {
 	p := identity.Holder(c)
 	switch a, ok := ours[p.ID]; {
 	case !ok:
+		key, _ := c.PublicKey.(ed25519.PublicKey)
+		if serial := ours.serial(p, key); serial != nil && serial.Cmp(c.SerialNumber) != 0 {
+			return wire.Errorf(wire.ErrDenied, "the token or certificate is from before a node at level 0 was removed; make a new token")
+		}
 	case !a.Removed.IsZero():
 		return wire.Errorf(wire.ErrDenied, "%s %s was removed from the rack at %s", p.Role, p.ID, a.Removed.Format(time.RFC3339))
-	case !p.Token && a.Key != identity.Fingerprint(c):
+	case !p.Token && a.Key != identity.Fingerprint(c), a.Role != string(p.Role), p.Name != "" && p.Name != a.Name:
 		return wire.Errorf(wire.ErrDenied, "the token was spent at %s, and admits only one; make another", a.Admitted.Format(time.RFC3339))
 	}
 	return nil
@@ -71,7 +121,7 @@ func (c *Cluster) record(news admissions) error {
 func (c *Cluster) recordUse(made *x509.Certificate, address string) error {
 	c.recording.Lock()
 	defer c.recording.Unlock()
-	entry := admission(made, address)
+	entry := admit(made, address)
 	if _, spent := c.admissions()[entry.ID]; spent {
 		return nil
 	}
@@ -98,22 +148,27 @@ func (c *Cluster) recordLocked(news admissions) error {
 		}
 	}
 	c.show()
-	return nil
+	return c.saltTags()
+}
+
+func (c *Cluster) saltTags() error {
+	return c.host.SaltTags(c.admissions().salt(identity.Top, identity.Node))
 }
 
 // Admissions implements fed.Registry.
-func (c *Cluster) Admissions() []wire.Admission {
-	list := slices.SortedFunc(maps.Values(c.admissions()), func(a, b wire.Admission) int { return a.Admitted.Compare(b.Admitted) })
-	for i, a := range list {
+func (c *Cluster) Admissions() (list []wire.Admission) {
+	for _, a := range c.admissions() {
 		if m, ok := c.member(a.ID); ok {
-			list[i].Name = m.Address
+			a.Name = m.Address
 		}
+		list = append(list, a.Admission)
 	}
+	slices.SortFunc(list, func(a, b wire.Admission) int { return a.Admitted.Compare(b.Admitted) })
 	return list
 }
 
 // Expel implements fed.Registry.
-func (c *Cluster) Expel(ctx context.Context, who string) (removed []wire.Admission, err error) {
+func (c *Cluster) Expel(ctx context.Context, who string, trusted bool) (removed []wire.Admission, err error) {
 	c.mirror.Spread(ctx)
 	news, tops := admissions{}, 0
 	for _, a := range c.Admissions() {
@@ -122,7 +177,9 @@ func (c *Cluster) Expel(ctx context.Context, who string) (removed []wire.Admissi
 		case a.ID == who || a.Name == who:
 			a.Removed = time.Now().UTC()
 			entry := c.admissions()[a.ID]
-			entry.Removed = a.Removed
+			if entry.Removed = a.Removed; !trusted && a.Role != string(identity.User) {
+				entry.Salt = rand.Text()
+			}
 			news[a.ID], removed = entry, append(removed, a)
 		case a.Role == string(identity.Top):
 			tops++

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/accelnode/accelnode/host/identity"
 	"github.com/accelnode/accelnode/host/private"
 	"github.com/accelnode/accelnode/host/wire"
@@ -29,8 +31,6 @@ const (
 	probeLimit = 10 * time.Second
 	greetLimit = 2 * time.Second
 )
-
-const beatTopic = "beat"
 
 // What members ask each other directly.
 const (
@@ -143,10 +143,17 @@ func (c *Cluster) hear(b beat) {
 	}
 }
 
-func (c *Cluster) hearBeat(from string, data []byte) {
-	var b beat
-	if json.Unmarshal(data, &b) == nil && b.ID == from && identity.CheckAddress(b.Address) == nil {
-		c.hear(b)
+func (c *Cluster) keepHearing() {
+	for {
+		select {
+		case m := <-c.bus.beats:
+			var b beat
+			if json.Unmarshal(m.Data, &b) == nil && m.Subject == c.bus.subject(b.ID) && identity.CheckAddress(b.Address) == nil {
+				c.hear(b)
+			}
+		case <-c.life.Done():
+			return
+		}
 	}
 }
 
@@ -203,8 +210,10 @@ func (c *Cluster) describe(edit func(*fed.Member)) bool {
 }
 
 func (c *Cluster) announce() {
-	data, _ := json.Marshal(c.self.Load())    // text, numbers and times always encode
-	_ = c.Send(fed.Everyone, beatTopic, data) // another follows
+	data, _ := json.Marshal(c.self.Load()) // text, numbers and times always encode
+	if err := c.bus.beat(data); err != nil && !errors.Is(err, nats.ErrReconnectBufExceeded) {
+		c.complain("cannot send a beat: " + err.Error())
+	}
 }
 
 // keepBeating tells the others of this node, and notices which of them fall silent.
@@ -216,7 +225,7 @@ func (c *Cluster) keepBeating() {
 			m.Condition, m.Parent = c.host.Condition(), c.bus.parent()
 			m.Primary, m.Alternate = c.neighbours(m.Parent)
 		})
-		if moved || count%beatTicks == 0 {
+		if moved || count%beatTicks == 1 {
 			c.announce()
 		}
 		for _, id := range c.roster.age(count%seekTicks == 0) {

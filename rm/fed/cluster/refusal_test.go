@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bufio"
+	"crypto/ed25519"
 	"crypto/tls"
 	"fmt"
 	"io"
@@ -65,8 +66,8 @@ func TestEveryPortLetsInOnlyThoseWhoBelong(t *testing.T) {
 	n := found(t)
 	enrolled := func(role identity.Role) *identity.Identity { return must(n.enrol(n.token(role)))(t) }
 	removed, removedUser := enrolled(identity.Top), enrolled(identity.User)
-	must(n.Expel(t.Context(), removed.ID))(t)
-	must(n.Expel(t.Context(), "ann"))(t)
+	must(n.Expel(t.Context(), removed.ID, false))(t)
+	must(n.Expel(t.Context(), "ann", false))(t)
 	racktest.Until(t, "NATS has restarted", func() bool { return !n.purge.Load() })
 	n.stop() // what it refuses, it must remember
 	n = must(start(t, n.config))(t)
@@ -78,30 +79,37 @@ func TestEveryPortLetsInOnlyThoseWhoBelong(t *testing.T) {
 	}
 	issued := func(a authority, p identity.Peer, life time.Duration) *tls.Config {
 		p.ID = newID()
-		return showing(must(a.issue(p, newKey(), life))(t))
+		return showing(must(a.issue(n.admissions(), p, newKey(), life))(t))
 	}
 	anonymous := n.identity.Load().TLS()
 	anonymous.GetClientCertificate = nil
 	spent := n.token(identity.Top)
 	must(n.enrol(spent))(t)
-	top := identity.Peer{Role: identity.Top}
+	top, user := identity.Peer{Role: identity.Top}, enrolled(identity.User)
+	signed := func(p identity.Peer, key ed25519.PrivateKey) *tls.Config {
+		return showing(must(n.authority.issue(nil, p, key, time.Hour))(t))
+	}
 	for name, peer := range map[string]struct {
 		config *tls.Config
 		enters []string
 	}{
-		"a node at level 0":      {showing(enrolled(identity.Top)), []string{"members", "certify", "leaves", "routes", "clients"}},
-		"a node below":           {showing(enrolled(identity.Node)), []string{"members", "certify", "leaves"}},
-		"a user":                 {showing(enrolled(identity.User)), []string{"users", "certify"}},
-		"a token":                {showing(n.token(identity.Top)), []string{"certify"}},
-		"a user's token":         {showing(n.token(identity.User)), []string{"certify"}},
-		"a spent token":          {config: showing(spent)},
-		"an expired token":       {config: issued(n.authority, identity.Peer{Role: identity.Top, Token: true}, -time.Minute)},
-		"an expired certificate": {config: issued(n.authority, top, -time.Minute)},
-		"a node of another rack": {config: issued(must(newAuthority())(t), top, time.Hour)},
-		"a removed node":         {config: showing(removed)},
-		"a removed user":         {config: showing(removedUser)},
-		"no certificate":         {config: anonymous},
-		"no TLS":                 {},
+		"a node at level 0":         {showing(enrolled(identity.Top)), []string{"members", "certify", "leaves", "routes", "clients"}},
+		"a node below":              {showing(enrolled(identity.Node)), []string{"members", "certify", "leaves"}},
+		"a user":                    {showing(enrolled(identity.User)), []string{"users", "certify"}},
+		"a token":                   {showing(n.token(identity.Top)), []string{"certify"}},
+		"a user's token":            {showing(n.token(identity.User)), []string{"certify"}},
+		"a spent token":             {config: showing(spent)},
+		"an expired token":          {config: issued(n.authority, identity.Peer{Role: identity.Top, Token: true}, -time.Minute)},
+		"an expired certificate":    {config: issued(n.authority, top, -time.Minute)},
+		"a node of another rack":    {config: issued(must(newAuthority())(t), top, time.Hour)},
+		"a removed node":            {config: showing(removed)},
+		"a removed user":            {config: showing(removedUser)},
+		"what a removed node signs": {config: signed(identity.Peer{ID: newID(), Role: identity.Top}, newKey())},
+		"its token":                 {config: signed(identity.Peer{ID: newID(), Role: identity.Top, Token: true}, newKey())},
+		"a user that it promotes":   {config: signed(identity.Peer{ID: user.ID, Role: identity.Top}, user.Key())},
+		"a user that it renames":    {config: signed(identity.Peer{ID: user.ID, Role: identity.User, Name: "root"}, user.Key())},
+		"no certificate":            {config: anonymous},
+		"no TLS":                    {},
 	} {
 		for at, d := range doors {
 			if got, want := knock(t, n, d, peer.config) != nil, slices.Contains(peer.enters, at); got != want {
@@ -140,23 +148,27 @@ func TestRemovalEndsOpenConnectionsOnEveryNode(t *testing.T) {
 	if user == nil {
 		t.Fatal("the user was not let in")
 	}
-	must(a.Expel(t.Context(), "ann"))(t)
+	must(a.Expel(t.Context(), "ann", false))(t)
 	_, _ = io.Copy(io.Discard, user) // it ends
 
 	racktest.Until(t, "it is linked", func() bool { return c.bus.parent() == a.Self() })
-	must(b.Expel(t.Context(), c.address))(t)
+	must(b.Expel(t.Context(), c.address, false))(t)
 	together(t, a, b)
 	together(t, c)
+	salt := func(n testNode) any { return n.host.(*host).salt.Load() }
+	if salt(a) == "" || salt(a) != salt(b) || salt(c) != "" {
+		t.Error("the members lack a common salt for tags, or the removed node has one")
+	}
 	racktest.Until(t, "only the member is linked", func() bool { return c.bus.parent() == "" && b.bus.parent() == a.Self() })
 	racktest.Until(t, "it knows why", func() bool {
 		return slices.ContainsFunc(c.Absent(), func(m fed.Member) bool { return strings.Contains(m.Absent, "removed") })
 	})
 
-	_, err := b.Expel(t.Context(), a.Self())
+	_, err := b.Expel(t.Context(), a.Self(), false)
 	refused(t, err, wire.ErrUsage, "last node at level 0")
-	_, err = b.Expel(t.Context(), b.Self())
+	_, err = b.Expel(t.Context(), b.Self(), false)
 	refused(t, err, wire.ErrUsage, "ask another")
-	_, err = b.Expel(t.Context(), "ann")
+	_, err = b.Expel(t.Context(), "ann", false)
 	refused(t, err, wire.ErrMissing, "no node or remote user")
 }
 
@@ -181,15 +193,15 @@ func TestATokenAdmitsOneWhereverItIsSpent(t *testing.T) {
 		t.Errorf("it admitted %d", admitted.Load())
 	}
 
-	stale := must(a.authority.issue(identity.Peer{ID: newID(), Role: identity.Node, Token: true}, newKey(), -time.Minute))(t)
+	stale := must(a.authority.issue(nil, identity.Peer{ID: newID(), Role: identity.Node, Token: true}, newKey(), -time.Minute))(t)
 	_, err := start(t, configure(t, joining(t, stale, a)))
 	refused(t, err, nil, "the token expired")
 }
 
 func TestOfTwoUsesOfATokenTheEarlierHolds(t *testing.T) {
 	at := func(s int64) time.Time { return time.Unix(s, 0).UTC() }
-	early, late := admissions{"x": {Key: "b", Admitted: at(1)}}, admissions{"x": {Key: "a", Admitted: at(2), Removed: at(3)}}
-	want := wire.Admission{Key: "b", Admitted: at(1), Removed: at(3)}
+	early, late := admissions{"x": {wire.Admission{Key: "b", Admitted: at(1)}, ""}}, admissions{"x": {wire.Admission{Key: "a", Admitted: at(2), Removed: at(3)}, "salt"}}
+	want := admission{wire.Admission{Key: "b", Admitted: at(1), Removed: at(3)}, "salt"}
 	if early.with(late)["x"] != want || late.with(early)["x"] != want {
 		t.Errorf("got %v and %v", early.with(late), late.with(early))
 	}

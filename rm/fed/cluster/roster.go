@@ -3,6 +3,7 @@ package cluster
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/accelnode/accelnode/rm/fed"
 )
@@ -25,6 +26,8 @@ type entry struct {
 	// silent counts ticks, which unlike a clock stand still while this node is suspended.
 	silent  int
 	probing bool
+	// former is when the node started the time before. Beats of that time may still be on their way.
+	former time.Time
 }
 
 const unheard = "it has not answered"
@@ -37,8 +40,10 @@ func (r *roster) hear(b beat) (news bool) {
 	if e == nil {
 		e = &entry{}
 		r.entries[b.ID] = e
-	} else if e.Started.Equal(b.Started) && b.Count < e.Count {
+	} else if e.Started.Equal(b.Started) && b.Count < e.Count || e.former.Equal(b.Started) {
 		return false
+	} else if !e.Started.Equal(b.Started) {
+		e.former = e.Started
 	}
 	news = e.Absent != b.Absent || !fed.SamePlace(e.Member, b.Member)
 	e.beat, e.silent = b, 0

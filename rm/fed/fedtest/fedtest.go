@@ -5,9 +5,7 @@
 package fedtest
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -39,13 +37,11 @@ type Node struct {
 	mux    http.ServeMux
 	server *httptest.Server
 	client *http.Client
-	inbox  chan func()
 
 	// The rack's lock guards the rest.
 	member    fed.Member
 	cut       bool
 	intercept func(http.Handler) http.Handler
-	hearers   map[string][]func(string, []byte)
 }
 
 const callerHeader = "Fedtest-Caller"
@@ -53,29 +49,18 @@ const callerHeader = "Fedtest-Caller"
 // Add starts a node below a parent, or at level 0 if that is "". It has a CPU of
 // one lane. It replaces any node with that id, as a restart does.
 func (r *Rack) Add(id, parent string) *Node {
-	n := &Node{rack: r, id: id, inbox: make(chan func(), 4096), hearers: map[string][]func(string, []byte){}}
+	n := &Node{rack: r, id: id}
 	life, stop := context.WithCancel(context.Background())
 	n.server = httptest.NewUnstartedServer(http.HandlerFunc(n.serve))
 	n.server.Config.BaseContext = func(net.Listener) context.Context { return life }
 	n.server.Start()
 	transport := &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}
 	n.client = &http.Client{Transport: router{n, transport}}
-	var hearing sync.WaitGroup
-	hearing.Go(func() {
-		for life.Err() == nil {
-			select {
-			case hear := <-n.inbox:
-				hear()
-			case <-life.Done():
-			}
-		}
-	})
 	r.t.Cleanup(func() {
 		stop()
 		n.Cut()
 		n.server.Close()
 		transport.CloseIdleConnections()
-		hearing.Wait()
 	})
 	n.Change(func(m *fed.Member) {
 		*m = fed.Member{ID: id, Host: id, Address: n.server.Listener.Addr().String(), Started: time.Now(), Parent: parent, Primary: parent}
@@ -172,32 +157,3 @@ func (n *Node) Handle(pattern string, h http.Handler) { n.mux.Handle(pattern, h)
 
 // Client implements fed.Rack.
 func (n *Node) Client() *http.Client { return n.client }
-
-// Send implements fed.Rack.
-func (n *Node) Send(to, topic string, data []byte) error {
-	if len(data) > fed.MaxMessage {
-		return fmt.Errorf("a message of %d bytes is over the limit of %d", len(data), fed.MaxMessage)
-	}
-	data = bytes.Clone(data)
-	n.rack.mu.Lock()
-	defer n.rack.mu.Unlock()
-	for _, other := range n.rack.nodes {
-		if !n.reaches(other) || to != other.id && (to != fed.Everyone || other == n) {
-			continue
-		}
-		for _, hear := range other.hearers[topic] {
-			select {
-			case other.inbox <- func() { hear(n.id, data) }:
-			default:
-			}
-		}
-	}
-	return nil
-}
-
-// Subscribe implements fed.Rack.
-func (n *Node) Subscribe(topic string, hear func(from string, data []byte)) {
-	n.rack.mu.Lock()
-	defer n.rack.mu.Unlock()
-	n.hearers[topic] = append(n.hearers[topic], hear)
-}

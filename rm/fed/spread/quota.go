@@ -5,26 +5,30 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/accelnode/accelnode/rm/fed"
+	"github.com/accelnode/accelnode/host/stream"
 )
 
 // mostRooms is the most nodes among which a quota's room for fragments is divided,
 // so that a large rack does not make pieces tiny.
 const mostRooms = 8
 
+// threads returns how many a node computes with.
+func (s *Service) threads(id string) int {
+	if m, _ := s.rack.Tree().Find(id); len(m.Devices) > 0 {
+		return max(m.Devices[0].Lanes, 1)
+	}
+	return 1
+}
+
 // others returns the other nodes that take work, those with most threads first.
 func (s *Service) others() (ids []string) {
-	threads := func(m fed.Member) int {
-		if len(m.Devices) == 0 {
-			return 0
-		}
-		return m.Devices[0].Lanes
-	}
-	for _, m := range slices.SortedStableFunc(slices.Values(s.rack.Tree()), func(a, b fed.Member) int { return cmp.Compare(threads(b), threads(a)) }) {
+	threads := map[string]int{}
+	for _, m := range s.rack.Tree() {
 		if m.ID != s.rack.Self() && !m.Draining {
-			ids = append(ids, m.ID)
+			ids, threads[m.ID] = append(ids, m.ID), s.threads(m.ID)
 		}
 	}
+	slices.SortStableFunc(ids, func(a, b string) int { return cmp.Compare(threads[b], threads[a]) })
 	return ids
 }
 
@@ -37,11 +41,15 @@ func (o *origin) enlist(job Job, nodes []string) error {
 		return staying{"there is no other node"}
 	}
 	rest := job.Quota - job.Held()
-	n := min(rest/max(o.lease.First()+o.lease.Spare(), 1), len(nodes))
+	own := max(o.lease.First()+o.lease.Spare(), 1)
+	n := min(rest/own, len(nodes))
 	if n < 1 {
 		return staying{"its user's memory quota has no room for another node"}
 	}
-	if o.program.Enlisted, o.program.Allotted = nodes[:n], rest/n; n < len(nodes) {
+	// What none of them could use is left for the user's other jobs.
+	s := o.service
+	o.program.Enlisted, o.program.Allotted = nodes[:n], min(rest/n, own*stream.CeilDiv(s.threads(nodes[0]), s.threads(s.rack.Self())))
+	if job.Promise(n * o.program.Allotted); n < len(nodes) {
 		o.ledger.loads.Notes = []string{fmt.Sprintf("the memory quota of %s has room for %d of %d nodes; a smaller --memory lets more of them work", job.User, n+1, len(nodes)+1)}
 	}
 	return nil

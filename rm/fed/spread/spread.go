@@ -96,9 +96,11 @@ type Job struct {
 	// Budget, if positive, is the most memory that it may have on a node.
 	Budget int
 	// Quota, if positive, is the most that it may have on all nodes, together with its
-	// user's other work on this one. Held then returns what the user has on this one.
-	Quota int
-	Held  func() int
+	// user's other work on this one. Held then returns what the user has on this one,
+	// and Promise is told what other nodes may take, unless Here is called.
+	Quota   int
+	Held    func() int
+	Promise func(bytes int)
 	// Stay, if set, says why the job must not leave this node.
 	Stay string
 
