@@ -120,8 +120,9 @@ func TestDeadlinesGoFirstWithinTheShare(t *testing.T) {
 		batchPart       float64
 	}{
 		{"beside another user", "other", period * 9 / 10, true, 0.55},
+		{"a little over half", "other", period * 106 / 100, true, 0.47},
 		{"beside the user's own batch", "user", period * 16 / 10, true, 0.2},
-		{"past the share", "other", period * 16 / 10, false, 0.5},
+		{"past the share", "other", period * 16 / 10, false, 0.45},
 		{"past the whole machine", "user", 3 * period, false, 0.1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -131,7 +132,7 @@ func TestDeadlinesGoFirstWithinTheShare(t *testing.T) {
 					batch = append(batch, m.endless(rm.User{Name: c.batchUser}, rm.Config{}, 3*time.Millisecond))
 				}
 				_, report := realtime(t, m.For(rm.User{Name: "user"}, rm.Config{}), &clip{ramp{frames: 500}}, c.cost, false)
-				if got := report.Realtime; (got.Late == 0) != c.onTime || (report.Notes == nil) != c.onTime {
+				if got := report.Realtime; (got.Late == 0) != c.onTime || (report.Notes == nil) != (c.onTime && (c.batchUser == "user" || c.cost < period)) {
 					t.Errorf("got %+v and %q", got, report.Notes)
 				}
 				var frames int64

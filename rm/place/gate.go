@@ -21,6 +21,10 @@ const (
 	// timedWeight is what a user's work with deadlines gets for each part that
 	// the user's other work gets, when both want more than there is.
 	timedWeight = 9
+	// timedPrice is how much of its time such work is charged. Batch work fills any gap,
+	// and so always gets its share, while this needs room above its mean to catch up after
+	// a delay. No share is more than a tenth off for that, among two users of one weight.
+	timedPrice = 5. / 6
 )
 
 // A gate lets batches onto a device's lanes, from the sessions of all jobs.
@@ -105,11 +109,12 @@ func (s *Seat) Done(b *drivers.Batch) {
 	s.credit -= b.Busy
 	g.busy += b.Busy
 	s.notOthers += b.Busy
-	a.clock += a.scale(b.Busy)
 	a.use.BusySeconds += b.Busy.Seconds()
 	if s.timed {
+		a.clock += time.Duration(timedPrice * float64(a.scale(b.Busy)))
 		a.lead = min(a.lead+b.Busy, 2*slack)
 	} else {
+		a.clock += a.scale(b.Busy)
 		a.lead = max(a.lead-timedWeight*b.Busy, 0)
 	}
 	g.admit(nil)
