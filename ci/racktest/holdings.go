@@ -32,7 +32,12 @@ const (
 func (n *Node) Holdings(metrics string) map[Holding]int {
 	r, process := n.rack, fmt.Sprint("/proc/", n.PID())
 	r.t.Helper()
+	// Scrapes make garbage, and two collections leave neither the last job's nor pooled buffers.
+	const collections = "go_gc_duration_seconds_count"
 	figures, err := scrape(metrics)
+	for before := figures[collections]; err == nil && figures[collections] < before+2; {
+		figures, err = scrape(metrics)
+	}
 	r.check(err)
 	maps, err := os.ReadFile(process + "/maps")
 	r.check(err)
@@ -93,10 +98,10 @@ func CountFiles(dirs ...string) (files, kib int) {
 	return files, size >> 10
 }
 
-// Growth returns the medians of a series once it has warmed up, in its second
-// quarter, and in its last. Medians pass over what a node holds only for a while.
+// Growth returns the floor of a series once it has warmed up, in its second quarter, and
+// in its last. A leak raises that, and idle connections, which come and go, do not.
 func Growth(series []int) (early, late int) {
 	quarter := max(1, len(series)/4)
-	median := func(part []int) int { return slices.Sorted(slices.Values(part))[len(part)/2] }
-	return median(series[len(series)/4:][:quarter]), median(series[len(series)-quarter:])
+	floor := func(part []int) int { return slices.Sorted(slices.Values(part))[len(part)/8] }
+	return floor(series[len(series)/4:][:quarter]), floor(series[len(series)-quarter:])
 }

@@ -55,6 +55,9 @@ type soakUser struct {
 	clip   soakClip
 	job    int
 	named  int
+	got    []byte // the last output that was compared
+	began  time.Time
+	before int64             // the turmoil then
 	stored map[string][]byte // what a node has acknowledged, with nil for a removal
 }
 
@@ -126,18 +129,23 @@ var chores = []chore{
 
 func (u *soakUser) do(c chore) {
 	u.clip, u.job = u.clips[u.random.IntN(len(u.clips))], u.random.IntN(len(soakJobs))
-	node, turmoil, victim := u.move(), u.turmoil.Load(), u.victim.Load()
+	u.began, u.before = time.Now(), u.turmoil.Load()
+	node, victim := u.move(), u.victim.Load()
 	err := c.do(u)
-	troubled := turmoil%2 == 1 || turmoil != u.turmoil.Load()
 	switch {
 	case err == nil:
 		u.count(c.name)
-	case troubled && !errors.Is(err, errWrong) && (!c.alone || node == victim || node == u.victim.Load()):
+	case u.troubled() && !errors.Is(err, errWrong) && (!c.alone || node == victim || node == u.victim.Load()):
 		u.count("chores that a fault made fail, with an error")
 		u.t.Logf("%s: %v", c.name, err)
 	default:
 		u.t.Errorf("%s: %s, of %s: %v", time.Now().Format(time.TimeOnly), c.name, u.name, err)
 	}
+}
+
+// troubled reports whether the rack has been less than whole during the chore.
+func (u *soakUser) troubled() bool {
+	return u.before%2 == 1 || u.before != u.turmoil.Load() || u.unsettled(u.began)
 }
 
 // move picks the node for the next commands.
@@ -187,7 +195,7 @@ func (u *soakUser) ask(input []byte, format string, args ...any) ([]byte, error)
 // gives runs a command whose output is known.
 func (u *soakUser) gives(want, input []byte, format string, args ...any) error {
 	got, err := u.ask(input, format, args...)
-	if err == nil && !bytes.Equal(got, want) {
+	if u.got = got; err == nil && !bytes.Equal(got, want) {
 		return fmt.Errorf("%w: %s gave %d bytes that differ from the %d wanted", errWrong, fmt.Sprintf(format, args...), len(got), len(want))
 	} else if err == nil {
 		u.count("outputs compared")
@@ -217,7 +225,7 @@ func (u *soakUser) store(name string, want, input []byte, format string) error {
 }
 
 func (u *soakUser) putAndRemove() error {
-	name, turmoil := u.newName(), u.turmoil.Load()
+	name := u.newName()
 	if err := u.store(name, u.clip.data, u.clip.data, "store put %s -"); err != nil || u.random.IntN(3) == 0 {
 		return err
 	}
@@ -230,10 +238,8 @@ func (u *soakUser) putAndRemove() error {
 		return err
 	}
 	err := u.store(name, u.want(), u.want(), "store put %s -")
-	if turmoil%2 == 1 || turmoil != u.turmoil.Load() {
-		if got, _ := u.ask(nil, "store get %s -o -", name); errors.Is(err, errWrong) && bytes.Equal(got, u.clip.data) {
-			return nil // a node that is cut off has the old object still
-		}
+	if errors.Is(err, errWrong) && bytes.Equal(u.got, u.clip.data) && u.troubled() {
+		return errors.New("a node that was cut off gave the object that had been replaced")
 	}
 	return err
 }
@@ -321,6 +327,19 @@ func (u *soakUser) share() error {
 
 // tidy checks that the store has all that was acknowledged, and nothing that was removed. It leaves only the clips.
 func (u *soakUser) tidy() {
+	for {
+		u.began, u.before = time.Now(), u.turmoil.Load()
+		if err := u.checkStore(); err == nil || !u.troubled() {
+			if clear(u.stored); err != nil {
+				u.t.Errorf("%s: the store of %s: %v", time.Now().Format(time.TimeOnly), u.name, err)
+			}
+			return
+		}
+		time.Sleep(time.Second)
+	}
+}
+
+func (u *soakUser) checkStore() error {
 	u.move()
 	var list wire.Listing
 	text, err := u.ask(nil, "store ls --json")
@@ -338,10 +357,10 @@ func (u *soakUser) tidy() {
 			names = append(names, o.Name)
 		}
 	}
-	if clear(u.stored); len(names) > 0 && err == nil {
-		_, err = u.ask(nil, "store rm %s", strings.Join(names, " "))
+	if err != nil || len(names) == 0 {
+		return err
 	}
-	if err != nil {
-		u.t.Errorf("%s: the store of %s: %v", time.Now().Format(time.TimeOnly), u.name, err)
-	}
+	clear(u.stored)
+	_, err = u.ask(nil, "store rm %s", strings.Join(names, " "))
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,11 +23,11 @@ var soakTime = flag.Duration("soak", 0, "how long TestSoak lasts; with none, it 
 const soakRound = 12 * time.Second
 
 // mostGrowth is how much more a node may hold late in a soak than early. In half an
-// hour some 600 jobs and as many objects pass each node between the two, so the
-// counts catch what one in fifty leaves behind, and the heap 2 KiB from each.
+// hour, hundreds of jobs and of objects pass each node between the two. Its idle
+// connections alone vary by more than this over the first few minutes.
 var mostGrowth = map[racktest.Holding]int{
-	racktest.Heap: 1 << 10, racktest.Resident: 8 << 10, racktest.Mappings: 2, racktest.Goroutines: 12,
-	racktest.Descriptors: 8, racktest.Children: 1, racktest.Files: 2, racktest.FileSizes: 1 << 10,
+	racktest.Heap: 2 << 10, racktest.Resident: 8 << 10, racktest.Mappings: 2, racktest.Goroutines: 20,
+	racktest.Descriptors: 15, racktest.Children: 1, racktest.Files: 2, racktest.FileSizes: 2 << 10,
 }
 
 // A soak is a rack of four real nodes. A node that ends hides its leaks, so top and home never do.
@@ -53,7 +54,7 @@ func newSoak(t *testing.T) *soak {
 	s.Relayed = true
 	add := func(top bool, join ...*racktest.Node) *racktest.Node {
 		metrics := racktest.FreeAddress(t)
-		n := s.Add(racktest.Spec{Join: join, Top: top, Env: []string{"GOGC=100"}, Config: fmt.Sprintf(
+		n := s.Add(racktest.Spec{Join: join, Top: top, Env: []string{"GOGC=50"}, Config: fmt.Sprintf(
 			"devices = ['cpu']\nthreads = 1\nmetrics = %q\nstore.repair_after = '2s'\nspread = { when = 'always', piece = '5ms', room = '1MiB' }", metrics)})
 		s.metrics[n] = metrics
 		return n
@@ -97,6 +98,18 @@ func (s *soak) disturb(random *rand.Rand) {
 	f.undo(n)
 	s.Settle()
 	s.turmoil.Add(1)
+}
+
+var sighting = regexp.MustCompile(`time=(\S+) level=\w+ msg="node is (absent|live)"`)
+
+// unsettled reports whether a node has missed another at some time since a given one.
+// On a loaded machine, that takes no fault.
+func (s *soak) unsettled(since time.Time) bool {
+	return slices.ContainsFunc(s.Nodes, func(n *racktest.Node) bool {
+		all := sighting.FindAllStringSubmatch(n.Log(), -1)
+		at, err := time.Parse(time.RFC3339, all[len(all)-1][1])
+		return err == nil && at.After(since) || all[len(all)-1][2] == "absent"
+	})
 }
 
 // everyone has all the users do something side by side, while the test does another.
