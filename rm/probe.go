@@ -1,8 +1,11 @@
 package rm
 
 import (
+	"slices"
+
 	"github.com/accelnode/accelnode/drivers/fpga/buses"
 	"github.com/accelnode/accelnode/drivers/probe"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/rm/monitor"
 )
 
@@ -16,5 +19,11 @@ func (m *Manager) watch(job Job, trace *monitor.Trace) (stop func() *probe.Readi
 	for _, bus := range boards {
 		names = append(names, bus.Describe().Name)
 	}
-	return monitor.Watch(names, trace)
+	started, stop := monitor.Watch(names, trace)
+	// The probe sees only the boards and workers that start after it. A job with none
+	// at its outset need not wait.
+	if len(names) > 0 || uses(job.Graph, task.Native) || !m.auto() && !slices.Equal(m.config.On, []string{"cpu"}) {
+		<-started
+	}
+	return stop
 }

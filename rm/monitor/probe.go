@@ -14,10 +14,13 @@ const (
 
 // Watch has the kernel time a job on the named devices, until stop is called. A
 // trace, if there is one, gets curves as the job runs and histograms at its end.
-func Watch(devices []string, t *Trace) (stop func() *probe.Reading) {
-	p := probe.Start(probe.SubjectsFor(devices)...)
-	quit, result := make(chan struct{}), make(chan *probe.Reading)
+// Setting up takes milliseconds, and goes on until started is closed.
+func Watch(devices []string, t *Trace) (started <-chan struct{}, stop func() *probe.Reading) {
+	attached, quit, result := make(chan struct{}), make(chan struct{}), make(chan *probe.Reading)
+	var p *probe.Probe
 	go func() {
+		p = probe.Start(probe.SubjectsFor(devices)...)
+		close(attached)
 		var ticks <-chan time.Time
 		if t != nil {
 			ticker := time.NewTicker(probePeriod)
@@ -40,10 +43,11 @@ func Watch(devices []string, t *Trace) (stop func() *probe.Reading) {
 			}
 		}
 	}()
-	return func() *probe.Reading {
-		defer p.Close()
+	return attached, func() *probe.Reading {
 		close(quit)
-		return <-result
+		last := <-result
+		p.Close()
+		return last
 	}
 }
 
