@@ -105,6 +105,9 @@ type testDevice struct {
 	memory int
 	// fails gets the number of each batch, and says whether it fails.
 	fails func(batch int) bool
+	lacks task.Arithmetic
+	// firstLaunch is how long the first batch would take. It hangs under a shorter limit.
+	firstLaunch time.Duration
 
 	mu      sync.Mutex
 	batches int
@@ -114,7 +117,7 @@ type testDevice struct {
 var errInjected = errors.New("an injected fault")
 
 func (d *testDevice) Info() drivers.Info {
-	return drivers.Info{Name: "test", Kind: d.kind, Lanes: 3, Memory: d.memory}
+	return drivers.Info{Name: "test", Kind: d.kind, Lanes: 3, Memory: d.memory, Lacks: d.lacks}
 }
 
 func (d *testDevice) Open(ctx context.Context, c drivers.Config) (drivers.Session, error) {
@@ -151,7 +154,7 @@ func (s *testSession) run(b *drivers.Batch) error {
 	d := s.device
 	d.mu.Lock()
 	d.batches++
-	fails := d.fails != nil && d.fails(d.batches)
+	fails := d.fails != nil && d.fails(d.batches) || d.batches == 1 && b.Limit < d.firstLaunch
 	d.mu.Unlock()
 	if rand.N(50) == 0 {
 		time.Sleep(200 * time.Microsecond)

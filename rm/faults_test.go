@@ -54,6 +54,50 @@ func TestANamedDeviceDoesAllTheWork(t *testing.T) {
 	}
 }
 
+func TestAFrameTakesTwoBatches(t *testing.T) {
+	device := &testDevice{}
+	out, report, err := runOnDevice(t, device, rm.Config{}, increment(1, sameFrame, nil))
+	d := wantRecovery(t, out, report, err, "")
+	// The proof is one more, and each checked cell comes down alone.
+	if want := 2*faultFrames + 1 + d.CheckedRuns; device.batches != want || d.DownloadedBytes != faultFrames*frameBytes {
+		t.Errorf("%d batches brought %d bytes down, want %d batches", device.batches, d.DownloadedBytes, want)
+	}
+}
+
+func TestASlowProofKeepsItsDevice(t *testing.T) {
+	out, report, err := runOnDevice(t, &testDevice{firstLaunch: 3 * time.Second}, rm.Config{HangLimit: time.Second}, increment(1, sameFrame, nil))
+	if d := wantRecovery(t, out, report, err, ""); d.Runs != faultFrames {
+		t.Errorf("the device did %+v", d)
+	}
+}
+
+func TestADeviceIsSparedArithmeticThatItLacks(t *testing.T) {
+	for _, c := range []struct {
+		needs     task.Arithmetic
+		tolerance float64
+		note      string
+	}{
+		{task.Subnormals, 0, ""},
+		{task.RoundedDivision, 0, "increment needs correctly rounded division, which test lacks"},
+		{task.RoundedDivision, 0.001, ""},
+		{task.Doubles, 0.001, "increment needs 64-bit floats, which test lacks"},
+	} {
+		step := increment(1, sameFrame, nil)
+		v := &step.Variants[0]
+		k, _ := v.Prepare(nil)
+		k.Program = &task.Program{Needs: c.needs}
+		v.Tolerance, v.Prepare = c.tolerance, func(*task.Call) (task.Kernel, error) { return k, nil }
+		out, report, err := runOnDevice(t, &testDevice{lacks: task.Doubles | task.RoundedDivision}, rm.Config{}, step)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantFrames(t, out, faultFrames, func(i int) int { return i + 1 })
+		if notes := strings.Join(report.Notes, ""); !strings.Contains(notes, c.note) || (report.Devices[0].Runs == 0) != (c.note == "") {
+			t.Errorf("needing %v, the CPU did %d runs, and the notes are %q", c.needs, report.Devices[0].Runs, notes)
+		}
+	}
+}
+
 func TestAFaultCostsARetry(t *testing.T) {
 	device := &testDevice{fails: func(batch int) bool { return batch == 100 }}
 	out, report, err := runOnDevice(t, device, rm.Config{}, increment(1, sameFrame, nil))

@@ -116,9 +116,12 @@ func (e *engine) compute(s *plan.Stage, number int) error {
 	}
 	j.offer.Accept()
 	if checker != nil {
-		if err := e.check(j, checker, whole); err != nil {
-			return err
-		}
+		err = e.check(j, checker, whole)
+	} else if j.memory != mem.Host {
+		err = e.download(j)
+	}
+	if err != nil {
+		return err
 	}
 	e.launch(j)
 	return e.poll()

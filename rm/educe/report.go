@@ -43,6 +43,12 @@ func (e *engine) account(j *job) {
 	if j.void {
 		busy = 0
 	}
+	if j.downloads > 0 && busy > 0 {
+		// The cells that are checked still come down alone, and so measure the bus.
+		moving := min(j.unit.Download.Predict(j.downloads), busy/2)
+		busy, j.unit.moving = busy-moving, j.unit.moving+moving
+		j.unit.report.BusySeconds += moving.Seconds()
+	}
 	if j.offer.Device != nil {
 		j.offer.Settle(busy)
 	}
@@ -55,7 +61,7 @@ func (e *engine) account(j *job) {
 		u.runs[j.stage.ID] += len(j.batches)
 		u.busy[j.stage.ID] += busy
 		u.streamedUp, u.streamedDown = u.streamedUp+j.builder.Uploaded, u.streamedDown+j.builder.Downloaded
-		u.moved(j.builder.Uploaded, j.builder.Downloaded)
+		u.moved(j.builder.Uploaded, j.builder.Downloaded+j.downloads)
 		if u.ID != 0 && len(j.batches) == 1 {
 			u.Launch.Observe(max(j.ended.Sub(j.batches[0].Start)-busy, 0), 1)
 		}
@@ -63,13 +69,13 @@ func (e *engine) account(j *job) {
 		j.subject.report.CheckedRuns += len(j.batches)
 		u.checking += busy
 	case uploading:
-		u.Upload.Observe(busy, j.made[0].Size)
+		u.Upload.Observe(busy, j.made[0].cell.Size)
 		u.moving += busy
-		u.moved(j.made[0].Size, 0)
+		u.moved(j.made[0].cell.Size, 0)
 	case downloading:
-		u.Download.Observe(busy, j.made[0].Size)
+		u.Download.Observe(busy, j.made[0].cell.Size)
 		u.moving += busy
-		u.moved(0, j.made[0].Size)
+		u.moved(0, j.made[0].cell.Size)
 	default:
 	}
 	seconds := float64(busy) / float64(time.Second)

@@ -59,8 +59,10 @@ func (e *engine) prove(u *unit, k plan.Kernel, t *conform.Trial) error {
 	if u.Info.Board != nil {
 		memory = drivers.Host
 	}
+	// Some runtimes compile at the first launch, and a proof has no second try. So it
+	// gets the limit that other batches reach at their last.
 	err := t.Run(e.ctx, conform.Target{
-		Session: u.session, Kernel: u.loaded[k.Step.ID], Tolerance: k.Variant.Tolerance, Limit: e.HangLimit,
+		Session: u.session, Kernel: u.loaded[k.Step.ID], Tolerance: k.Variant.Tolerance, Limit: e.HangLimit << (maxFaults - 1),
 		Host: e.arena.Bytes, HostOffset: e.proofOffset(u.ID), Memory: memory, Scratch: k.Kernel.Scratch,
 	})
 	if err == nil || errors.Is(err, conform.ErrNoReference) {
