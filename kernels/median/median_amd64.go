@@ -1,7 +1,7 @@
 package median
 
 import (
-	"errors"
+	"math"
 	"slices"
 
 	"golang.org/x/sys/cpu"
@@ -23,17 +23,15 @@ const step = 128
 // avx2 picks the method that is quickest for the window.
 func avx2(c *task.Call) (task.Kernel, error) {
 	e, n, side := c.In[0].Elem, samples(c), c.Reads[0].Axes[0].Extent
-	kind := slices.IndexFunc([]stream.Elem{stream.U8, stream.U16, stream.I16, stream.F32}, func(lane stream.Elem) bool {
-		return lane.Kind == e.Kind && lane.Bits == e.Bits
+	kind := slices.IndexFunc([]stream.Elem{stream.U8, stream.U16, stream.I16, stream.U32, stream.U64}, func(lane stream.Elem) bool {
+		return lane.Bits == e.Bits && (lane.Kind == e.Kind || e.Bits >= 32)
 	})
 	switch {
-	case kind >= 0 && networks(n) != nil:
-		run := networks(n)[kind]
-		return rows(c, 0, func(out, in []byte, offsets []int64, _ []byte) { run(&out[0], &in[0], &offsets[0], len(out)) }), nil
-	case kind == 0 && e.Lanes == 1 && n > 64:
+	case kind >= 0 && kind < len(networks(n)):
+		run, flips := networks(n)[kind], vectorFlips(e)
+		return rows(c, 0, func(out, in []byte, offsets []int64, _ []byte) { run(&out[0], &in[0], &offsets[0], len(out), flips) }), nil
+	case e.Kind == stream.Unsigned && e.Lanes == 1 && e.Bits <= 16 && depth(e) <= 12 && n > 64*e.Size():
 		return columns(c), nil
-	case e.Bits == 64:
-		return task.Kernel{}, errors.New("it takes lanes of up to 32 bits")
 	case e.Bits == 8 && n > 255, e.Bits == 16 && e.Lanes == 1 && side*depth(e) > 400:
 		return slide(c)
 	default:
@@ -51,20 +49,29 @@ func rows(c *task.Call, work int, compute func(out, in []byte, offsets []int64, 
 	}}
 }
 
+// everyLane returns 64 bits that have 1 in each lane.
+func everyLane(e stream.Elem) uint64 { return math.MaxUint64 / (1<<e.Bits - 1) }
+
+// vectorFlips is flips for signed keys, in whole vectors.
+func vectorFlips(e stream.Elem) *[2][4]uint64 {
+	always, negative := flips(e)
+	a, b := (always^1<<(e.Bits-1))*everyLane(e), negative*everyLane(e)
+	return &[2][4]uint64{{a, a, a, a}, {b, b, b, b}}
+}
+
 // search returns the kernel that finds each median a bit at a time.
 func search(c *task.Call) task.Kernel {
 	e, n := c.In[0].Elem, samples(c)
-	run, lanes := search32, uint32(1)
+	run, lanes, flips, bits := search8, everyLane(e), vectorFlips(e), depth(e)
 	switch e.Bits {
-	case 8:
-		run, lanes = search8, 0x01010101
 	case 16:
-		run, lanes = search16, 0x00010001
+		run = search16
+	case 32:
+		run = search32
+	case 64:
+		run = search64
 	}
-	always, negative := flips(e)
-	bits, least := depth(e), lanes<<(e.Bits-1)
 	return rows(c, step*n, func(out, in []byte, offsets []int64, keys []byte) {
-		run(&out[0], &in[0], &offsets[0], len(out), &keys[0], n, bits,
-			uint32(n/2)*lanes, uint32(always)*lanes^least, least, lanes<<(bits-1), uint32(negative))
+		run(&out[0], &in[0], &offsets[0], len(out), flips, &keys[0], n, bits, uint64(n/2)*lanes, lanes<<(e.Bits-1), lanes<<(bits-1))
 	})
 }

@@ -33,7 +33,7 @@ func TestFloatsHaveOneOrder(t *testing.T) {
 }
 
 func TestVariants(t *testing.T) {
-	elems := []stream.Elem{stream.U8, stream.Sample(10), stream.U16, stream.I16, stream.F32, stream.I8, stream.I32, stream.U32, stream.U8.WithLanes(3)}
+	elems := []stream.Elem{stream.U8, stream.Sample(10), stream.U16, stream.I16, stream.F32, stream.I8, stream.U32, stream.F64, stream.U64, stream.Sample(12), stream.U8.WithLanes(3)}
 	for i, size := range []string{"3,1,1", "1,1,5", "3", "5", "3,3,3", "1", "2", "7", "2,5,8", "16", "1,1,255", "1,45,41"} {
 		for j, e := range elems {
 			c := call(t, e, size, 1100, 9, stream.Open)
@@ -57,9 +57,9 @@ func TestVariants(t *testing.T) {
 	}
 }
 
-// Rows of bytes with large windows are cut into strips.
+// Rows with large windows are cut into strips.
 func TestWideRows(t *testing.T) {
-	for _, c := range []*task.Call{call(t, stream.U8, "9", 1030, 3), call(t, stream.U8, "70", 1030), call(t, stream.U8, "255", 3, 2)} {
+	for _, c := range []*task.Call{call(t, stream.U8, "9", 1030, 3), call(t, stream.U8, "70", 1030), call(t, stream.U8, "255", 3, 2), call(t, stream.Sample(11), "13", 530, 2)} {
 		v, _, err := c.Best(task.CPU)
 		if err != nil {
 			t.Fatal(err)
@@ -91,7 +91,7 @@ func TestBadSizes(t *testing.T) {
 func BenchmarkPlane(b *testing.B) {
 	fastest := *median.Task
 	fastest.Reference, fastest.Variants = nil, fastest.Variants[len(fastest.Variants)-1:]
-	for _, e := range []stream.Elem{stream.U8, stream.Sample(10), stream.U16, stream.F32} {
+	for _, e := range []stream.Elem{stream.U8, stream.Sample(10), stream.Sample(12), stream.U16, stream.F32, stream.F64} {
 		for _, size := range []string{"3", "5", "7", "9", "15", "31"} {
 			b.Run(fmt.Sprintf("%v/%s", e, size), func(b *testing.B) {
 				c := call(b, e, size, 1920, 1080)

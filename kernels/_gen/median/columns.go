@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -8,69 +10,99 @@ import (
 	"github.com/accelnode/accelnode/kernels/_gen/internal/simd"
 )
 
-// The histograms of columns lie in 17 planes, pitch bytes apart, with a vector
-// of 16 cumulative counts for each column. The first plane counts high nibbles,
-// and plane 1+h counts the low nibbles of the samples whose high nibble is h.
+// histograms count samples of two digits, of so many bits each. Those of the
+// columns lie in planes, pitch bytes apart, with a cumulative count of each digit
+// for each column. The first plane counts high digits, and plane 1+h counts the
+// low digits of the samples whose high digit is h.
+type histograms struct{ bits int }
 
-// tally emits the counting of one sample in each column. Vector i of stairs is
-// what a nibble of i adds.
-func tally() {
-	TEXT("tally", NOSPLIT, "func(columns *byte, pitch int, in *byte, width int, stairs *[16][16]int16)")
+// column returns the bytes of one column in a plane.
+func (h histograms) column() int { return 2 << h.bits }
+
+func (h histograms) vectors() int { return h.column() / simd.Vector }
+
+func (h histograms) sampleSize() uint64 { return uint64(2*h.bits+7) / 8 }
+
+// each applies an instruction to some counts in memory and those in registers.
+func each(do simd.Instruction, m Mem, counts []reg.VecVirtual) {
+	for i, v := range counts {
+		do(m.Offset(i*simd.Vector), v, v)
+	}
+}
+
+// tally emits the counting of one sample in each column. Row i of stairs is
+// what a digit of i adds.
+func (h histograms) tally() {
+	TEXT(fmt.Sprint("tally", 2*h.bits), NOSPLIT, "func(columns *byte, pitch int, in *byte, width int, stairs *int16)")
 	columns, pitch, in, stairs := simd.Param("columns"), simd.Param("pitch"), simd.Param("in"), simd.Param("stairs")
-	count := func(nibble reg.Register, to Mem) {
-		v := YMM()
-		SHLQ(Imm(5), nibble)
-		VMOVDQU(Mem{Base: stairs, Index: nibble, Scale: 1}, v)
-		VPADDW(to, v, v)
-		VMOVDQU(v, to)
+	count := func(digit reg.Register, to Mem) {
+		SHLQ(Imm(uint64(h.bits+1)), digit)
+		for at := 0; at < h.column(); at += simd.Vector {
+			v := YMM()
+			VMOVDQU(Mem{Base: stairs, Index: digit, Scale: 1, Disp: at}, v)
+			VPADDW(to.Offset(at), v, v)
+			VMOVDQU(v, to.Offset(at))
+		}
 	}
 	simd.Loop("column", simd.Param("width"), func() {
 		low := GP64()
-		MOVBQZX(Mem{Base: in}, low)
+		if h.sampleSize() == 1 {
+			MOVBQZX(Mem{Base: in}, low)
+		} else {
+			MOVWQZX(Mem{Base: in}, low)
+			ANDQ(U32(1<<(2*h.bits)-1), low) // so that no sample leads outside the planes
+		}
 		high := simd.Copy(low)
-		SHRQ(Imm(4), high)
-		ANDQ(Imm(15), low)
+		SHRQ(Imm(uint64(h.bits)), high)
+		ANDQ(Imm(1<<h.bits-1), low)
 		plane := GP64()
 		LEAQ(Mem{Base: high, Disp: 1}, plane)
 		IMULQ(pitch, plane)
 		count(high, Mem{Base: columns})
 		count(low, Mem{Base: columns, Index: plane, Scale: 1})
-		INCQ(in)
-		ADDQ(Imm(32), columns)
+		ADDQ(Imm(h.sampleSize()), in)
+		ADDQ(U32(h.column()), columns)
 	})
 	VZEROUPPER()
 	RET()
 }
 
-// sweep emits a row of medians of side columns each. It keeps the low nibbles
+// sweep emits a row of medians of side columns each. It keeps the low digits
 // of one plane alone, and adds them up afresh when the median leaves it.
 // rank holds its value in every lane.
-func sweep() {
-	TEXT("sweep", NOSPLIT, "func(out, columns *byte, pitch, width, side int, rank uint32)")
-	// A zero comes before the counts of high nibbles, as the count below the first.
-	below := AllocLocal(64)
+func (h histograms) sweep() {
+	TEXT(fmt.Sprint("sweep", 2*h.bits), NOSPLIT, "func(out, columns *byte, pitch, width, side int, rank uint32)")
+	// A zero comes before the counts of high digits, as the count below the first.
+	below := AllocLocal(simd.Vector + h.column())
 	out, first, pitch, side := simd.Param("out"), simd.Param("columns"), simd.Param("pitch"), simd.Param("side")
-	rank, coarse, fine := simd.Spread("rank"), simd.Zeros(1)[0], simd.Zeros(1)[0]
-	VMOVDQU(coarse, below)
-	addUp := func(label string, from reg.Register, sum reg.VecVirtual) {
+	rank, coarse, fine := simd.Spread("rank"), simd.Zeros(h.vectors()), simd.Zeros(h.vectors())
+	VMOVDQU(coarse[0], below)
+	addUp := func(label string, from reg.Register, sums []reg.VecVirtual) {
 		simd.Loop(label, simd.Copy(side), func() {
-			VPADDW(Mem{Base: from}, sum, sum)
-			ADDQ(Imm(32), from)
+			each(VPADDW, Mem{Base: from}, sums)
+			ADDQ(U32(h.column()), from)
 		})
 	}
 	// atMost returns twice the number of counts that do not exceed limit.
-	atMost := func(counts, limit reg.VecVirtual) reg.GPVirtual {
-		v, n := YMM(), GP64()
-		VPMINUW(counts, limit, v)
-		VPCMPEQW(counts, v, v)
-		VPMOVMSKB(v, n.As32())
-		POPCNTL(n.As32(), n.As32())
-		return n
+	atMost := func(counts []reg.VecVirtual, limit reg.VecVirtual) (all reg.GPVirtual) {
+		for _, c := range counts {
+			v, n := YMM(), GP64()
+			VPMINUW(c, limit, v)
+			VPCMPEQW(c, v, v)
+			VPMOVMSKB(v, n.As32())
+			if POPCNTL(n.As32(), n.As32()); all != nil {
+				ADDQ(all, n)
+			}
+			all = n
+		}
+		return all
 	}
 	next, plane := simd.Copy(first), simd.Copy(U32(0))
 	addUp("start", next, coarse)
 	simd.Loop("sample", simd.Param("width"), func() {
-		VMOVDQU(coarse, below.Offset(32))
+		for i, v := range coarse {
+			VMOVDQU(v, below.Offset((1+i)*simd.Vector))
+		}
 		high, wanted := atMost(coarse, rank), GP64()
 		LEAQ(Mem{Base: high, Disp: 2}, wanted)
 		IMULQ(pitch, wanted)
@@ -79,26 +111,31 @@ func sweep() {
 		JEQ(LabelRef("ready"))
 		MOVQ(wanted, plane)
 		ADDQ(first, wanted)
-		VPXOR(fine, fine, fine)
+		for _, v := range fine {
+			VPXOR(v, v, v)
+		}
 		addUp("afresh", wanted, fine)
 
 		Label("ready")
 		rest := YMM()
-		VPBROADCASTW(below.Offset(30).Idx(high, 1), rest)
+		VPBROADCASTW(below.Offset(simd.Vector-2).Idx(high, 1), rest)
 		VPSUBW(rest, rank, rest)
 		median := atMost(fine, rest)
-		SHLQ(Imm(4), high)
+		SHLQ(Imm(uint64(h.bits)), high)
 		ADDQ(high, median)
-		SHRQ(Imm(1), median)
-		MOVB(median.As8(), Mem{Base: out})
+		if SHRQ(Imm(1), median); h.sampleSize() == 1 {
+			MOVB(median.As8(), Mem{Base: out})
+		} else {
+			MOVW(median.As16(), Mem{Base: out})
+		}
 
-		VPADDW(Mem{Base: next}, coarse, coarse)
-		VPSUBW(Mem{Base: first}, coarse, coarse)
-		VPADDW(Mem{Base: next, Index: plane, Scale: 1}, fine, fine)
-		VPSUBW(Mem{Base: first, Index: plane, Scale: 1}, fine, fine)
-		ADDQ(Imm(32), first)
-		ADDQ(Imm(32), next)
-		INCQ(out)
+		each(VPADDW, Mem{Base: next}, coarse)
+		each(VPSUBW, Mem{Base: first}, coarse)
+		each(VPADDW, Mem{Base: next, Index: plane, Scale: 1}, fine)
+		each(VPSUBW, Mem{Base: first, Index: plane, Scale: 1}, fine)
+		ADDQ(U32(h.column()), first)
+		ADDQ(U32(h.column()), next)
+		ADDQ(Imm(h.sampleSize()), out)
 	})
 	VZEROUPPER()
 	RET()

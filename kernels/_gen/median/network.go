@@ -10,21 +10,37 @@ import (
 	"github.com/accelnode/accelnode/kernels/_gen/internal/simd"
 )
 
-// A lane is a type of sample, and how to compare its keys.
+// A lane is a size of sample, and how to compare its keys.
 type lane struct {
 	name     string
+	bits     int
 	min, max simd.Instruction
-	float    bool
 }
 
-// flip turns floats into signed keys, or back.
-func (l lane) flip(v reg.VecVirtual) reg.VecVirtual {
-	if l.float {
-		rest := YMM()
-		VPSRAD(Imm(31), v, rest)
-		VPSRLD(Imm(1), rest, rest)
-		VPXOR(rest, v, v)
+// The least and the greatest of 64-bit keys take a comparison and a choice.
+func min64(o ...Op) { choose64(o[0], o[1], o[0], o[1], o[2]) }
+func max64(o ...Op) { choose64(o[1], o[0], o[0], o[1], o[2]) }
+
+// choose64 sets to to a where x is less than y, and to b elsewhere.
+func choose64(x, y, a, b, to Op) {
+	less := YMM()
+	VPCMPGTQ(x, y, less)
+	VBLENDVPD(less, a, b, to)
+}
+
+// flip turns samples into signed keys, or back. The first vector at flips has
+// the bits to flip in every lane, and the second those to flip as well in a
+// negative one. No type has both.
+func flip(v reg.VecVirtual, bits int, flips reg.Register) reg.VecVirtual {
+	if VPXOR(Mem{Base: flips}, v, v); bits < 32 {
+		return v
 	}
+	rest := YMM()
+	if VPSRAD(Imm(31), v, rest); bits == 64 {
+		VPSHUFD(Imm(0xf5), rest, rest)
+	}
+	VPAND(Mem{Base: flips, Disp: simd.Vector}, rest, rest)
+	VPXOR(rest, v, v)
 	return v
 }
 
@@ -33,8 +49,13 @@ func (l lane) flip(v reg.VecVirtual) reg.VecVirtual {
 // needed, so the network drops both and takes in one more. Up to 27 samples,
 // that fits the registers.
 func network(n int, l lane) {
-	TEXT(fmt.Sprintf("network%d%s", n, l.name), NOSPLIT, "func(out, in *byte, offsets *int64, width int)")
+	TEXT(fmt.Sprintf("network%d%s", n, l.name), NOSPLIT, "func(out, in *byte, offsets *int64, width int, flips *byte)")
 	out, in, offsets := simd.Param("out"), simd.Param("in"), simd.Param("offsets")
+	key := func(v reg.VecVirtual) reg.VecVirtual { return v }
+	if l.bits >= 32 { // shorter samples have instructions of their own
+		flips := simd.Param("flips")
+		key = func(v reg.VecVirtual) reg.VecVirtual { return flip(v, l.bits, flips) }
+	}
 	simd.Across(32, func(x reg.Register) {
 		first := GP64()
 		LEAQ(Mem{Base: in, Index: x, Scale: 1}, first)
@@ -42,11 +63,11 @@ func network(n int, l lane) {
 		for i := range n {
 			v := YMM()
 			VMOVDQU(Mem{Base: first, Index: simd.Copy(Mem{Base: offsets, Disp: 8 * i}), Scale: 1}, v)
-			if held = append(held, l.flip(v)); i > n/2 {
+			if held = append(held, key(v)); i > n/2 {
 				held = l.dropExtremes(held)
 			}
 		}
-		VMOVDQU(l.flip(held[0]), Mem{Base: out, Index: x, Scale: 1})
+		VMOVDQU(key(held[0]), Mem{Base: out, Index: x, Scale: 1})
 	})
 }
 

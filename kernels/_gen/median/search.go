@@ -14,20 +14,16 @@ import (
 // a time, from the highest: a bit is set if at most rank samples lie below the
 // key that it would give.
 //
-// The 32-bit parameters hold their value in every lane. A lane ^ flip is its
-// signed key, least is the key that has no bit set, and high is the first bit.
-// floats holds the bits to flip as well in a negative 32-bit lane.
+// The 64-bit parameters hold their value in every lane: least is the key that
+// has no bit set, and high is the first bit.
 func search(bits int, greater, add simd.Instruction) {
 	const ways = 4 // vectors at once
-	TEXT(fmt.Sprintf("search%d", bits), NOSPLIT, "func(out, in *byte, offsets *int64, width int, keys *byte, n, depth int, rank, flip, least, high, floats uint32)")
-	out, in := simd.Param("out"), simd.Param("in")
-	flip := func(v reg.VecVirtual, by, floats reg.VecVirtual) {
-		if VPXOR(by, v, v); bits == 32 {
-			rest := YMM()
-			VPSRAD(Imm(31), v, rest)
-			VPAND(floats, rest, rest)
-			VPXOR(rest, v, v)
-		}
+	TEXT(fmt.Sprintf("search%d", bits), NOSPLIT, "func(out, in *byte, offsets *int64, width int, flips, keys *byte, n, depth int, rank, least, high uint64)")
+	out, in, flips := simd.Param("out"), simd.Param("in"), simd.Param("flips")
+	spread := func(name string) reg.VecVirtual {
+		v := YMM()
+		VPBROADCASTQ(simd.Address(Param(name)), v)
+		return v
 	}
 	eachKey := func(label string, body func(keys Mem)) {
 		keys := simd.Param("keys")
@@ -37,14 +33,14 @@ func search(bits int, greater, add simd.Instruction) {
 		})
 	}
 	simd.Across(32*ways, func(x reg.Register) {
-		offsets, by, floats := simd.Param("offsets"), simd.Spread("flip"), simd.Spread("floats")
+		offsets := simd.Param("offsets")
 		eachKey("gather", func(keys Mem) {
 			from := simd.Copy(Mem{Base: offsets})
 			ADDQ(in, from)
 			for i := range ways {
 				v := YMM()
 				VMOVDQU(Mem{Base: from, Index: x, Scale: 1, Disp: 32 * i}, v)
-				flip(v, by, floats)
+				flip(v, bits, flips)
 				VMOVDQU(v, keys.Offset(32*i))
 			}
 			ADDQ(Imm(8), offsets)
@@ -52,13 +48,13 @@ func search(bits int, greater, add simd.Instruction) {
 
 		var found, spare [ways]reg.VecVirtual
 		for i := range found {
-			found[i] = simd.Spread("least")
+			found[i] = spread("least")
 		}
-		bit := simd.Spread("high")
+		bit := spread("high")
 		simd.Loop("bit", simd.Param("depth"), func() {
 			for i := range found {
 				VPXOR(bit, found[i], found[i])
-				spare[i] = simd.Spread("rank")
+				spare[i] = spread("rank")
 			}
 			eachKey("count", func(keys Mem) {
 				for i := range found {
@@ -73,12 +69,11 @@ func search(bits int, greater, add simd.Instruction) {
 				VPAND(bit, spare[i], spare[i])
 				VPXOR(spare[i], found[i], found[i])
 			}
-			VPSRLD(Imm(1), bit, bit)
+			VPSRLQ(Imm(1), bit, bit)
 		})
 
-		by, floats = simd.Spread("flip"), simd.Spread("floats")
 		for i, v := range found {
-			flip(v, by, floats)
+			flip(v, bits, flips)
 			VMOVDQU(v, Mem{Base: out, Index: x, Scale: 1, Disp: 32 * i})
 		}
 	})
