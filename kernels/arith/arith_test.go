@@ -188,7 +188,7 @@ func TestVariantsAgreeOnHardValues(t *testing.T) {
 		programs = append(programs, op+" $0 $1")
 	}
 	for _, text := range programs {
-		for _, names := range [][]string{{"f32", "f32"}, {"f64", "f32"}, {"u8", "f32"}, {"f32", "i64"}, {"i8", "u8"}, {"i32", "u16"}, {"u64", "u64"}} {
+		for _, names := range [][]string{{"f32", "f32"}, {"f64", "f32"}, {"u8", "f32"}, {"f32", "i64"}, {"i8", "u8"}, {"i32", "u16"}, {"u64", "u64"}, {"i50", "i40"}} {
 			types := rows(1500, names...)
 			if c, err := Task.Call(program(text), types...); err == nil {
 				everyVariant(t, c, hardValues(r, types[0]), hardValues(r, types[1]))

@@ -22,7 +22,7 @@ const (
 	opSubSat   opcode = "subSat"
 	opMulSat   opcode = "mulSat"
 	opDiv      opcode = "div"      // integers round down, and give 0 for a divisor of 0
-	opDivSmall opcode = "divSmall" // the same, for integers that float32 holds
+	opDivSmall opcode = "divSmall" // the same, for integers that floats of their size hold with ease
 	opAnd      opcode = "and"
 	opOr       opcode = "or"
 	opXor      opcode = "xor"

@@ -120,7 +120,7 @@ func (c *code) divide(op string, a, b term) (term, error) {
 		}
 	}
 	how := opDiv
-	if x.hull(y).exactInF32() {
+	if all := x.hull(y); all.exactInF32() || !all.fits(i32) && all.within(between(-1<<50, 1<<50)) {
 		how = opDivSmall
 	}
 	if op == "floordiv" {

@@ -23,6 +23,9 @@ type (
 
 // plain returns the routine that defines a form.
 func plain(f form) routine {
+	if size := f.to.size(); f.op == opConvert && f.from == f.to {
+		return func(out, a, _, _ []byte, n int) { copy(out[:n*size], a) }
+	}
 	if f.op == opConvert {
 		return [...]func(form) routine{
 			convertFrom[uint8], convertFrom[uint16], convertFrom[uint32], convertFrom[uint64],

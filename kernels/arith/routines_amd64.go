@@ -45,6 +45,21 @@ func shrI32(out, a, b, c []byte, n int)
 func shrI16(out, a, b, c []byte, n int)
 func divSmallI32(out, a, b, c []byte, n int)
 func divI32(out, a, b, c []byte, n int)
+func mulI64(out, a, b, c []byte, n int)
+func shlI64(out, a, b, c []byte, n int)
+func shrU64(out, a, b, c []byte, n int)
+func shrI64(out, a, b, c []byte, n int)
+func absI64(out, a, b, c []byte, n int)
+func minI64(out, a, b, c []byte, n int)
+func maxI64(out, a, b, c []byte, n int)
+func convertI64ToF64(out, a, b, c []byte, n int)
+func minU64(out, a, b, c []byte, n int)
+func maxU64(out, a, b, c []byte, n int)
+func convertU64ToF64(out, a, b, c []byte, n int)
+func addSatI64(out, a, b, c []byte, n int)
+func subSatI64(out, a, b, c []byte, n int)
+func mulSatI64(out, a, b, c []byte, n int)
+func divSmallI64(out, a, b, c []byte, n int)
 func addF32(out, a, b, c []byte, n int)
 func subF32(out, a, b, c []byte, n int)
 func mulF32(out, a, b, c []byte, n int)
@@ -248,6 +263,36 @@ func vectorRoutine(f form) routine {
 		return divSmallI32
 	case form{"div", i32, i32}:
 		return divI32
+	case form{"mul", i64, i64}:
+		return mulI64
+	case form{"shl", i64, i64}:
+		return shlI64
+	case form{"shr", u64, u64}:
+		return shrU64
+	case form{"shr", i64, i64}:
+		return shrI64
+	case form{"abs", i64, i64}:
+		return absI64
+	case form{"min", i64, i64}:
+		return minI64
+	case form{"max", i64, i64}:
+		return maxI64
+	case form{"convert", i64, f64}:
+		return convertI64ToF64
+	case form{"min", u64, u64}:
+		return minU64
+	case form{"max", u64, u64}:
+		return maxU64
+	case form{"convert", u64, f64}:
+		return convertU64ToF64
+	case form{"addSat", i64, i64}:
+		return addSatI64
+	case form{"subSat", i64, i64}:
+		return subSatI64
+	case form{"mulSat", i64, i64}:
+		return mulSatI64
+	case form{"divSmall", i64, i64}:
+		return divSmallI64
 	case form{"add", f32, f32}:
 		return addF32
 	case form{"sub", f32, f32}:

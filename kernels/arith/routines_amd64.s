@@ -1473,6 +1473,740 @@ loop:
 	VZEROUPPER
 	RET
 
+// func mulI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·mulI64(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VMOVDQU  (CX)(SI*8), Y0
+	VMOVDQU  (DX)(SI*8), Y1
+	VPSRLQ   $0x20, Y0, Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y1, Y2, Y2
+	VPMULUDQ Y0, Y3, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	VMOVDQU  Y0, (AX)(SI*8)
+	VMOVDQU  32(CX)(SI*8), Y0
+	VMOVDQU  32(DX)(SI*8), Y1
+	VPSRLQ   $0x20, Y0, Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y1, Y2, Y2
+	VPMULUDQ Y0, Y3, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	VMOVDQU  Y0, 32(AX)(SI*8)
+	VMOVDQU  64(CX)(SI*8), Y0
+	VMOVDQU  64(DX)(SI*8), Y1
+	VPSRLQ   $0x20, Y0, Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y1, Y2, Y2
+	VPMULUDQ Y0, Y3, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	VMOVDQU  Y0, 64(AX)(SI*8)
+	VMOVDQU  96(CX)(SI*8), Y0
+	VMOVDQU  96(DX)(SI*8), Y1
+	VPSRLQ   $0x20, Y0, Y2
+	VPSRLQ   $0x20, Y1, Y3
+	VPMULUDQ Y1, Y2, Y2
+	VPMULUDQ Y0, Y3, Y3
+	VPADDQ   Y3, Y2, Y2
+	VPSLLQ   $0x20, Y2, Y2
+	VPMULUDQ Y1, Y0, Y0
+	VPADDQ   Y2, Y0, Y0
+	VMOVDQU  Y0, 96(AX)(SI*8)
+	ADDQ     $0x10, SI
+	CMPQ     SI, BX
+	JL       loop
+	VZEROUPPER
+	RET
+
+// func shlI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·shlI64(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VMOVDQU (CX)(SI*8), Y0
+	VPSLLVQ (DX)(SI*8), Y0, Y0
+	VMOVDQU Y0, (AX)(SI*8)
+	VMOVDQU 32(CX)(SI*8), Y0
+	VPSLLVQ 32(DX)(SI*8), Y0, Y0
+	VMOVDQU Y0, 32(AX)(SI*8)
+	VMOVDQU 64(CX)(SI*8), Y0
+	VPSLLVQ 64(DX)(SI*8), Y0, Y0
+	VMOVDQU Y0, 64(AX)(SI*8)
+	VMOVDQU 96(CX)(SI*8), Y0
+	VPSLLVQ 96(DX)(SI*8), Y0, Y0
+	VMOVDQU Y0, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+	CMPQ    SI, BX
+	JL      loop
+	VZEROUPPER
+	RET
+
+// func shrU64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·shrU64(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VMOVDQU (CX)(SI*8), Y0
+	VPSRLVQ (DX)(SI*8), Y0, Y0
+	VMOVDQU Y0, (AX)(SI*8)
+	VMOVDQU 32(CX)(SI*8), Y0
+	VPSRLVQ 32(DX)(SI*8), Y0, Y0
+	VMOVDQU Y0, 32(AX)(SI*8)
+	VMOVDQU 64(CX)(SI*8), Y0
+	VPSRLVQ 64(DX)(SI*8), Y0, Y0
+	VMOVDQU Y0, 64(AX)(SI*8)
+	VMOVDQU 96(CX)(SI*8), Y0
+	VPSRLVQ 96(DX)(SI*8), Y0, Y0
+	VMOVDQU Y0, 96(AX)(SI*8)
+	ADDQ    $0x10, SI
+	CMPQ    SI, BX
+	JL      loop
+	VZEROUPPER
+	RET
+
+// func shrI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·shrI64(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+
+loop:
+	VMOVDQU  (CX)(SI*8), Y0
+	VPXOR    Y0, Y0, Y1
+	VPCMPGTQ Y0, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VPSRLVQ  (DX)(SI*8), Y0, Y0
+	VPXOR    Y1, Y0, Y0
+	VMOVDQU  Y0, (AX)(SI*8)
+	VMOVDQU  32(CX)(SI*8), Y0
+	VPXOR    Y0, Y0, Y1
+	VPCMPGTQ Y0, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VPSRLVQ  32(DX)(SI*8), Y0, Y0
+	VPXOR    Y1, Y0, Y0
+	VMOVDQU  Y0, 32(AX)(SI*8)
+	VMOVDQU  64(CX)(SI*8), Y0
+	VPXOR    Y0, Y0, Y1
+	VPCMPGTQ Y0, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VPSRLVQ  64(DX)(SI*8), Y0, Y0
+	VPXOR    Y1, Y0, Y0
+	VMOVDQU  Y0, 64(AX)(SI*8)
+	VMOVDQU  96(CX)(SI*8), Y0
+	VPXOR    Y0, Y0, Y1
+	VPCMPGTQ Y0, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VPSRLVQ  96(DX)(SI*8), Y0, Y0
+	VPXOR    Y1, Y0, Y0
+	VMOVDQU  Y0, 96(AX)(SI*8)
+	ADDQ     $0x10, SI
+	CMPQ     SI, BX
+	JL       loop
+	VZEROUPPER
+	RET
+
+// func absI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·absI64(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), DX
+	MOVQ n+96(FP), DX
+	XORQ BX, BX
+
+loop:
+	VMOVDQU  (CX)(BX*8), Y0
+	VPXOR    Y0, Y0, Y1
+	VPCMPGTQ Y0, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VPSUBQ   Y1, Y0, Y0
+	VMOVDQU  Y0, (AX)(BX*8)
+	VMOVDQU  32(CX)(BX*8), Y0
+	VPXOR    Y0, Y0, Y1
+	VPCMPGTQ Y0, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VPSUBQ   Y1, Y0, Y0
+	VMOVDQU  Y0, 32(AX)(BX*8)
+	VMOVDQU  64(CX)(BX*8), Y0
+	VPXOR    Y0, Y0, Y1
+	VPCMPGTQ Y0, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VPSUBQ   Y1, Y0, Y0
+	VMOVDQU  Y0, 64(AX)(BX*8)
+	VMOVDQU  96(CX)(BX*8), Y0
+	VPXOR    Y0, Y0, Y1
+	VPCMPGTQ Y0, Y1, Y1
+	VPXOR    Y1, Y0, Y0
+	VPSUBQ   Y1, Y0, Y0
+	VMOVDQU  Y0, 96(AX)(BX*8)
+	ADDQ     $0x10, BX
+	CMPQ     BX, DX
+	JL       loop
+	VZEROUPPER
+	RET
+
+// func minI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·minI64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), BX
+	MOVQ         n+96(FP), BX
+	XORQ         SI, SI
+	MOVQ         $0x8000000000000000, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+
+loop:
+	VMOVDQU   (CX)(SI*8), Y0
+	VMOVDQU   (DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVDQU   Y0, (AX)(SI*8)
+	VMOVDQU   32(CX)(SI*8), Y0
+	VMOVDQU   32(DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVDQU   Y0, 32(AX)(SI*8)
+	VMOVDQU   64(CX)(SI*8), Y0
+	VMOVDQU   64(DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVDQU   Y0, 64(AX)(SI*8)
+	VMOVDQU   96(CX)(SI*8), Y0
+	VMOVDQU   96(DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y1, Y0, Y0
+	VMOVDQU   Y0, 96(AX)(SI*8)
+	ADDQ      $0x10, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func maxI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·maxI64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), BX
+	MOVQ         n+96(FP), BX
+	XORQ         SI, SI
+	MOVQ         $0x8000000000000000, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+
+loop:
+	VMOVDQU   (CX)(SI*8), Y0
+	VMOVDQU   (DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVDQU   Y0, (AX)(SI*8)
+	VMOVDQU   32(CX)(SI*8), Y0
+	VMOVDQU   32(DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVDQU   Y0, 32(AX)(SI*8)
+	VMOVDQU   64(CX)(SI*8), Y0
+	VMOVDQU   64(DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVDQU   Y0, 64(AX)(SI*8)
+	VMOVDQU   96(CX)(SI*8), Y0
+	VMOVDQU   96(DX)(SI*8), Y1
+	VPCMPGTQ  Y1, Y0, Y2
+	VBLENDVPD Y2, Y0, Y1, Y0
+	VMOVDQU   Y0, 96(AX)(SI*8)
+	ADDQ      $0x10, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func convertI64ToF64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·convertI64ToF64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), DX
+	MOVQ         n+96(FP), DX
+	XORQ         BX, BX
+	MOVQ         $0x4330000000000000, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x4530000080000000, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4530000080100000, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Y2
+
+loop:
+	VMOVDQU  (CX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y1, Y4, Y4
+	VSUBPD   Y2, Y4, Y4
+	VPBLENDD $0xaa, Y0, Y3, Y3
+	VADDPD   Y4, Y3, Y3
+	VMOVDQU  Y3, (AX)(BX*8)
+	VMOVDQU  32(CX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y1, Y4, Y4
+	VSUBPD   Y2, Y4, Y4
+	VPBLENDD $0xaa, Y0, Y3, Y3
+	VADDPD   Y4, Y3, Y3
+	VMOVDQU  Y3, 32(AX)(BX*8)
+	VMOVDQU  64(CX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y1, Y4, Y4
+	VSUBPD   Y2, Y4, Y4
+	VPBLENDD $0xaa, Y0, Y3, Y3
+	VADDPD   Y4, Y3, Y3
+	VMOVDQU  Y3, 64(AX)(BX*8)
+	VMOVDQU  96(CX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y1, Y4, Y4
+	VSUBPD   Y2, Y4, Y4
+	VPBLENDD $0xaa, Y0, Y3, Y3
+	VADDPD   Y4, Y3, Y3
+	VMOVDQU  Y3, 96(AX)(BX*8)
+	ADDQ     $0x10, BX
+	CMPQ     BX, DX
+	JL       loop
+	VZEROUPPER
+	RET
+
+// func minU64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·minU64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), BX
+	MOVQ         n+96(FP), BX
+	XORQ         SI, SI
+	MOVQ         $0x8000000000000000, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+
+loop:
+	VMOVDQU   (CX)(SI*8), Y1
+	VMOVDQU   (DX)(SI*8), Y2
+	VPXOR     Y0, Y1, Y3
+	VPXOR     Y0, Y2, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPD Y3, Y2, Y1, Y1
+	VMOVDQU   Y1, (AX)(SI*8)
+	VMOVDQU   32(CX)(SI*8), Y1
+	VMOVDQU   32(DX)(SI*8), Y2
+	VPXOR     Y0, Y1, Y3
+	VPXOR     Y0, Y2, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPD Y3, Y2, Y1, Y1
+	VMOVDQU   Y1, 32(AX)(SI*8)
+	VMOVDQU   64(CX)(SI*8), Y1
+	VMOVDQU   64(DX)(SI*8), Y2
+	VPXOR     Y0, Y1, Y3
+	VPXOR     Y0, Y2, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPD Y3, Y2, Y1, Y1
+	VMOVDQU   Y1, 64(AX)(SI*8)
+	VMOVDQU   96(CX)(SI*8), Y1
+	VMOVDQU   96(DX)(SI*8), Y2
+	VPXOR     Y0, Y1, Y3
+	VPXOR     Y0, Y2, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPD Y3, Y2, Y1, Y1
+	VMOVDQU   Y1, 96(AX)(SI*8)
+	ADDQ      $0x10, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func maxU64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·maxU64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), BX
+	MOVQ         n+96(FP), BX
+	XORQ         SI, SI
+	MOVQ         $0x8000000000000000, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+
+loop:
+	VMOVDQU   (CX)(SI*8), Y1
+	VMOVDQU   (DX)(SI*8), Y2
+	VPXOR     Y0, Y1, Y3
+	VPXOR     Y0, Y2, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPD Y3, Y1, Y2, Y1
+	VMOVDQU   Y1, (AX)(SI*8)
+	VMOVDQU   32(CX)(SI*8), Y1
+	VMOVDQU   32(DX)(SI*8), Y2
+	VPXOR     Y0, Y1, Y3
+	VPXOR     Y0, Y2, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPD Y3, Y1, Y2, Y1
+	VMOVDQU   Y1, 32(AX)(SI*8)
+	VMOVDQU   64(CX)(SI*8), Y1
+	VMOVDQU   64(DX)(SI*8), Y2
+	VPXOR     Y0, Y1, Y3
+	VPXOR     Y0, Y2, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPD Y3, Y1, Y2, Y1
+	VMOVDQU   Y1, 64(AX)(SI*8)
+	VMOVDQU   96(CX)(SI*8), Y1
+	VMOVDQU   96(DX)(SI*8), Y2
+	VPXOR     Y0, Y1, Y3
+	VPXOR     Y0, Y2, Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VBLENDVPD Y3, Y1, Y2, Y1
+	VMOVDQU   Y1, 96(AX)(SI*8)
+	ADDQ      $0x10, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func convertU64ToF64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·convertU64ToF64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), DX
+	MOVQ         n+96(FP), DX
+	XORQ         BX, BX
+	MOVQ         $0x4330000000000000, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x4530000000000000, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4530000000100000, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Y2
+
+loop:
+	VMOVDQU  (CX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y1, Y4, Y4
+	VSUBPD   Y2, Y4, Y4
+	VPBLENDD $0xaa, Y0, Y3, Y3
+	VADDPD   Y4, Y3, Y3
+	VMOVDQU  Y3, (AX)(BX*8)
+	VMOVDQU  32(CX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y1, Y4, Y4
+	VSUBPD   Y2, Y4, Y4
+	VPBLENDD $0xaa, Y0, Y3, Y3
+	VADDPD   Y4, Y3, Y3
+	VMOVDQU  Y3, 32(AX)(BX*8)
+	VMOVDQU  64(CX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y1, Y4, Y4
+	VSUBPD   Y2, Y4, Y4
+	VPBLENDD $0xaa, Y0, Y3, Y3
+	VADDPD   Y4, Y3, Y3
+	VMOVDQU  Y3, 64(AX)(BX*8)
+	VMOVDQU  96(CX)(BX*8), Y3
+	VPSRLQ   $0x20, Y3, Y4
+	VPXOR    Y1, Y4, Y4
+	VSUBPD   Y2, Y4, Y4
+	VPBLENDD $0xaa, Y0, Y3, Y3
+	VADDPD   Y4, Y3, Y3
+	VMOVDQU  Y3, 96(AX)(BX*8)
+	ADDQ     $0x10, BX
+	CMPQ     BX, DX
+	JL       loop
+	VZEROUPPER
+	RET
+
+// func addSatI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·addSatI64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), BX
+	MOVQ         n+96(FP), BX
+	XORQ         SI, SI
+	MOVQ         $0x7fffffffffffffff, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+
+loop:
+	VMOVDQU   (CX)(SI*8), Y1
+	VPXOR     Y1, Y1, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    (DX)(SI*8), Y1, Y2
+	VPXOR     Y2, Y1, Y3
+	VPXOR     (DX)(SI*8), Y1, Y1
+	VPANDN    Y3, Y1, Y3
+	VPXOR     Y0, Y4, Y4
+	VBLENDVPD Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, (AX)(SI*8)
+	VMOVDQU   32(CX)(SI*8), Y1
+	VPXOR     Y1, Y1, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    32(DX)(SI*8), Y1, Y2
+	VPXOR     Y2, Y1, Y3
+	VPXOR     32(DX)(SI*8), Y1, Y1
+	VPANDN    Y3, Y1, Y3
+	VPXOR     Y0, Y4, Y4
+	VBLENDVPD Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, 32(AX)(SI*8)
+	VMOVDQU   64(CX)(SI*8), Y1
+	VPXOR     Y1, Y1, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    64(DX)(SI*8), Y1, Y2
+	VPXOR     Y2, Y1, Y3
+	VPXOR     64(DX)(SI*8), Y1, Y1
+	VPANDN    Y3, Y1, Y3
+	VPXOR     Y0, Y4, Y4
+	VBLENDVPD Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, 64(AX)(SI*8)
+	VMOVDQU   96(CX)(SI*8), Y1
+	VPXOR     Y1, Y1, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPADDQ    96(DX)(SI*8), Y1, Y2
+	VPXOR     Y2, Y1, Y3
+	VPXOR     96(DX)(SI*8), Y1, Y1
+	VPANDN    Y3, Y1, Y3
+	VPXOR     Y0, Y4, Y4
+	VBLENDVPD Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, 96(AX)(SI*8)
+	ADDQ      $0x10, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func subSatI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·subSatI64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), BX
+	MOVQ         n+96(FP), BX
+	XORQ         SI, SI
+	MOVQ         $0x7fffffffffffffff, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+
+loop:
+	VMOVDQU   (CX)(SI*8), Y1
+	VPXOR     Y1, Y1, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPSUBQ    (DX)(SI*8), Y1, Y2
+	VPXOR     Y2, Y1, Y3
+	VPXOR     (DX)(SI*8), Y1, Y1
+	VPAND     Y3, Y1, Y3
+	VPXOR     Y0, Y4, Y4
+	VBLENDVPD Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, (AX)(SI*8)
+	VMOVDQU   32(CX)(SI*8), Y1
+	VPXOR     Y1, Y1, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPSUBQ    32(DX)(SI*8), Y1, Y2
+	VPXOR     Y2, Y1, Y3
+	VPXOR     32(DX)(SI*8), Y1, Y1
+	VPAND     Y3, Y1, Y3
+	VPXOR     Y0, Y4, Y4
+	VBLENDVPD Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, 32(AX)(SI*8)
+	VMOVDQU   64(CX)(SI*8), Y1
+	VPXOR     Y1, Y1, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPSUBQ    64(DX)(SI*8), Y1, Y2
+	VPXOR     Y2, Y1, Y3
+	VPXOR     64(DX)(SI*8), Y1, Y1
+	VPAND     Y3, Y1, Y3
+	VPXOR     Y0, Y4, Y4
+	VBLENDVPD Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, 64(AX)(SI*8)
+	VMOVDQU   96(CX)(SI*8), Y1
+	VPXOR     Y1, Y1, Y4
+	VPCMPGTQ  Y1, Y4, Y4
+	VPSUBQ    96(DX)(SI*8), Y1, Y2
+	VPXOR     Y2, Y1, Y3
+	VPXOR     96(DX)(SI*8), Y1, Y1
+	VPAND     Y3, Y1, Y3
+	VPXOR     Y0, Y4, Y4
+	VBLENDVPD Y3, Y4, Y2, Y2
+	VMOVDQU   Y2, 96(AX)(SI*8)
+	ADDQ      $0x10, SI
+	CMPQ      SI, BX
+	JL        loop
+	VZEROUPPER
+	RET
+
+// func mulSatI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, CMOV
+TEXT ·mulSatI64(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ a_base+24(FP), CX
+	MOVQ b_base+48(FP), DX
+	MOVQ c_base+72(FP), BX
+	MOVQ n+96(FP), BX
+	XORQ SI, SI
+	MOVQ $0x7fffffffffffffff, DI
+
+loop:
+	MOVQ    (CX)(SI*8), R8
+	MOVQ    R8, R9
+	XORQ    (DX)(SI*8), R9
+	SARQ    $0x3f, R9
+	XORQ    DI, R9
+	IMULQ   (DX)(SI*8), R8
+	CMOVQOS R9, R8
+	MOVQ    R8, (AX)(SI*8)
+	MOVQ    8(CX)(SI*8), R8
+	MOVQ    R8, R9
+	XORQ    8(DX)(SI*8), R9
+	SARQ    $0x3f, R9
+	XORQ    DI, R9
+	IMULQ   8(DX)(SI*8), R8
+	CMOVQOS R9, R8
+	MOVQ    R8, 8(AX)(SI*8)
+	MOVQ    16(CX)(SI*8), R8
+	MOVQ    R8, R9
+	XORQ    16(DX)(SI*8), R9
+	SARQ    $0x3f, R9
+	XORQ    DI, R9
+	IMULQ   16(DX)(SI*8), R8
+	CMOVQOS R9, R8
+	MOVQ    R8, 16(AX)(SI*8)
+	MOVQ    24(CX)(SI*8), R8
+	MOVQ    R8, R9
+	XORQ    24(DX)(SI*8), R9
+	SARQ    $0x3f, R9
+	XORQ    DI, R9
+	IMULQ   24(DX)(SI*8), R8
+	CMOVQOS R9, R8
+	MOVQ    R8, 24(AX)(SI*8)
+	ADDQ    $0x04, SI
+	CMPQ    SI, BX
+	JL      loop
+	VZEROUPPER
+	RET
+
+// func divSmallI64(out []byte, a []byte, b []byte, c []byte, n int)
+// Requires: AVX, AVX2
+TEXT ·divSmallI64(SB), NOSPLIT, $0-104
+	MOVQ         out_base+0(FP), AX
+	MOVQ         a_base+24(FP), CX
+	MOVQ         b_base+48(FP), DX
+	MOVQ         c_base+72(FP), BX
+	MOVQ         n+96(FP), BX
+	XORQ         SI, SI
+	MOVQ         $0x0000000000000000, DI
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         $0x4338000000000000, DI
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Y1
+
+loop:
+	VMOVDQU  (CX)(SI*8), Y2
+	VMOVDQU  (DX)(SI*8), Y3
+	VPCMPEQQ Y3, Y0, Y4
+	VPADDQ   Y1, Y2, Y2
+	VSUBPD   Y1, Y2, Y2
+	VPADDQ   Y1, Y3, Y3
+	VSUBPD   Y1, Y3, Y3
+	VDIVPD   Y3, Y2, Y2
+	VROUNDPD $0x09, Y2, Y2
+	VADDPD   Y1, Y2, Y2
+	VPSUBQ   Y1, Y2, Y2
+	VPANDN   Y2, Y4, Y2
+	VMOVDQU  Y2, (AX)(SI*8)
+	VMOVDQU  32(CX)(SI*8), Y2
+	VMOVDQU  32(DX)(SI*8), Y3
+	VPCMPEQQ Y3, Y0, Y4
+	VPADDQ   Y1, Y2, Y2
+	VSUBPD   Y1, Y2, Y2
+	VPADDQ   Y1, Y3, Y3
+	VSUBPD   Y1, Y3, Y3
+	VDIVPD   Y3, Y2, Y2
+	VROUNDPD $0x09, Y2, Y2
+	VADDPD   Y1, Y2, Y2
+	VPSUBQ   Y1, Y2, Y2
+	VPANDN   Y2, Y4, Y2
+	VMOVDQU  Y2, 32(AX)(SI*8)
+	VMOVDQU  64(CX)(SI*8), Y2
+	VMOVDQU  64(DX)(SI*8), Y3
+	VPCMPEQQ Y3, Y0, Y4
+	VPADDQ   Y1, Y2, Y2
+	VSUBPD   Y1, Y2, Y2
+	VPADDQ   Y1, Y3, Y3
+	VSUBPD   Y1, Y3, Y3
+	VDIVPD   Y3, Y2, Y2
+	VROUNDPD $0x09, Y2, Y2
+	VADDPD   Y1, Y2, Y2
+	VPSUBQ   Y1, Y2, Y2
+	VPANDN   Y2, Y4, Y2
+	VMOVDQU  Y2, 64(AX)(SI*8)
+	VMOVDQU  96(CX)(SI*8), Y2
+	VMOVDQU  96(DX)(SI*8), Y3
+	VPCMPEQQ Y3, Y0, Y4
+	VPADDQ   Y1, Y2, Y2
+	VSUBPD   Y1, Y2, Y2
+	VPADDQ   Y1, Y3, Y3
+	VSUBPD   Y1, Y3, Y3
+	VDIVPD   Y3, Y2, Y2
+	VROUNDPD $0x09, Y2, Y2
+	VADDPD   Y1, Y2, Y2
+	VPSUBQ   Y1, Y2, Y2
+	VPANDN   Y2, Y4, Y2
+	VMOVDQU  Y2, 96(AX)(SI*8)
+	ADDQ     $0x10, SI
+	CMPQ     SI, BX
+	JL       loop
+	VZEROUPPER
+	RET
+
 // func addF32(out []byte, a []byte, b []byte, c []byte, n int)
 // Requires: AVX
 TEXT ·addF32(SB), NOSPLIT, $0-104

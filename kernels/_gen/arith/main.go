@@ -35,6 +35,7 @@ var (
 
 func main() {
 	integers()
+	longs()
 	floats()
 	conversions()
 	fusions()
