@@ -13,8 +13,8 @@ func init() {
 	suites["arrays"] = func(b *bench) {
 		check(os.WriteFile(filepath.Join(b.dir, "peer.py"), []byte(arrayPeer), 0o600))
 		b.arraysAgainstPeers()
-		b.largeVolumes()
 	}
+	suites["volumes"] = (*bench).largeVolumes
 }
 
 // arrayPeer does a job with NumPy or SciPy, and notes how long the call alone took.
@@ -70,6 +70,6 @@ func (b *bench) largeVolumes() {
 		t := b.race(run+" -o /dev/null", run+" -o out.npy --slice 16:48,500:564,500:564")
 		row("`convolve`, 4 GiB as "+shape+", peak memory", duration(t[0].seconds), "", t[0].mib, " MiB", atMost(256))
 		row("A slice of 32×64×64 of it", "", "", t[1].seconds*1e3, " ms", atMost(100))
-		check(os.Remove(filepath.Join(b.dir, volume)))
+		check(os.Remove(filepath.Join(b.inputs, volume)))
 	}
 }

@@ -68,7 +68,7 @@ func (w *watcher) look(job string) {
 // besideJob times a command with nobody looking, and with a look each second.
 func (w *watcher) besideJob(line string) {
 	best := [2]float64{math.Inf(1), math.Inf(1)}
-	for run := range 4 * w.runs {
+	for run := range 2 * w.runs {
 		ctx, over := context.WithCancel(context.Background())
 		watched, looked := run%2, make(chan struct{})
 		go func() {

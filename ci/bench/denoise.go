@@ -42,7 +42,7 @@ func (b *bench) denoiseQuality(name, clean, noisy string, sigma float64) {
 	})
 	compare("frame 8", "nlmeans", best, at, atLeast(0.01), middle)
 
-	best, at = climb(1.25, []float64{3 * sigma, 4 * sigma, 2.5 * sigma, 3 * sigma}, func(s []float64) float64 {
+	best, at = climb(1.25, []float64{3 * sigma, 4 * sigma, sigma, sigma}, func(s []float64) float64 {
 		return b.scoreAfter(noisy, fmt.Sprintf("hqdn3d=%f:%f:%f:%f", s[0], s[1], s[2], s[3]), clean, "null")
 	})
 	compare("16 frames", "hqdn3d", best, at, atLeast(3), "null")

@@ -13,7 +13,6 @@ func init() {
 		clip := b.filtered("limited", "-vf scale=out_range=tv -pix_fmt yuv420p")
 		b.encodeBits(clip)
 		b.encodeSpeed(clip)
-		b.output("rm ours.m2v theirs.m2v")
 	}
 }
 
@@ -58,5 +57,4 @@ func (b *bench) encodeSpeed(clip string) {
 	versus("Two threads, a frame", t[2].seconds/frames, "`mpeg2video` on two", t[3].seconds/frames, atLeast(1.8))
 	versus("The same", t[2].seconds/frames, "one thread", t[0].seconds/frames, atLeast(1.8))
 	row("Peak memory", "", "", t[2].mib, " MiB", atMost(256))
-	b.output("rm " + long)
 }

@@ -47,7 +47,7 @@ func (b *bench) use(job string, s size) use {
 	case "compare":
 		u.inputs, u.out = []string{video(), video()}, "out.csv"
 	case "composite":
-		u.options = fmt.Sprintf("--size %dx%d --length 20", s.side, s.side*9/16/2*2)
+		u.options = fmt.Sprintf("--size %dx%d --length 20", s.side, max(s.side/2, 64))
 	case "convolve": // these types and those of quantize suit the FPGA's cores
 		u.inputs, u.out = []string{numbers("u1", 256, s.side, 4*s.side), numbers("i1", 3, 5, 5)}, "out.npy"
 	case "quantize":

@@ -32,7 +32,6 @@ func (b *bench) restoreDroppedFrames() {
 	frames := b.frames("ours.y4m")
 	versus("One core, an output frame at twice the rate", t[0].seconds/frames, "`minterpolate`", t[1].seconds/made, atLeast(10))
 	versus("The same, two threads", t[2].seconds/frames, "one", t[0].seconds/frames, target{})
-	b.output("rm ours.y4m theirs.y4m both.y4m")
 }
 
 func (b *bench) motionCosts() {

@@ -74,6 +74,11 @@ func (n *servedNode) stop() {
 	check(os.RemoveAll(n.state))
 }
 
+// peak returns the most memory that the node has had resident, in MiB.
+func (n *servedNode) peak() float64 {
+	return must(strconv.ParseFloat(n.output(fmt.Sprintf("awk '/VmHWM/ { print $2 / 1024 }' /proc/%d/status", n.serve.Process.Pid)), 64))
+}
+
 func (n *servedNode) throughSocket() {
 	for _, outputs := range []string{"-o mv.npy", "-o mv.npy -o residual=res.y4m"} {
 		run := "accelnode run predict " + n.clean() + " " + outputs
@@ -124,7 +129,7 @@ func (n *servedNode) crowd() {
 		}()
 		share = n.shareWhileBothWait(ctx, clients/4)
 		rate = max(rate, clients*frames/time.Since(start).Seconds())
-		peaks = append(peaks, must(strconv.ParseFloat(n.output(fmt.Sprintf("awk '/VmHWM/ { print $2 / 1024 }' /proc/%d/status", n.serve.Process.Pid)), 64)))
+		peaks = append(peaks, n.peak())
 	}
 	row("64 clients at once", fmt.Sprintf("%.0f frames/s", rate), fmt.Sprintf("one client %.0f", alone), 100*rate/alone, "%", atLeast(90))
 	row("The same, against their jobs one after another", "", fmt.Sprintf("%.0f frames/s", inTurn), 100*rate/inTurn, "%", target{})

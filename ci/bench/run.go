@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -109,7 +110,9 @@ func (b *bench) frames(file string) float64 {
 
 // metrics runs a Go benchmark several times, and returns each run's figure in a unit.
 func (b *bench) metrics(pkg, benchmark, unit string) (values []float64) {
-	out := b.output("go test -C ../.. -vet=off -run '^$' -benchmem -benchtime 250ms -count " + strconv.Itoa(b.runs) + " -bench '^" + benchmark + "$' " + pkg)
+	binary := filepath.Join(b.dir, notWord.ReplaceAllString(pkg, "_")+".test")
+	out := b.output(fmt.Sprintf("cd ../../%s && { test -e '%s' || go test -vet=off -c -o '%[2]s'; } && '%[2]s' -test.run '^$' -test.benchmem -test.benchtime 250ms -test.count %d -test.bench '^%s$'",
+		pkg, binary, b.runs, benchmark))
 	for _, match := range regexp.MustCompile(`([\d.e+]+) `+regexp.QuoteMeta(unit)).FindAllStringSubmatch(out, -1) {
 		values = append(values, must(strconv.ParseFloat(match[1], 64)))
 	}
