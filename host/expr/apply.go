@@ -83,7 +83,7 @@ func merge(from *task.Task, op string, operands []Operand) *merger {
 
 func (m *merger) include(n *graph.Node) string {
 	program, _ := Parse(n.Call.Text(Param), len(n.In)) // the task has accepted it
-	results := make([]string, len(program))
+	results, before := make([]string, len(program)), len(m.program)
 	for i, s := range program {
 		for j, arg := range s.Args {
 			if k, ok := Ref(arg, InputMark); ok {
@@ -92,7 +92,7 @@ func (m *merger) include(n *graph.Node) string {
 				s.Args[j] = results[k]
 			}
 		}
-		results[i] = m.step(s)
+		results[i] = m.step(s, before)
 	}
 	return results[len(results)-1]
 }
@@ -104,8 +104,9 @@ func (m *merger) input(s graph.Stream) string {
 	return InputMark + strconv.Itoa(slices.Index(m.inputs, s))
 }
 
-func (m *merger) step(s Step) string {
-	i := slices.IndexFunc(m.program, s.equal)
+// step looks for s among the first steps only, since those of one program differ already.
+func (m *merger) step(s Step, first int) string {
+	i := slices.IndexFunc(m.program[:first], s.equal)
 	if i < 0 {
 		i, m.program = len(m.program), append(m.program, s)
 	}

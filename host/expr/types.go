@@ -8,10 +8,12 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
+var shortNames = strings.NewReplacer("uint", "u", "int", "i", "float", "f")
+
 // ParseType reads the type of a cast, such as u8, u10, i24 or f32. It also
 // takes NumPy's names, such as uint8, and any letter case.
 func ParseType(name string) (stream.Elem, bool) {
-	name = strings.NewReplacer("uint", "u", "int", "i", "float", "f").Replace(strings.ToLower(name))
+	name = shortNames.Replace(strings.ToLower(name))
 	if name == "" {
 		return stream.Elem{}, false
 	}
