@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -80,7 +82,28 @@ func (m *Memory) Begin(l stream.Layout) error {
 // Write implements graph.Writer.
 func (m *Memory) Write(_ context.Context, piece []stream.View) error {
 	for i, v := range piece {
+		m.reserve(i, v.Box.Volume()*v.Stride[0])
 		file.Each(v, func(run []byte) { m.data[i] = append(m.data[i], run...) })
 	}
 	return nil
 }
+
+// reserve makes room for n more bytes of a member: for all of it if its length
+// is known, and otherwise for twice what it holds.
+func (m *Memory) reserve(member, n int) {
+	held, t := m.data[member], m.layout.Members[member].Type
+	if len(held)+n <= cap(held) {
+		return
+	}
+	size := 2 * len(held)
+	if t.Outer().Size != stream.Open {
+		size = t.Box().Volume() * t.Elem.Size()
+	}
+	room := make([]byte, max(size, len(held)+n))
+	if len(room) >= hugePage {
+		_ = unix.Madvise(room, unix.MADV_HUGEPAGE) // only a hint, which saves faults
+	}
+	m.data[member] = append(room[:0], held...)
+}
+
+const hugePage = 2 << 20
