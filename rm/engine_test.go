@@ -252,6 +252,16 @@ func TestCancellingLeavesNothing(t *testing.T) {
 	}
 }
 
+// A shortPipe promises one frame more than it has.
+type shortPipe struct{ pipe }
+
+func (p shortPipe) Layout() stream.Layout { return (&ramp{frames: p.ramp.frames + 1}).Layout() }
+
+func TestAPipeMustKeepToItsStatedLength(t *testing.T) {
+	_, err := onCPU().Run(t.Context(), chain(t, &recorder{}, []graph.Source{shortPipe{pipe{ramp: &ramp{frames: 4}}}}, increment(5, sameFrame, nil)))
+	wantError(t, err, "ends after 4 of 5 frames")
+}
+
 func TestInputsMustEndTogether(t *testing.T) {
 	for _, other := range []graph.Source{&ramp{frames: 4}, &ramp{frames: 6}, pipe{ramp: &ramp{frames: 4}}, pipe{ramp: &ramp{frames: 6}}} {
 		job := chain(t, &recorder{}, []graph.Source{pipe{ramp: &ramp{frames: 5}}, other}, increment(1, sameFrame, nil))

@@ -1,6 +1,7 @@
 package rm_test
 
 import (
+	"fmt"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -118,6 +119,36 @@ func TestWrongResultsThatWereNotDeliveredAreRecomputed(t *testing.T) {
 	out, report, err := runOnDevice(t, &testDevice{}, rm.Config{}, increment(1, sameFrame, wrongFrom(0)))
 	if d := wantRecovery(t, out, report, err, "wrong result"); d.Runs == 0 || report.Devices[0].Runs != faultFrames {
 		t.Errorf("the device did %+v and the CPU %+v", d, report.Devices[0])
+	}
+}
+
+func TestWrongResultsThatNoCheckSawAreRecomputed(t *testing.T) {
+	var proved atomic.Bool
+	second := make(chan struct{})
+	step := increment(1, sameFrame, func(t *task.Tile) {
+		if !proved.Swap(true) {
+			return
+		}
+		switch t.Out[0].Data[0]++; t.Box[2].Lo {
+		case 0: // it is checked, but only once the next one is made
+			<-second
+		case 1:
+			close(second)
+		}
+	})
+	out, report, err := runOnDevice(t, &testDevice{}, rm.Config{}, step)
+	wantRecovery(t, out, report, err, "wrong result")
+}
+
+func TestAVariantThatIsOnlyCloseRunsOnlyWhenNamed(t *testing.T) {
+	step := increment(1, sameFrame, nil)
+	step.Variants[0].Tolerance = 1
+	for on, refused := range map[string]bool{"auto": true, "test": false} {
+		config := rm.Config{On: []string{on}, Devices: []drivers.Device{&testDevice{kind: task.OpenCL, memory: 1 << 24}}}
+		plan := check(rm.Open(config).Plan(t.Context(), chain(t, &recorder{}, []graph.Source{&ramp{frames: 1}}, step)))(t)
+		if choices := fmt.Sprint(plan.Stages[1].Choices); strings.Contains(choices, "only close") != refused {
+			t.Errorf("on %s, the choices are %s", on, choices)
+		}
 	}
 }
 
