@@ -6,7 +6,6 @@ package mpeg2
 
 import (
 	"fmt"
-	"sync"
 	"unsafe"
 
 	"github.com/accelnode/accelnode/host/stream"
@@ -39,6 +38,13 @@ var (
 // A vector is in halves of a pixel.
 type vector struct{ x, y int16 }
 
+// whole rounds down to whole pixels.
+func (v vector) whole() vector { return vector{v.x &^ 1, v.y &^ 1} }
+
+func (v vector) within(lo, hi vector) vector {
+	return vector{min(max(v.x, lo.x), hi.x), min(max(v.y, lo.y), hi.y)}
+}
+
 // A mode says how a macroblock is coded.
 type mode struct {
 	vector
@@ -50,30 +56,28 @@ type mode struct {
 // vertical frequency v is at 8u + v.
 type block [blockSize]int16
 
-// The references have no scratch, so they keep their working state here.
-var (
-	probes      spares[probe]
-	macroblocks spares[macroblock]
-)
-
-type spares[T any] struct{ sync.Pool }
-
-func (s *spares[T]) take() *T {
-	if t, ok := s.Get().(*T); ok {
-		return t
-	}
-	return new(T)
+// A plane is some memory, an offset in it, and the distance between its rows.
+type plane struct {
+	data       []byte
+	at, stride int
 }
 
-// as returns the memory that starts with b as a T, which holds no pointer.
-func as[T any](b []byte) *T {
-	var t T
-	return (*T)(unsafe.Pointer(&b[:unsafe.Sizeof(t)][0]))
+func planeAt(v stream.View, x, y, frame int) plane {
+	return plane{v.Data, v.Offset(x, y, frame), v.Stride[1]}
+}
+
+// from returns the plane from another sample on.
+func (p plane) from(x, y int) plane { return plane{p.data, p.at + y*p.stride + x, p.stride} }
+
+// sample returns the prediction of a sample by a vector.
+func (p plane) sample(x, y int, v vector) int16 {
+	i, right, down := p.from(x+int(v.x>>1), y+int(v.y>>1)).at, int(v.x&1), int(v.y&1)*p.stride
+	return (int16(p.data[i]) + int16(p.data[i+right]) + int16(p.data[i+down]) + int16(p.data[i+right+down]) + 2) >> 2
 }
 
 // row returns the elements of v from a position to the end of its row.
 func row[T any](v stream.View, x, y, t int) []T {
-	return unsafe.Slice(as[T](v.Data[v.Offset(x, y, t):]), v.Box[0].Hi-x)
+	return unsafe.Slice((*T)(unsafe.Pointer(&v.Data[v.Offset(x, y, t)])), v.Box[0].Hi-x)
 }
 
 // eachRow visits the rows of macroblocks in a tile.
@@ -137,17 +141,6 @@ func whole(t stream.Type) stream.Pattern {
 	p := stream.All(t)
 	p.Axes[2] = stream.Tiled(2, 1, 0)
 	return p
-}
-
-// onCPU returns a variant that runs rows of macroblocks with some scratch.
-func onCPU(name string, scratch uintptr, run func(c *task.Call, t *task.Tile)) task.Variant {
-	const tileRows = 4
-	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
-		return task.Kernel{Scratch: int(scratch), Tile: []int{c.Space[0], tileRows}, Run: func(t *task.Tile) error {
-			run(c, t)
-			return nil
-		}}, nil
-	}}
 }
 
 // abs takes no branch, since signs cannot be predicted.

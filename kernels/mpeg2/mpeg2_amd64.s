@@ -2,1441 +2,1047 @@
 
 #include "textflag.h"
 
-// func missAVX2(p *struct{at int; newStride int; oldStride int; column int; price int; cost int; lo struct{x int16; y int16}; hi struct{x int16; y int16}; left struct{x int16; y int16}; best struct{x int16; y int16}; seeds [4]struct{x int16; y int16}}, block []byte, old []byte, v struct{x int16; y int16}) int
-// Requires: AVX, AVX2, MMX+
-TEXT ·missAVX2(SB), NOSPLIT, $0-72
-	MOVQ           p+0(FP), AX
-	MOVQ           block_base+8(FP), CX
-	MOVQ           8(AX), DX
-	IMUL3Q         $0x00000010, DX, BX
-	IMUL3Q         $0x000000f0, 24(AX), SI
-	ADDQ           CX, BX
-	PREFETCHT1     (BX)(SI*1)
-	PREFETCHT1     64(BX)(SI*1)
-	PREFETCHT1     128(BX)(SI*1)
-	PREFETCHT1     192(BX)(SI*1)
-	MOVQ           old_base+32(FP), BX
-	MOVQ           16(AX), SI
-	ADDQ           (AX), BX
-	IMUL3Q         $0x00000020, SI, DI
-	IMUL3Q         $0x000000f0, 24(AX), AX
-	ADDQ           BX, DI
-	PREFETCHT1     (DI)(AX*1)
-	PREFETCHT1     64(DI)(AX*1)
-	PREFETCHT1     128(DI)(AX*1)
-	PREFETCHT1     192(DI)(AX*1)
-	MOVWQSX        v_x+56(FP), AX
-	MOVWQSX        v_y+58(FP), DI
-	VPXOR          Y0, Y0, Y0
+// func searchAVX2(s *struct{now struct{data []byte; at int; stride int}; old struct{data []byte; at int; stride int}; here []int32; below []int32; guide []int32; out []int32; width int; reach int; qscale int; gain int16; lo struct{x int16; y int16}; hi struct{x int16; y int16}; left struct{x int16; y int16}; best struct{x int16; y int16}})
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·searchAVX2(SB), $296-8
+	MOVQ s+0(FP), AX
+	LEAQ 31(SP), CX
+	ANDQ $-32, CX
+	MOVQ 40(AX), BX
+	ADDQ 64(AX), BX
+	MOVQ 72(AX), SI
+	MOVQ $0x00000000, DI
+
+block:
+	MOVQ           (AX), DX
+	ADDQ           24(AX), DX
+	MOVQ           32(AX), R9
 	MOVQ           DI, R8
-	MOVQ           AX, R9
-	SARQ           $0x01, R8
-	SARQ           $0x01, R9
-	IMULQ          SI, R8
-	ADDQ           BX, R9
-	ADDQ           R9, R8
-	TESTQ          $0x00000001, AX
-	JNZ            missRight
-	TESTQ          $0x00000001, DI
-	JNZ            missDown
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	JMP            missDone
+	SHLQ           $0x04, R8
+	ADDQ           R8, DX
+	MOVQ           DI, R10
+	ANDQ           $0x03, R10
+	ADDQ           $0x10, R10
+	IMULQ          R9, R10
+	ADDQ           DX, R10
+	PREFETCHT0     (R10)
+	LEAQ           (R10)(R9*4), R10
+	PREFETCHT0     (R10)
+	LEAQ           (R10)(R9*4), R10
+	PREFETCHT0     (R10)
+	LEAQ           (R10)(R9*4), R10
+	PREFETCHT0     (R10)
+	MOVQ           DI, R10
+	ANDQ           $0x03, R10
+	ADDQ           $0x20, R10
+	IMULQ          SI, R10
+	ADDQ           BX, R10
+	PREFETCHT0     (R10)
+	LEAQ           (R10)(SI*4), R10
+	PREFETCHT0     (R10)
+	LEAQ           (R10)(SI*4), R10
+	PREFETCHT0     (R10)
+	LEAQ           (R10)(SI*4), R10
+	PREFETCHT0     (R10)
+	VBROADCASTI128 (DX), Y0
+	VINSERTI128    $0x01, (DX)(R9*8), Y0, Y0
+	VMOVDQU        Y0, (CX)
+	ADDQ           R9, DX
+	VBROADCASTI128 (DX), Y1
+	VINSERTI128    $0x01, (DX)(R9*8), Y1, Y1
+	VMOVDQU        Y1, 32(CX)
+	ADDQ           R9, DX
+	VBROADCASTI128 (DX), Y2
+	VINSERTI128    $0x01, (DX)(R9*8), Y2, Y2
+	VMOVDQU        Y2, 64(CX)
+	ADDQ           R9, DX
+	VBROADCASTI128 (DX), Y3
+	VINSERTI128    $0x01, (DX)(R9*8), Y3, Y3
+	VMOVDQU        Y3, 96(CX)
+	ADDQ           R9, DX
+	VBROADCASTI128 (DX), Y4
+	VINSERTI128    $0x01, (DX)(R9*8), Y4, Y4
+	VMOVDQU        Y4, 128(CX)
+	ADDQ           R9, DX
+	VBROADCASTI128 (DX), Y5
+	VINSERTI128    $0x01, (DX)(R9*8), Y5, Y5
+	VMOVDQU        Y5, 160(CX)
+	ADDQ           R9, DX
+	VBROADCASTI128 (DX), Y6
+	VINSERTI128    $0x01, (DX)(R9*8), Y6, Y6
+	VMOVDQU        Y6, 192(CX)
+	ADDQ           R9, DX
+	VBROADCASTI128 (DX), Y7
+	VINSERTI128    $0x01, (DX)(R9*8), Y7, Y7
+	VMOVDQU        Y7, 224(CX)
+	ADDQ           R9, DX
+	MOVQ           BX, DX
+	VBROADCASTI128 (DX), Y8
+	VINSERTI128    $0x01, (DX)(SI*8), Y8, Y8
+	VPSADBW        Y0, Y8, Y8
+	ADDQ           SI, DX
+	VBROADCASTI128 (DX), Y9
+	VINSERTI128    $0x01, (DX)(SI*8), Y9, Y9
+	VPSADBW        Y1, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	ADDQ           SI, DX
+	VBROADCASTI128 (DX), Y9
+	VINSERTI128    $0x01, (DX)(SI*8), Y9, Y9
+	VPSADBW        Y2, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	ADDQ           SI, DX
+	VBROADCASTI128 (DX), Y9
+	VINSERTI128    $0x01, (DX)(SI*8), Y9, Y9
+	VPSADBW        Y3, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	ADDQ           SI, DX
+	VBROADCASTI128 (DX), Y9
+	VINSERTI128    $0x01, (DX)(SI*8), Y9, Y9
+	VPSADBW        Y4, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	ADDQ           SI, DX
+	VBROADCASTI128 (DX), Y9
+	VINSERTI128    $0x01, (DX)(SI*8), Y9, Y9
+	VPSADBW        Y5, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	ADDQ           SI, DX
+	VBROADCASTI128 (DX), Y9
+	VINSERTI128    $0x01, (DX)(SI*8), Y9, Y9
+	VPSADBW        Y6, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	ADDQ           SI, DX
+	VBROADCASTI128 (DX), Y9
+	VINSERTI128    $0x01, (DX)(SI*8), Y9, Y9
+	VPSADBW        Y7, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VEXTRACTI128   $0x01, Y8, X9
+	VPADDD         X8, X9, X9
+	VPSHUFD        $0x0e, X9, X8
+	VPADDD         X8, X9, X9
+	VMOVD          X9, DX
+	IMUL3Q         $0x00000018, 192(AX), R9
+	CMPQ           DX, R9
+	JL             rest
+	MOVQ           DX, 288(SP)
+	MOVQ           184(AX), R9
+	MOVQ           176(AX), R10
+	LEAQ           -1(R9)(R9*1), R9
+	SUBQ           R8, R10
+	SUBQ           $0x10, R10
+	CMOVQLT        R8, R10
+	MOVQ           $0x00000000, R11
+	CMOVQLT        R11, R10
+	LEAQ           (R8)(R8*1), R8
+	CMPQ           R8, R9
+	CMOVQGT        R9, R8
+	NEGQ           R8
+	MOVL           202(AX), R11
+	MOVW           R8, R11
+	MOVL           R11, 202(AX)
+	LEAQ           (R10)(R10*1), R8
+	CMPQ           R8, R9
+	CMOVQGT        R9, R8
+	MOVL           206(AX), R9
+	MOVW           R8, R9
+	MOVL           R9, 206(AX)
+	VPXOR          Y8, Y8, Y8
+	VPBROADCASTD   210(AX), Y9
+	VPSUBW         Y9, Y8, Y9
+	VPABSW         Y9, Y9
+	VPSRLD         $0x10, Y9, Y10
+	VCVTDQ2PS      Y10, Y10
+	VPSRLD         $0x17, Y10, Y10
+	VPSUBUSW       constant0<>+0(SB), Y10, Y10
+	VPAND          constant1<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VPSRLD         $0x17, Y9, Y9
+	VPSUBUSW       constant0<>+0(SB), Y9, Y9
+	VPADDD         Y10, Y9, Y9
+	VPBROADCASTD   192(AX), Y10
+	VPMULLW        constant2<>+0(SB), Y10, Y10
+	VPBROADCASTD   206(AX), Y11
+	VPBROADCASTD   202(AX), Y12
+	VPMAXSW        Y12, Y8, Y12
+	VPMINSW        Y11, Y12, Y11
+	VPCMPEQD       Y11, Y8, Y8
+	VPANDN         constant3<>+0(SB), Y8, Y8
+	VPMADDWD       Y10, Y9, Y9
+	VPOR           Y8, Y9, Y8
+	VMOVD          X8, R8
+	ADDQ           R8, DX
+	MOVL           $0x00000000, 214(AX)
+	MOVQ           DI, R9
+	LEAQ           1(DI), R8
+	CMPQ           R8, 160(AX)
+	CMOVQEQ        DI, R8
+	SHRQ           $0x02, R9
+	VPBROADCASTW   200(AX), Y8
+	MOVQ           128(AX), R10
+	VPBROADCASTD   (R10)(R9*4), Y9
+	VPMULLW        Y8, Y9, Y8
+	VPBROADCASTD   206(AX), Y9
+	VPBROADCASTD   202(AX), Y10
+	VPMAXSW        Y10, Y8, Y8
+	VPMINSW        Y9, Y8, Y8
+	MOVQ           104(AX), R9
+	VPBROADCASTD   (R9)(R8*4), Y9
+	VPBLENDD       $0x44, Y9, Y8, Y8
+	MOVQ           80(AX), R8
+	VPBROADCASTD   (R8)(DI*4), Y9
+	VPBLENDD       $0x22, Y9, Y8, Y8
 
-missDown:
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y2
-	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VPAVGB         Y2, Y1, Y2
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y2, Y3, Y2
-	VPADDD         Y2, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y2
-	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VPAVGB         Y2, Y1, Y2
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y2, Y3, Y2
-	VPADDD         Y2, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y2
-	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VPAVGB         Y2, Y1, Y2
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y2, Y3, Y2
-	VPADDD         Y2, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y2
-	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VPAVGB         Y2, Y1, Y1
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	JMP            missDone
-
-missRight:
-	TESTQ          $0x00000001, DI
-	JNZ            missBoth
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	JMP            missDone
-
-missBoth:
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y2
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y3
-	VPXOR          Y1, Y2, Y1
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y2
-	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
-	VBROADCASTI128 1(R8), Y4
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y4, Y4
-	VPAVGB         Y2, Y4, Y5
-	VPXOR          Y2, Y4, Y2
-	VPOR           Y2, Y1, Y1
-	VPXOR          Y3, Y5, Y4
-	VPAND          Y4, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
-	VPAVGB         Y3, Y5, Y3
-	VPSUBB         Y1, Y3, Y1
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y3
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y3, Y3
-	VPAVGB         Y1, Y3, Y4
-	VPXOR          Y1, Y3, Y1
-	VPOR           Y1, Y2, Y2
-	VPXOR          Y5, Y4, Y3
-	VPAND          Y3, Y2, Y2
-	VPAND          constant0<>+0(SB), Y2, Y2
-	VPAVGB         Y5, Y4, Y3
-	VPSUBB         Y2, Y3, Y2
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y2, Y3, Y2
-	VPADDD         Y2, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y2
-	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
-	VBROADCASTI128 1(R8), Y3
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y3, Y3
-	VPAVGB         Y2, Y3, Y5
-	VPXOR          Y2, Y3, Y2
-	VPOR           Y2, Y1, Y1
-	VPXOR          Y4, Y5, Y3
-	VPAND          Y3, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
-	VPAVGB         Y4, Y5, Y3
-	VPSUBB         Y1, Y3, Y1
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y3
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y3, Y3
-	VPAVGB         Y1, Y3, Y4
-	VPXOR          Y1, Y3, Y1
-	VPOR           Y1, Y2, Y2
-	VPXOR          Y5, Y4, Y3
-	VPAND          Y3, Y2, Y2
-	VPAND          constant0<>+0(SB), Y2, Y2
-	VPAVGB         Y5, Y4, Y3
-	VPSUBB         Y2, Y3, Y2
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y2, Y3, Y2
-	VPADDD         Y2, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y2
-	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
-	VBROADCASTI128 1(R8), Y3
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y3, Y3
-	VPAVGB         Y2, Y3, Y5
-	VPXOR          Y2, Y3, Y2
-	VPOR           Y2, Y1, Y1
-	VPXOR          Y4, Y5, Y3
-	VPAND          Y3, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
-	VPAVGB         Y4, Y5, Y3
-	VPSUBB         Y1, Y3, Y1
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y3
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y3, Y3
-	VPAVGB         Y1, Y3, Y4
-	VPXOR          Y1, Y3, Y1
-	VPOR           Y1, Y2, Y2
-	VPXOR          Y5, Y4, Y3
-	VPAND          Y3, Y2, Y2
-	VPAND          constant0<>+0(SB), Y2, Y2
-	VPAVGB         Y5, Y4, Y3
-	VPSUBB         Y2, Y3, Y2
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y2, Y3, Y2
-	VPADDD         Y2, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y2
-	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
-	VBROADCASTI128 1(R8), Y3
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y3, Y3
-	VPAVGB         Y2, Y3, Y5
-	VPXOR          Y2, Y3, Y2
-	VPOR           Y2, Y1, Y1
-	VPXOR          Y4, Y5, Y3
-	VPAND          Y3, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
-	VPAVGB         Y4, Y5, Y3
-	VPSUBB         Y1, Y3, Y1
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VPSADBW        Y1, Y3, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-	ADDQ           SI, R8
-	VBROADCASTI128 (R8), Y1
-	VINSERTI128    $0x01, (R8)(SI*8), Y1, Y1
-	VBROADCASTI128 1(R8), Y3
-	VINSERTI128    $0x01, 1(R8)(SI*8), Y3, Y3
-	VPAVGB         Y1, Y3, Y4
-	VPXOR          Y1, Y3, Y1
-	VPOR           Y1, Y2, Y2
-	VPXOR          Y5, Y4, Y1
-	VPAND          Y1, Y2, Y2
-	VPAND          constant0<>+0(SB), Y2, Y2
-	VPAVGB         Y5, Y4, Y1
-	VPSUBB         Y2, Y1, Y1
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VPSADBW        Y1, Y2, Y1
-	VPADDD         Y1, Y0, Y0
-	ADDQ           DX, CX
-
-missDone:
-	VEXTRACTI128 $0x01, Y0, X1
-	VPADDD       X0, X1, X1
-	VPSHUFD      $0x0e, X1, X0
-	VPADDD       X0, X1, X1
-	VMOVD        X1, AX
-	MOVQ         AX, ret+64(FP)
-	VZEROUPPER
-	RET
-
-DATA constant0<>+0(SB)/8, $0x0101010101010101
-DATA constant0<>+8(SB)/8, $0x0101010101010101
-DATA constant0<>+16(SB)/8, $0x0101010101010101
-DATA constant0<>+24(SB)/8, $0x0101010101010101
-GLOBL constant0<>(SB), RODATA|NOPTR, $32
-
-// func descendAVX2(p *struct{at int; newStride int; oldStride int; column int; price int; cost int; lo struct{x int16; y int16}; hi struct{x int16; y int16}; left struct{x int16; y int16}; best struct{x int16; y int16}; seeds [4]struct{x int16; y int16}}, block []byte, old []byte)
-// Requires: AVX, AVX2, CMOV
-TEXT ·descendAVX2(SB), $256-56
-	MOVQ           p+0(FP), AX
-	MOVQ           block_base+8(FP), CX
-	MOVQ           8(AX), DX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, (SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 32(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 64(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 96(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 128(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 160(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 192(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 224(SP)
-	ADDQ           DX, CX
-	MOVQ           old_base+32(FP), CX
-	MOVQ           16(AX), DX
-	MOVQ           40(AX), BX
-	ADDQ           (AX), CX
-	MOVL           60(AX), SI
-	MOVQ           $0x00000018, DI
-	VBROADCASTI128 64(AX), Y0
-	VPBROADCASTD   48(AX), Y1
-	VPCMPGTW       Y0, Y1, Y1
-	VPBROADCASTD   52(AX), Y2
-	VPCMPGTW       Y2, Y0, Y2
-	VPOR           Y1, Y2, Y1
-	VPXOR          Y2, Y2, Y2
-	VPCMPEQD       Y2, Y1, Y1
-	VPAND          Y1, Y0, Y2
-	VPEXTRD        $0x00, X2, R9
+	// Only the last to be measured waits for the block before.
+	VPAND          constant4<>+0(SB), Y8, Y8
+	VPBROADCASTD   206(AX), Y9
+	VPBROADCASTD   202(AX), Y10
+	VPMAXSW        Y10, Y8, Y10
+	VPMINSW        Y9, Y10, Y9
+	VPCMPEQD       Y9, Y8, Y9
+	VPAND          Y9, Y8, Y9
+	VPEXTRD        $0x01, X9, R9
 	MOVWQSX        R9, R8
 	MOVLQSX        R9, R9
 	SARQ           $0x10, R9
 	MOVQ           R8, R8
 	SARQ           $0x01, R9
 	SARQ           $0x01, R8
-	IMULQ          DX, R9
-	ADDQ           CX, R8
+	IMULQ          SI, R9
+	ADDQ           BX, R8
 	ADDQ           R8, R9
-	VBROADCASTI128 (R9), Y3
-	VINSERTI128    $0x01, (R9)(DX*8), Y3, Y3
-	VPSADBW        (SP), Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        32(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        64(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        96(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        128(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        160(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        192(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        224(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	VPEXTRD        $0x01, X2, R9
+	VBROADCASTI128 (R9), Y10
+	VINSERTI128    $0x01, (R9)(SI*8), Y10, Y10
+	VPSADBW        Y0, Y10, Y10
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y11
+	VINSERTI128    $0x01, (R9)(SI*8), Y11, Y11
+	VPSADBW        Y1, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y11
+	VINSERTI128    $0x01, (R9)(SI*8), Y11, Y11
+	VPSADBW        Y2, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y11
+	VINSERTI128    $0x01, (R9)(SI*8), Y11, Y11
+	VPSADBW        Y3, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y11
+	VINSERTI128    $0x01, (R9)(SI*8), Y11, Y11
+	VPSADBW        Y4, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y11
+	VINSERTI128    $0x01, (R9)(SI*8), Y11, Y11
+	VPSADBW        Y5, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y11
+	VINSERTI128    $0x01, (R9)(SI*8), Y11, Y11
+	VPSADBW        Y6, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y11
+	VINSERTI128    $0x01, (R9)(SI*8), Y11, Y11
+	VPSADBW        Y7, Y11, Y11
+	VPADDD         Y11, Y10, Y10
+	VPEXTRD        $0x02, X9, R9
 	MOVWQSX        R9, R8
 	MOVLQSX        R9, R9
 	SARQ           $0x10, R9
 	MOVQ           R8, R8
 	SARQ           $0x01, R9
 	SARQ           $0x01, R8
-	IMULQ          DX, R9
-	ADDQ           CX, R8
+	IMULQ          SI, R9
+	ADDQ           BX, R8
 	ADDQ           R8, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        (SP), Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        32(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        64(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        96(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        128(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        160(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        192(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        224(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	VPEXTRD        $0x02, X2, R9
+	VBROADCASTI128 (R9), Y11
+	VINSERTI128    $0x01, (R9)(SI*8), Y11, Y11
+	VPSADBW        Y0, Y11, Y11
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y1, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y2, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y3, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y4, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y5, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y6, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y7, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VPEXTRD        $0x03, X9, R9
 	MOVWQSX        R9, R8
 	MOVLQSX        R9, R9
 	SARQ           $0x10, R9
 	MOVQ           R8, R8
 	SARQ           $0x01, R9
 	SARQ           $0x01, R8
-	IMULQ          DX, R9
-	ADDQ           CX, R8
+	IMULQ          SI, R9
+	ADDQ           BX, R8
 	ADDQ           R8, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        (SP), Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        32(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        64(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        96(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        128(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        160(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        192(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        224(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	VPEXTRD        $0x03, X2, R9
+	VBROADCASTI128 (R9), Y9
+	VINSERTI128    $0x01, (R9)(SI*8), Y9, Y9
+	VPSADBW        Y0, Y9, Y9
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y1, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y2, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y3, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y4, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y5, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y6, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y7, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	VPBROADCASTD   210(AX), Y12
+	VPBLENDD       $0x11, Y12, Y8, Y8
+	VPAND          constant4<>+0(SB), Y8, Y8
+	VPBROADCASTD   206(AX), Y12
+	VPBROADCASTD   202(AX), Y13
+	VPMAXSW        Y13, Y8, Y13
+	VPMINSW        Y12, Y13, Y12
+	VPCMPEQD       Y12, Y8, Y12
+	VPAND          Y12, Y8, Y12
+	VPEXTRD        $0x00, X12, R9
 	MOVWQSX        R9, R8
 	MOVLQSX        R9, R9
 	SARQ           $0x10, R9
 	MOVQ           R8, R8
 	SARQ           $0x01, R9
 	SARQ           $0x01, R8
-	IMULQ          DX, R9
-	ADDQ           CX, R8
+	IMULQ          SI, R9
+	ADDQ           BX, R8
 	ADDQ           R8, R9
-	VBROADCASTI128 (R9), Y2
-	VINSERTI128    $0x01, (R9)(DX*8), Y2, Y2
-	VPSADBW        (SP), Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        32(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        64(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        96(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        128(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        160(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        192(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        224(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	VPANDN         constant1<>+0(SB), Y1, Y1
-	VPBROADCASTD   56(AX), Y6
-	VPSUBW         Y6, Y0, Y6
-	VPABSW         Y6, Y6
-	VPSRLD         $0x10, Y6, Y7
-	VCVTDQ2PS      Y7, Y7
-	VPSRLD         $0x17, Y7, Y7
-	VPSUBUSW       constant2<>+0(SB), Y7, Y7
-	VPAND          constant3<>+0(SB), Y6, Y6
-	VCVTDQ2PS      Y6, Y6
-	VPSRLD         $0x17, Y6, Y6
-	VPSUBUSW       constant2<>+0(SB), Y6, Y6
-	VPADDD         Y7, Y6, Y6
-	VPBROADCASTD   32(AX), Y7
-	VPMADDWD       Y7, Y6, Y6
-	VPOR           Y1, Y6, Y1
-	VPSLLQ         $0x20, Y4, Y4
-	VPOR           Y4, Y3, Y3
-	VPSLLQ         $0x20, Y2, Y2
-	VPOR           Y2, Y5, Y2
-	VPUNPCKLQDQ    Y2, Y3, Y4
-	VPUNPCKHQDQ    Y2, Y3, Y2
-	VPADDD         Y4, Y2, Y2
-	VPERMQ         $0x4e, Y2, Y3
-	VPADDD         Y1, Y2, Y1
-	VPADDD         Y3, Y1, Y1
-	VPSLLD         $0x03, Y1, Y1
-	VPOR           constant4<>+0(SB), Y1, Y1
-	VPSHUFD        $0x4e, Y1, Y2
-	VPMINUD        Y1, Y2, Y1
-	VPSHUFD        $0xb1, Y1, Y2
-	VPMINUD        Y1, Y2, Y1
-	VMOVD          X1, R8
-	VPERMD         Y0, Y1, Y0
-	VMOVD          X0, R9
+	VBROADCASTI128 (R9), Y12
+	VINSERTI128    $0x01, (R9)(SI*8), Y12, Y12
+	VPSADBW        Y0, Y12, Y12
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y13
+	VINSERTI128    $0x01, (R9)(SI*8), Y13, Y13
+	VPSADBW        Y1, Y13, Y13
+	VPADDD         Y13, Y12, Y12
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y13
+	VINSERTI128    $0x01, (R9)(SI*8), Y13, Y13
+	VPSADBW        Y2, Y13, Y13
+	VPADDD         Y13, Y12, Y12
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y13
+	VINSERTI128    $0x01, (R9)(SI*8), Y13, Y13
+	VPSADBW        Y3, Y13, Y13
+	VPADDD         Y13, Y12, Y12
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y13
+	VINSERTI128    $0x01, (R9)(SI*8), Y13, Y13
+	VPSADBW        Y4, Y13, Y13
+	VPADDD         Y13, Y12, Y12
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y13
+	VINSERTI128    $0x01, (R9)(SI*8), Y13, Y13
+	VPSADBW        Y5, Y13, Y13
+	VPADDD         Y13, Y12, Y12
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y13
+	VINSERTI128    $0x01, (R9)(SI*8), Y13, Y13
+	VPSADBW        Y6, Y13, Y13
+	VPADDD         Y13, Y12, Y12
+	ADDQ           SI, R9
+	VBROADCASTI128 (R9), Y13
+	VINSERTI128    $0x01, (R9)(SI*8), Y13, Y13
+	VPSADBW        Y7, Y13, Y13
+	VPADDD         Y13, Y12, Y12
+	VPSLLQ         $0x20, Y10, Y10
+	VPOR           Y10, Y12, Y10
+	VPSLLQ         $0x20, Y9, Y9
+	VPOR           Y9, Y11, Y9
+	VPUNPCKLQDQ    Y9, Y10, Y11
+	VPUNPCKHQDQ    Y9, Y10, Y9
+	VPADDD         Y11, Y9, Y9
+	VPERMQ         $0x4e, Y9, Y10
+	VPBROADCASTD   210(AX), Y11
+	VPSUBW         Y11, Y8, Y11
+	VPABSW         Y11, Y11
+	VPSRLD         $0x10, Y11, Y12
+	VCVTDQ2PS      Y12, Y12
+	VPSRLD         $0x17, Y12, Y12
+	VPSUBUSW       constant0<>+0(SB), Y12, Y12
+	VPAND          constant1<>+0(SB), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VPSRLD         $0x17, Y11, Y11
+	VPSUBUSW       constant0<>+0(SB), Y11, Y11
+	VPADDD         Y12, Y11, Y11
+	VPBROADCASTD   192(AX), Y12
+	VPMULLW        constant2<>+0(SB), Y12, Y12
+	VPBROADCASTD   206(AX), Y13
+	VPBROADCASTD   202(AX), Y14
+	VPMAXSW        Y14, Y8, Y14
+	VPMINSW        Y13, Y14, Y13
+	VPCMPEQD       Y13, Y8, Y13
+	VPANDN         constant3<>+0(SB), Y13, Y13
+	VPMADDWD       Y12, Y11, Y11
+	VPOR           Y13, Y11, Y11
+	VPADDD         Y11, Y9, Y9
+	VPADDD         Y10, Y9, Y9
+	VPSLLD         $0x03, Y9, Y9
+	VPOR           constant5<>+0(SB), Y9, Y9
+	VPSHUFD        $0x4e, Y9, Y10
+	VPMINUD        Y9, Y10, Y9
+	VPSHUFD        $0xb1, Y9, Y10
+	VPMINUD        Y9, Y10, Y9
+	VMOVD          X9, R8
+	VPERMD         Y8, Y9, Y8
+	VMOVD          X8, R9
 	SHRQ           $0x03, R8
-	CMPQ           R8, BX
-	CMOVQLT        R8, BX
-	CMOVLLT        R9, SI
+	CMPQ           R8, DX
+	CMOVQLT        R8, DX
+	CMOVLGE        214(AX), R9
+	MOVL           R9, 214(AX)
+	MOVQ           $0x00000018, R8
 
 step:
-	VMOVD          SI, X0
-	VPBROADCASTD   X0, Y0
-	VPADDW         constant5<>+0(SB), Y0, Y0
-	VPBROADCASTD   48(AX), Y1
-	VPCMPGTW       Y0, Y1, Y1
-	VPBROADCASTD   52(AX), Y2
-	VPCMPGTW       Y2, Y0, Y2
-	VPOR           Y1, Y2, Y1
-	VPXOR          Y2, Y2, Y2
-	VPCMPEQD       Y2, Y1, Y1
-	VPAND          Y1, Y0, Y2
-	VPEXTRD        $0x00, X2, R9
-	MOVWQSX        R9, R8
-	MOVLQSX        R9, R9
-	SARQ           $0x10, R9
-	MOVQ           R8, R8
-	SARQ           $0x01, R9
-	SARQ           $0x01, R8
-	IMULQ          DX, R9
-	ADDQ           CX, R8
-	ADDQ           R8, R9
-	VBROADCASTI128 (R9), Y3
-	VINSERTI128    $0x01, (R9)(DX*8), Y3, Y3
-	VPSADBW        (SP), Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        32(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        64(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        96(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        128(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        160(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        192(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        224(SP), Y4, Y4
-	VPADDD         Y4, Y3, Y3
-	VPEXTRD        $0x01, X2, R9
-	MOVWQSX        R9, R8
-	MOVLQSX        R9, R9
-	SARQ           $0x10, R9
-	MOVQ           R8, R8
-	SARQ           $0x01, R9
-	SARQ           $0x01, R8
-	IMULQ          DX, R9
-	ADDQ           CX, R8
-	ADDQ           R8, R9
-	VBROADCASTI128 (R9), Y4
-	VINSERTI128    $0x01, (R9)(DX*8), Y4, Y4
-	VPSADBW        (SP), Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        32(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        64(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        96(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        128(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        160(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        192(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        224(SP), Y5, Y5
-	VPADDD         Y5, Y4, Y4
-	VPEXTRD        $0x02, X2, R9
-	MOVWQSX        R9, R8
-	MOVLQSX        R9, R9
-	SARQ           $0x10, R9
-	MOVQ           R8, R8
-	SARQ           $0x01, R9
-	SARQ           $0x01, R8
-	IMULQ          DX, R9
-	ADDQ           CX, R8
-	ADDQ           R8, R9
-	VBROADCASTI128 (R9), Y5
-	VINSERTI128    $0x01, (R9)(DX*8), Y5, Y5
-	VPSADBW        (SP), Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        32(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        64(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        96(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        128(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        160(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        192(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        224(SP), Y6, Y6
-	VPADDD         Y6, Y5, Y5
-	VPEXTRD        $0x03, X2, R9
-	MOVWQSX        R9, R8
-	MOVLQSX        R9, R9
-	SARQ           $0x10, R9
-	MOVQ           R8, R8
-	SARQ           $0x01, R9
-	SARQ           $0x01, R8
-	IMULQ          DX, R9
-	ADDQ           CX, R8
-	ADDQ           R8, R9
-	VBROADCASTI128 (R9), Y2
-	VINSERTI128    $0x01, (R9)(DX*8), Y2, Y2
-	VPSADBW        (SP), Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        32(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        64(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        96(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        128(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        160(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        192(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	ADDQ           DX, R9
-	VBROADCASTI128 (R9), Y6
-	VINSERTI128    $0x01, (R9)(DX*8), Y6, Y6
-	VPSADBW        224(SP), Y6, Y6
-	VPADDD         Y6, Y2, Y2
-	VPANDN         constant1<>+0(SB), Y1, Y1
-	VPBROADCASTD   56(AX), Y6
-	VPSUBW         Y6, Y0, Y6
-	VPABSW         Y6, Y6
-	VPSRLD         $0x10, Y6, Y7
-	VCVTDQ2PS      Y7, Y7
-	VPSRLD         $0x17, Y7, Y7
-	VPSUBUSW       constant2<>+0(SB), Y7, Y7
-	VPAND          constant3<>+0(SB), Y6, Y6
-	VCVTDQ2PS      Y6, Y6
-	VPSRLD         $0x17, Y6, Y6
-	VPSUBUSW       constant2<>+0(SB), Y6, Y6
-	VPADDD         Y7, Y6, Y6
-	VPBROADCASTD   32(AX), Y7
-	VPMADDWD       Y7, Y6, Y6
-	VPOR           Y1, Y6, Y1
-	VPSLLQ         $0x20, Y4, Y4
-	VPOR           Y4, Y3, Y3
-	VPSLLQ         $0x20, Y2, Y2
-	VPOR           Y2, Y5, Y2
-	VPUNPCKLQDQ    Y2, Y3, Y4
-	VPUNPCKHQDQ    Y2, Y3, Y2
-	VPADDD         Y4, Y2, Y2
-	VPERMQ         $0x4e, Y2, Y3
-	VPADDD         Y1, Y2, Y1
-	VPADDD         Y3, Y1, Y1
-	VPSLLD         $0x03, Y1, Y1
-	VPOR           constant4<>+0(SB), Y1, Y1
-	VPSHUFD        $0x4e, Y1, Y2
-	VPMINUD        Y1, Y2, Y1
-	VPSHUFD        $0xb1, Y1, Y2
-	VPMINUD        Y1, Y2, Y1
-	VMOVD          X1, R8
-	VPERMD         Y0, Y1, Y0
-	VMOVD          X0, R9
-	SHRQ           $0x03, R8
-	CMPQ           R8, BX
-	CMOVQLT        R8, BX
-	CMOVLLT        R9, SI
-	JGE            done
-	DECQ           DI
+	MOVWQSX        214(AX), R9
+	MOVWQSX        216(AX), R10
+	MOVQ           R9, R11
+	SARQ           $0x01, R10
+	SARQ           $0x01, R11
+	IMULQ          SI, R10
+	ADDQ           BX, R11
+	ADDQ           R11, R10
+	SUBQ           SI, R10
+	LEAQ           -1(R10), R11
+	CMPW           R9, 202(AX)
+	CMOVQLE        R10, R11
+	VBROADCASTI128 (R10), Y8
+	VINSERTI128    $0x01, (R10)(SI*8), Y8, Y8
+	VPSADBW        Y0, Y8, Y8
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y9
+	VINSERTI128    $0x01, (R10)(SI*8), Y9, Y9
+	VPSADBW        Y1, Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VBROADCASTI128 (R11), Y9
+	VINSERTI128    $0x01, (R11)(SI*8), Y9, Y9
+	VPSADBW        Y0, Y9, Y9
+	VBROADCASTI128 1(R10), Y10
+	VINSERTI128    $0x01, 1(R10)(SI*8), Y10, Y10
+	VPSADBW        Y0, Y10, Y10
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y11
+	VINSERTI128    $0x01, (R10)(SI*8), Y11, Y11
+	VPSADBW        Y2, Y11, Y12
+	VPADDD         Y12, Y8, Y8
+	VPSADBW        Y0, Y11, Y11
+	VBROADCASTI128 (R11), Y12
+	VINSERTI128    $0x01, (R11)(SI*8), Y12, Y12
+	VPSADBW        Y1, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	VBROADCASTI128 1(R10), Y12
+	VINSERTI128    $0x01, 1(R10)(SI*8), Y12, Y12
+	VPSADBW        Y1, Y12, Y12
+	VPADDD         Y12, Y10, Y10
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y12
+	VINSERTI128    $0x01, (R10)(SI*8), Y12, Y12
+	VPSADBW        Y3, Y12, Y13
+	VPADDD         Y13, Y8, Y8
+	VPSADBW        Y1, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VBROADCASTI128 (R11), Y12
+	VINSERTI128    $0x01, (R11)(SI*8), Y12, Y12
+	VPSADBW        Y2, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	VBROADCASTI128 1(R10), Y12
+	VINSERTI128    $0x01, 1(R10)(SI*8), Y12, Y12
+	VPSADBW        Y2, Y12, Y12
+	VPADDD         Y12, Y10, Y10
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y12
+	VINSERTI128    $0x01, (R10)(SI*8), Y12, Y12
+	VPSADBW        Y4, Y12, Y13
+	VPADDD         Y13, Y8, Y8
+	VPSADBW        Y2, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VBROADCASTI128 (R11), Y12
+	VINSERTI128    $0x01, (R11)(SI*8), Y12, Y12
+	VPSADBW        Y3, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	VBROADCASTI128 1(R10), Y12
+	VINSERTI128    $0x01, 1(R10)(SI*8), Y12, Y12
+	VPSADBW        Y3, Y12, Y12
+	VPADDD         Y12, Y10, Y10
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y12
+	VINSERTI128    $0x01, (R10)(SI*8), Y12, Y12
+	VPSADBW        Y5, Y12, Y13
+	VPADDD         Y13, Y8, Y8
+	VPSADBW        Y3, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VBROADCASTI128 (R11), Y12
+	VINSERTI128    $0x01, (R11)(SI*8), Y12, Y12
+	VPSADBW        Y4, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	VBROADCASTI128 1(R10), Y12
+	VINSERTI128    $0x01, 1(R10)(SI*8), Y12, Y12
+	VPSADBW        Y4, Y12, Y12
+	VPADDD         Y12, Y10, Y10
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y12
+	VINSERTI128    $0x01, (R10)(SI*8), Y12, Y12
+	VPSADBW        Y6, Y12, Y13
+	VPADDD         Y13, Y8, Y8
+	VPSADBW        Y4, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VBROADCASTI128 (R11), Y12
+	VINSERTI128    $0x01, (R11)(SI*8), Y12, Y12
+	VPSADBW        Y5, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	VBROADCASTI128 1(R10), Y12
+	VINSERTI128    $0x01, 1(R10)(SI*8), Y12, Y12
+	VPSADBW        Y5, Y12, Y12
+	VPADDD         Y12, Y10, Y10
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y12
+	VINSERTI128    $0x01, (R10)(SI*8), Y12, Y12
+	VPSADBW        Y7, Y12, Y13
+	VPADDD         Y13, Y8, Y8
+	VPSADBW        Y5, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VBROADCASTI128 (R11), Y12
+	VINSERTI128    $0x01, (R11)(SI*8), Y12, Y12
+	VPSADBW        Y6, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	VBROADCASTI128 1(R10), Y12
+	VINSERTI128    $0x01, 1(R10)(SI*8), Y12, Y12
+	VPSADBW        Y6, Y12, Y12
+	VPADDD         Y12, Y10, Y10
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y12
+	VINSERTI128    $0x01, (R10)(SI*8), Y12, Y12
+	VPSADBW        Y6, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VBROADCASTI128 (R11), Y12
+	VINSERTI128    $0x01, (R11)(SI*8), Y12, Y12
+	VPSADBW        Y7, Y12, Y12
+	VPADDD         Y12, Y9, Y9
+	VBROADCASTI128 1(R10), Y12
+	VINSERTI128    $0x01, 1(R10)(SI*8), Y12, Y12
+	VPSADBW        Y7, Y12, Y12
+	VPADDD         Y12, Y10, Y10
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VBROADCASTI128 (R10), Y12
+	VINSERTI128    $0x01, (R10)(SI*8), Y12, Y12
+	VPSADBW        Y7, Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	ADDQ           SI, R10
+	ADDQ           SI, R11
+	VPBROADCASTD   214(AX), Y12
+	VPADDW         constant6<>+0(SB), Y12, Y12
+	VPSLLQ         $0x20, Y10, Y10
+	VPOR           Y10, Y9, Y9
+	VPSLLQ         $0x20, Y11, Y10
+	VPOR           Y10, Y8, Y8
+	VPUNPCKLQDQ    Y8, Y9, Y10
+	VPUNPCKHQDQ    Y8, Y9, Y8
+	VPADDD         Y10, Y8, Y8
+	VPERMQ         $0x4e, Y8, Y9
+	VPBROADCASTD   210(AX), Y10
+	VPSUBW         Y10, Y12, Y10
+	VPABSW         Y10, Y10
+	VPSRLD         $0x10, Y10, Y11
+	VCVTDQ2PS      Y11, Y11
+	VPSRLD         $0x17, Y11, Y11
+	VPSUBUSW       constant0<>+0(SB), Y11, Y11
+	VPAND          constant1<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VPSRLD         $0x17, Y10, Y10
+	VPSUBUSW       constant0<>+0(SB), Y10, Y10
+	VPADDD         Y11, Y10, Y10
+	VPBROADCASTD   192(AX), Y11
+	VPMULLW        constant2<>+0(SB), Y11, Y11
+	VPBROADCASTD   206(AX), Y13
+	VPBROADCASTD   202(AX), Y14
+	VPMAXSW        Y14, Y12, Y14
+	VPMINSW        Y13, Y14, Y13
+	VPCMPEQD       Y13, Y12, Y13
+	VPANDN         constant3<>+0(SB), Y13, Y13
+	VPMADDWD       Y11, Y10, Y10
+	VPOR           Y13, Y10, Y10
+	VPADDD         Y10, Y8, Y8
+	VPADDD         Y9, Y8, Y8
+	VPSLLD         $0x03, Y8, Y8
+	VPOR           constant5<>+0(SB), Y8, Y8
+	VPSHUFD        $0x4e, Y8, Y9
+	VPMINUD        Y8, Y9, Y8
+	VPSHUFD        $0xb1, Y8, Y9
+	VPMINUD        Y8, Y9, Y8
+	VMOVD          X8, R9
+	VPERMD         Y12, Y8, Y8
+	VMOVD          X8, R10
+	SHRQ           $0x03, R9
+	CMPQ           R9, DX
+	JGE            walked
+	MOVQ           R9, DX
+	MOVL           R10, 214(AX)
+	DECQ           R8
 	JNZ            step
 
-done:
-	MOVQ BX, 40(AX)
-	MOVL SI, 60(AX)
-	VZEROUPPER
-	RET
-
-DATA constant1<>+0(SB)/8, $0x0100000001000000
-DATA constant1<>+8(SB)/8, $0x0100000001000000
-DATA constant1<>+16(SB)/8, $0x0100000001000000
-DATA constant1<>+24(SB)/8, $0x0100000001000000
-GLOBL constant1<>(SB), RODATA|NOPTR, $32
-
-DATA constant2<>+0(SB)/8, $0x0000007e0000007e
-DATA constant2<>+8(SB)/8, $0x0000007e0000007e
-DATA constant2<>+16(SB)/8, $0x0000007e0000007e
-DATA constant2<>+24(SB)/8, $0x0000007e0000007e
-GLOBL constant2<>(SB), RODATA|NOPTR, $32
-
-DATA constant3<>+0(SB)/8, $0x0000ffff0000ffff
-DATA constant3<>+8(SB)/8, $0x0000ffff0000ffff
-DATA constant3<>+16(SB)/8, $0x0000ffff0000ffff
-DATA constant3<>+24(SB)/8, $0x0000ffff0000ffff
-GLOBL constant3<>(SB), RODATA|NOPTR, $32
-
-DATA constant4<>+0(SB)/8, $0x0000000100000000
-DATA constant4<>+8(SB)/8, $0x0000000300000002
-DATA constant4<>+16(SB)/8, $0x0000000500000004
-DATA constant4<>+24(SB)/8, $0x0000000700000006
-GLOBL constant4<>(SB), RODATA|NOPTR, $32
-
-DATA constant5<>+0(SB)/8, $0x000000020000fffe
-DATA constant5<>+8(SB)/8, $0x00020000fffe0000
-DATA constant5<>+16(SB)/8, $0x000000020000fffe
-DATA constant5<>+24(SB)/8, $0x00020000fffe0000
-GLOBL constant5<>(SB), RODATA|NOPTR, $32
-
-// func tryRingAVX2(p *struct{at int; newStride int; oldStride int; column int; price int; cost int; lo struct{x int16; y int16}; hi struct{x int16; y int16}; left struct{x int16; y int16}; best struct{x int16; y int16}; seeds [4]struct{x int16; y int16}}, block []byte, old []byte)
-// Requires: AVX, AVX2, CMOV
-TEXT ·tryRingAVX2(SB), $256-56
-	MOVQ           p+0(FP), AX
-	MOVQ           block_base+8(FP), CX
-	MOVQ           8(AX), DX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, (SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 32(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 64(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 96(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 128(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 160(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 192(SP)
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VMOVDQU        Y0, 224(SP)
-	ADDQ           DX, CX
-	MOVQ           old_base+32(FP), CX
-	MOVQ           16(AX), DX
-	ADDQ           (AX), CX
-	MOVWQSX        60(AX), BX
-	MOVWQSX        62(AX), SI
-	MOVQ           BX, BX
-	SARQ           $0x01, SI
-	SARQ           $0x01, BX
-	IMULQ          DX, SI
-	ADDQ           CX, BX
-	ADDQ           BX, SI
-	SUBQ           DX, SI
-	MOVQ           SI, CX
-	VBROADCASTI128 (CX), Y0
-	VINSERTI128    $0x01, (CX)(DX*8), Y0, Y0
-	VBROADCASTI128 -1(CX), Y1
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y1, Y1
+walked:
+	MOVWQSX        214(AX), R8
+	MOVWQSX        216(AX), R9
+	MOVQ           R8, R10
+	SARQ           $0x01, R9
+	SARQ           $0x01, R10
+	IMULQ          SI, R9
+	ADDQ           BX, R10
+	ADDQ           R10, R9
+	SUBQ           SI, R9
+	LEAQ           -1(R9), R10
+	CMPW           R8, 202(AX)
+	CMOVQLE        R9, R10
+	MOVQ           R9, R8
+	VBROADCASTI128 (R8), Y0
+	VINSERTI128    $0x01, (R8)(SI*8), Y0, Y0
+	VBROADCASTI128 (R10), Y1
+	VINSERTI128    $0x01, (R10)(SI*8), Y1, Y1
+	ADDQ           SI, R10
 	VPAVGB         Y0, Y1, Y2
 	VPXOR          Y0, Y1, Y1
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y3
-	VINSERTI128    $0x01, (CX)(DX*8), Y3, Y3
-	VBROADCASTI128 -1(CX), Y4
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y4, Y4
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y3
+	VINSERTI128    $0x01, (R8)(SI*8), Y3, Y3
+	VBROADCASTI128 (R10), Y4
+	VINSERTI128    $0x01, (R10)(SI*8), Y4, Y4
+	ADDQ           SI, R10
 	VPAVGB         Y3, Y4, Y5
 	VPXOR          Y3, Y4, Y4
-	VPSADBW        (SP), Y5, Y6
+	VPSADBW        (CX), Y5, Y6
 	VPOR           Y4, Y1, Y1
 	VPXOR          Y2, Y5, Y7
 	VPAND          Y7, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
+	VPAND          constant7<>+0(SB), Y1, Y1
 	VPAVGB         Y2, Y5, Y2
 	VPSUBB         Y1, Y2, Y1
-	VPSADBW        (SP), Y1, Y1
+	VPSADBW        (CX), Y1, Y1
 	VPAVGB         Y0, Y3, Y0
-	VPSADBW        (SP), Y0, Y0
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VBROADCASTI128 -1(CX), Y7
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y7, Y7
+	VPSADBW        (CX), Y0, Y0
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y2
+	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
+	VBROADCASTI128 (R10), Y7
+	VINSERTI128    $0x01, (R10)(SI*8), Y7, Y7
+	ADDQ           SI, R10
 	VPAVGB         Y2, Y7, Y8
 	VPXOR          Y2, Y7, Y7
-	VPSADBW        32(SP), Y8, Y9
+	VPSADBW        32(CX), Y8, Y9
 	VPADDD         Y9, Y6, Y6
 	VPOR           Y7, Y4, Y4
 	VPXOR          Y5, Y8, Y9
 	VPAND          Y9, Y4, Y4
-	VPAND          constant0<>+0(SB), Y4, Y4
+	VPAND          constant7<>+0(SB), Y4, Y4
 	VPAVGB         Y5, Y8, Y5
 	VPSUBB         Y4, Y5, Y4
-	VPSADBW        32(SP), Y4, Y5
+	VPSADBW        32(CX), Y4, Y5
 	VPADDD         Y5, Y1, Y1
-	VPSADBW        (SP), Y4, Y4
+	VPSADBW        (CX), Y4, Y4
 	VPAVGB         Y3, Y2, Y3
-	VPSADBW        32(SP), Y3, Y5
+	VPSADBW        32(CX), Y3, Y5
 	VPADDD         Y5, Y0, Y0
-	VPSADBW        (SP), Y3, Y3
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y5
-	VINSERTI128    $0x01, (CX)(DX*8), Y5, Y5
-	VBROADCASTI128 -1(CX), Y9
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y9, Y9
+	VPSADBW        (CX), Y3, Y3
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y5
+	VINSERTI128    $0x01, (R8)(SI*8), Y5, Y5
+	VBROADCASTI128 (R10), Y9
+	VINSERTI128    $0x01, (R10)(SI*8), Y9, Y9
+	ADDQ           SI, R10
 	VPAVGB         Y5, Y9, Y10
 	VPXOR          Y5, Y9, Y9
-	VPSADBW        64(SP), Y10, Y11
+	VPSADBW        64(CX), Y10, Y11
 	VPADDD         Y11, Y6, Y6
 	VPOR           Y9, Y7, Y7
 	VPXOR          Y8, Y10, Y11
 	VPAND          Y11, Y7, Y7
-	VPAND          constant0<>+0(SB), Y7, Y7
+	VPAND          constant7<>+0(SB), Y7, Y7
 	VPAVGB         Y8, Y10, Y8
 	VPSUBB         Y7, Y8, Y7
-	VPSADBW        64(SP), Y7, Y8
+	VPSADBW        64(CX), Y7, Y8
 	VPADDD         Y8, Y1, Y1
-	VPSADBW        32(SP), Y7, Y7
+	VPSADBW        32(CX), Y7, Y7
 	VPADDD         Y7, Y4, Y4
 	VPAVGB         Y2, Y5, Y2
-	VPSADBW        64(SP), Y2, Y7
+	VPSADBW        64(CX), Y2, Y7
 	VPADDD         Y7, Y0, Y0
-	VPSADBW        32(SP), Y2, Y2
+	VPSADBW        32(CX), Y2, Y2
 	VPADDD         Y2, Y3, Y3
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VBROADCASTI128 -1(CX), Y7
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y7, Y7
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y2
+	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
+	VBROADCASTI128 (R10), Y7
+	VINSERTI128    $0x01, (R10)(SI*8), Y7, Y7
+	ADDQ           SI, R10
 	VPAVGB         Y2, Y7, Y8
 	VPXOR          Y2, Y7, Y7
-	VPSADBW        96(SP), Y8, Y11
+	VPSADBW        96(CX), Y8, Y11
 	VPADDD         Y11, Y6, Y6
 	VPOR           Y7, Y9, Y9
 	VPXOR          Y10, Y8, Y11
 	VPAND          Y11, Y9, Y9
-	VPAND          constant0<>+0(SB), Y9, Y9
+	VPAND          constant7<>+0(SB), Y9, Y9
 	VPAVGB         Y10, Y8, Y10
 	VPSUBB         Y9, Y10, Y9
-	VPSADBW        96(SP), Y9, Y10
+	VPSADBW        96(CX), Y9, Y10
 	VPADDD         Y10, Y1, Y1
-	VPSADBW        64(SP), Y9, Y9
+	VPSADBW        64(CX), Y9, Y9
 	VPADDD         Y9, Y4, Y4
 	VPAVGB         Y5, Y2, Y5
-	VPSADBW        96(SP), Y5, Y9
+	VPSADBW        96(CX), Y5, Y9
 	VPADDD         Y9, Y0, Y0
-	VPSADBW        64(SP), Y5, Y5
+	VPSADBW        64(CX), Y5, Y5
 	VPADDD         Y5, Y3, Y3
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y5
-	VINSERTI128    $0x01, (CX)(DX*8), Y5, Y5
-	VBROADCASTI128 -1(CX), Y9
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y9, Y9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y5
+	VINSERTI128    $0x01, (R8)(SI*8), Y5, Y5
+	VBROADCASTI128 (R10), Y9
+	VINSERTI128    $0x01, (R10)(SI*8), Y9, Y9
+	ADDQ           SI, R10
 	VPAVGB         Y5, Y9, Y10
 	VPXOR          Y5, Y9, Y9
-	VPSADBW        128(SP), Y10, Y11
+	VPSADBW        128(CX), Y10, Y11
 	VPADDD         Y11, Y6, Y6
 	VPOR           Y9, Y7, Y7
 	VPXOR          Y8, Y10, Y11
 	VPAND          Y11, Y7, Y7
-	VPAND          constant0<>+0(SB), Y7, Y7
+	VPAND          constant7<>+0(SB), Y7, Y7
 	VPAVGB         Y8, Y10, Y8
 	VPSUBB         Y7, Y8, Y7
-	VPSADBW        128(SP), Y7, Y8
+	VPSADBW        128(CX), Y7, Y8
 	VPADDD         Y8, Y1, Y1
-	VPSADBW        96(SP), Y7, Y7
+	VPSADBW        96(CX), Y7, Y7
 	VPADDD         Y7, Y4, Y4
 	VPAVGB         Y2, Y5, Y2
-	VPSADBW        128(SP), Y2, Y7
+	VPSADBW        128(CX), Y2, Y7
 	VPADDD         Y7, Y0, Y0
-	VPSADBW        96(SP), Y2, Y2
+	VPSADBW        96(CX), Y2, Y2
 	VPADDD         Y2, Y3, Y3
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VBROADCASTI128 -1(CX), Y7
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y7, Y7
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y2
+	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
+	VBROADCASTI128 (R10), Y7
+	VINSERTI128    $0x01, (R10)(SI*8), Y7, Y7
+	ADDQ           SI, R10
 	VPAVGB         Y2, Y7, Y8
 	VPXOR          Y2, Y7, Y7
-	VPSADBW        160(SP), Y8, Y11
+	VPSADBW        160(CX), Y8, Y11
 	VPADDD         Y11, Y6, Y6
 	VPOR           Y7, Y9, Y9
 	VPXOR          Y10, Y8, Y11
 	VPAND          Y11, Y9, Y9
-	VPAND          constant0<>+0(SB), Y9, Y9
+	VPAND          constant7<>+0(SB), Y9, Y9
 	VPAVGB         Y10, Y8, Y10
 	VPSUBB         Y9, Y10, Y9
-	VPSADBW        160(SP), Y9, Y10
+	VPSADBW        160(CX), Y9, Y10
 	VPADDD         Y10, Y1, Y1
-	VPSADBW        128(SP), Y9, Y9
+	VPSADBW        128(CX), Y9, Y9
 	VPADDD         Y9, Y4, Y4
 	VPAVGB         Y5, Y2, Y5
-	VPSADBW        160(SP), Y5, Y9
+	VPSADBW        160(CX), Y5, Y9
 	VPADDD         Y9, Y0, Y0
-	VPSADBW        128(SP), Y5, Y5
+	VPSADBW        128(CX), Y5, Y5
 	VPADDD         Y5, Y3, Y3
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y5
-	VINSERTI128    $0x01, (CX)(DX*8), Y5, Y5
-	VBROADCASTI128 -1(CX), Y9
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y9, Y9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y5
+	VINSERTI128    $0x01, (R8)(SI*8), Y5, Y5
+	VBROADCASTI128 (R10), Y9
+	VINSERTI128    $0x01, (R10)(SI*8), Y9, Y9
+	ADDQ           SI, R10
 	VPAVGB         Y5, Y9, Y10
 	VPXOR          Y5, Y9, Y9
-	VPSADBW        192(SP), Y10, Y11
+	VPSADBW        192(CX), Y10, Y11
 	VPADDD         Y11, Y6, Y6
 	VPOR           Y9, Y7, Y7
 	VPXOR          Y8, Y10, Y11
 	VPAND          Y11, Y7, Y7
-	VPAND          constant0<>+0(SB), Y7, Y7
+	VPAND          constant7<>+0(SB), Y7, Y7
 	VPAVGB         Y8, Y10, Y8
 	VPSUBB         Y7, Y8, Y7
-	VPSADBW        192(SP), Y7, Y8
+	VPSADBW        192(CX), Y7, Y8
 	VPADDD         Y8, Y1, Y1
-	VPSADBW        160(SP), Y7, Y7
+	VPSADBW        160(CX), Y7, Y7
 	VPADDD         Y7, Y4, Y4
 	VPAVGB         Y2, Y5, Y2
-	VPSADBW        192(SP), Y2, Y7
+	VPSADBW        192(CX), Y2, Y7
 	VPADDD         Y7, Y0, Y0
-	VPSADBW        160(SP), Y2, Y2
+	VPSADBW        160(CX), Y2, Y2
 	VPADDD         Y2, Y3, Y3
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VBROADCASTI128 -1(CX), Y7
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y7, Y7
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y2
+	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
+	VBROADCASTI128 (R10), Y7
+	VINSERTI128    $0x01, (R10)(SI*8), Y7, Y7
+	ADDQ           SI, R10
 	VPAVGB         Y2, Y7, Y8
 	VPXOR          Y2, Y7, Y7
-	VPSADBW        224(SP), Y8, Y11
+	VPSADBW        224(CX), Y8, Y11
 	VPADDD         Y11, Y6, Y6
 	VPOR           Y7, Y9, Y9
 	VPXOR          Y10, Y8, Y11
 	VPAND          Y11, Y9, Y9
-	VPAND          constant0<>+0(SB), Y9, Y9
+	VPAND          constant7<>+0(SB), Y9, Y9
 	VPAVGB         Y10, Y8, Y10
 	VPSUBB         Y9, Y10, Y9
-	VPSADBW        224(SP), Y9, Y10
+	VPSADBW        224(CX), Y9, Y10
 	VPADDD         Y10, Y1, Y1
-	VPSADBW        192(SP), Y9, Y9
+	VPSADBW        192(CX), Y9, Y9
 	VPADDD         Y9, Y4, Y4
 	VPAVGB         Y5, Y2, Y5
-	VPSADBW        224(SP), Y5, Y9
+	VPSADBW        224(CX), Y5, Y9
 	VPADDD         Y9, Y0, Y0
-	VPSADBW        192(SP), Y5, Y5
+	VPSADBW        192(CX), Y5, Y5
 	VPADDD         Y5, Y3, Y3
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y5
-	VINSERTI128    $0x01, (CX)(DX*8), Y5, Y5
-	VBROADCASTI128 -1(CX), Y9
-	VINSERTI128    $0x01, -1(CX)(DX*8), Y9, Y9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y5
+	VINSERTI128    $0x01, (R8)(SI*8), Y5, Y5
+	VBROADCASTI128 (R10), Y9
+	VINSERTI128    $0x01, (R10)(SI*8), Y9, Y9
+	ADDQ           SI, R10
 	VPAVGB         Y5, Y9, Y10
 	VPXOR          Y5, Y9, Y9
 	VPOR           Y9, Y7, Y7
 	VPXOR          Y8, Y10, Y9
 	VPAND          Y9, Y7, Y7
-	VPAND          constant0<>+0(SB), Y7, Y7
+	VPAND          constant7<>+0(SB), Y7, Y7
 	VPAVGB         Y8, Y10, Y8
 	VPSUBB         Y7, Y8, Y7
-	VPSADBW        224(SP), Y7, Y7
+	VPSADBW        224(CX), Y7, Y7
 	VPADDD         Y7, Y4, Y4
 	VPAVGB         Y2, Y5, Y2
-	VPSADBW        224(SP), Y2, Y2
+	VPSADBW        224(CX), Y2, Y2
 	VPADDD         Y2, Y3, Y3
-	MOVQ           SI, CX
-	VBROADCASTI128 (CX), Y2
-	VINSERTI128    $0x01, (CX)(DX*8), Y2, Y2
-	VBROADCASTI128 1(CX), Y5
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y5, Y5
+	MOVQ           R9, R8
+	VBROADCASTI128 (R8), Y2
+	VINSERTI128    $0x01, (R8)(SI*8), Y2, Y2
+	VBROADCASTI128 1(R8), Y5
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y5, Y5
 	VPAVGB         Y2, Y5, Y7
 	VPXOR          Y2, Y5, Y2
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y5
-	VINSERTI128    $0x01, (CX)(DX*8), Y5, Y5
-	VBROADCASTI128 1(CX), Y8
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y8, Y8
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y5
+	VINSERTI128    $0x01, (R8)(SI*8), Y5, Y5
+	VBROADCASTI128 1(R8), Y8
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y8, Y8
 	VPAVGB         Y5, Y8, Y9
 	VPXOR          Y5, Y8, Y5
-	VPSADBW        (SP), Y9, Y8
+	VPSADBW        (CX), Y9, Y8
 	VPOR           Y5, Y2, Y2
 	VPXOR          Y7, Y9, Y10
 	VPAND          Y10, Y2, Y2
-	VPAND          constant0<>+0(SB), Y2, Y2
+	VPAND          constant7<>+0(SB), Y2, Y2
 	VPAVGB         Y7, Y9, Y7
 	VPSUBB         Y2, Y7, Y2
-	VPSADBW        (SP), Y2, Y2
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y7
-	VINSERTI128    $0x01, (CX)(DX*8), Y7, Y7
-	VBROADCASTI128 1(CX), Y10
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y10, Y10
+	VPSADBW        (CX), Y2, Y2
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y7
+	VINSERTI128    $0x01, (R8)(SI*8), Y7, Y7
+	VBROADCASTI128 1(R8), Y10
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y10, Y10
 	VPAVGB         Y7, Y10, Y11
 	VPXOR          Y7, Y10, Y7
-	VPSADBW        32(SP), Y11, Y10
+	VPSADBW        32(CX), Y11, Y10
 	VPADDD         Y10, Y8, Y8
 	VPOR           Y7, Y5, Y5
 	VPXOR          Y9, Y11, Y10
 	VPAND          Y10, Y5, Y5
-	VPAND          constant0<>+0(SB), Y5, Y5
+	VPAND          constant7<>+0(SB), Y5, Y5
 	VPAVGB         Y9, Y11, Y9
 	VPSUBB         Y5, Y9, Y5
-	VPSADBW        32(SP), Y5, Y9
+	VPSADBW        32(CX), Y5, Y9
 	VPADDD         Y9, Y2, Y2
-	VPSADBW        (SP), Y5, Y5
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y9
-	VINSERTI128    $0x01, (CX)(DX*8), Y9, Y9
-	VBROADCASTI128 1(CX), Y10
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y10, Y10
+	VPSADBW        (CX), Y5, Y5
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y9
+	VINSERTI128    $0x01, (R8)(SI*8), Y9, Y9
+	VBROADCASTI128 1(R8), Y10
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y10, Y10
 	VPAVGB         Y9, Y10, Y12
 	VPXOR          Y9, Y10, Y9
-	VPSADBW        64(SP), Y12, Y10
+	VPSADBW        64(CX), Y12, Y10
 	VPADDD         Y10, Y8, Y8
 	VPOR           Y9, Y7, Y7
 	VPXOR          Y11, Y12, Y10
 	VPAND          Y10, Y7, Y7
-	VPAND          constant0<>+0(SB), Y7, Y7
+	VPAND          constant7<>+0(SB), Y7, Y7
 	VPAVGB         Y11, Y12, Y10
 	VPSUBB         Y7, Y10, Y7
-	VPSADBW        64(SP), Y7, Y10
+	VPSADBW        64(CX), Y7, Y10
 	VPADDD         Y10, Y2, Y2
-	VPSADBW        32(SP), Y7, Y7
+	VPSADBW        32(CX), Y7, Y7
 	VPADDD         Y7, Y5, Y5
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y7
-	VINSERTI128    $0x01, (CX)(DX*8), Y7, Y7
-	VBROADCASTI128 1(CX), Y10
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y10, Y10
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y7
+	VINSERTI128    $0x01, (R8)(SI*8), Y7, Y7
+	VBROADCASTI128 1(R8), Y10
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y10, Y10
 	VPAVGB         Y7, Y10, Y11
 	VPXOR          Y7, Y10, Y7
-	VPSADBW        96(SP), Y11, Y10
+	VPSADBW        96(CX), Y11, Y10
 	VPADDD         Y10, Y8, Y8
 	VPOR           Y7, Y9, Y9
 	VPXOR          Y12, Y11, Y10
 	VPAND          Y10, Y9, Y9
-	VPAND          constant0<>+0(SB), Y9, Y9
+	VPAND          constant7<>+0(SB), Y9, Y9
 	VPAVGB         Y12, Y11, Y10
 	VPSUBB         Y9, Y10, Y9
-	VPSADBW        96(SP), Y9, Y10
+	VPSADBW        96(CX), Y9, Y10
 	VPADDD         Y10, Y2, Y2
-	VPSADBW        64(SP), Y9, Y9
+	VPSADBW        64(CX), Y9, Y9
 	VPADDD         Y9, Y5, Y5
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y9
-	VINSERTI128    $0x01, (CX)(DX*8), Y9, Y9
-	VBROADCASTI128 1(CX), Y10
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y10, Y10
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y9
+	VINSERTI128    $0x01, (R8)(SI*8), Y9, Y9
+	VBROADCASTI128 1(R8), Y10
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y10, Y10
 	VPAVGB         Y9, Y10, Y12
 	VPXOR          Y9, Y10, Y9
-	VPSADBW        128(SP), Y12, Y10
+	VPSADBW        128(CX), Y12, Y10
 	VPADDD         Y10, Y8, Y8
 	VPOR           Y9, Y7, Y7
 	VPXOR          Y11, Y12, Y10
 	VPAND          Y10, Y7, Y7
-	VPAND          constant0<>+0(SB), Y7, Y7
+	VPAND          constant7<>+0(SB), Y7, Y7
 	VPAVGB         Y11, Y12, Y10
 	VPSUBB         Y7, Y10, Y7
-	VPSADBW        128(SP), Y7, Y10
+	VPSADBW        128(CX), Y7, Y10
 	VPADDD         Y10, Y2, Y2
-	VPSADBW        96(SP), Y7, Y7
+	VPSADBW        96(CX), Y7, Y7
 	VPADDD         Y7, Y5, Y5
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y7
-	VINSERTI128    $0x01, (CX)(DX*8), Y7, Y7
-	VBROADCASTI128 1(CX), Y10
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y10, Y10
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y7
+	VINSERTI128    $0x01, (R8)(SI*8), Y7, Y7
+	VBROADCASTI128 1(R8), Y10
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y10, Y10
 	VPAVGB         Y7, Y10, Y11
 	VPXOR          Y7, Y10, Y7
-	VPSADBW        160(SP), Y11, Y10
+	VPSADBW        160(CX), Y11, Y10
 	VPADDD         Y10, Y8, Y8
 	VPOR           Y7, Y9, Y9
 	VPXOR          Y12, Y11, Y10
 	VPAND          Y10, Y9, Y9
-	VPAND          constant0<>+0(SB), Y9, Y9
+	VPAND          constant7<>+0(SB), Y9, Y9
 	VPAVGB         Y12, Y11, Y10
 	VPSUBB         Y9, Y10, Y9
-	VPSADBW        160(SP), Y9, Y10
+	VPSADBW        160(CX), Y9, Y10
 	VPADDD         Y10, Y2, Y2
-	VPSADBW        128(SP), Y9, Y9
+	VPSADBW        128(CX), Y9, Y9
 	VPADDD         Y9, Y5, Y5
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y9
-	VINSERTI128    $0x01, (CX)(DX*8), Y9, Y9
-	VBROADCASTI128 1(CX), Y10
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y10, Y10
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y9
+	VINSERTI128    $0x01, (R8)(SI*8), Y9, Y9
+	VBROADCASTI128 1(R8), Y10
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y10, Y10
 	VPAVGB         Y9, Y10, Y12
 	VPXOR          Y9, Y10, Y9
-	VPSADBW        192(SP), Y12, Y10
+	VPSADBW        192(CX), Y12, Y10
 	VPADDD         Y10, Y8, Y8
 	VPOR           Y9, Y7, Y7
 	VPXOR          Y11, Y12, Y10
 	VPAND          Y10, Y7, Y7
-	VPAND          constant0<>+0(SB), Y7, Y7
+	VPAND          constant7<>+0(SB), Y7, Y7
 	VPAVGB         Y11, Y12, Y10
 	VPSUBB         Y7, Y10, Y7
-	VPSADBW        192(SP), Y7, Y10
+	VPSADBW        192(CX), Y7, Y10
 	VPADDD         Y10, Y2, Y2
-	VPSADBW        160(SP), Y7, Y7
+	VPSADBW        160(CX), Y7, Y7
 	VPADDD         Y7, Y5, Y5
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y7
-	VINSERTI128    $0x01, (CX)(DX*8), Y7, Y7
-	VBROADCASTI128 1(CX), Y10
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y10, Y10
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y7
+	VINSERTI128    $0x01, (R8)(SI*8), Y7, Y7
+	VBROADCASTI128 1(R8), Y10
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y10, Y10
 	VPAVGB         Y7, Y10, Y11
 	VPXOR          Y7, Y10, Y7
-	VPSADBW        224(SP), Y11, Y10
+	VPSADBW        224(CX), Y11, Y10
 	VPADDD         Y10, Y8, Y8
 	VPOR           Y7, Y9, Y9
 	VPXOR          Y12, Y11, Y10
 	VPAND          Y10, Y9, Y9
-	VPAND          constant0<>+0(SB), Y9, Y9
+	VPAND          constant7<>+0(SB), Y9, Y9
 	VPAVGB         Y12, Y11, Y10
 	VPSUBB         Y9, Y10, Y9
-	VPSADBW        224(SP), Y9, Y10
+	VPSADBW        224(CX), Y9, Y10
 	VPADDD         Y10, Y2, Y2
-	VPSADBW        192(SP), Y9, Y9
+	VPSADBW        192(CX), Y9, Y9
 	VPADDD         Y9, Y5, Y5
-	ADDQ           DX, CX
-	VBROADCASTI128 (CX), Y9
-	VINSERTI128    $0x01, (CX)(DX*8), Y9, Y9
-	VBROADCASTI128 1(CX), Y10
-	VINSERTI128    $0x01, 1(CX)(DX*8), Y10, Y10
+	ADDQ           SI, R8
+	VBROADCASTI128 (R8), Y9
+	VINSERTI128    $0x01, (R8)(SI*8), Y9, Y9
+	VBROADCASTI128 1(R8), Y10
+	VINSERTI128    $0x01, 1(R8)(SI*8), Y10, Y10
 	VPAVGB         Y9, Y10, Y12
 	VPXOR          Y9, Y10, Y9
 	VPOR           Y9, Y7, Y7
 	VPXOR          Y11, Y12, Y9
 	VPAND          Y9, Y7, Y7
-	VPAND          constant0<>+0(SB), Y7, Y7
+	VPAND          constant7<>+0(SB), Y7, Y7
 	VPAVGB         Y11, Y12, Y9
 	VPSUBB         Y7, Y9, Y7
-	VPSADBW        224(SP), Y7, Y7
+	VPSADBW        224(CX), Y7, Y7
 	VPADDD         Y7, Y5, Y5
 	VPSLLQ         $0x20, Y8, Y7
 	VPOR           Y7, Y6, Y6
@@ -1454,2159 +1060,2574 @@ TEXT ·tryRingAVX2(SB), $256-56
 	VPADDD         Y3, Y1, Y1
 	VPBLENDD       $0xf0, Y1, Y0, Y2
 	VPERM2I128     $0x21, Y1, Y0, Y0
-	VPBROADCASTD   60(AX), Y1
-	VPADDW         constant6<>+0(SB), Y1, Y1
-	VPBROADCASTD   56(AX), Y3
-	VPSUBW         Y3, Y1, Y3
-	VPABSW         Y3, Y3
-	VPSRLD         $0x10, Y3, Y4
-	VCVTDQ2PS      Y4, Y4
-	VPSRLD         $0x17, Y4, Y4
-	VPSUBUSW       constant2<>+0(SB), Y4, Y4
-	VPAND          constant3<>+0(SB), Y3, Y3
-	VCVTDQ2PS      Y3, Y3
-	VPSRLD         $0x17, Y3, Y3
-	VPSUBUSW       constant2<>+0(SB), Y3, Y3
-	VPADDD         Y4, Y3, Y3
-	VPBROADCASTD   32(AX), Y4
-	VPMADDWD       Y4, Y3, Y3
+	VPBROADCASTD   214(AX), Y1
+	VPBROADCASTD   210(AX), Y3
+	VPADDW         constant8<>+0(SB), Y1, Y4
+	VPBROADCASTD   210(AX), Y5
+	VPSUBW         Y5, Y4, Y5
+	VPABSW         Y5, Y5
+	VPSRLD         $0x10, Y5, Y6
+	VCVTDQ2PS      Y6, Y6
+	VPSRLD         $0x17, Y6, Y6
+	VPSUBUSW       constant0<>+0(SB), Y6, Y6
+	VPAND          constant1<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VPSRLD         $0x17, Y5, Y5
+	VPSUBUSW       constant0<>+0(SB), Y5, Y5
+	VPADDD         Y6, Y5, Y5
+	VPBROADCASTD   192(AX), Y6
+	VPMULLW        constant2<>+0(SB), Y6, Y6
+	VPBROADCASTD   206(AX), Y7
+	VPBROADCASTD   202(AX), Y8
+	VPMAXSW        Y8, Y4, Y8
+	VPMINSW        Y7, Y8, Y7
+	VPCMPEQD       Y7, Y4, Y7
+	VPANDN         constant3<>+0(SB), Y7, Y7
+	VPMADDWD       Y6, Y5, Y5
+	VPOR           Y7, Y5, Y5
 	VPADDD         Y2, Y0, Y0
-	VPADDD         Y3, Y0, Y0
+	VPADDD         Y5, Y0, Y0
 	VPSLLD         $0x03, Y0, Y0
-	VPOR           constant4<>+0(SB), Y0, Y0
+	VPOR           constant5<>+0(SB), Y0, Y0
 	VPSHUFD        $0x4e, Y0, Y2
 	VPMINUD        Y0, Y2, Y0
 	VPSHUFD        $0xb1, Y0, Y2
 	VPMINUD        Y0, Y2, Y0
 	VPERMQ         $0x4e, Y0, Y2
 	VPMINUD        Y2, Y0, Y0
-	VMOVD          X0, CX
-	VPERMD         Y1, Y0, Y0
-	VMOVD          X0, DX
-	SHRQ           $0x03, CX
-	CMPQ           CX, 40(AX)
-	CMOVQGE        40(AX), CX
-	CMOVLGE        60(AX), DX
-	MOVQ           CX, 40(AX)
-	MOVL           DX, 60(AX)
+	VMOVD          X0, R8
+	VPERMD         Y4, Y0, Y0
+	VMOVD          X0, R9
+	SHRQ           $0x03, R8
+	CMPQ           R8, DX
+	CMOVQLT        R8, DX
+	CMOVLGE        214(AX), R9
+	MOVL           R9, 214(AX)
+
+	// That has been tried if it is whole, or in the ring.
+	VPSUBW         Y1, Y3, Y0
+	VPABSW         Y0, Y0
+	VPSUBUSW       constant9<>+0(SB), Y0, Y0
+	VPXOR          Y1, Y1, Y1
+	VPCMPEQD       Y1, Y0, Y0
+	VPXOR          Y1, Y1, Y1
+	VPAND          constant9<>+0(SB), Y3, Y2
+	VPCMPEQD       Y1, Y2, Y1
+	VPOR           Y0, Y1, Y0
+	VPBROADCASTD   206(AX), Y1
+	VPBROADCASTD   202(AX), Y2
+	VPMAXSW        Y2, Y3, Y2
+	VPMINSW        Y1, Y2, Y1
+	VPCMPEQD       Y1, Y3, Y1
+	VPTEST         Y1, Y0
+	JCS            tried
+	VPXOR          Y0, Y0, Y0
+	MOVWQSX        210(AX), R8
+	MOVWQSX        212(AX), R9
+	MOVQ           R8, R10
+	SARQ           $0x01, R9
+	SARQ           $0x01, R10
+	IMULQ          SI, R9
+	ADDQ           BX, R10
+	ADDQ           R10, R9
+	VPBROADCASTD   210(AX), Y1
+	VPSLLD         $0x0f, Y1, Y1
+	VPSRAD         $0x1f, Y1, Y1
+	ANDQ           $0x01, R8
+	ADDQ           R9, R8
+	VBROADCASTI128 (R9), Y2
+	VINSERTI128    $0x01, (R9)(SI*8), Y2, Y2
+	VBROADCASTI128 (R8), Y3
+	VINSERTI128    $0x01, (R8)(SI*8), Y3, Y3
+	VPAVGB         Y2, Y3, Y4
+	VPXOR          Y2, Y3, Y2
+	ADDQ           SI, R9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R9), Y3
+	VINSERTI128    $0x01, (R9)(SI*8), Y3, Y3
+	VBROADCASTI128 (R8), Y5
+	VINSERTI128    $0x01, (R8)(SI*8), Y5, Y5
+	VPAVGB         Y3, Y5, Y6
+	VPXOR          Y3, Y5, Y3
+	VPOR           Y3, Y2, Y2
+	VPXOR          Y4, Y6, Y5
+	VPAND          Y5, Y2, Y2
+	VPAND          constant7<>+0(SB), Y2, Y2
+	VPAVGB         Y4, Y6, Y5
+	VPSUBB         Y2, Y5, Y2
+	VPBLENDVB      Y1, Y2, Y4, Y2
+	VPSADBW        (CX), Y2, Y2
+	VPADDD         Y2, Y0, Y0
+	ADDQ           SI, R9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R9), Y2
+	VINSERTI128    $0x01, (R9)(SI*8), Y2, Y2
+	VBROADCASTI128 (R8), Y4
+	VINSERTI128    $0x01, (R8)(SI*8), Y4, Y4
+	VPAVGB         Y2, Y4, Y5
+	VPXOR          Y2, Y4, Y2
+	VPOR           Y2, Y3, Y3
+	VPXOR          Y6, Y5, Y4
+	VPAND          Y4, Y3, Y3
+	VPAND          constant7<>+0(SB), Y3, Y3
+	VPAVGB         Y6, Y5, Y4
+	VPSUBB         Y3, Y4, Y3
+	VPBLENDVB      Y1, Y3, Y6, Y3
+	VPSADBW        32(CX), Y3, Y3
+	VPADDD         Y3, Y0, Y0
+	ADDQ           SI, R9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R9), Y3
+	VINSERTI128    $0x01, (R9)(SI*8), Y3, Y3
+	VBROADCASTI128 (R8), Y4
+	VINSERTI128    $0x01, (R8)(SI*8), Y4, Y4
+	VPAVGB         Y3, Y4, Y6
+	VPXOR          Y3, Y4, Y3
+	VPOR           Y3, Y2, Y2
+	VPXOR          Y5, Y6, Y4
+	VPAND          Y4, Y2, Y2
+	VPAND          constant7<>+0(SB), Y2, Y2
+	VPAVGB         Y5, Y6, Y4
+	VPSUBB         Y2, Y4, Y2
+	VPBLENDVB      Y1, Y2, Y5, Y2
+	VPSADBW        64(CX), Y2, Y2
+	VPADDD         Y2, Y0, Y0
+	ADDQ           SI, R9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R9), Y2
+	VINSERTI128    $0x01, (R9)(SI*8), Y2, Y2
+	VBROADCASTI128 (R8), Y4
+	VINSERTI128    $0x01, (R8)(SI*8), Y4, Y4
+	VPAVGB         Y2, Y4, Y5
+	VPXOR          Y2, Y4, Y2
+	VPOR           Y2, Y3, Y3
+	VPXOR          Y6, Y5, Y4
+	VPAND          Y4, Y3, Y3
+	VPAND          constant7<>+0(SB), Y3, Y3
+	VPAVGB         Y6, Y5, Y4
+	VPSUBB         Y3, Y4, Y3
+	VPBLENDVB      Y1, Y3, Y6, Y3
+	VPSADBW        96(CX), Y3, Y3
+	VPADDD         Y3, Y0, Y0
+	ADDQ           SI, R9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R9), Y3
+	VINSERTI128    $0x01, (R9)(SI*8), Y3, Y3
+	VBROADCASTI128 (R8), Y4
+	VINSERTI128    $0x01, (R8)(SI*8), Y4, Y4
+	VPAVGB         Y3, Y4, Y6
+	VPXOR          Y3, Y4, Y3
+	VPOR           Y3, Y2, Y2
+	VPXOR          Y5, Y6, Y4
+	VPAND          Y4, Y2, Y2
+	VPAND          constant7<>+0(SB), Y2, Y2
+	VPAVGB         Y5, Y6, Y4
+	VPSUBB         Y2, Y4, Y2
+	VPBLENDVB      Y1, Y2, Y5, Y2
+	VPSADBW        128(CX), Y2, Y2
+	VPADDD         Y2, Y0, Y0
+	ADDQ           SI, R9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R9), Y2
+	VINSERTI128    $0x01, (R9)(SI*8), Y2, Y2
+	VBROADCASTI128 (R8), Y4
+	VINSERTI128    $0x01, (R8)(SI*8), Y4, Y4
+	VPAVGB         Y2, Y4, Y5
+	VPXOR          Y2, Y4, Y2
+	VPOR           Y2, Y3, Y3
+	VPXOR          Y6, Y5, Y4
+	VPAND          Y4, Y3, Y3
+	VPAND          constant7<>+0(SB), Y3, Y3
+	VPAVGB         Y6, Y5, Y4
+	VPSUBB         Y3, Y4, Y3
+	VPBLENDVB      Y1, Y3, Y6, Y3
+	VPSADBW        160(CX), Y3, Y3
+	VPADDD         Y3, Y0, Y0
+	ADDQ           SI, R9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R9), Y3
+	VINSERTI128    $0x01, (R9)(SI*8), Y3, Y3
+	VBROADCASTI128 (R8), Y4
+	VINSERTI128    $0x01, (R8)(SI*8), Y4, Y4
+	VPAVGB         Y3, Y4, Y6
+	VPXOR          Y3, Y4, Y3
+	VPOR           Y3, Y2, Y2
+	VPXOR          Y5, Y6, Y4
+	VPAND          Y4, Y2, Y2
+	VPAND          constant7<>+0(SB), Y2, Y2
+	VPAVGB         Y5, Y6, Y4
+	VPSUBB         Y2, Y4, Y2
+	VPBLENDVB      Y1, Y2, Y5, Y2
+	VPSADBW        192(CX), Y2, Y2
+	VPADDD         Y2, Y0, Y0
+	ADDQ           SI, R9
+	ADDQ           SI, R8
+	VBROADCASTI128 (R9), Y2
+	VINSERTI128    $0x01, (R9)(SI*8), Y2, Y2
+	VBROADCASTI128 (R8), Y4
+	VINSERTI128    $0x01, (R8)(SI*8), Y4, Y4
+	VPAVGB         Y2, Y4, Y5
+	VPXOR          Y2, Y4, Y2
+	VPOR           Y2, Y3, Y3
+	VPXOR          Y6, Y5, Y2
+	VPAND          Y2, Y3, Y3
+	VPAND          constant7<>+0(SB), Y3, Y3
+	VPAVGB         Y6, Y5, Y2
+	VPSUBB         Y3, Y2, Y2
+	VPBLENDVB      Y1, Y2, Y6, Y1
+	VPSADBW        224(CX), Y1, Y1
+	VPADDD         Y1, Y0, Y0
+	MOVL           210(AX), R8
+	VEXTRACTI128   $0x01, Y0, X1
+	VPADDD         X0, X1, X1
+	VPSHUFD        $0x0e, X1, X0
+	VPADDD         X0, X1, X1
+	VMOVD          X1, R9
+	CMPQ           R9, DX
+	CMOVQLT        R9, DX
+	CMOVLGE        214(AX), R8
+	MOVL           R8, 214(AX)
+
+tried:
+	IMUL3Q  $0x00000003, 192(AX), R8
+	ADDQ    R8, DX
+	MOVQ    $0x00000000, R9
+	MOVL    214(AX), R8
+	CMPQ    DX, 288(SP)
+	CMOVQGE R9, R8
+
+found:
+	MOVL R8, 210(AX)
+	MOVQ 152(AX), DX
+	MOVL R8, (DX)(DI*4)
+	ADDQ $0x10, BX
+	INCQ DI
+	CMPQ DI, 160(AX)
+	JL   block
 	VZEROUPPER
 	RET
 
-DATA constant6<>+0(SB)/8, $0x000000010000ffff
-DATA constant6<>+8(SB)/8, $0x00010000ffff0000
-DATA constant6<>+16(SB)/8, $0xffff0001ffffffff
-DATA constant6<>+24(SB)/8, $0x000100010001ffff
+rest:
+	XORQ R8, R8
+	JMP  found
+
+DATA constant0<>+0(SB)/8, $0x0000007e0000007e
+DATA constant0<>+8(SB)/8, $0x0000007e0000007e
+DATA constant0<>+16(SB)/8, $0x0000007e0000007e
+DATA constant0<>+24(SB)/8, $0x0000007e0000007e
+GLOBL constant0<>(SB), RODATA|NOPTR, $32
+
+DATA constant1<>+0(SB)/8, $0x0000ffff0000ffff
+DATA constant1<>+8(SB)/8, $0x0000ffff0000ffff
+DATA constant1<>+16(SB)/8, $0x0000ffff0000ffff
+DATA constant1<>+24(SB)/8, $0x0000ffff0000ffff
+GLOBL constant1<>(SB), RODATA|NOPTR, $32
+
+DATA constant2<>+0(SB)/8, $0x0002000200020002
+DATA constant2<>+8(SB)/8, $0x0002000200020002
+DATA constant2<>+16(SB)/8, $0x0002000200020002
+DATA constant2<>+24(SB)/8, $0x0002000200020002
+GLOBL constant2<>(SB), RODATA|NOPTR, $32
+
+DATA constant3<>+0(SB)/8, $0x0100000001000000
+DATA constant3<>+8(SB)/8, $0x0100000001000000
+DATA constant3<>+16(SB)/8, $0x0100000001000000
+DATA constant3<>+24(SB)/8, $0x0100000001000000
+GLOBL constant3<>(SB), RODATA|NOPTR, $32
+
+DATA constant4<>+0(SB)/8, $0xfffefffefffefffe
+DATA constant4<>+8(SB)/8, $0xfffefffefffefffe
+DATA constant4<>+16(SB)/8, $0xfffefffefffefffe
+DATA constant4<>+24(SB)/8, $0xfffefffefffefffe
+GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+DATA constant5<>+0(SB)/8, $0x0000000100000000
+DATA constant5<>+8(SB)/8, $0x0000000300000002
+DATA constant5<>+16(SB)/8, $0x0000000500000004
+DATA constant5<>+24(SB)/8, $0x0000000700000006
+GLOBL constant5<>(SB), RODATA|NOPTR, $32
+
+DATA constant6<>+0(SB)/8, $0x000000020000fffe
+DATA constant6<>+8(SB)/8, $0x00020000fffe0000
+DATA constant6<>+16(SB)/8, $0x000000020000fffe
+DATA constant6<>+24(SB)/8, $0x00020000fffe0000
 GLOBL constant6<>(SB), RODATA|NOPTR, $32
 
-// func fetchAVX2(s *byte, at *struct{places [3]struct{at int; right int; down int}; strides [3]int; column int}, y []byte, u []byte, v []byte)
+DATA constant7<>+0(SB)/8, $0x0101010101010101
+DATA constant7<>+8(SB)/8, $0x0101010101010101
+DATA constant7<>+16(SB)/8, $0x0101010101010101
+DATA constant7<>+24(SB)/8, $0x0101010101010101
+GLOBL constant7<>(SB), RODATA|NOPTR, $32
+
+DATA constant8<>+0(SB)/8, $0x000000010000ffff
+DATA constant8<>+8(SB)/8, $0x00010000ffff0000
+DATA constant8<>+16(SB)/8, $0xffff0001ffffffff
+DATA constant8<>+24(SB)/8, $0x000100010001ffff
+GLOBL constant8<>(SB), RODATA|NOPTR, $32
+
+DATA constant9<>+0(SB)/8, $0x0001000100010001
+DATA constant9<>+8(SB)/8, $0x0001000100010001
+DATA constant9<>+16(SB)/8, $0x0001000100010001
+DATA constant9<>+24(SB)/8, $0x0001000100010001
+GLOBL constant9<>(SB), RODATA|NOPTR, $32
+
+// func predictAVX2(b *struct{lanes [6]struct{source struct{data []byte; at int; stride int}; old struct{data []byte; at int; stride int}; out struct{data []byte; at int; stride int}; levels *byte; step int; bit int}; modes []int64; quiet int; excess int; intra uint64; loud [8]uint64})
 // Requires: AVX, AVX2, MMX+
-TEXT ·fetchAVX2(SB), NOSPLIT, $0-88
-	MOVQ           s+0(FP), AX
-	MOVQ           at+8(FP), CX
-	MOVQ           y_base+16(FP), DX
-	MOVQ           72(CX), BX
-	ADDQ           (CX), DX
-	IMUL3Q         $0x00000010, BX, SI
-	IMUL3Q         $0x000000f0, 96(CX), DI
-	ADDQ           DX, SI
-	PREFETCHT1     (SI)(DI*1)
-	PREFETCHT1     64(SI)(DI*1)
-	PREFETCHT1     128(SI)(DI*1)
-	PREFETCHT1     192(SI)(DI*1)
-	MOVQ           u_base+40(FP), SI
-	MOVQ           80(CX), DI
-	ADDQ           24(CX), SI
-	IMUL3Q         $0x00000008, DI, R8
-	IMUL3Q         $0x00000038, 96(CX), R9
-	ADDQ           SI, R8
-	PREFETCHT1     (R8)(R9*1)
-	MOVQ           v_base+64(FP), R8
-	MOVQ           88(CX), R9
-	ADDQ           48(CX), R8
-	IMUL3Q         $0x00000008, R9, R10
-	IMUL3Q         $0x00000038, 96(CX), R11
-	ADDQ           R8, R10
-	PREFETCHT1     (R10)(R11*1)
-	CMPQ           8(CX), $0x00
-	JNZ            lumaRight
-	CMPQ           16(CX), $0x00
-	JNZ            lumaDown
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, (AX)
-	VEXTRACTI128   $0x01, Y0, 128(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 16(AX)
-	VEXTRACTI128   $0x01, Y0, 144(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 32(AX)
-	VEXTRACTI128   $0x01, Y0, 160(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 48(AX)
-	VEXTRACTI128   $0x01, Y0, 176(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 64(AX)
-	VEXTRACTI128   $0x01, Y0, 192(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 80(AX)
-	VEXTRACTI128   $0x01, Y0, 208(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 96(AX)
-	VEXTRACTI128   $0x01, Y0, 224(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 112(AX)
-	VEXTRACTI128   $0x01, Y0, 240(AX)
-	JMP            lumaDone
+TEXT ·predictAVX2(SB), $544-8
+	MOVQ b+0(FP), AX
+	LEAQ 31(SP), CX
+	ANDQ $-32, CX
+	MOVQ $0x00000000, DX
+	MOVQ $0x00000001, BX
+	MOVQ 864(AX), SI
 
-lumaDown:
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y1
-	VINSERTI128    $0x01, (DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	VMOVDQU        X0, (AX)
-	VEXTRACTI128   $0x01, Y0, 128(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VPAVGB         Y1, Y0, Y1
-	VMOVDQU        X1, 16(AX)
-	VEXTRACTI128   $0x01, Y1, 144(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y1
-	VINSERTI128    $0x01, (DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	VMOVDQU        X0, 32(AX)
-	VEXTRACTI128   $0x01, Y0, 160(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VPAVGB         Y1, Y0, Y1
-	VMOVDQU        X1, 48(AX)
-	VEXTRACTI128   $0x01, Y1, 176(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y1
-	VINSERTI128    $0x01, (DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	VMOVDQU        X0, 64(AX)
-	VEXTRACTI128   $0x01, Y0, 192(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VPAVGB         Y1, Y0, Y1
-	VMOVDQU        X1, 80(AX)
-	VEXTRACTI128   $0x01, Y1, 208(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y1
-	VINSERTI128    $0x01, (DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	VMOVDQU        X0, 96(AX)
-	VEXTRACTI128   $0x01, Y0, 224(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VPAVGB         Y1, Y0, Y0
-	VMOVDQU        X0, 112(AX)
-	VEXTRACTI128   $0x01, Y0, 240(AX)
-	JMP            lumaDone
-
-lumaRight:
-	CMPQ           16(CX), $0x00
-	JNZ            lumaBoth
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, (AX)
-	VEXTRACTI128   $0x01, Y0, 128(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 16(AX)
-	VEXTRACTI128   $0x01, Y0, 144(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 32(AX)
-	VEXTRACTI128   $0x01, Y0, 160(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 48(AX)
-	VEXTRACTI128   $0x01, Y0, 176(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 64(AX)
-	VEXTRACTI128   $0x01, Y0, 192(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 80(AX)
-	VEXTRACTI128   $0x01, Y0, 208(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 96(AX)
-	VEXTRACTI128   $0x01, Y0, 224(AX)
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y0
-	ADDQ           BX, DX
-	VMOVDQU        X0, 112(AX)
-	VEXTRACTI128   $0x01, Y0, 240(AX)
-	JMP            lumaDone
-
-lumaBoth:
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y1
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y1, Y1
-	VPAVGB         Y0, Y1, Y2
-	VPXOR          Y0, Y1, Y0
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y1
-	VINSERTI128    $0x01, (DX)(BX*8), Y1, Y1
-	VBROADCASTI128 1(DX), Y3
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y3, Y3
-	VPAVGB         Y1, Y3, Y4
-	VPXOR          Y1, Y3, Y1
-	VPOR           Y1, Y0, Y0
-	VPXOR          Y2, Y4, Y3
-	VPAND          Y3, Y0, Y0
-	VPAND          constant0<>+0(SB), Y0, Y0
-	VPAVGB         Y2, Y4, Y2
-	VPSUBB         Y0, Y2, Y0
-	VMOVDQU        X0, (AX)
-	VEXTRACTI128   $0x01, Y0, 128(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y2
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y2, Y2
-	VPAVGB         Y0, Y2, Y3
-	VPXOR          Y0, Y2, Y0
-	VPOR           Y0, Y1, Y1
-	VPXOR          Y4, Y3, Y2
-	VPAND          Y2, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
-	VPAVGB         Y4, Y3, Y2
-	VPSUBB         Y1, Y2, Y1
-	VMOVDQU        X1, 16(AX)
-	VEXTRACTI128   $0x01, Y1, 144(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y1
-	VINSERTI128    $0x01, (DX)(BX*8), Y1, Y1
-	VBROADCASTI128 1(DX), Y2
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y4
-	VPXOR          Y1, Y2, Y1
-	VPOR           Y1, Y0, Y0
-	VPXOR          Y3, Y4, Y2
-	VPAND          Y2, Y0, Y0
-	VPAND          constant0<>+0(SB), Y0, Y0
-	VPAVGB         Y3, Y4, Y2
-	VPSUBB         Y0, Y2, Y0
-	VMOVDQU        X0, 32(AX)
-	VEXTRACTI128   $0x01, Y0, 160(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y2
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y2, Y2
-	VPAVGB         Y0, Y2, Y3
-	VPXOR          Y0, Y2, Y0
-	VPOR           Y0, Y1, Y1
-	VPXOR          Y4, Y3, Y2
-	VPAND          Y2, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
-	VPAVGB         Y4, Y3, Y2
-	VPSUBB         Y1, Y2, Y1
-	VMOVDQU        X1, 48(AX)
-	VEXTRACTI128   $0x01, Y1, 176(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y1
-	VINSERTI128    $0x01, (DX)(BX*8), Y1, Y1
-	VBROADCASTI128 1(DX), Y2
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y4
-	VPXOR          Y1, Y2, Y1
-	VPOR           Y1, Y0, Y0
-	VPXOR          Y3, Y4, Y2
-	VPAND          Y2, Y0, Y0
-	VPAND          constant0<>+0(SB), Y0, Y0
-	VPAVGB         Y3, Y4, Y2
-	VPSUBB         Y0, Y2, Y0
-	VMOVDQU        X0, 64(AX)
-	VEXTRACTI128   $0x01, Y0, 192(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y2
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y2, Y2
-	VPAVGB         Y0, Y2, Y3
-	VPXOR          Y0, Y2, Y0
-	VPOR           Y0, Y1, Y1
-	VPXOR          Y4, Y3, Y2
-	VPAND          Y2, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
-	VPAVGB         Y4, Y3, Y2
-	VPSUBB         Y1, Y2, Y1
-	VMOVDQU        X1, 80(AX)
-	VEXTRACTI128   $0x01, Y1, 208(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y1
-	VINSERTI128    $0x01, (DX)(BX*8), Y1, Y1
-	VBROADCASTI128 1(DX), Y2
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y2, Y2
-	VPAVGB         Y1, Y2, Y4
-	VPXOR          Y1, Y2, Y1
-	VPOR           Y1, Y0, Y0
-	VPXOR          Y3, Y4, Y2
-	VPAND          Y2, Y0, Y0
-	VPAND          constant0<>+0(SB), Y0, Y0
-	VPAVGB         Y3, Y4, Y2
-	VPSUBB         Y0, Y2, Y0
-	VMOVDQU        X0, 96(AX)
-	VEXTRACTI128   $0x01, Y0, 224(AX)
-	ADDQ           BX, DX
-	VBROADCASTI128 (DX), Y0
-	VINSERTI128    $0x01, (DX)(BX*8), Y0, Y0
-	VBROADCASTI128 1(DX), Y2
-	VINSERTI128    $0x01, 1(DX)(BX*8), Y2, Y2
-	VPAVGB         Y0, Y2, Y3
-	VPXOR          Y0, Y2, Y0
-	VPOR           Y0, Y1, Y1
-	VPXOR          Y4, Y3, Y0
-	VPAND          Y0, Y1, Y1
-	VPAND          constant0<>+0(SB), Y1, Y1
-	VPAVGB         Y4, Y3, Y0
-	VPSUBB         Y1, Y0, Y0
-	VMOVDQU        X0, 112(AX)
-	VEXTRACTI128   $0x01, Y0, 240(AX)
-
-lumaDone:
-	CMPQ         32(CX), $0x00
-	JNZ          chromaRight
-	CMPQ         40(CX), $0x00
-	JNZ          chromaDown
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 256(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 272(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 288(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 304(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 320(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 336(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 352(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 368(AX)
-	JMP          chromaDone
-
-chromaDown:
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y1
-	VMOVHPS      (R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	VMOVDQU      X0, 256(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPAVGB       Y1, Y0, Y1
-	VMOVDQU      X1, 272(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y1
-	VMOVHPS      (R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	VMOVDQU      X0, 288(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPAVGB       Y1, Y0, Y1
-	VMOVDQU      X1, 304(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y1
-	VMOVHPS      (R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	VMOVDQU      X0, 320(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPAVGB       Y1, Y0, Y1
-	VMOVDQU      X1, 336(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y1
-	VMOVHPS      (R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	VMOVDQU      X0, 352(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPAVGB       Y1, Y0, Y0
-	VMOVDQU      X0, 368(AX)
-	JMP          chromaDone
-
-chromaRight:
-	CMPQ         40(CX), $0x00
-	JNZ          chromaBoth
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 256(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 272(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 288(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 304(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 320(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 336(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 352(AX)
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VMOVDQU      X0, 368(AX)
-	JMP          chromaDone
-
-chromaBoth:
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y1
-	VMOVHPS      1(R8), X1, X1
-	VPAVGB       Y0, Y1, Y2
-	VPXOR        Y0, Y1, Y0
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y1
-	VMOVHPS      (R8), X1, X1
-	VPBROADCASTQ 1(SI), Y3
-	VMOVHPS      1(R8), X3, X3
-	VPAVGB       Y1, Y3, Y4
-	VPXOR        Y1, Y3, Y1
-	VPOR         Y1, Y0, Y0
-	VPXOR        Y2, Y4, Y3
-	VPAND        Y3, Y0, Y0
-	VPAND        constant0<>+0(SB), Y0, Y0
-	VPAVGB       Y2, Y4, Y2
-	VPSUBB       Y0, Y2, Y0
-	VMOVDQU      X0, 256(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y2
-	VMOVHPS      1(R8), X2, X2
-	VPAVGB       Y0, Y2, Y3
-	VPXOR        Y0, Y2, Y0
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y4, Y3, Y2
-	VPAND        Y2, Y1, Y1
-	VPAND        constant0<>+0(SB), Y1, Y1
-	VPAVGB       Y4, Y3, Y2
-	VPSUBB       Y1, Y2, Y1
-	VMOVDQU      X1, 272(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y1
-	VMOVHPS      (R8), X1, X1
-	VPBROADCASTQ 1(SI), Y2
-	VMOVHPS      1(R8), X2, X2
-	VPAVGB       Y1, Y2, Y4
-	VPXOR        Y1, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VPXOR        Y3, Y4, Y2
-	VPAND        Y2, Y0, Y0
-	VPAND        constant0<>+0(SB), Y0, Y0
-	VPAVGB       Y3, Y4, Y2
-	VPSUBB       Y0, Y2, Y0
-	VMOVDQU      X0, 288(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y2
-	VMOVHPS      1(R8), X2, X2
-	VPAVGB       Y0, Y2, Y3
-	VPXOR        Y0, Y2, Y0
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y4, Y3, Y2
-	VPAND        Y2, Y1, Y1
-	VPAND        constant0<>+0(SB), Y1, Y1
-	VPAVGB       Y4, Y3, Y2
-	VPSUBB       Y1, Y2, Y1
-	VMOVDQU      X1, 304(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y1
-	VMOVHPS      (R8), X1, X1
-	VPBROADCASTQ 1(SI), Y2
-	VMOVHPS      1(R8), X2, X2
-	VPAVGB       Y1, Y2, Y4
-	VPXOR        Y1, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VPXOR        Y3, Y4, Y2
-	VPAND        Y2, Y0, Y0
-	VPAND        constant0<>+0(SB), Y0, Y0
-	VPAVGB       Y3, Y4, Y2
-	VPSUBB       Y0, Y2, Y0
-	VMOVDQU      X0, 320(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y2
-	VMOVHPS      1(R8), X2, X2
-	VPAVGB       Y0, Y2, Y3
-	VPXOR        Y0, Y2, Y0
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y4, Y3, Y2
-	VPAND        Y2, Y1, Y1
-	VPAND        constant0<>+0(SB), Y1, Y1
-	VPAVGB       Y4, Y3, Y2
-	VPSUBB       Y1, Y2, Y1
-	VMOVDQU      X1, 336(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y1
-	VMOVHPS      (R8), X1, X1
-	VPBROADCASTQ 1(SI), Y2
-	VMOVHPS      1(R8), X2, X2
-	VPAVGB       Y1, Y2, Y4
-	VPXOR        Y1, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VPXOR        Y3, Y4, Y2
-	VPAND        Y2, Y0, Y0
-	VPAND        constant0<>+0(SB), Y0, Y0
-	VPAVGB       Y3, Y4, Y2
-	VPSUBB       Y0, Y2, Y0
-	VMOVDQU      X0, 352(AX)
-	ADDQ         DI, SI
-	ADDQ         R9, R8
-	VPBROADCASTQ (SI), Y0
-	VMOVHPS      (R8), X0, X0
-	VPBROADCASTQ 1(SI), Y2
-	VMOVHPS      1(R8), X2, X2
-	VPAVGB       Y0, Y2, Y3
-	VPXOR        Y0, Y2, Y0
-	VPOR         Y0, Y1, Y1
-	VPXOR        Y4, Y3, Y0
-	VPAND        Y0, Y1, Y1
-	VPAND        constant0<>+0(SB), Y1, Y1
-	VPAVGB       Y4, Y3, Y0
-	VPSUBB       Y1, Y0, Y0
-	VMOVDQU      X0, 368(AX)
-
-chromaDone:
-	VZEROUPPER
-	RET
-
-// func storeAVX2(s *byte, at *struct{places [3]struct{at int; right int; down int}; strides [3]int; column int}, y []byte, u []byte, v []byte)
-// Requires: AVX, AVX2, MMX+
-TEXT ·storeAVX2(SB), NOSPLIT, $0-88
-	MOVQ           s+0(FP), AX
-	MOVQ           at+8(FP), CX
-	MOVQ           y_base+16(FP), DX
-	MOVQ           72(CX), BX
-	ADDQ           (CX), DX
-	IMUL3Q         $0x00000010, BX, SI
-	IMUL3Q         $0x000000f0, 96(CX), DI
-	ADDQ           DX, SI
-	PREFETCHT1     (SI)(DI*1)
-	PREFETCHT1     64(SI)(DI*1)
-	PREFETCHT1     128(SI)(DI*1)
-	PREFETCHT1     192(SI)(DI*1)
-	MOVQ           u_base+40(FP), SI
-	MOVQ           80(CX), DI
-	ADDQ           24(CX), SI
-	IMUL3Q         $0x00000008, DI, R8
-	IMUL3Q         $0x00000038, 96(CX), R9
-	ADDQ           SI, R8
-	PREFETCHT1     (R8)(R9*1)
-	MOVQ           v_base+64(FP), R8
-	MOVQ           88(CX), R9
-	ADDQ           48(CX), R8
-	IMUL3Q         $0x00000008, R9, R10
-	IMUL3Q         $0x00000038, 96(CX), CX
-	ADDQ           R8, R10
-	PREFETCHT1     (R10)(CX*1)
-	VBROADCASTI128 (AX), Y0
-	VINSERTI128    $0x01, 128(AX), Y0, Y0
-	VMOVDQU        X0, (DX)
-	VEXTRACTI128   $0x01, Y0, (DX)(BX*8)
-	VMOVDQU        256(AX), X0
-	VMOVQ          X0, (SI)
-	VMOVHPS        X0, (R8)
-	ADDQ           BX, DX
-	ADDQ           DI, SI
-	ADDQ           R9, R8
-	VBROADCASTI128 16(AX), Y0
-	VINSERTI128    $0x01, 144(AX), Y0, Y0
-	VMOVDQU        X0, (DX)
-	VEXTRACTI128   $0x01, Y0, (DX)(BX*8)
-	VMOVDQU        272(AX), X0
-	VMOVQ          X0, (SI)
-	VMOVHPS        X0, (R8)
-	ADDQ           BX, DX
-	ADDQ           DI, SI
-	ADDQ           R9, R8
-	VBROADCASTI128 32(AX), Y0
-	VINSERTI128    $0x01, 160(AX), Y0, Y0
-	VMOVDQU        X0, (DX)
-	VEXTRACTI128   $0x01, Y0, (DX)(BX*8)
-	VMOVDQU        288(AX), X0
-	VMOVQ          X0, (SI)
-	VMOVHPS        X0, (R8)
-	ADDQ           BX, DX
-	ADDQ           DI, SI
-	ADDQ           R9, R8
-	VBROADCASTI128 48(AX), Y0
-	VINSERTI128    $0x01, 176(AX), Y0, Y0
-	VMOVDQU        X0, (DX)
-	VEXTRACTI128   $0x01, Y0, (DX)(BX*8)
-	VMOVDQU        304(AX), X0
-	VMOVQ          X0, (SI)
-	VMOVHPS        X0, (R8)
-	ADDQ           BX, DX
-	ADDQ           DI, SI
-	ADDQ           R9, R8
-	VBROADCASTI128 64(AX), Y0
-	VINSERTI128    $0x01, 192(AX), Y0, Y0
-	VMOVDQU        X0, (DX)
-	VEXTRACTI128   $0x01, Y0, (DX)(BX*8)
-	VMOVDQU        320(AX), X0
-	VMOVQ          X0, (SI)
-	VMOVHPS        X0, (R8)
-	ADDQ           BX, DX
-	ADDQ           DI, SI
-	ADDQ           R9, R8
-	VBROADCASTI128 80(AX), Y0
-	VINSERTI128    $0x01, 208(AX), Y0, Y0
-	VMOVDQU        X0, (DX)
-	VEXTRACTI128   $0x01, Y0, (DX)(BX*8)
-	VMOVDQU        336(AX), X0
-	VMOVQ          X0, (SI)
-	VMOVHPS        X0, (R8)
-	ADDQ           BX, DX
-	ADDQ           DI, SI
-	ADDQ           R9, R8
-	VBROADCASTI128 96(AX), Y0
-	VINSERTI128    $0x01, 224(AX), Y0, Y0
-	VMOVDQU        X0, (DX)
-	VEXTRACTI128   $0x01, Y0, (DX)(BX*8)
-	VMOVDQU        352(AX), X0
-	VMOVQ          X0, (SI)
-	VMOVHPS        X0, (R8)
-	ADDQ           BX, DX
-	ADDQ           DI, SI
-	ADDQ           R9, R8
-	VBROADCASTI128 112(AX), Y0
-	VINSERTI128    $0x01, 240(AX), Y0, Y0
-	VMOVDQU        X0, (DX)
-	VEXTRACTI128   $0x01, Y0, (DX)(BX*8)
-	VMOVDQU        368(AX), X0
-	VMOVQ          X0, (SI)
-	VMOVHPS        X0, (R8)
-	ADDQ           BX, DX
-	ADDQ           DI, SI
-	ADDQ           R9, R8
-	VZEROUPPER
-	RET
-
-// func measureAVX2(m *struct{source [384]byte; picture [384]byte; misses [6]int; spread int; rest int})
-// Requires: AVX, AVX2
-TEXT ·measureAVX2(SB), NOSPLIT, $0-8
-	MOVQ           m+0(FP), AX
+macroblock:
+	VPXOR          Y0, Y0, Y0
+	IMUL3Q         $0x00000300, DX, DI
+	ADDQ           120(AX), DI
+	VMOVDQU        Y0, (DI)
+	PREFETCHT0     1536(DI)
+	VMOVDQU        Y0, 32(DI)
+	VMOVDQU        Y0, 64(DI)
+	PREFETCHT0     1600(DI)
+	VMOVDQU        Y0, 96(DI)
+	VMOVDQU        Y0, 128(DI)
+	PREFETCHT0     1664(DI)
+	VMOVDQU        Y0, 160(DI)
+	VMOVDQU        Y0, 192(DI)
+	PREFETCHT0     1728(DI)
+	VMOVDQU        Y0, 224(DI)
+	VMOVDQU        Y0, 256(DI)
+	PREFETCHT0     1792(DI)
+	VMOVDQU        Y0, 288(DI)
+	VMOVDQU        Y0, 320(DI)
+	PREFETCHT0     1856(DI)
+	VMOVDQU        Y0, 352(DI)
+	VMOVDQU        Y0, 384(DI)
+	PREFETCHT0     1920(DI)
+	VMOVDQU        Y0, 416(DI)
+	VMOVDQU        Y0, 448(DI)
+	PREFETCHT0     1984(DI)
+	VMOVDQU        Y0, 480(DI)
+	VMOVDQU        Y0, 512(DI)
+	PREFETCHT0     2048(DI)
+	VMOVDQU        Y0, 544(DI)
+	VMOVDQU        Y0, 576(DI)
+	PREFETCHT0     2112(DI)
+	VMOVDQU        Y0, 608(DI)
+	VMOVDQU        Y0, 640(DI)
+	PREFETCHT0     2176(DI)
+	VMOVDQU        Y0, 672(DI)
+	VMOVDQU        Y0, 704(DI)
+	PREFETCHT0     2240(DI)
+	VMOVDQU        Y0, 736(DI)
+	CMPW           6(SI), $0x00
+	JNE            intra
+	MOVWQSX        (SI), DI
+	MOVWQSX        2(SI), R8
+	BTQ            $0x3f, DI
+	ADCQ           $0x00, DI
+	SARQ           $0x01, DI
+	BTQ            $0x3f, R8
+	ADCQ           $0x00, R8
+	SARQ           $0x01, R8
+	MOVQ           DX, R9
+	IMULQ          704(AX), R9
+	MOVQ           616(AX), R10
+	ADDQ           640(AX), R10
+	ADDQ           R10, R9
+	MOVQ           648(AX), R10
+	MOVQ           DX, R11
+	ANDQ           $0x07, R11
+	ADDQ           $0x00, R11
+	IMULQ          R10, R11
+	ADDQ           R9, R11
+	PREFETCHT0     64(R11)
+	MOVQ           R8, R11
+	MOVQ           DI, R12
+	SARQ           $0x01, R11
+	SARQ           $0x01, R12
+	IMULQ          R10, R11
+	ADDQ           R9, R12
+	ADDQ           R12, R11
+	MOVQ           DX, R9
+	IMULQ          848(AX), R9
+	MOVQ           760(AX), R12
+	ADDQ           784(AX), R12
+	ADDQ           R12, R9
+	MOVQ           792(AX), R12
+	MOVQ           DX, R13
+	ANDQ           $0x07, R13
+	ADDQ           $0x00, R13
+	IMULQ          R12, R13
+	ADDQ           R9, R13
+	PREFETCHT0     64(R13)
+	MOVQ           DI, DI
+	SARQ           $0x01, R8
+	SARQ           $0x01, DI
+	IMULQ          R12, R8
+	ADDQ           R9, DI
+	ADDQ           DI, R8
+	VPBROADCASTD   (SI), Y0
+	VPSRLW         $0x0f, Y0, Y1
+	VPADDW         Y1, Y0, Y0
+	VPSRAW         $0x01, Y0, Y0
+	VPSLLD         $0x0f, Y0, Y1
+	VPSRAD         $0x1f, Y1, Y1
+	VPAND          constant7<>+0(SB), Y0, Y0
+	VPSHUFB        constant10<>+0(SB), Y0, Y0
+	VPADDB         constant11<>+0(SB), Y0, Y0
+	VBROADCASTI128 (R11), Y2
+	VINSERTI128    $0x01, (R8), Y2, Y2
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y2, Y2
+	VPMADDUBSW     constant7<>+0(SB), Y2, Y2
+	VBROADCASTI128 (R11), Y3
+	VINSERTI128    $0x01, (R8), Y3, Y3
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y3, Y3
+	VPMADDUBSW     constant7<>+0(SB), Y3, Y3
+	VPBLENDVB      Y1, Y3, Y2, Y4
+	VPADDW         Y4, Y2, Y2
+	VPMULHRSW      constant12<>+0(SB), Y2, Y2
+	VBROADCASTI128 (R11), Y4
+	VINSERTI128    $0x01, (R8), Y4, Y4
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y4, Y4
+	VPMADDUBSW     constant7<>+0(SB), Y4, Y4
+	VPBLENDVB      Y1, Y4, Y3, Y5
+	VPADDW         Y5, Y3, Y3
+	VPMULHRSW      constant12<>+0(SB), Y3, Y3
+	VPACKUSWB      Y3, Y2, Y2
+	VBROADCASTI128 (R11), Y3
+	VINSERTI128    $0x01, (R8), Y3, Y3
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y3, Y3
+	VPMADDUBSW     constant7<>+0(SB), Y3, Y3
+	VPBLENDVB      Y1, Y3, Y4, Y5
+	VPADDW         Y5, Y4, Y4
+	VPMULHRSW      constant12<>+0(SB), Y4, Y4
+	VBROADCASTI128 (R11), Y5
+	VINSERTI128    $0x01, (R8), Y5, Y5
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y5, Y5
+	VPMADDUBSW     constant7<>+0(SB), Y5, Y5
+	VPBLENDVB      Y1, Y5, Y3, Y6
+	VPADDW         Y6, Y3, Y3
+	VPMULHRSW      constant12<>+0(SB), Y3, Y3
+	VPACKUSWB      Y3, Y4, Y3
+	VBROADCASTI128 (R11), Y4
+	VINSERTI128    $0x01, (R8), Y4, Y4
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y4, Y4
+	VPMADDUBSW     constant7<>+0(SB), Y4, Y4
+	VPBLENDVB      Y1, Y4, Y5, Y6
+	VPADDW         Y6, Y5, Y5
+	VPMULHRSW      constant12<>+0(SB), Y5, Y5
+	VBROADCASTI128 (R11), Y6
+	VINSERTI128    $0x01, (R8), Y6, Y6
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y6, Y6
+	VPMADDUBSW     constant7<>+0(SB), Y6, Y6
+	VPBLENDVB      Y1, Y6, Y4, Y7
+	VPADDW         Y7, Y4, Y4
+	VPMULHRSW      constant12<>+0(SB), Y4, Y4
+	VPACKUSWB      Y4, Y5, Y4
+	VBROADCASTI128 (R11), Y5
+	VINSERTI128    $0x01, (R8), Y5, Y5
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y5, Y5
+	VPMADDUBSW     constant7<>+0(SB), Y5, Y5
+	VPBLENDVB      Y1, Y5, Y6, Y7
+	VPADDW         Y7, Y6, Y6
+	VPMULHRSW      constant12<>+0(SB), Y6, Y6
+	VBROADCASTI128 (R11), Y7
+	VINSERTI128    $0x01, (R8), Y7, Y7
+	ADDQ           R10, R11
+	ADDQ           R12, R8
+	VPSHUFB        Y0, Y7, Y0
+	VPMADDUBSW     constant7<>+0(SB), Y0, Y0
+	VPBLENDVB      Y1, Y0, Y5, Y0
+	VPADDW         Y0, Y5, Y0
+	VPMULHRSW      constant12<>+0(SB), Y0, Y0
+	VPACKUSWB      Y0, Y6, Y0
+	MOVQ           DX, DI
+	IMULQ          704(AX), DI
+	MOVQ           656(AX), R8
+	ADDQ           680(AX), R8
+	ADDQ           R8, DI
+	MOVQ           688(AX), R8
+	MOVQ           DX, R9
+	ANDQ           $0x07, R9
+	ADDQ           $0x00, R9
+	IMULQ          R8, R9
+	ADDQ           DI, R9
+	PREFETCHT0     64(R9)
+	MOVQ           DX, R9
+	IMULQ          848(AX), R9
+	MOVQ           800(AX), R10
+	ADDQ           824(AX), R10
+	ADDQ           R10, R9
+	MOVQ           832(AX), R10
+	MOVQ           DX, R11
+	ANDQ           $0x07, R11
+	ADDQ           $0x00, R11
+	IMULQ          R10, R11
+	ADDQ           R9, R11
+	PREFETCHT0     64(R11)
+	VEXTRACTI128   $0x01, Y2, X1
+	VMOVQ          X2, (DI)
+	VMOVHPS        X2, (DI)(R8*1)
+	LEAQ           (DI)(R8*2), DI
+	VMOVQ          X1, (R9)
+	VMOVHPS        X1, (R9)(R10*1)
+	LEAQ           (R9)(R10*2), R9
+	VEXTRACTI128   $0x01, Y3, X1
+	VMOVQ          X3, (DI)
+	VMOVHPS        X3, (DI)(R8*1)
+	LEAQ           (DI)(R8*2), DI
+	VMOVQ          X1, (R9)
+	VMOVHPS        X1, (R9)(R10*1)
+	LEAQ           (R9)(R10*2), R9
+	VEXTRACTI128   $0x01, Y4, X1
+	VMOVQ          X4, (DI)
+	VMOVHPS        X4, (DI)(R8*1)
+	LEAQ           (DI)(R8*2), DI
+	VMOVQ          X1, (R9)
+	VMOVHPS        X1, (R9)(R10*1)
+	LEAQ           (R9)(R10*2), R9
+	VEXTRACTI128   $0x01, Y0, X1
+	VMOVQ          X0, (DI)
+	VMOVHPS        X0, (DI)(R8*1)
+	LEAQ           (DI)(R8*2), DI
+	VMOVQ          X1, (R9)
+	VMOVHPS        X1, (R9)(R10*1)
+	LEAQ           (R9)(R10*2), R9
+	MOVQ           DX, DI
+	IMULQ          704(AX), DI
+	MOVQ           576(AX), R8
+	ADDQ           600(AX), R8
+	ADDQ           R8, DI
+	MOVQ           608(AX), R8
+	MOVQ           DX, R9
+	ANDQ           $0x07, R9
+	ADDQ           $0x00, R9
+	IMULQ          R8, R9
+	ADDQ           DI, R9
+	PREFETCHT0     64(R9)
+	MOVQ           DX, R9
+	IMULQ          848(AX), R9
+	MOVQ           720(AX), R10
+	ADDQ           744(AX), R10
+	ADDQ           R10, R9
+	MOVQ           752(AX), R10
+	MOVQ           DX, R11
+	ANDQ           $0x07, R11
+	ADDQ           $0x00, R11
+	IMULQ          R10, R11
+	ADDQ           R9, R11
+	PREFETCHT0     64(R11)
+	VPXOR          Y1, Y1, Y1
+	VPBROADCASTQ   (R9), Y5
+	VPBROADCASTQ   (DI), Y6
+	VPBLENDD       $0xf0, Y5, Y6, Y5
+	ADDQ           R8, DI
+	ADDQ           R10, R9
+	VPBROADCASTQ   (R9), Y6
+	VPBROADCASTQ   (DI), Y7
+	VPBLENDD       $0xf0, Y6, Y7, Y6
+	ADDQ           R8, DI
+	ADDQ           R10, R9
+	VPUNPCKLQDQ    Y6, Y5, Y5
+	VPSADBW        Y5, Y2, Y2
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTQ   (R9), Y2
+	VPBROADCASTQ   (DI), Y5
+	VPBLENDD       $0xf0, Y2, Y5, Y2
+	ADDQ           R8, DI
+	ADDQ           R10, R9
+	VPBROADCASTQ   (R9), Y5
+	VPBROADCASTQ   (DI), Y6
+	VPBLENDD       $0xf0, Y5, Y6, Y5
+	ADDQ           R8, DI
+	ADDQ           R10, R9
+	VPUNPCKLQDQ    Y5, Y2, Y2
+	VPSADBW        Y2, Y3, Y2
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTQ   (R9), Y2
+	VPBROADCASTQ   (DI), Y3
+	VPBLENDD       $0xf0, Y2, Y3, Y2
+	ADDQ           R8, DI
+	ADDQ           R10, R9
+	VPBROADCASTQ   (R9), Y3
+	VPBROADCASTQ   (DI), Y5
+	VPBLENDD       $0xf0, Y3, Y5, Y3
+	ADDQ           R8, DI
+	ADDQ           R10, R9
+	VPUNPCKLQDQ    Y3, Y2, Y2
+	VPSADBW        Y2, Y4, Y2
+	VPADDD         Y2, Y1, Y1
+	VPBROADCASTQ   (R9), Y2
+	VPBROADCASTQ   (DI), Y3
+	VPBLENDD       $0xf0, Y2, Y3, Y2
+	ADDQ           R8, DI
+	ADDQ           R10, R9
+	VPBROADCASTQ   (R9), Y3
+	VPBROADCASTQ   (DI), Y4
+	VPBLENDD       $0xf0, Y3, Y4, Y3
+	ADDQ           R8, DI
+	ADDQ           R10, R9
+	VPUNPCKLQDQ    Y3, Y2, Y2
+	VPSADBW        Y2, Y0, Y0
+	VPADDD         Y0, Y1, Y1
+	VPSHUFD        $0x4e, Y1, Y0
+	VPADDD         Y0, Y1, Y0
+	VMOVQ          BX, X1
+	VPBROADCASTQ   888(AX), Y2
+	VPCMPGTQ       Y0, Y2, Y0
+	VPBROADCASTQ   X1, Y1
+	VPANDN         Y1, Y0, Y0
+	VPOR           944(AX), Y0, Y0
+	VMOVDQU        Y0, 944(AX)
 	VPXOR          Y0, Y0, Y0
 	VPXOR          Y1, Y1, Y1
 	VPXOR          Y2, Y2, Y2
 	VPXOR          Y3, Y3, Y3
+	MOVQ           DX, DI
+	IMULQ          128(AX), DI
+	MOVQ           (AX), R8
+	ADDQ           24(AX), R8
+	ADDQ           R8, DI
+	MOVQ           32(AX), R8
+	MOVQ           DX, R9
+	ANDQ           $0x03, R9
+	ADDQ           $0x00, R9
+	IMULQ          R8, R9
+	ADDQ           DI, R9
+	PREFETCHT0     128(R9)
+	LEAQ           (R9)(R8*4), R9
+	PREFETCHT0     128(R9)
+	LEAQ           (R9)(R8*4), R9
+	PREFETCHT0     128(R9)
+	LEAQ           (R9)(R8*4), R9
+	PREFETCHT0     128(R9)
+	VBROADCASTI128 (DI), Y4
+	VINSERTI128    $0x01, (DI)(R8*8), Y4, Y4
+	VMOVDQU        Y4, (CX)
+	VPSADBW        Y4, Y0, Y4
+	VPADDD         Y4, Y2, Y2
+	ADDQ           R8, DI
+	VBROADCASTI128 (DI), Y4
+	VINSERTI128    $0x01, (DI)(R8*8), Y4, Y4
+	VMOVDQU        Y4, 32(CX)
+	VPSADBW        Y4, Y0, Y4
+	VPADDD         Y4, Y2, Y2
+	ADDQ           R8, DI
+	VBROADCASTI128 (DI), Y4
+	VINSERTI128    $0x01, (DI)(R8*8), Y4, Y4
+	VMOVDQU        Y4, 64(CX)
+	VPSADBW        Y4, Y0, Y4
+	VPADDD         Y4, Y2, Y2
+	ADDQ           R8, DI
+	VBROADCASTI128 (DI), Y4
+	VINSERTI128    $0x01, (DI)(R8*8), Y4, Y4
+	VMOVDQU        Y4, 96(CX)
+	VPSADBW        Y4, Y0, Y4
+	VPADDD         Y4, Y2, Y2
+	ADDQ           R8, DI
+	VBROADCASTI128 (DI), Y4
+	VINSERTI128    $0x01, (DI)(R8*8), Y4, Y4
+	VMOVDQU        Y4, 128(CX)
+	VPSADBW        Y4, Y0, Y4
+	VPADDD         Y4, Y2, Y2
+	ADDQ           R8, DI
+	VBROADCASTI128 (DI), Y4
+	VINSERTI128    $0x01, (DI)(R8*8), Y4, Y4
+	VMOVDQU        Y4, 160(CX)
+	VPSADBW        Y4, Y0, Y4
+	VPADDD         Y4, Y2, Y2
+	ADDQ           R8, DI
+	VBROADCASTI128 (DI), Y4
+	VINSERTI128    $0x01, (DI)(R8*8), Y4, Y4
+	VMOVDQU        Y4, 192(CX)
+	VPSADBW        Y4, Y0, Y4
+	VPADDD         Y4, Y2, Y2
+	ADDQ           R8, DI
+	VBROADCASTI128 (DI), Y4
+	VINSERTI128    $0x01, (DI)(R8*8), Y4, Y4
+	VMOVDQU        Y4, 224(CX)
+	VPSADBW        Y4, Y0, Y4
+	VPADDD         Y4, Y2, Y2
+	ADDQ           R8, DI
+	MOVQ           DX, DI
+	IMULQ          128(AX), DI
+	MOVQ           80(AX), R8
+	ADDQ           104(AX), R8
+	ADDQ           R8, DI
+	MOVQ           112(AX), R8
+	MOVQ           DX, R9
+	ANDQ           $0x03, R9
+	ADDQ           $0x00, R9
+	IMULQ          R8, R9
+	ADDQ           DI, R9
+	PREFETCHT0     128(R9)
+	LEAQ           (R9)(R8*4), R9
+	PREFETCHT0     128(R9)
+	LEAQ           (R9)(R8*4), R9
+	PREFETCHT0     128(R9)
+	LEAQ           (R9)(R8*4), R9
+	PREFETCHT0     128(R9)
+	MOVQ           DX, R9
+	IMULQ          128(AX), R9
+	MOVQ           40(AX), R10
+	ADDQ           64(AX), R10
+	ADDQ           R10, R9
+	MOVQ           72(AX), R10
+	MOVQ           DX, R11
+	ANDQ           $0x03, R11
+	ADDQ           $0x00, R11
+	IMULQ          R10, R11
+	ADDQ           R9, R11
+	PREFETCHT0     128(R11)
+	LEAQ           (R11)(R10*4), R11
+	PREFETCHT0     128(R11)
+	LEAQ           (R11)(R10*4), R11
+	PREFETCHT0     128(R11)
+	LEAQ           (R11)(R10*4), R11
+	PREFETCHT0     128(R11)
+	MOVWQSX        (SI), R11
+	MOVWQSX        2(SI), R12
+	MOVQ           R11, R13
+	SARQ           $0x01, R12
+	SARQ           $0x01, R13
+	IMULQ          R10, R12
+	ADDQ           R9, R13
+	ADDQ           R13, R12
+	VPBROADCASTD   (SI), Y4
+	VPSLLD         $0x0f, Y4, Y4
+	VPSRAD         $0x1f, Y4, Y4
+	ANDQ           $0x01, R11
+	ADDQ           R12, R11
+	VBROADCASTI128 (R12), Y5
+	VINSERTI128    $0x01, (R12)(R10*8), Y5, Y5
+	VBROADCASTI128 (R11), Y6
+	VINSERTI128    $0x01, (R11)(R10*8), Y6, Y6
+	VPAVGB         Y5, Y6, Y7
+	VPXOR          Y5, Y6, Y5
+	ADDQ           R10, R12
+	ADDQ           R10, R11
+	VBROADCASTI128 (R12), Y6
+	VINSERTI128    $0x01, (R12)(R10*8), Y6, Y6
+	VBROADCASTI128 (R11), Y8
+	VINSERTI128    $0x01, (R11)(R10*8), Y8, Y8
+	VPAVGB         Y6, Y8, Y9
+	VPXOR          Y6, Y8, Y6
+	VPOR           Y6, Y5, Y5
+	VPXOR          Y7, Y9, Y8
+	VPAND          Y8, Y5, Y5
+	VPAND          constant7<>+0(SB), Y5, Y5
+	VPAVGB         Y7, Y9, Y8
+	VPSUBB         Y5, Y8, Y5
+	VPBLENDVB      Y4, Y5, Y7, Y5
+	VMOVDQU        X5, (DI)
+	VEXTRACTI128   $0x01, Y5, (DI)(R8*8)
+	ADDQ           R8, DI
+	VMOVDQU        Y5, 256(CX)
+	VMOVDQU        (CX), Y7
+	VPSADBW        Y7, Y5, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSADBW        Y5, Y0, Y5
+	VPADDD         Y5, Y3, Y3
+	ADDQ           R10, R12
+	ADDQ           R10, R11
+	VBROADCASTI128 (R12), Y5
+	VINSERTI128    $0x01, (R12)(R10*8), Y5, Y5
+	VBROADCASTI128 (R11), Y7
+	VINSERTI128    $0x01, (R11)(R10*8), Y7, Y7
+	VPAVGB         Y5, Y7, Y8
+	VPXOR          Y5, Y7, Y5
+	VPOR           Y5, Y6, Y6
+	VPXOR          Y9, Y8, Y7
+	VPAND          Y7, Y6, Y6
+	VPAND          constant7<>+0(SB), Y6, Y6
+	VPAVGB         Y9, Y8, Y7
+	VPSUBB         Y6, Y7, Y6
+	VPBLENDVB      Y4, Y6, Y9, Y6
+	VMOVDQU        X6, (DI)
+	VEXTRACTI128   $0x01, Y6, (DI)(R8*8)
+	ADDQ           R8, DI
+	VMOVDQU        Y6, 288(CX)
+	VMOVDQU        32(CX), Y7
+	VPSADBW        Y7, Y6, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSADBW        Y6, Y0, Y6
+	VPADDD         Y6, Y3, Y3
+	ADDQ           R10, R12
+	ADDQ           R10, R11
+	VBROADCASTI128 (R12), Y6
+	VINSERTI128    $0x01, (R12)(R10*8), Y6, Y6
+	VBROADCASTI128 (R11), Y7
+	VINSERTI128    $0x01, (R11)(R10*8), Y7, Y7
+	VPAVGB         Y6, Y7, Y9
+	VPXOR          Y6, Y7, Y6
+	VPOR           Y6, Y5, Y5
+	VPXOR          Y8, Y9, Y7
+	VPAND          Y7, Y5, Y5
+	VPAND          constant7<>+0(SB), Y5, Y5
+	VPAVGB         Y8, Y9, Y7
+	VPSUBB         Y5, Y7, Y5
+	VPBLENDVB      Y4, Y5, Y8, Y5
+	VMOVDQU        X5, (DI)
+	VEXTRACTI128   $0x01, Y5, (DI)(R8*8)
+	ADDQ           R8, DI
+	VMOVDQU        Y5, 320(CX)
+	VMOVDQU        64(CX), Y7
+	VPSADBW        Y7, Y5, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSADBW        Y5, Y0, Y5
+	VPADDD         Y5, Y3, Y3
+	ADDQ           R10, R12
+	ADDQ           R10, R11
+	VBROADCASTI128 (R12), Y5
+	VINSERTI128    $0x01, (R12)(R10*8), Y5, Y5
+	VBROADCASTI128 (R11), Y7
+	VINSERTI128    $0x01, (R11)(R10*8), Y7, Y7
+	VPAVGB         Y5, Y7, Y8
+	VPXOR          Y5, Y7, Y5
+	VPOR           Y5, Y6, Y6
+	VPXOR          Y9, Y8, Y7
+	VPAND          Y7, Y6, Y6
+	VPAND          constant7<>+0(SB), Y6, Y6
+	VPAVGB         Y9, Y8, Y7
+	VPSUBB         Y6, Y7, Y6
+	VPBLENDVB      Y4, Y6, Y9, Y6
+	VMOVDQU        X6, (DI)
+	VEXTRACTI128   $0x01, Y6, (DI)(R8*8)
+	ADDQ           R8, DI
+	VMOVDQU        Y6, 352(CX)
+	VMOVDQU        96(CX), Y7
+	VPSADBW        Y7, Y6, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSADBW        Y6, Y0, Y6
+	VPADDD         Y6, Y3, Y3
+	ADDQ           R10, R12
+	ADDQ           R10, R11
+	VBROADCASTI128 (R12), Y6
+	VINSERTI128    $0x01, (R12)(R10*8), Y6, Y6
+	VBROADCASTI128 (R11), Y7
+	VINSERTI128    $0x01, (R11)(R10*8), Y7, Y7
+	VPAVGB         Y6, Y7, Y9
+	VPXOR          Y6, Y7, Y6
+	VPOR           Y6, Y5, Y5
+	VPXOR          Y8, Y9, Y7
+	VPAND          Y7, Y5, Y5
+	VPAND          constant7<>+0(SB), Y5, Y5
+	VPAVGB         Y8, Y9, Y7
+	VPSUBB         Y5, Y7, Y5
+	VPBLENDVB      Y4, Y5, Y8, Y5
+	VMOVDQU        X5, (DI)
+	VEXTRACTI128   $0x01, Y5, (DI)(R8*8)
+	ADDQ           R8, DI
+	VMOVDQU        Y5, 384(CX)
+	VMOVDQU        128(CX), Y7
+	VPSADBW        Y7, Y5, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSADBW        Y5, Y0, Y5
+	VPADDD         Y5, Y3, Y3
+	ADDQ           R10, R12
+	ADDQ           R10, R11
+	VBROADCASTI128 (R12), Y5
+	VINSERTI128    $0x01, (R12)(R10*8), Y5, Y5
+	VBROADCASTI128 (R11), Y7
+	VINSERTI128    $0x01, (R11)(R10*8), Y7, Y7
+	VPAVGB         Y5, Y7, Y8
+	VPXOR          Y5, Y7, Y5
+	VPOR           Y5, Y6, Y6
+	VPXOR          Y9, Y8, Y7
+	VPAND          Y7, Y6, Y6
+	VPAND          constant7<>+0(SB), Y6, Y6
+	VPAVGB         Y9, Y8, Y7
+	VPSUBB         Y6, Y7, Y6
+	VPBLENDVB      Y4, Y6, Y9, Y6
+	VMOVDQU        X6, (DI)
+	VEXTRACTI128   $0x01, Y6, (DI)(R8*8)
+	ADDQ           R8, DI
+	VMOVDQU        Y6, 416(CX)
+	VMOVDQU        160(CX), Y7
+	VPSADBW        Y7, Y6, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSADBW        Y6, Y0, Y6
+	VPADDD         Y6, Y3, Y3
+	ADDQ           R10, R12
+	ADDQ           R10, R11
+	VBROADCASTI128 (R12), Y6
+	VINSERTI128    $0x01, (R12)(R10*8), Y6, Y6
+	VBROADCASTI128 (R11), Y7
+	VINSERTI128    $0x01, (R11)(R10*8), Y7, Y7
+	VPAVGB         Y6, Y7, Y9
+	VPXOR          Y6, Y7, Y6
+	VPOR           Y6, Y5, Y5
+	VPXOR          Y8, Y9, Y7
+	VPAND          Y7, Y5, Y5
+	VPAND          constant7<>+0(SB), Y5, Y5
+	VPAVGB         Y8, Y9, Y7
+	VPSUBB         Y5, Y7, Y5
+	VPBLENDVB      Y4, Y5, Y8, Y5
+	VMOVDQU        X5, (DI)
+	VEXTRACTI128   $0x01, Y5, (DI)(R8*8)
+	ADDQ           R8, DI
+	VMOVDQU        Y5, 448(CX)
+	VMOVDQU        192(CX), Y7
+	VPSADBW        Y7, Y5, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSADBW        Y5, Y0, Y5
+	VPADDD         Y5, Y3, Y3
+	ADDQ           R10, R12
+	ADDQ           R10, R11
+	VBROADCASTI128 (R12), Y5
+	VINSERTI128    $0x01, (R12)(R10*8), Y5, Y5
+	VBROADCASTI128 (R11), Y7
+	VINSERTI128    $0x01, (R11)(R10*8), Y7, Y7
+	VPAVGB         Y5, Y7, Y8
+	VPXOR          Y5, Y7, Y5
+	VPOR           Y5, Y6, Y6
+	VPXOR          Y9, Y8, Y5
+	VPAND          Y5, Y6, Y6
+	VPAND          constant7<>+0(SB), Y6, Y6
+	VPAVGB         Y9, Y8, Y5
+	VPSUBB         Y6, Y5, Y5
+	VPBLENDVB      Y4, Y5, Y9, Y4
+	VMOVDQU        X4, (DI)
+	VEXTRACTI128   $0x01, Y4, (DI)(R8*8)
+	ADDQ           R8, DI
+	VMOVDQU        Y4, 480(CX)
+	VMOVDQU        224(CX), Y5
+	VPSADBW        Y5, Y4, Y5
+	VPADDD         Y5, Y1, Y1
+	VPSADBW        Y4, Y0, Y0
+	VPADDD         Y0, Y3, Y3
+	VMOVQ          BX, X0
+	VPBROADCASTQ   888(AX), Y4
+	VPCMPGTQ       Y1, Y4, Y4
+	VPBROADCASTQ   X0, Y0
+	VPANDN         Y0, Y4, Y0
+	VPOR           912(AX), Y0, Y0
+	VMOVDQU        Y0, 912(AX)
+	VPMULHRSW      constant13<>+0(SB), Y2, Y2
+	VPSHUFB        constant14<>+0(SB), Y2, Y2
+	VPMULHRSW      constant13<>+0(SB), Y3, Y3
+	VPSHUFB        constant14<>+0(SB), Y3, Y3
+	VPSUBUSB       Y3, Y2, Y0
+	VPSUBUSB       Y2, Y3, Y3
 	VPXOR          Y4, Y4, Y4
-	VBROADCASTI128 (AX), Y5
-	VINSERTI128    $0x01, 128(AX), Y5, Y5
-	VBROADCASTI128 384(AX), Y6
-	VINSERTI128    $0x01, 512(AX), Y6, Y6
-	VPSADBW        Y5, Y6, Y7
-	VPADDD         Y7, Y1, Y1
-	VPSADBW        Y5, Y0, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSADBW        Y6, Y0, Y5
-	VPADDD         Y5, Y4, Y4
-	VMOVDQU        256(AX), X5
-	VPSADBW        640(AX), X5, X5
-	VPADDD         X5, X2, X2
-	VBROADCASTI128 16(AX), Y5
-	VINSERTI128    $0x01, 144(AX), Y5, Y5
-	VBROADCASTI128 400(AX), Y6
-	VINSERTI128    $0x01, 528(AX), Y6, Y6
-	VPSADBW        Y5, Y6, Y7
-	VPADDD         Y7, Y1, Y1
-	VPSADBW        Y5, Y0, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSADBW        Y6, Y0, Y5
-	VPADDD         Y5, Y4, Y4
-	VMOVDQU        272(AX), X5
-	VPSADBW        656(AX), X5, X5
-	VPADDD         X5, X2, X2
-	VBROADCASTI128 32(AX), Y5
-	VINSERTI128    $0x01, 160(AX), Y5, Y5
-	VBROADCASTI128 416(AX), Y6
-	VINSERTI128    $0x01, 544(AX), Y6, Y6
-	VPSADBW        Y5, Y6, Y7
-	VPADDD         Y7, Y1, Y1
-	VPSADBW        Y5, Y0, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSADBW        Y6, Y0, Y5
-	VPADDD         Y5, Y4, Y4
-	VMOVDQU        288(AX), X5
-	VPSADBW        672(AX), X5, X5
-	VPADDD         X5, X2, X2
-	VBROADCASTI128 48(AX), Y5
-	VINSERTI128    $0x01, 176(AX), Y5, Y5
-	VBROADCASTI128 432(AX), Y6
-	VINSERTI128    $0x01, 560(AX), Y6, Y6
-	VPSADBW        Y5, Y6, Y7
-	VPADDD         Y7, Y1, Y1
-	VPSADBW        Y5, Y0, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSADBW        Y6, Y0, Y5
-	VPADDD         Y5, Y4, Y4
-	VMOVDQU        304(AX), X5
-	VPSADBW        688(AX), X5, X5
-	VPADDD         X5, X2, X2
-	VBROADCASTI128 64(AX), Y5
-	VINSERTI128    $0x01, 192(AX), Y5, Y5
-	VBROADCASTI128 448(AX), Y6
-	VINSERTI128    $0x01, 576(AX), Y6, Y6
-	VPSADBW        Y5, Y6, Y7
-	VPADDD         Y7, Y1, Y1
-	VPSADBW        Y5, Y0, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSADBW        Y6, Y0, Y5
-	VPADDD         Y5, Y4, Y4
-	VMOVDQU        320(AX), X5
-	VPSADBW        704(AX), X5, X5
-	VPADDD         X5, X2, X2
-	VBROADCASTI128 80(AX), Y5
-	VINSERTI128    $0x01, 208(AX), Y5, Y5
-	VBROADCASTI128 464(AX), Y6
-	VINSERTI128    $0x01, 592(AX), Y6, Y6
-	VPSADBW        Y5, Y6, Y7
-	VPADDD         Y7, Y1, Y1
-	VPSADBW        Y5, Y0, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSADBW        Y6, Y0, Y5
-	VPADDD         Y5, Y4, Y4
-	VMOVDQU        336(AX), X5
-	VPSADBW        720(AX), X5, X5
-	VPADDD         X5, X2, X2
-	VBROADCASTI128 96(AX), Y5
-	VINSERTI128    $0x01, 224(AX), Y5, Y5
-	VBROADCASTI128 480(AX), Y6
-	VINSERTI128    $0x01, 608(AX), Y6, Y6
-	VPSADBW        Y5, Y6, Y7
-	VPADDD         Y7, Y1, Y1
-	VPSADBW        Y5, Y0, Y5
-	VPADDD         Y5, Y3, Y3
-	VPSADBW        Y6, Y0, Y5
-	VPADDD         Y5, Y4, Y4
-	VMOVDQU        352(AX), X5
-	VPSADBW        736(AX), X5, X5
-	VPADDD         X5, X2, X2
-	VBROADCASTI128 112(AX), Y5
-	VINSERTI128    $0x01, 240(AX), Y5, Y5
-	VBROADCASTI128 496(AX), Y6
-	VINSERTI128    $0x01, 624(AX), Y6, Y6
-	VPSADBW        Y5, Y6, Y7
-	VPADDD         Y7, Y1, Y1
-	VPSADBW        Y5, Y0, Y5
-	VPADDD         Y5, Y3, Y3
+	VPXOR          Y5, Y5, Y5
+	VMOVDQU        (CX), Y6
+	VPSADBW        Y6, Y2, Y7
+	VPADDD         Y7, Y4, Y4
+	VPADDUSB       256(CX), Y0, Y7
+	VPSUBUSB       Y3, Y7, Y7
+	VPSADBW        Y6, Y7, Y6
+	VPADDD         Y6, Y5, Y5
+	VMOVDQU        32(CX), Y6
+	VPSADBW        Y6, Y2, Y7
+	VPADDD         Y7, Y4, Y4
+	VPADDUSB       288(CX), Y0, Y7
+	VPSUBUSB       Y3, Y7, Y7
+	VPSADBW        Y6, Y7, Y6
+	VPADDD         Y6, Y5, Y5
+	VMOVDQU        64(CX), Y6
+	VPSADBW        Y6, Y2, Y7
+	VPADDD         Y7, Y4, Y4
+	VPADDUSB       320(CX), Y0, Y7
+	VPSUBUSB       Y3, Y7, Y7
+	VPSADBW        Y6, Y7, Y6
+	VPADDD         Y6, Y5, Y5
+	VMOVDQU        96(CX), Y6
+	VPSADBW        Y6, Y2, Y7
+	VPADDD         Y7, Y4, Y4
+	VPADDUSB       352(CX), Y0, Y7
+	VPSUBUSB       Y3, Y7, Y7
+	VPSADBW        Y6, Y7, Y6
+	VPADDD         Y6, Y5, Y5
+	VMOVDQU        128(CX), Y6
+	VPSADBW        Y6, Y2, Y7
+	VPADDD         Y7, Y4, Y4
+	VPADDUSB       384(CX), Y0, Y7
+	VPSUBUSB       Y3, Y7, Y7
+	VPSADBW        Y6, Y7, Y6
+	VPADDD         Y6, Y5, Y5
+	VMOVDQU        160(CX), Y6
+	VPSADBW        Y6, Y2, Y7
+	VPADDD         Y7, Y4, Y4
+	VPADDUSB       416(CX), Y0, Y7
+	VPSUBUSB       Y3, Y7, Y7
+	VPSADBW        Y6, Y7, Y6
+	VPADDD         Y6, Y5, Y5
+	VMOVDQU        192(CX), Y6
+	VPSADBW        Y6, Y2, Y7
+	VPADDD         Y7, Y4, Y4
+	VPADDUSB       448(CX), Y0, Y7
+	VPSUBUSB       Y3, Y7, Y7
+	VPSADBW        Y6, Y7, Y6
+	VPADDD         Y6, Y5, Y5
+	VMOVDQU        224(CX), Y6
+	VPSADBW        Y6, Y2, Y2
+	VPADDD         Y2, Y4, Y4
+	VPADDUSB       480(CX), Y0, Y0
+	VPSUBUSB       Y3, Y0, Y0
 	VPSADBW        Y6, Y0, Y0
-	VPADDD         Y0, Y4, Y4
-	VMOVDQU        368(AX), X0
-	VPSADBW        752(AX), X0, X0
-	VPADDD         X0, X2, X2
-	VMOVDQU        Y1, 768(AX)
-	VMOVDQU        X2, 800(AX)
-	VPMULHRSW      constant7<>+0(SB), Y3, Y3
-	VPSHUFB        constant8<>+0(SB), Y3, Y3
-	VPMULHRSW      constant7<>+0(SB), Y4, Y4
-	VPSHUFB        constant8<>+0(SB), Y4, Y4
-	VPSUBUSB       Y4, Y3, Y0
-	VPSUBUSB       Y3, Y4, Y1
-	VPXOR          Y2, Y2, Y2
-	VPXOR          Y4, Y4, Y4
-	VBROADCASTI128 (AX), Y5
-	VINSERTI128    $0x01, 128(AX), Y5, Y5
-	VPSADBW        Y5, Y3, Y6
-	VPADDD         Y6, Y2, Y2
-	VBROADCASTI128 384(AX), Y6
-	VINSERTI128    $0x01, 512(AX), Y6, Y6
-	VPADDUSB       Y0, Y6, Y6
-	VPSUBUSB       Y1, Y6, Y6
-	VPSADBW        Y5, Y6, Y5
-	VPADDD         Y5, Y4, Y4
-	VBROADCASTI128 16(AX), Y5
-	VINSERTI128    $0x01, 144(AX), Y5, Y5
-	VPSADBW        Y5, Y3, Y6
-	VPADDD         Y6, Y2, Y2
-	VBROADCASTI128 400(AX), Y6
-	VINSERTI128    $0x01, 528(AX), Y6, Y6
-	VPADDUSB       Y0, Y6, Y6
-	VPSUBUSB       Y1, Y6, Y6
-	VPSADBW        Y5, Y6, Y5
-	VPADDD         Y5, Y4, Y4
-	VBROADCASTI128 32(AX), Y5
-	VINSERTI128    $0x01, 160(AX), Y5, Y5
-	VPSADBW        Y5, Y3, Y6
-	VPADDD         Y6, Y2, Y2
-	VBROADCASTI128 416(AX), Y6
-	VINSERTI128    $0x01, 544(AX), Y6, Y6
-	VPADDUSB       Y0, Y6, Y6
-	VPSUBUSB       Y1, Y6, Y6
-	VPSADBW        Y5, Y6, Y5
-	VPADDD         Y5, Y4, Y4
-	VBROADCASTI128 48(AX), Y5
-	VINSERTI128    $0x01, 176(AX), Y5, Y5
-	VPSADBW        Y5, Y3, Y6
-	VPADDD         Y6, Y2, Y2
-	VBROADCASTI128 432(AX), Y6
-	VINSERTI128    $0x01, 560(AX), Y6, Y6
-	VPADDUSB       Y0, Y6, Y6
-	VPSUBUSB       Y1, Y6, Y6
-	VPSADBW        Y5, Y6, Y5
-	VPADDD         Y5, Y4, Y4
-	VBROADCASTI128 64(AX), Y5
-	VINSERTI128    $0x01, 192(AX), Y5, Y5
-	VPSADBW        Y5, Y3, Y6
-	VPADDD         Y6, Y2, Y2
-	VBROADCASTI128 448(AX), Y6
-	VINSERTI128    $0x01, 576(AX), Y6, Y6
-	VPADDUSB       Y0, Y6, Y6
-	VPSUBUSB       Y1, Y6, Y6
-	VPSADBW        Y5, Y6, Y5
-	VPADDD         Y5, Y4, Y4
-	VBROADCASTI128 80(AX), Y5
-	VINSERTI128    $0x01, 208(AX), Y5, Y5
-	VPSADBW        Y5, Y3, Y6
-	VPADDD         Y6, Y2, Y2
-	VBROADCASTI128 464(AX), Y6
-	VINSERTI128    $0x01, 592(AX), Y6, Y6
-	VPADDUSB       Y0, Y6, Y6
-	VPSUBUSB       Y1, Y6, Y6
-	VPSADBW        Y5, Y6, Y5
-	VPADDD         Y5, Y4, Y4
-	VBROADCASTI128 96(AX), Y5
-	VINSERTI128    $0x01, 224(AX), Y5, Y5
-	VPSADBW        Y5, Y3, Y6
-	VPADDD         Y6, Y2, Y2
-	VBROADCASTI128 480(AX), Y6
-	VINSERTI128    $0x01, 608(AX), Y6, Y6
-	VPADDUSB       Y0, Y6, Y6
-	VPSUBUSB       Y1, Y6, Y6
-	VPSADBW        Y5, Y6, Y5
-	VPADDD         Y5, Y4, Y4
-	VBROADCASTI128 112(AX), Y5
-	VINSERTI128    $0x01, 240(AX), Y5, Y5
-	VPSADBW        Y5, Y3, Y3
-	VPADDD         Y3, Y2, Y2
-	VBROADCASTI128 496(AX), Y3
-	VINSERTI128    $0x01, 624(AX), Y3, Y3
-	VPADDUSB       Y0, Y3, Y0
-	VPSUBUSB       Y1, Y0, Y0
-	VPSADBW        Y5, Y0, Y0
-	VPADDD         Y0, Y4, Y4
-	VEXTRACTI128   $0x01, Y2, X0
-	VPADDD         X2, X0, X0
-	VPSHUFD        $0x0e, X0, X2
-	VPADDD         X2, X0, X0
-	VMOVD          X0, CX
-	MOVQ           CX, 816(AX)
-	VEXTRACTI128   $0x01, Y4, X0
-	VPADDD         X4, X0, X0
-	VPSHUFD        $0x0e, X0, X4
-	VPADDD         X4, X0, X0
-	VMOVD          X0, CX
-	MOVQ           CX, 824(AX)
+	VPADDD         Y0, Y5, Y5
+	VPSUBD         Y4, Y5, Y0
+	VPSLLD         $0x04, Y0, Y0
+	VPSLLD         $0x02, Y1, Y1
+	VPSUBD         Y5, Y1, Y1
+	VPADDD         Y0, Y1, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPADDD         X0, X1, X1
+	VPSHUFD        $0x0e, X1, X0
+	VPADDD         X0, X1, X1
+	VMOVD          X1, DI
+	CMPL           DI, 896(AX)
+	JGE            intra
+
+next:
+	ADDQ $0x08, SI
+	ADDQ BX, BX
+	INCQ DX
+	CMPQ DX, 872(AX)
+	JL   macroblock
 	VZEROUPPER
 	RET
 
-DATA constant7<>+0(SB)/8, $0x0200020002000200
-DATA constant7<>+8(SB)/8, $0x0200020002000200
-DATA constant7<>+16(SB)/8, $0x0200020002000200
-DATA constant7<>+24(SB)/8, $0x0200020002000200
-GLOBL constant7<>(SB), RODATA|NOPTR, $32
+intra:
+	ORQ          BX, 904(AX)
+	MOVQ         $0x0001000000000000, DI
+	VPXOR        Y0, Y0, Y0
+	MOVQ         DI, (SI)
+	MOVQ         DX, DI
+	IMULQ        128(AX), DI
+	MOVQ         (AX), R8
+	ADDQ         24(AX), R8
+	ADDQ         R8, DI
+	MOVQ         32(AX), R8
+	MOVQ         DX, R9
+	ANDQ         $0x03, R9
+	ADDQ         $0x00, R9
+	IMULQ        R8, R9
+	ADDQ         DI, R9
+	PREFETCHT0   128(R9)
+	LEAQ         (R9)(R8*4), R9
+	PREFETCHT0   128(R9)
+	LEAQ         (R9)(R8*4), R9
+	PREFETCHT0   128(R9)
+	LEAQ         (R9)(R8*4), R9
+	PREFETCHT0   128(R9)
+	MOVQ         DX, DI
+	IMULQ        128(AX), DI
+	MOVQ         80(AX), R8
+	ADDQ         104(AX), R8
+	ADDQ         R8, DI
+	MOVQ         112(AX), R8
+	MOVQ         DX, R9
+	ANDQ         $0x03, R9
+	ADDQ         $0x00, R9
+	IMULQ        R8, R9
+	ADDQ         DI, R9
+	PREFETCHT0   128(R9)
+	LEAQ         (R9)(R8*4), R9
+	PREFETCHT0   128(R9)
+	LEAQ         (R9)(R8*4), R9
+	PREFETCHT0   128(R9)
+	LEAQ         (R9)(R8*4), R9
+	PREFETCHT0   128(R9)
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $0x01, Y0, (DI)(R8*8)
+	ADDQ         R8, DI
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $0x01, Y0, (DI)(R8*8)
+	ADDQ         R8, DI
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $0x01, Y0, (DI)(R8*8)
+	ADDQ         R8, DI
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $0x01, Y0, (DI)(R8*8)
+	ADDQ         R8, DI
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $0x01, Y0, (DI)(R8*8)
+	ADDQ         R8, DI
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $0x01, Y0, (DI)(R8*8)
+	ADDQ         R8, DI
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $0x01, Y0, (DI)(R8*8)
+	ADDQ         R8, DI
+	VMOVDQU      X0, (DI)
+	VEXTRACTI128 $0x01, Y0, (DI)(R8*8)
+	ADDQ         R8, DI
+	MOVQ         DX, DI
+	IMULQ        704(AX), DI
+	MOVQ         576(AX), R8
+	ADDQ         600(AX), R8
+	ADDQ         R8, DI
+	MOVQ         608(AX), R8
+	MOVQ         DX, R9
+	ANDQ         $0x07, R9
+	ADDQ         $0x00, R9
+	IMULQ        R8, R9
+	ADDQ         DI, R9
+	PREFETCHT0   64(R9)
+	MOVQ         DX, DI
+	IMULQ        704(AX), DI
+	MOVQ         656(AX), R8
+	ADDQ         680(AX), R8
+	ADDQ         R8, DI
+	MOVQ         688(AX), R8
+	MOVQ         DX, R9
+	ANDQ         $0x07, R9
+	ADDQ         $0x00, R9
+	IMULQ        R8, R9
+	ADDQ         DI, R9
+	PREFETCHT0   64(R9)
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	MOVQ         DX, DI
+	IMULQ        848(AX), DI
+	MOVQ         720(AX), R8
+	ADDQ         744(AX), R8
+	ADDQ         R8, DI
+	MOVQ         752(AX), R8
+	MOVQ         DX, R9
+	ANDQ         $0x07, R9
+	ADDQ         $0x00, R9
+	IMULQ        R8, R9
+	ADDQ         DI, R9
+	PREFETCHT0   64(R9)
+	MOVQ         DX, DI
+	IMULQ        848(AX), DI
+	MOVQ         800(AX), R8
+	ADDQ         824(AX), R8
+	ADDQ         R8, DI
+	MOVQ         832(AX), R8
+	MOVQ         DX, R9
+	ANDQ         $0x07, R9
+	ADDQ         $0x00, R9
+	IMULQ        R8, R9
+	ADDQ         DI, R9
+	PREFETCHT0   64(R9)
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	VMOVQ        X0, (DI)
+	ADDQ         R8, DI
+	JMP          next
 
-DATA constant8<>+0(SB)/8, $0x0000000000000000
-DATA constant8<>+8(SB)/8, $0x0808080808080808
-DATA constant8<>+16(SB)/8, $0x0000000000000000
-DATA constant8<>+24(SB)/8, $0x0808080808080808
-GLOBL constant8<>(SB), RODATA|NOPTR, $32
+DATA constant10<>+0(SB)/8, $0x00ff00ff00ff00ff
+DATA constant10<>+8(SB)/8, $0x00ff00ff00ff00ff
+DATA constant10<>+16(SB)/8, $0x00ff00ff00ff00ff
+DATA constant10<>+24(SB)/8, $0x00ff00ff00ff00ff
+GLOBL constant10<>(SB), RODATA|NOPTR, $32
 
-// func codePairAVX2(levels *byte, source *byte, picture *byte, q *struct{bias [64]int16; reciprocal [64]int16; step [64]int16; bits [64]int16; most int32; offset int32; price int32; worth int32}) int
-// Requires: AVX, AVX2, MMX+
-TEXT ·codePairAVX2(SB), $608-40
-	MOVQ        levels+0(FP), AX
-	MOVQ        source+8(FP), CX
-	MOVQ        picture+16(FP), DX
-	MOVQ        q+24(FP), BX
-	PREFETCHT0  1536(AX)
-	PREFETCHT0  1600(AX)
-	PREFETCHT0  1664(AX)
-	PREFETCHT0  1728(AX)
-	LEAQ        31(SP), SI
-	ANDQ        $-32, SI
-	VPMOVZXBW   (DX), Y0
-	VPMOVZXBW   (CX), Y1
-	VPSUBW      Y0, Y1, Y0
-	VPMOVZXBW   16(DX), Y1
-	VPMOVZXBW   16(CX), Y2
-	VPSUBW      Y1, Y2, Y1
-	VPMOVZXBW   32(DX), Y2
-	VPMOVZXBW   32(CX), Y3
-	VPSUBW      Y2, Y3, Y2
-	VPMOVZXBW   48(DX), Y3
-	VPMOVZXBW   48(CX), Y4
-	VPSUBW      Y3, Y4, Y3
-	VPMOVZXBW   64(DX), Y4
-	VPMOVZXBW   64(CX), Y5
-	VPSUBW      Y4, Y5, Y4
-	VPMOVZXBW   80(DX), Y5
-	VPMOVZXBW   80(CX), Y6
-	VPSUBW      Y5, Y6, Y5
-	VPMOVZXBW   96(DX), Y6
-	VPMOVZXBW   96(CX), Y7
-	VPSUBW      Y6, Y7, Y6
-	VPMOVZXBW   112(DX), Y7
-	VPMOVZXBW   112(CX), Y8
-	VPSUBW      Y7, Y8, Y7
-	VPADDW      Y7, Y0, Y8
-	VPSUBW      Y7, Y0, Y0
-	VPADDW      Y6, Y1, Y7
-	VPSUBW      Y6, Y1, Y1
-	VPADDW      Y5, Y2, Y6
-	VPSUBW      Y5, Y2, Y2
-	VPADDW      Y4, Y3, Y5
-	VPSUBW      Y4, Y3, Y3
-	VPUNPCKLWD  Y7, Y8, Y4
-	VPUNPCKHWD  Y7, Y8, Y7
-	VPUNPCKLWD  Y5, Y6, Y8
-	VPUNPCKHWD  Y5, Y6, Y5
-	VPMADDWD    constant9<>+0(SB), Y4, Y6
-	VPMADDWD    constant9<>+0(SB), Y8, Y9
-	VPADDD      Y6, Y9, Y6
-	VPADDD      constant10<>+0(SB), Y6, Y6
-	VPSRAD      $0x0c, Y6, Y6
-	VPMADDWD    constant9<>+0(SB), Y7, Y9
-	VPMADDWD    constant9<>+0(SB), Y5, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      constant10<>+0(SB), Y9, Y9
-	VPSRAD      $0x0c, Y9, Y9
-	VPACKSSDW   Y9, Y6, Y6
-	VMOVDQU     Y6, (SI)
-	VPMADDWD    constant11<>+0(SB), Y4, Y6
-	VPMADDWD    constant12<>+0(SB), Y8, Y9
-	VPADDD      Y6, Y9, Y6
-	VPADDD      constant10<>+0(SB), Y6, Y6
-	VPSRAD      $0x0c, Y6, Y6
-	VPMADDWD    constant11<>+0(SB), Y7, Y9
-	VPMADDWD    constant12<>+0(SB), Y5, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      constant10<>+0(SB), Y9, Y9
-	VPSRAD      $0x0c, Y9, Y9
-	VPACKSSDW   Y9, Y6, Y6
-	VMOVDQU     Y6, 64(SI)
-	VPMADDWD    constant13<>+0(SB), Y4, Y6
-	VPMADDWD    constant14<>+0(SB), Y8, Y9
-	VPADDD      Y6, Y9, Y6
-	VPADDD      constant10<>+0(SB), Y6, Y6
-	VPSRAD      $0x0c, Y6, Y6
-	VPMADDWD    constant13<>+0(SB), Y7, Y9
-	VPMADDWD    constant14<>+0(SB), Y5, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      constant10<>+0(SB), Y9, Y9
-	VPSRAD      $0x0c, Y9, Y9
-	VPACKSSDW   Y9, Y6, Y6
-	VMOVDQU     Y6, 128(SI)
-	VPMADDWD    constant15<>+0(SB), Y4, Y4
-	VPMADDWD    constant16<>+0(SB), Y8, Y6
-	VPADDD      Y4, Y6, Y4
-	VPADDD      constant10<>+0(SB), Y4, Y4
-	VPSRAD      $0x0c, Y4, Y4
-	VPMADDWD    constant15<>+0(SB), Y7, Y6
-	VPMADDWD    constant16<>+0(SB), Y5, Y5
-	VPADDD      Y6, Y5, Y5
-	VPADDD      constant10<>+0(SB), Y5, Y5
-	VPSRAD      $0x0c, Y5, Y5
-	VPACKSSDW   Y5, Y4, Y4
-	VMOVDQU     Y4, 192(SI)
-	VPUNPCKLWD  Y1, Y0, Y4
-	VPUNPCKHWD  Y1, Y0, Y0
-	VPUNPCKLWD  Y3, Y2, Y1
-	VPUNPCKHWD  Y3, Y2, Y2
-	VPMADDWD    constant17<>+0(SB), Y4, Y3
-	VPMADDWD    constant18<>+0(SB), Y1, Y5
-	VPADDD      Y3, Y5, Y3
-	VPADDD      constant10<>+0(SB), Y3, Y3
-	VPSRAD      $0x0c, Y3, Y3
-	VPMADDWD    constant17<>+0(SB), Y0, Y5
-	VPMADDWD    constant18<>+0(SB), Y2, Y6
-	VPADDD      Y5, Y6, Y5
-	VPADDD      constant10<>+0(SB), Y5, Y5
-	VPSRAD      $0x0c, Y5, Y5
-	VPACKSSDW   Y5, Y3, Y3
-	VMOVDQU     Y3, 32(SI)
-	VPMADDWD    constant19<>+0(SB), Y4, Y3
-	VPMADDWD    constant20<>+0(SB), Y1, Y5
-	VPADDD      Y3, Y5, Y3
-	VPADDD      constant10<>+0(SB), Y3, Y3
-	VPSRAD      $0x0c, Y3, Y3
-	VPMADDWD    constant19<>+0(SB), Y0, Y5
-	VPMADDWD    constant20<>+0(SB), Y2, Y6
-	VPADDD      Y5, Y6, Y5
-	VPADDD      constant10<>+0(SB), Y5, Y5
-	VPSRAD      $0x0c, Y5, Y5
-	VPACKSSDW   Y5, Y3, Y3
-	VMOVDQU     Y3, 96(SI)
-	VPMADDWD    constant21<>+0(SB), Y4, Y3
-	VPMADDWD    constant22<>+0(SB), Y1, Y5
-	VPADDD      Y3, Y5, Y3
-	VPADDD      constant10<>+0(SB), Y3, Y3
-	VPSRAD      $0x0c, Y3, Y3
-	VPMADDWD    constant21<>+0(SB), Y0, Y5
-	VPMADDWD    constant22<>+0(SB), Y2, Y6
-	VPADDD      Y5, Y6, Y5
-	VPADDD      constant10<>+0(SB), Y5, Y5
-	VPSRAD      $0x0c, Y5, Y5
-	VPACKSSDW   Y5, Y3, Y3
-	VMOVDQU     Y3, 160(SI)
-	VPMADDWD    constant23<>+0(SB), Y4, Y3
-	VPMADDWD    constant24<>+0(SB), Y1, Y1
-	VPADDD      Y3, Y1, Y1
-	VPADDD      constant10<>+0(SB), Y1, Y1
-	VPSRAD      $0x0c, Y1, Y1
-	VPMADDWD    constant23<>+0(SB), Y0, Y0
-	VPMADDWD    constant24<>+0(SB), Y2, Y2
-	VPADDD      Y0, Y2, Y0
-	VPADDD      constant10<>+0(SB), Y0, Y0
-	VPSRAD      $0x0c, Y0, Y0
-	VPACKSSDW   Y0, Y1, Y0
-	VMOVDQU     Y0, 224(SI)
-	VMOVDQU     (SI), Y0
-	VMOVDQU     32(SI), Y1
-	VPUNPCKLWD  Y1, Y0, Y2
-	VPUNPCKHWD  Y1, Y0, Y0
-	VMOVDQU     64(SI), Y1
-	VMOVDQU     96(SI), Y3
-	VPUNPCKLWD  Y3, Y1, Y4
-	VPUNPCKHWD  Y3, Y1, Y1
-	VMOVDQU     128(SI), Y3
-	VMOVDQU     160(SI), Y5
-	VPUNPCKLWD  Y5, Y3, Y6
-	VPUNPCKHWD  Y5, Y3, Y3
-	VMOVDQU     192(SI), Y5
-	VMOVDQU     224(SI), Y7
-	VPUNPCKLWD  Y7, Y5, Y8
-	VPUNPCKHWD  Y7, Y5, Y5
-	VPUNPCKLDQ  Y4, Y2, Y7
-	VPUNPCKHDQ  Y4, Y2, Y2
-	VPUNPCKLDQ  Y1, Y0, Y4
-	VPUNPCKHDQ  Y1, Y0, Y0
-	VPUNPCKLDQ  Y8, Y6, Y1
-	VPUNPCKHDQ  Y8, Y6, Y6
-	VPUNPCKLDQ  Y5, Y3, Y8
-	VPUNPCKHDQ  Y5, Y3, Y3
-	VPUNPCKLQDQ Y1, Y7, Y5
-	VPUNPCKHQDQ Y1, Y7, Y1
-	VPUNPCKLQDQ Y6, Y2, Y7
-	VPUNPCKHQDQ Y6, Y2, Y2
-	VPUNPCKLQDQ Y8, Y4, Y6
-	VPUNPCKHQDQ Y8, Y4, Y4
-	VPUNPCKLQDQ Y3, Y0, Y8
-	VPUNPCKHQDQ Y3, Y0, Y0
-	VPADDW      Y0, Y5, Y3
-	VPSUBW      Y0, Y5, Y0
-	VPADDW      Y8, Y1, Y5
-	VPSUBW      Y8, Y1, Y1
-	VPADDW      Y4, Y7, Y8
-	VPSUBW      Y4, Y7, Y4
-	VPADDW      Y6, Y2, Y7
-	VPSUBW      Y6, Y2, Y2
-	VPUNPCKLWD  Y5, Y3, Y6
-	VPUNPCKHWD  Y5, Y3, Y3
-	VPUNPCKLWD  Y7, Y8, Y5
-	VPUNPCKHWD  Y7, Y8, Y7
-	VPMADDWD    constant9<>+0(SB), Y6, Y8
-	VPMADDWD    constant9<>+0(SB), Y5, Y9
-	VPADDD      Y8, Y9, Y8
-	VPADDD      constant25<>+0(SB), Y8, Y8
-	VPSRAD      $0x10, Y8, Y8
-	VPMADDWD    constant9<>+0(SB), Y3, Y9
-	VPMADDWD    constant9<>+0(SB), Y7, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      constant25<>+0(SB), Y9, Y9
-	VPSRAD      $0x10, Y9, Y9
-	VPACKSSDW   Y9, Y8, Y8
-	VMOVDQU     Y8, 256(SI)
-	VPMADDWD    constant11<>+0(SB), Y6, Y8
-	VPMADDWD    constant12<>+0(SB), Y5, Y9
-	VPADDD      Y8, Y9, Y8
-	VPADDD      constant25<>+0(SB), Y8, Y8
-	VPSRAD      $0x10, Y8, Y8
-	VPMADDWD    constant11<>+0(SB), Y3, Y9
-	VPMADDWD    constant12<>+0(SB), Y7, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      constant25<>+0(SB), Y9, Y9
-	VPSRAD      $0x10, Y9, Y9
-	VPACKSSDW   Y9, Y8, Y8
-	VMOVDQU     Y8, 320(SI)
-	VPMADDWD    constant13<>+0(SB), Y6, Y8
-	VPMADDWD    constant14<>+0(SB), Y5, Y9
-	VPADDD      Y8, Y9, Y8
-	VPADDD      constant25<>+0(SB), Y8, Y8
-	VPSRAD      $0x10, Y8, Y8
-	VPMADDWD    constant13<>+0(SB), Y3, Y9
-	VPMADDWD    constant14<>+0(SB), Y7, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      constant25<>+0(SB), Y9, Y9
-	VPSRAD      $0x10, Y9, Y9
-	VPACKSSDW   Y9, Y8, Y8
-	VMOVDQU     Y8, 384(SI)
-	VPMADDWD    constant15<>+0(SB), Y6, Y6
-	VPMADDWD    constant16<>+0(SB), Y5, Y5
-	VPADDD      Y6, Y5, Y5
-	VPADDD      constant25<>+0(SB), Y5, Y5
-	VPSRAD      $0x10, Y5, Y5
-	VPMADDWD    constant15<>+0(SB), Y3, Y3
-	VPMADDWD    constant16<>+0(SB), Y7, Y6
-	VPADDD      Y3, Y6, Y3
-	VPADDD      constant25<>+0(SB), Y3, Y3
-	VPSRAD      $0x10, Y3, Y3
-	VPACKSSDW   Y3, Y5, Y3
-	VMOVDQU     Y3, 448(SI)
-	VPUNPCKLWD  Y1, Y0, Y3
-	VPUNPCKHWD  Y1, Y0, Y0
-	VPUNPCKLWD  Y2, Y4, Y1
-	VPUNPCKHWD  Y2, Y4, Y2
-	VPMADDWD    constant17<>+0(SB), Y3, Y4
-	VPMADDWD    constant18<>+0(SB), Y1, Y5
-	VPADDD      Y4, Y5, Y4
-	VPADDD      constant25<>+0(SB), Y4, Y4
-	VPSRAD      $0x10, Y4, Y4
-	VPMADDWD    constant17<>+0(SB), Y0, Y5
-	VPMADDWD    constant18<>+0(SB), Y2, Y6
-	VPADDD      Y5, Y6, Y5
-	VPADDD      constant25<>+0(SB), Y5, Y5
-	VPSRAD      $0x10, Y5, Y5
-	VPACKSSDW   Y5, Y4, Y4
-	VMOVDQU     Y4, 288(SI)
-	VPMADDWD    constant19<>+0(SB), Y3, Y4
-	VPMADDWD    constant20<>+0(SB), Y1, Y5
-	VPADDD      Y4, Y5, Y4
-	VPADDD      constant25<>+0(SB), Y4, Y4
-	VPSRAD      $0x10, Y4, Y4
-	VPMADDWD    constant19<>+0(SB), Y0, Y5
-	VPMADDWD    constant20<>+0(SB), Y2, Y6
-	VPADDD      Y5, Y6, Y5
-	VPADDD      constant25<>+0(SB), Y5, Y5
-	VPSRAD      $0x10, Y5, Y5
-	VPACKSSDW   Y5, Y4, Y4
-	VMOVDQU     Y4, 352(SI)
-	VPMADDWD    constant21<>+0(SB), Y3, Y4
-	VPMADDWD    constant22<>+0(SB), Y1, Y5
-	VPADDD      Y4, Y5, Y4
-	VPADDD      constant25<>+0(SB), Y4, Y4
-	VPSRAD      $0x10, Y4, Y4
-	VPMADDWD    constant21<>+0(SB), Y0, Y5
-	VPMADDWD    constant22<>+0(SB), Y2, Y6
-	VPADDD      Y5, Y6, Y5
-	VPADDD      constant25<>+0(SB), Y5, Y5
-	VPSRAD      $0x10, Y5, Y5
-	VPACKSSDW   Y5, Y4, Y4
-	VMOVDQU     Y4, 416(SI)
-	VPMADDWD    constant23<>+0(SB), Y3, Y3
-	VPMADDWD    constant24<>+0(SB), Y1, Y1
-	VPADDD      Y3, Y1, Y1
-	VPADDD      constant25<>+0(SB), Y1, Y1
-	VPSRAD      $0x10, Y1, Y1
-	VPMADDWD    constant23<>+0(SB), Y0, Y0
-	VPMADDWD    constant24<>+0(SB), Y2, Y2
-	VPADDD      Y0, Y2, Y0
-	VPADDD      constant25<>+0(SB), Y0, Y0
-	VPSRAD      $0x10, Y0, Y0
-	VPACKSSDW   Y0, Y1, Y0
-	VMOVDQU     Y0, 480(SI)
+DATA constant11<>+0(SB)/8, $0x0303020201010000
+DATA constant11<>+8(SB)/8, $0x0707060605050404
+DATA constant11<>+16(SB)/8, $0x0303020201010000
+DATA constant11<>+24(SB)/8, $0x0707060605050404
+GLOBL constant11<>(SB), RODATA|NOPTR, $32
 
-	// Quantise: the levels go to the first sheet, and what they stand for to the second.
+DATA constant12<>+0(SB)/8, $0x2000200020002000
+DATA constant12<>+8(SB)/8, $0x2000200020002000
+DATA constant12<>+16(SB)/8, $0x2000200020002000
+DATA constant12<>+24(SB)/8, $0x2000200020002000
+GLOBL constant12<>(SB), RODATA|NOPTR, $32
+
+DATA constant13<>+0(SB)/8, $0x0200020002000200
+DATA constant13<>+8(SB)/8, $0x0200020002000200
+DATA constant13<>+16(SB)/8, $0x0200020002000200
+DATA constant13<>+24(SB)/8, $0x0200020002000200
+GLOBL constant13<>(SB), RODATA|NOPTR, $32
+
+DATA constant14<>+0(SB)/8, $0x0000000000000000
+DATA constant14<>+8(SB)/8, $0x0808080808080808
+DATA constant14<>+16(SB)/8, $0x0000000000000000
+DATA constant14<>+24(SB)/8, $0x0808080808080808
+GLOBL constant14<>(SB), RODATA|NOPTR, $32
+
+// func quantiseAVX2(pair *[2]struct{source struct{data []byte; at int; stride int}; old struct{data []byte; at int; stride int}; out struct{data []byte; at int; stride int}; levels *byte; step int; bit int}, modes *byte, which uint64, q *struct{bias [64]int16; reciprocal [64]int16; step [64]int16; bits [64]int16; most int32; offset int32; price int32; worth int32}) (left uint64, right uint64)
+// Requires: AVX, AVX2, BMI, BMI2, MMX+
+TEXT ·quantiseAVX2(SB), $544-48
+	MOVQ pair+0(FP), AX
+	MOVQ q+24(FP), CX
+	MOVQ which+16(FP), DX
+	LEAQ 31(SP), BX
+	ANDQ $-32, BX
+	MOVQ $0x00000000, left+32(FP)
+	MOVQ $0x00000000, right+40(FP)
+
+pair:
+	TZCNTQ       DX, SI
+	MOVQ         SI, DI
+	IMULQ        128(AX), DI
+	MOVQ         (AX), R8
+	ADDQ         24(AX), R8
+	ADDQ         R8, DI
+	MOVQ         32(AX), R8
+	MOVQ         SI, R9
+	IMULQ        272(AX), R9
+	MOVQ         144(AX), R10
+	ADDQ         168(AX), R10
+	ADDQ         R10, R9
+	MOVQ         176(AX), R10
+	MOVQ         SI, R11
+	IMULQ        128(AX), R11
+	MOVQ         80(AX), R12
+	ADDQ         104(AX), R12
+	ADDQ         R12, R11
+	MOVQ         112(AX), R12
+	MOVQ         SI, R13
+	IMULQ        272(AX), R13
+	MOVQ         224(AX), R14
+	ADDQ         248(AX), R14
+	ADDQ         R14, R13
+	MOVQ         256(AX), R14
+	VPBROADCASTQ (R13), Y0
+	VPBROADCASTQ (R11), Y1
+	VPBLENDD     $0xf0, Y0, Y1, Y0
+	ADDQ         R12, R11
+	ADDQ         R14, R13
+	VPBROADCASTQ (R9), Y1
+	VPBROADCASTQ (DI), Y2
+	VPBLENDD     $0xf0, Y1, Y2, Y1
+	ADDQ         R8, DI
+	ADDQ         R10, R9
+	VPUNPCKLBW   Y0, Y1, Y0
+	VPMADDUBSW   constant15<>+0(SB), Y0, Y0
+	VPBROADCASTQ (R13), Y1
+	VPBROADCASTQ (R11), Y2
+	VPBLENDD     $0xf0, Y1, Y2, Y1
+	ADDQ         R12, R11
+	ADDQ         R14, R13
+	VPBROADCASTQ (R9), Y2
+	VPBROADCASTQ (DI), Y3
+	VPBLENDD     $0xf0, Y2, Y3, Y2
+	ADDQ         R8, DI
+	ADDQ         R10, R9
+	VPUNPCKLBW   Y1, Y2, Y1
+	VPMADDUBSW   constant15<>+0(SB), Y1, Y1
+	VPBROADCASTQ (R13), Y2
+	VPBROADCASTQ (R11), Y3
+	VPBLENDD     $0xf0, Y2, Y3, Y2
+	ADDQ         R12, R11
+	ADDQ         R14, R13
+	VPBROADCASTQ (R9), Y3
+	VPBROADCASTQ (DI), Y4
+	VPBLENDD     $0xf0, Y3, Y4, Y3
+	ADDQ         R8, DI
+	ADDQ         R10, R9
+	VPUNPCKLBW   Y2, Y3, Y2
+	VPMADDUBSW   constant15<>+0(SB), Y2, Y2
+	VPBROADCASTQ (R13), Y3
+	VPBROADCASTQ (R11), Y4
+	VPBLENDD     $0xf0, Y3, Y4, Y3
+	ADDQ         R12, R11
+	ADDQ         R14, R13
+	VPBROADCASTQ (R9), Y4
+	VPBROADCASTQ (DI), Y5
+	VPBLENDD     $0xf0, Y4, Y5, Y4
+	ADDQ         R8, DI
+	ADDQ         R10, R9
+	VPUNPCKLBW   Y3, Y4, Y3
+	VPMADDUBSW   constant15<>+0(SB), Y3, Y3
+	VPBROADCASTQ (R13), Y4
+	VPBROADCASTQ (R11), Y5
+	VPBLENDD     $0xf0, Y4, Y5, Y4
+	ADDQ         R12, R11
+	ADDQ         R14, R13
+	VPBROADCASTQ (R9), Y5
+	VPBROADCASTQ (DI), Y6
+	VPBLENDD     $0xf0, Y5, Y6, Y5
+	ADDQ         R8, DI
+	ADDQ         R10, R9
+	VPUNPCKLBW   Y4, Y5, Y4
+	VPMADDUBSW   constant15<>+0(SB), Y4, Y4
+	VPBROADCASTQ (R13), Y5
+	VPBROADCASTQ (R11), Y6
+	VPBLENDD     $0xf0, Y5, Y6, Y5
+	ADDQ         R12, R11
+	ADDQ         R14, R13
+	VPBROADCASTQ (R9), Y6
+	VPBROADCASTQ (DI), Y7
+	VPBLENDD     $0xf0, Y6, Y7, Y6
+	ADDQ         R8, DI
+	ADDQ         R10, R9
+	VPUNPCKLBW   Y5, Y6, Y5
+	VPMADDUBSW   constant15<>+0(SB), Y5, Y5
+	VPBROADCASTQ (R13), Y6
+	VPBROADCASTQ (R11), Y7
+	VPBLENDD     $0xf0, Y6, Y7, Y6
+	ADDQ         R12, R11
+	ADDQ         R14, R13
+	VPBROADCASTQ (R9), Y7
+	VPBROADCASTQ (DI), Y8
+	VPBLENDD     $0xf0, Y7, Y8, Y7
+	ADDQ         R8, DI
+	ADDQ         R10, R9
+	VPUNPCKLBW   Y6, Y7, Y6
+	VPMADDUBSW   constant15<>+0(SB), Y6, Y6
+	VPBROADCASTQ (R13), Y7
+	VPBROADCASTQ (R11), Y8
+	VPBLENDD     $0xf0, Y7, Y8, Y7
+	ADDQ         R12, R11
+	ADDQ         R14, R13
+	VPBROADCASTQ (R9), Y8
+	VPBROADCASTQ (DI), Y9
+	VPBLENDD     $0xf0, Y8, Y9, Y8
+	ADDQ         R8, DI
+	ADDQ         R10, R9
+	VPUNPCKLBW   Y7, Y8, Y7
+	VPMADDUBSW   constant15<>+0(SB), Y7, Y7
+	IMUL3Q       $0x00000300, SI, DI
+	ADDQ         120(AX), DI
+	PREFETCHT1   24576(DI)
+	PREFETCHT1   24640(DI)
+	PREFETCHT1   24704(DI)
+	PREFETCHT1   24768(DI)
+	VPADDW       Y7, Y0, Y8
+	VPSUBW       Y7, Y0, Y0
+	VPADDW       Y6, Y1, Y7
+	VPSUBW       Y6, Y1, Y1
+	VPADDW       Y5, Y2, Y6
+	VPSUBW       Y5, Y2, Y2
+	VPADDW       Y4, Y3, Y5
+	VPSUBW       Y4, Y3, Y3
+	VPADDW       Y5, Y8, Y4
+	VPADDW       Y6, Y7, Y9
+	VPUNPCKLWD   Y9, Y4, Y10
+	VPUNPCKHWD   Y9, Y4, Y4
+	VPMADDWD     constant16<>+0(SB), Y10, Y9
+	VPSRAD       $0x0b, Y9, Y9
+	VPMADDWD     constant16<>+0(SB), Y4, Y11
+	VPSRAD       $0x0b, Y11, Y11
+	VPACKSSDW    Y11, Y9, Y9
+	VPMULHRSW    constant17<>+0(SB), Y9, Y9
+	VMOVDQU      Y9, (BX)
+	VPMADDWD     constant18<>+0(SB), Y10, Y9
+	VPSRAD       $0x0b, Y9, Y9
+	VPMADDWD     constant18<>+0(SB), Y4, Y4
+	VPSRAD       $0x0b, Y4, Y4
+	VPACKSSDW    Y4, Y9, Y4
+	VPMULHRSW    constant17<>+0(SB), Y4, Y4
+	VMOVDQU      Y4, 128(BX)
+	VPSUBW       Y5, Y8, Y4
+	VPSUBW       Y6, Y7, Y5
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMADDWD     constant19<>+0(SB), Y6, Y5
+	VPSRAD       $0x0b, Y5, Y5
+	VPMADDWD     constant19<>+0(SB), Y4, Y7
+	VPSRAD       $0x0b, Y7, Y7
+	VPACKSSDW    Y7, Y5, Y5
+	VPMULHRSW    constant17<>+0(SB), Y5, Y5
+	VMOVDQU      Y5, 64(BX)
+	VPMADDWD     constant20<>+0(SB), Y6, Y5
+	VPSRAD       $0x0b, Y5, Y5
+	VPMADDWD     constant20<>+0(SB), Y4, Y4
+	VPSRAD       $0x0b, Y4, Y4
+	VPACKSSDW    Y4, Y5, Y4
+	VPMULHRSW    constant17<>+0(SB), Y4, Y4
+	VMOVDQU      Y4, 192(BX)
+	VPUNPCKLWD   Y1, Y0, Y4
+	VPUNPCKHWD   Y1, Y0, Y0
+	VPUNPCKLWD   Y3, Y2, Y1
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMADDWD     constant21<>+0(SB), Y4, Y3
+	VPMADDWD     constant22<>+0(SB), Y1, Y5
+	VPADDD       Y3, Y5, Y3
+	VPSRAD       $0x0b, Y3, Y3
+	VPMADDWD     constant21<>+0(SB), Y0, Y5
+	VPMADDWD     constant22<>+0(SB), Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRAD       $0x0b, Y5, Y5
+	VPACKSSDW    Y5, Y3, Y3
+	VPMULHRSW    constant17<>+0(SB), Y3, Y3
+	VMOVDQU      Y3, 32(BX)
+	VPMADDWD     constant23<>+0(SB), Y4, Y3
+	VPMADDWD     constant24<>+0(SB), Y1, Y5
+	VPADDD       Y3, Y5, Y3
+	VPSRAD       $0x0b, Y3, Y3
+	VPMADDWD     constant23<>+0(SB), Y0, Y5
+	VPMADDWD     constant24<>+0(SB), Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRAD       $0x0b, Y5, Y5
+	VPACKSSDW    Y5, Y3, Y3
+	VPMULHRSW    constant17<>+0(SB), Y3, Y3
+	VMOVDQU      Y3, 96(BX)
+	VPMADDWD     constant25<>+0(SB), Y4, Y3
+	VPMADDWD     constant26<>+0(SB), Y1, Y5
+	VPADDD       Y3, Y5, Y3
+	VPSRAD       $0x0b, Y3, Y3
+	VPMADDWD     constant25<>+0(SB), Y0, Y5
+	VPMADDWD     constant26<>+0(SB), Y2, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRAD       $0x0b, Y5, Y5
+	VPACKSSDW    Y5, Y3, Y3
+	VPMULHRSW    constant17<>+0(SB), Y3, Y3
+	VMOVDQU      Y3, 160(BX)
+	VPMADDWD     constant27<>+0(SB), Y4, Y3
+	VPMADDWD     constant28<>+0(SB), Y1, Y1
+	VPADDD       Y3, Y1, Y1
+	VPSRAD       $0x0b, Y1, Y1
+	VPMADDWD     constant27<>+0(SB), Y0, Y0
+	VPMADDWD     constant28<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y2, Y0
+	VPSRAD       $0x0b, Y0, Y0
+	VPACKSSDW    Y0, Y1, Y0
+	VPMULHRSW    constant17<>+0(SB), Y0, Y0
+	VMOVDQU      Y0, 224(BX)
+
+	// Memory is idle in this step, so it fetches what the row below will be predicted from and to.
+	LEAQ           (SI), R8
+	MOVQ           SI, R9
+	IMULQ          128(AX), R9
+	MOVQ           (AX), R10
+	ADDQ           24(AX), R10
+	ADDQ           R10, R9
+	MOVQ           32(AX), R10
+	MOVQ           R8, R11
+	ANDQ           $0x03, R11
+	ADDQ           128(AX), R11
+	IMULQ          R10, R11
+	ADDQ           R9, R11
+	PREFETCHT0     (R11)
+	LEAQ           (R11)(R10*4), R11
+	PREFETCHT0     (R11)
+	MOVQ           SI, R9
+	IMULQ          128(AX), R9
+	MOVQ           40(AX), R10
+	ADDQ           64(AX), R10
+	ADDQ           R10, R9
+	MOVQ           72(AX), R10
+	MOVQ           R8, R11
+	ANDQ           $0x03, R11
+	ADDQ           128(AX), R11
+	IMULQ          R10, R11
+	ADDQ           R9, R11
+	PREFETCHT0     (R11)
+	LEAQ           (R11)(R10*4), R11
+	PREFETCHT0     (R11)
+	MOVQ           SI, R9
+	IMULQ          128(AX), R9
+	MOVQ           80(AX), R10
+	ADDQ           104(AX), R10
+	ADDQ           R10, R9
+	MOVQ           112(AX), R10
+	ANDQ           $0x03, R8
+	ADDQ           128(AX), R8
+	IMULQ          R10, R8
+	ADDQ           R9, R8
+	PREFETCHT0     (R8)
+	LEAQ           (R8)(R10*4), R8
+	PREFETCHT0     (R8)
+	LEAQ           2(SI), R8
+	MOVQ           SI, R9
+	IMULQ          272(AX), R9
+	MOVQ           144(AX), R10
+	ADDQ           168(AX), R10
+	ADDQ           R10, R9
+	MOVQ           176(AX), R10
+	MOVQ           R8, R11
+	ANDQ           $0x03, R11
+	ADDQ           272(AX), R11
+	IMULQ          R10, R11
+	ADDQ           R9, R11
+	PREFETCHT0     (R11)
+	LEAQ           (R11)(R10*4), R11
+	PREFETCHT0     (R11)
+	MOVQ           SI, R9
+	IMULQ          272(AX), R9
+	MOVQ           184(AX), R10
+	ADDQ           208(AX), R10
+	ADDQ           R10, R9
+	MOVQ           216(AX), R10
+	MOVQ           R8, R11
+	ANDQ           $0x03, R11
+	ADDQ           272(AX), R11
+	IMULQ          R10, R11
+	ADDQ           R9, R11
+	PREFETCHT0     (R11)
+	LEAQ           (R11)(R10*4), R11
+	PREFETCHT0     (R11)
+	MOVQ           SI, R9
+	IMULQ          272(AX), R9
+	MOVQ           224(AX), R10
+	ADDQ           248(AX), R10
+	ADDQ           R10, R9
+	MOVQ           256(AX), R10
+	ANDQ           $0x03, R8
+	ADDQ           272(AX), R8
+	IMULQ          R10, R8
+	ADDQ           R9, R8
+	PREFETCHT0     (R8)
+	LEAQ           (R8)(R10*4), R8
+	PREFETCHT0     (R8)
+	VMOVDQU        (BX), Y0
+	VMOVDQU        32(BX), Y1
+	VPUNPCKLWD     Y1, Y0, Y2
+	VPUNPCKHWD     Y1, Y0, Y0
+	VMOVDQU        64(BX), Y1
+	VMOVDQU        96(BX), Y3
+	VPUNPCKLWD     Y3, Y1, Y4
+	VPUNPCKHWD     Y3, Y1, Y1
+	VMOVDQU        128(BX), Y3
+	VMOVDQU        160(BX), Y5
+	VPUNPCKLWD     Y5, Y3, Y6
+	VPUNPCKHWD     Y5, Y3, Y3
+	VMOVDQU        192(BX), Y5
+	VMOVDQU        224(BX), Y7
+	VPUNPCKLWD     Y7, Y5, Y8
+	VPUNPCKHWD     Y7, Y5, Y5
+	VPUNPCKLDQ     Y4, Y2, Y7
+	VPUNPCKHDQ     Y4, Y2, Y2
+	VPUNPCKLDQ     Y1, Y0, Y4
+	VPUNPCKHDQ     Y1, Y0, Y0
+	VPUNPCKLDQ     Y8, Y6, Y1
+	VPUNPCKHDQ     Y8, Y6, Y6
+	VPUNPCKLDQ     Y5, Y3, Y8
+	VPUNPCKHDQ     Y5, Y3, Y3
+	VPUNPCKLQDQ    Y1, Y7, Y5
+	VPUNPCKHQDQ    Y1, Y7, Y1
+	VPUNPCKLQDQ    Y6, Y2, Y7
+	VPUNPCKHQDQ    Y6, Y2, Y2
+	VPUNPCKLQDQ    Y8, Y4, Y6
+	VPUNPCKHQDQ    Y8, Y4, Y4
+	VPUNPCKLQDQ    Y3, Y0, Y8
+	VPUNPCKHQDQ    Y3, Y0, Y0
+	VPADDW         Y0, Y5, Y3
+	VPSUBW         Y0, Y5, Y0
+	VPADDW         Y8, Y1, Y5
+	VPSUBW         Y8, Y1, Y1
+	VPADDW         Y4, Y7, Y8
+	VPSUBW         Y4, Y7, Y4
+	VPADDW         Y6, Y2, Y7
+	VPSUBW         Y6, Y2, Y2
+	VPADDW         Y7, Y3, Y6
+	VPADDW         Y8, Y5, Y9
+	VPUNPCKLWD     Y9, Y6, Y10
+	VPUNPCKHWD     Y9, Y6, Y6
+	VPMADDWD       constant16<>+0(SB), Y10, Y9
+	VPSRAD         $0x0f, Y9, Y9
+	VPMADDWD       constant16<>+0(SB), Y6, Y11
+	VPSRAD         $0x0f, Y11, Y11
+	VPACKSSDW      Y11, Y9, Y9
+	VPMULHRSW      constant17<>+0(SB), Y9, Y9
+	VMOVDQU        Y9, 256(BX)
+	VPMADDWD       constant18<>+0(SB), Y10, Y9
+	VPSRAD         $0x0f, Y9, Y9
+	VPMADDWD       constant18<>+0(SB), Y6, Y6
+	VPSRAD         $0x0f, Y6, Y6
+	VPACKSSDW      Y6, Y9, Y6
+	VPMULHRSW      constant17<>+0(SB), Y6, Y6
+	VMOVDQU        Y6, 384(BX)
+	VPSUBW         Y7, Y3, Y3
+	VPSUBW         Y8, Y5, Y5
+	VPUNPCKLWD     Y5, Y3, Y6
+	VPUNPCKHWD     Y5, Y3, Y3
+	VPMADDWD       constant19<>+0(SB), Y6, Y5
+	VPSRAD         $0x0f, Y5, Y5
+	VPMADDWD       constant19<>+0(SB), Y3, Y7
+	VPSRAD         $0x0f, Y7, Y7
+	VPACKSSDW      Y7, Y5, Y5
+	VPMULHRSW      constant17<>+0(SB), Y5, Y5
+	VMOVDQU        Y5, 320(BX)
+	VPMADDWD       constant20<>+0(SB), Y6, Y5
+	VPSRAD         $0x0f, Y5, Y5
+	VPMADDWD       constant20<>+0(SB), Y3, Y3
+	VPSRAD         $0x0f, Y3, Y3
+	VPACKSSDW      Y3, Y5, Y3
+	VPMULHRSW      constant17<>+0(SB), Y3, Y3
+	VMOVDQU        Y3, 448(BX)
+	VPUNPCKLWD     Y1, Y0, Y3
+	VPUNPCKHWD     Y1, Y0, Y0
+	VPUNPCKLWD     Y2, Y4, Y1
+	VPUNPCKHWD     Y2, Y4, Y2
+	VPMADDWD       constant21<>+0(SB), Y3, Y4
+	VPMADDWD       constant22<>+0(SB), Y1, Y5
+	VPADDD         Y4, Y5, Y4
+	VPSRAD         $0x0f, Y4, Y4
+	VPMADDWD       constant21<>+0(SB), Y0, Y5
+	VPMADDWD       constant22<>+0(SB), Y2, Y6
+	VPADDD         Y5, Y6, Y5
+	VPSRAD         $0x0f, Y5, Y5
+	VPACKSSDW      Y5, Y4, Y4
+	VPMULHRSW      constant17<>+0(SB), Y4, Y4
+	VMOVDQU        Y4, 288(BX)
+	VPMADDWD       constant23<>+0(SB), Y3, Y4
+	VPMADDWD       constant24<>+0(SB), Y1, Y5
+	VPADDD         Y4, Y5, Y4
+	VPSRAD         $0x0f, Y4, Y4
+	VPMADDWD       constant23<>+0(SB), Y0, Y5
+	VPMADDWD       constant24<>+0(SB), Y2, Y6
+	VPADDD         Y5, Y6, Y5
+	VPSRAD         $0x0f, Y5, Y5
+	VPACKSSDW      Y5, Y4, Y4
+	VPMULHRSW      constant17<>+0(SB), Y4, Y4
+	VMOVDQU        Y4, 352(BX)
+	VPMADDWD       constant25<>+0(SB), Y3, Y4
+	VPMADDWD       constant26<>+0(SB), Y1, Y5
+	VPADDD         Y4, Y5, Y4
+	VPSRAD         $0x0f, Y4, Y4
+	VPMADDWD       constant25<>+0(SB), Y0, Y5
+	VPMADDWD       constant26<>+0(SB), Y2, Y6
+	VPADDD         Y5, Y6, Y5
+	VPSRAD         $0x0f, Y5, Y5
+	VPACKSSDW      Y5, Y4, Y4
+	VPMULHRSW      constant17<>+0(SB), Y4, Y4
+	VMOVDQU        Y4, 416(BX)
+	VPMADDWD       constant27<>+0(SB), Y3, Y3
+	VPMADDWD       constant28<>+0(SB), Y1, Y1
+	VPADDD         Y3, Y1, Y1
+	VPSRAD         $0x0f, Y1, Y1
+	VPMADDWD       constant27<>+0(SB), Y0, Y0
+	VPMADDWD       constant28<>+0(SB), Y2, Y2
+	VPADDD         Y0, Y2, Y0
+	VPSRAD         $0x0f, Y0, Y0
+	VPACKSSDW      Y0, Y1, Y0
+	VPMULHRSW      constant17<>+0(SB), Y0, Y0
+	VMOVDQU        Y0, 480(BX)
 	VPXOR          Y0, Y0, Y0
-	VPBROADCASTW   512(BX), Y1
-	VPBROADCASTW   516(BX), Y2
+	VPBROADCASTW   512(CX), Y1
+	VPBROADCASTW   516(CX), Y2
 	VPXOR          Y3, Y3, Y3
 	VPXOR          Y4, Y4, Y4
-	VPXOR          Y5, Y5, Y5
-	VMOVDQU        256(SI), Y6
-	VPABSW         Y6, Y7
-	VBROADCASTI128 128(BX), Y8
-	VBROADCASTI128 (BX), Y9
-	VPADDW         Y9, Y7, Y9
-	VPMAXSW        Y0, Y9, Y9
-	VPMULHW        Y8, Y9, Y8
-	VPMINSW        Y1, Y8, Y8
-	VPSIGNW        Y8, Y2, Y9
-	VBROADCASTI128 256(BX), Y10
-	VPMULLW        Y10, Y8, Y10
-	VPADDW         Y9, Y10, Y9
-	VBROADCASTI128 384(BX), Y10
-	VPSIGNW        Y8, Y10, Y10
-	VPADDW         Y10, Y4, Y4
-	VPSLLW         $0x02, Y9, Y10
-	VPSUBW         Y10, Y7, Y7
-	VPMADDWD       Y9, Y7, Y7
-	VPADDD         Y7, Y3, Y3
-	VPXOR          Y9, Y5, Y5
-	VPSIGNW        Y6, Y8, Y7
-	VMOVDQU        Y7, (SI)
-	VPSIGNW        Y6, Y9, Y6
-	VMOVDQU        Y6, 256(SI)
-	VMOVDQU        288(SI), Y6
-	VPABSW         Y6, Y7
-	VBROADCASTI128 144(BX), Y8
-	VBROADCASTI128 16(BX), Y9
-	VPADDW         Y9, Y7, Y9
-	VPMAXSW        Y0, Y9, Y9
-	VPMULHW        Y8, Y9, Y8
-	VPMINSW        Y1, Y8, Y8
-	VPSIGNW        Y8, Y2, Y9
-	VBROADCASTI128 272(BX), Y10
-	VPMULLW        Y10, Y8, Y10
-	VPADDW         Y9, Y10, Y9
-	VBROADCASTI128 400(BX), Y10
-	VPSIGNW        Y8, Y10, Y10
-	VPADDW         Y10, Y4, Y4
-	VPSLLW         $0x02, Y9, Y10
-	VPSUBW         Y10, Y7, Y7
-	VPMADDWD       Y9, Y7, Y7
-	VPADDD         Y7, Y3, Y3
-	VPXOR          Y9, Y5, Y5
-	VPSIGNW        Y6, Y8, Y7
-	VMOVDQU        Y7, 32(SI)
-	VPSIGNW        Y6, Y9, Y6
-	VMOVDQU        Y6, 288(SI)
-	VMOVDQU        320(SI), Y6
-	VPABSW         Y6, Y7
-	VBROADCASTI128 160(BX), Y8
-	VBROADCASTI128 32(BX), Y9
-	VPADDW         Y9, Y7, Y9
-	VPMAXSW        Y0, Y9, Y9
-	VPMULHW        Y8, Y9, Y8
-	VPMINSW        Y1, Y8, Y8
-	VPSIGNW        Y8, Y2, Y9
-	VBROADCASTI128 288(BX), Y10
-	VPMULLW        Y10, Y8, Y10
-	VPADDW         Y9, Y10, Y9
-	VBROADCASTI128 416(BX), Y10
-	VPSIGNW        Y8, Y10, Y10
-	VPADDW         Y10, Y4, Y4
-	VPSLLW         $0x02, Y9, Y10
-	VPSUBW         Y10, Y7, Y7
-	VPMADDWD       Y9, Y7, Y7
-	VPADDD         Y7, Y3, Y3
-	VPXOR          Y9, Y5, Y5
-	VPSIGNW        Y6, Y8, Y7
-	VMOVDQU        Y7, 64(SI)
-	VPSIGNW        Y6, Y9, Y6
-	VMOVDQU        Y6, 320(SI)
-	VMOVDQU        352(SI), Y6
-	VPABSW         Y6, Y7
-	VBROADCASTI128 176(BX), Y8
-	VBROADCASTI128 48(BX), Y9
-	VPADDW         Y9, Y7, Y9
-	VPMAXSW        Y0, Y9, Y9
-	VPMULHW        Y8, Y9, Y8
-	VPMINSW        Y1, Y8, Y8
-	VPSIGNW        Y8, Y2, Y9
-	VBROADCASTI128 304(BX), Y10
-	VPMULLW        Y10, Y8, Y10
-	VPADDW         Y9, Y10, Y9
-	VBROADCASTI128 432(BX), Y10
-	VPSIGNW        Y8, Y10, Y10
-	VPADDW         Y10, Y4, Y4
-	VPSLLW         $0x02, Y9, Y10
-	VPSUBW         Y10, Y7, Y7
-	VPMADDWD       Y9, Y7, Y7
-	VPADDD         Y7, Y3, Y3
-	VPXOR          Y9, Y5, Y5
-	VPSIGNW        Y6, Y8, Y7
-	VMOVDQU        Y7, 96(SI)
-	VPSIGNW        Y6, Y9, Y6
-	VMOVDQU        Y6, 352(SI)
-	VMOVDQU        384(SI), Y6
-	VPABSW         Y6, Y7
-	VBROADCASTI128 192(BX), Y8
-	VBROADCASTI128 64(BX), Y9
-	VPADDW         Y9, Y7, Y9
-	VPMAXSW        Y0, Y9, Y9
-	VPMULHW        Y8, Y9, Y8
-	VPMINSW        Y1, Y8, Y8
-	VPSIGNW        Y8, Y2, Y9
-	VBROADCASTI128 320(BX), Y10
-	VPMULLW        Y10, Y8, Y10
-	VPADDW         Y9, Y10, Y9
-	VBROADCASTI128 448(BX), Y10
-	VPSIGNW        Y8, Y10, Y10
-	VPADDW         Y10, Y4, Y4
-	VPSLLW         $0x02, Y9, Y10
-	VPSUBW         Y10, Y7, Y7
-	VPMADDWD       Y9, Y7, Y7
-	VPADDD         Y7, Y3, Y3
-	VPXOR          Y9, Y5, Y5
-	VPSIGNW        Y6, Y8, Y7
-	VMOVDQU        Y7, 128(SI)
-	VPSIGNW        Y6, Y9, Y6
-	VMOVDQU        Y6, 384(SI)
-	VMOVDQU        416(SI), Y6
-	VPABSW         Y6, Y7
-	VBROADCASTI128 208(BX), Y8
-	VBROADCASTI128 80(BX), Y9
-	VPADDW         Y9, Y7, Y9
-	VPMAXSW        Y0, Y9, Y9
-	VPMULHW        Y8, Y9, Y8
-	VPMINSW        Y1, Y8, Y8
-	VPSIGNW        Y8, Y2, Y9
-	VBROADCASTI128 336(BX), Y10
-	VPMULLW        Y10, Y8, Y10
-	VPADDW         Y9, Y10, Y9
-	VBROADCASTI128 464(BX), Y10
-	VPSIGNW        Y8, Y10, Y10
-	VPADDW         Y10, Y4, Y4
-	VPSLLW         $0x02, Y9, Y10
-	VPSUBW         Y10, Y7, Y7
-	VPMADDWD       Y9, Y7, Y7
-	VPADDD         Y7, Y3, Y3
-	VPXOR          Y9, Y5, Y5
-	VPSIGNW        Y6, Y8, Y7
-	VMOVDQU        Y7, 160(SI)
-	VPSIGNW        Y6, Y9, Y6
-	VMOVDQU        Y6, 416(SI)
-	VMOVDQU        448(SI), Y6
-	VPABSW         Y6, Y7
-	VBROADCASTI128 224(BX), Y8
-	VBROADCASTI128 96(BX), Y9
-	VPADDW         Y9, Y7, Y9
-	VPMAXSW        Y0, Y9, Y9
-	VPMULHW        Y8, Y9, Y8
-	VPMINSW        Y1, Y8, Y8
-	VPSIGNW        Y8, Y2, Y9
-	VBROADCASTI128 352(BX), Y10
-	VPMULLW        Y10, Y8, Y10
-	VPADDW         Y9, Y10, Y9
-	VBROADCASTI128 480(BX), Y10
-	VPSIGNW        Y8, Y10, Y10
-	VPADDW         Y10, Y4, Y4
-	VPSLLW         $0x02, Y9, Y10
-	VPSUBW         Y10, Y7, Y7
-	VPMADDWD       Y9, Y7, Y7
-	VPADDD         Y7, Y3, Y3
-	VPXOR          Y9, Y5, Y5
-	VPSIGNW        Y6, Y8, Y7
-	VMOVDQU        Y7, 192(SI)
-	VPSIGNW        Y6, Y9, Y6
-	VMOVDQU        Y6, 448(SI)
-	VMOVDQU        480(SI), Y6
-	VPABSW         Y6, Y7
-	VBROADCASTI128 240(BX), Y8
-	VBROADCASTI128 112(BX), Y9
-	VPADDW         Y9, Y7, Y9
-	VPMAXSW        Y0, Y9, Y0
-	VPMULHW        Y8, Y0, Y0
+	VMOVDQU        256(BX), Y5
+	VPABSW         Y5, Y6
+	VBROADCASTI128 128(CX), Y7
+	VBROADCASTI128 (CX), Y8
+	VPADDW         Y8, Y6, Y8
+	VPMAXSW        Y0, Y8, Y8
+	VPMULHW        Y7, Y8, Y7
+	VPMINSW        Y1, Y7, Y7
+	VPSIGNW        Y7, Y2, Y8
+	VBROADCASTI128 256(CX), Y9
+	VPMULLW        Y9, Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VBROADCASTI128 384(CX), Y9
+	VPSIGNW        Y7, Y9, Y9
+	VPADDW         Y9, Y4, Y4
+	VPSLLW         $0x02, Y8, Y9
+	VPSUBW         Y9, Y6, Y6
+	VPMADDWD       Y8, Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSIGNW        Y5, Y7, Y5
+	VMOVDQU        Y5, (BX)
+	VMOVDQU        288(BX), Y5
+	VPABSW         Y5, Y6
+	VBROADCASTI128 144(CX), Y7
+	VBROADCASTI128 16(CX), Y8
+	VPADDW         Y8, Y6, Y8
+	VPMAXSW        Y0, Y8, Y8
+	VPMULHW        Y7, Y8, Y7
+	VPMINSW        Y1, Y7, Y7
+	VPSIGNW        Y7, Y2, Y8
+	VBROADCASTI128 272(CX), Y9
+	VPMULLW        Y9, Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VBROADCASTI128 400(CX), Y9
+	VPSIGNW        Y7, Y9, Y9
+	VPADDW         Y9, Y4, Y4
+	VPSLLW         $0x02, Y8, Y9
+	VPSUBW         Y9, Y6, Y6
+	VPMADDWD       Y8, Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSIGNW        Y5, Y7, Y5
+	VMOVDQU        Y5, 32(BX)
+	VMOVDQU        320(BX), Y5
+	VPABSW         Y5, Y6
+	VBROADCASTI128 160(CX), Y7
+	VBROADCASTI128 32(CX), Y8
+	VPADDW         Y8, Y6, Y8
+	VPMAXSW        Y0, Y8, Y8
+	VPMULHW        Y7, Y8, Y7
+	VPMINSW        Y1, Y7, Y7
+	VPSIGNW        Y7, Y2, Y8
+	VBROADCASTI128 288(CX), Y9
+	VPMULLW        Y9, Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VBROADCASTI128 416(CX), Y9
+	VPSIGNW        Y7, Y9, Y9
+	VPADDW         Y9, Y4, Y4
+	VPSLLW         $0x02, Y8, Y9
+	VPSUBW         Y9, Y6, Y6
+	VPMADDWD       Y8, Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSIGNW        Y5, Y7, Y5
+	VMOVDQU        Y5, 64(BX)
+	VMOVDQU        352(BX), Y5
+	VPABSW         Y5, Y6
+	VBROADCASTI128 176(CX), Y7
+	VBROADCASTI128 48(CX), Y8
+	VPADDW         Y8, Y6, Y8
+	VPMAXSW        Y0, Y8, Y8
+	VPMULHW        Y7, Y8, Y7
+	VPMINSW        Y1, Y7, Y7
+	VPSIGNW        Y7, Y2, Y8
+	VBROADCASTI128 304(CX), Y9
+	VPMULLW        Y9, Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VBROADCASTI128 432(CX), Y9
+	VPSIGNW        Y7, Y9, Y9
+	VPADDW         Y9, Y4, Y4
+	VPSLLW         $0x02, Y8, Y9
+	VPSUBW         Y9, Y6, Y6
+	VPMADDWD       Y8, Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSIGNW        Y5, Y7, Y5
+	VMOVDQU        Y5, 96(BX)
+	VMOVDQU        384(BX), Y5
+	VPABSW         Y5, Y6
+	VBROADCASTI128 192(CX), Y7
+	VBROADCASTI128 64(CX), Y8
+	VPADDW         Y8, Y6, Y8
+	VPMAXSW        Y0, Y8, Y8
+	VPMULHW        Y7, Y8, Y7
+	VPMINSW        Y1, Y7, Y7
+	VPSIGNW        Y7, Y2, Y8
+	VBROADCASTI128 320(CX), Y9
+	VPMULLW        Y9, Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VBROADCASTI128 448(CX), Y9
+	VPSIGNW        Y7, Y9, Y9
+	VPADDW         Y9, Y4, Y4
+	VPSLLW         $0x02, Y8, Y9
+	VPSUBW         Y9, Y6, Y6
+	VPMADDWD       Y8, Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSIGNW        Y5, Y7, Y5
+	VMOVDQU        Y5, 128(BX)
+	VMOVDQU        416(BX), Y5
+	VPABSW         Y5, Y6
+	VBROADCASTI128 208(CX), Y7
+	VBROADCASTI128 80(CX), Y8
+	VPADDW         Y8, Y6, Y8
+	VPMAXSW        Y0, Y8, Y8
+	VPMULHW        Y7, Y8, Y7
+	VPMINSW        Y1, Y7, Y7
+	VPSIGNW        Y7, Y2, Y8
+	VBROADCASTI128 336(CX), Y9
+	VPMULLW        Y9, Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VBROADCASTI128 464(CX), Y9
+	VPSIGNW        Y7, Y9, Y9
+	VPADDW         Y9, Y4, Y4
+	VPSLLW         $0x02, Y8, Y9
+	VPSUBW         Y9, Y6, Y6
+	VPMADDWD       Y8, Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSIGNW        Y5, Y7, Y5
+	VMOVDQU        Y5, 160(BX)
+	VMOVDQU        448(BX), Y5
+	VPABSW         Y5, Y6
+	VBROADCASTI128 224(CX), Y7
+	VBROADCASTI128 96(CX), Y8
+	VPADDW         Y8, Y6, Y8
+	VPMAXSW        Y0, Y8, Y8
+	VPMULHW        Y7, Y8, Y7
+	VPMINSW        Y1, Y7, Y7
+	VPSIGNW        Y7, Y2, Y8
+	VBROADCASTI128 352(CX), Y9
+	VPMULLW        Y9, Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VBROADCASTI128 480(CX), Y9
+	VPSIGNW        Y7, Y9, Y9
+	VPADDW         Y9, Y4, Y4
+	VPSLLW         $0x02, Y8, Y9
+	VPSUBW         Y9, Y6, Y6
+	VPMADDWD       Y8, Y6, Y6
+	VPADDD         Y6, Y3, Y3
+	VPSIGNW        Y5, Y7, Y5
+	VMOVDQU        Y5, 192(BX)
+	VMOVDQU        480(BX), Y5
+	VPABSW         Y5, Y6
+	VBROADCASTI128 240(CX), Y7
+	VBROADCASTI128 112(CX), Y8
+	VPADDW         Y8, Y6, Y8
+	VPMAXSW        Y0, Y8, Y0
+	VPMULHW        Y7, Y0, Y0
 	VPMINSW        Y1, Y0, Y0
 	VPSIGNW        Y0, Y2, Y1
-	VBROADCASTI128 368(BX), Y2
+	VBROADCASTI128 368(CX), Y2
 	VPMULLW        Y2, Y0, Y2
 	VPADDW         Y1, Y2, Y1
-	VBROADCASTI128 496(BX), Y2
+	VBROADCASTI128 496(CX), Y2
 	VPSIGNW        Y0, Y2, Y2
 	VPADDW         Y2, Y4, Y4
 	VPSLLW         $0x02, Y1, Y2
-	VPSUBW         Y2, Y7, Y2
-	VPMADDWD       Y1, Y2, Y2
-	VPADDD         Y2, Y3, Y3
-	VPXOR          Y1, Y5, Y5
-	VPSIGNW        Y6, Y0, Y0
-	VMOVDQU        Y0, 224(SI)
-	VPSIGNW        Y6, Y1, Y0
-	VMOVDQU        Y0, 480(SI)
-	VPBROADCASTW   520(BX), Y0
+	VPSUBW         Y2, Y6, Y2
+	VPMADDWD       Y1, Y2, Y1
+	VPADDD         Y1, Y3, Y3
+	VPSIGNW        Y5, Y0, Y0
+	VMOVDQU        Y0, 224(BX)
+	VPBROADCASTW   520(CX), Y0
 	VPMADDWD       Y0, Y4, Y0
 	VPSUBD         Y0, Y3, Y0
 	VPSHUFD        $0x4e, Y0, Y1
 	VPADDD         Y0, Y1, Y0
 	VPSHUFD        $0xb1, Y0, Y1
 	VPADDD         Y0, Y1, Y0
-	VPBROADCASTD   524(BX), Y1
+	VPBROADCASTD   524(CX), Y1
 	VPCMPGTD       Y1, Y0, Y0
-	VPAND          (SI), Y0, Y1
-	VMOVDQU        X1, (AX)
-	VEXTRACTI128   $0x01, Y1, 128(AX)
-	VPAND          32(SI), Y0, Y1
-	VMOVDQU        X1, 16(AX)
-	VEXTRACTI128   $0x01, Y1, 144(AX)
-	VPAND          64(SI), Y0, Y1
-	VMOVDQU        X1, 32(AX)
-	VEXTRACTI128   $0x01, Y1, 160(AX)
-	VPAND          96(SI), Y0, Y1
-	VMOVDQU        X1, 48(AX)
-	VEXTRACTI128   $0x01, Y1, 176(AX)
-	VPAND          128(SI), Y0, Y1
-	VMOVDQU        X1, 64(AX)
-	VEXTRACTI128   $0x01, Y1, 192(AX)
-	VPAND          160(SI), Y0, Y1
-	VMOVDQU        X1, 80(AX)
-	VEXTRACTI128   $0x01, Y1, 208(AX)
-	VPAND          192(SI), Y0, Y1
-	VMOVDQU        X1, 96(AX)
-	VEXTRACTI128   $0x01, Y1, 224(AX)
-	VPAND          224(SI), Y0, Y1
-	VMOVDQU        X1, 112(AX)
-	VEXTRACTI128   $0x01, Y1, 240(AX)
-	VPMOVMSKB      Y0, AX
-	MOVQ           AX, CX
-	SHRQ           $0x1f, CX
-	ANDQ           $0x02, AX
-	ORQ            CX, AX
-	MOVQ           AX, ret+32(FP)
-	JZ             done
+	VPAND          (BX), Y0, Y1
+	VPAND          32(BX), Y0, Y2
+	VPERM2I128     $0x20, Y2, Y1, Y3
+	VMOVDQU        Y3, (DI)
+	VPERM2I128     $0x31, Y2, Y1, Y1
+	VMOVDQU        Y1, 128(DI)
+	VPAND          64(BX), Y0, Y1
+	VPAND          96(BX), Y0, Y2
+	VPERM2I128     $0x20, Y2, Y1, Y3
+	VMOVDQU        Y3, 32(DI)
+	VPERM2I128     $0x31, Y2, Y1, Y1
+	VMOVDQU        Y1, 160(DI)
+	VPAND          128(BX), Y0, Y1
+	VPAND          160(BX), Y0, Y2
+	VPERM2I128     $0x20, Y2, Y1, Y3
+	VMOVDQU        Y3, 64(DI)
+	VPERM2I128     $0x31, Y2, Y1, Y1
+	VMOVDQU        Y1, 192(DI)
+	VPAND          192(BX), Y0, Y1
+	VPAND          224(BX), Y0, Y2
+	VPERM2I128     $0x20, Y2, Y1, Y3
+	VMOVDQU        Y3, 96(DI)
+	VPERM2I128     $0x31, Y2, Y1, Y1
+	VMOVDQU        Y1, 224(DI)
+	MOVQ           modes+8(FP), R8
+	VPMOVMSKB      Y0, DI
+	MOVQ           DI, R9
+	SHRQ           $0x00, R9
+	ANDQ           $0x01, R9
+	SHLXQ          SI, R9, R10
+	ORQ            R10, left+32(FP)
+	IMULQ          136(AX), R9
+	ORW            R9, 4(R8)(SI*8)
+	SHRQ           $0x10, DI
+	ANDQ           $0x01, DI
+	SHLXQ          SI, DI, R9
+	ORQ            R9, right+40(FP)
+	IMULQ          280(AX), DI
+	ORW            DI, 4(R8)(SI*8)
+	BLSRQ          DX, DX
+	JNZ            pair
+	VZEROUPPER
+	RET
+
+DATA constant15<>+0(SB)/8, $0xff01ff01ff01ff01
+DATA constant15<>+8(SB)/8, $0xff01ff01ff01ff01
+DATA constant15<>+16(SB)/8, $0xff01ff01ff01ff01
+DATA constant15<>+24(SB)/8, $0xff01ff01ff01ff01
+GLOBL constant15<>(SB), RODATA|NOPTR, $32
+
+DATA constant16<>+0(SB)/8, $0x3fff3fff3fff3fff
+DATA constant16<>+8(SB)/8, $0x3fff3fff3fff3fff
+DATA constant16<>+16(SB)/8, $0x3fff3fff3fff3fff
+DATA constant16<>+24(SB)/8, $0x3fff3fff3fff3fff
+GLOBL constant16<>(SB), RODATA|NOPTR, $32
+
+DATA constant17<>+0(SB)/8, $0x4000400040004000
+DATA constant17<>+8(SB)/8, $0x4000400040004000
+DATA constant17<>+16(SB)/8, $0x4000400040004000
+DATA constant17<>+24(SB)/8, $0x4000400040004000
+GLOBL constant17<>(SB), RODATA|NOPTR, $32
+
+DATA constant18<>+0(SB)/8, $0xc0013fffc0013fff
+DATA constant18<>+8(SB)/8, $0xc0013fffc0013fff
+DATA constant18<>+16(SB)/8, $0xc0013fffc0013fff
+DATA constant18<>+24(SB)/8, $0xc0013fffc0013fff
+GLOBL constant18<>(SB), RODATA|NOPTR, $32
+
+DATA constant19<>+0(SB)/8, $0x22a3539f22a3539f
+DATA constant19<>+8(SB)/8, $0x22a3539f22a3539f
+DATA constant19<>+16(SB)/8, $0x22a3539f22a3539f
+DATA constant19<>+24(SB)/8, $0x22a3539f22a3539f
+GLOBL constant19<>(SB), RODATA|NOPTR, $32
+
+DATA constant20<>+0(SB)/8, $0xac6122a3ac6122a3
+DATA constant20<>+8(SB)/8, $0xac6122a3ac6122a3
+DATA constant20<>+16(SB)/8, $0xac6122a3ac6122a3
+DATA constant20<>+24(SB)/8, $0xac6122a3ac6122a3
+GLOBL constant20<>(SB), RODATA|NOPTR, $32
+
+DATA constant21<>+0(SB)/8, $0x4b4258c54b4258c5
+DATA constant21<>+8(SB)/8, $0x4b4258c54b4258c5
+DATA constant21<>+16(SB)/8, $0x4b4258c54b4258c5
+DATA constant21<>+24(SB)/8, $0x4b4258c54b4258c5
+GLOBL constant21<>(SB), RODATA|NOPTR, $32
+
+DATA constant22<>+0(SB)/8, $0x11a8324911a83249
+DATA constant22<>+8(SB)/8, $0x11a8324911a83249
+DATA constant22<>+16(SB)/8, $0x11a8324911a83249
+DATA constant22<>+24(SB)/8, $0x11a8324911a83249
+GLOBL constant22<>(SB), RODATA|NOPTR, $32
+
+DATA constant23<>+0(SB)/8, $0xee584b42ee584b42
+DATA constant23<>+8(SB)/8, $0xee584b42ee584b42
+DATA constant23<>+16(SB)/8, $0xee584b42ee584b42
+DATA constant23<>+24(SB)/8, $0xee584b42ee584b42
+GLOBL constant23<>(SB), RODATA|NOPTR, $32
+
+DATA constant24<>+0(SB)/8, $0xcdb7a73bcdb7a73b
+DATA constant24<>+8(SB)/8, $0xcdb7a73bcdb7a73b
+DATA constant24<>+16(SB)/8, $0xcdb7a73bcdb7a73b
+DATA constant24<>+24(SB)/8, $0xcdb7a73bcdb7a73b
+GLOBL constant24<>(SB), RODATA|NOPTR, $32
+
+DATA constant25<>+0(SB)/8, $0xa73b3249a73b3249
+DATA constant25<>+8(SB)/8, $0xa73b3249a73b3249
+DATA constant25<>+16(SB)/8, $0xa73b3249a73b3249
+DATA constant25<>+24(SB)/8, $0xa73b3249a73b3249
+GLOBL constant25<>(SB), RODATA|NOPTR, $32
+
+DATA constant26<>+0(SB)/8, $0x4b4211a84b4211a8
+DATA constant26<>+8(SB)/8, $0x4b4211a84b4211a8
+DATA constant26<>+16(SB)/8, $0x4b4211a84b4211a8
+DATA constant26<>+24(SB)/8, $0x4b4211a84b4211a8
+GLOBL constant26<>(SB), RODATA|NOPTR, $32
+
+DATA constant27<>+0(SB)/8, $0xcdb711a8cdb711a8
+DATA constant27<>+8(SB)/8, $0xcdb711a8cdb711a8
+DATA constant27<>+16(SB)/8, $0xcdb711a8cdb711a8
+DATA constant27<>+24(SB)/8, $0xcdb711a8cdb711a8
+GLOBL constant27<>(SB), RODATA|NOPTR, $32
+
+DATA constant28<>+0(SB)/8, $0xa73b4b42a73b4b42
+DATA constant28<>+8(SB)/8, $0xa73b4b42a73b4b42
+DATA constant28<>+16(SB)/8, $0xa73b4b42a73b4b42
+DATA constant28<>+24(SB)/8, $0xa73b4b42a73b4b42
+GLOBL constant28<>(SB), RODATA|NOPTR, $32
+
+// func rebuildAVX2(l *struct{source struct{data []byte; at int; stride int}; old struct{data []byte; at int; stride int}; out struct{data []byte; at int; stride int}; levels *byte; step int; bit int}, which uint64, q *struct{bias [64]int16; reciprocal [64]int16; step [64]int16; bits [64]int16; most int32; offset int32; price int32; worth int32})
+// Requires: AVX, AVX2, BMI, CMOV
+TEXT ·rebuildAVX2(SB), $800-24
+	MOVQ  l+0(FP), AX
+	MOVQ  q+16(FP), CX
+	MOVQ  which+8(FP), DX
+	LEAQ  31(SP), BX
+	ANDQ  $-32, BX
+	TESTQ DX, DX
+	JZ    done
+
+blocks:
+	TZCNTQ         DX, SI
+	BLSRQ          DX, DX
+	TZCNTQ         DX, DI
+	CMOVQCS        SI, DI
+	IMUL3Q         $0x00000300, SI, R8
+	ADDQ           120(AX), R8
+	IMUL3Q         $0x00000300, DI, R9
+	ADDQ           120(AX), R9
+	VPBROADCASTW   516(CX), Y0
+	VPXOR          Y1, Y1, Y1
+	VBROADCASTI128 (R8), Y2
+	VINSERTI128    $0x01, (R9), Y2, Y2
+	VPSIGNW        Y2, Y0, Y3
+	VBROADCASTI128 256(CX), Y4
+	VPMULLW        Y4, Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPXOR          Y2, Y1, Y1
+	VBROADCASTI128 16(R8), Y3
+	VINSERTI128    $0x01, 16(R9), Y3, Y3
+	VPSIGNW        Y3, Y0, Y4
+	VBROADCASTI128 272(CX), Y5
+	VPMULLW        Y5, Y3, Y3
+	VPADDW         Y4, Y3, Y3
+	VPXOR          Y3, Y1, Y1
+	VBROADCASTI128 32(R8), Y4
+	VINSERTI128    $0x01, 32(R9), Y4, Y4
+	VPSIGNW        Y4, Y0, Y5
+	VBROADCASTI128 288(CX), Y6
+	VPMULLW        Y6, Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPXOR          Y4, Y1, Y1
+	VBROADCASTI128 48(R8), Y5
+	VINSERTI128    $0x01, 48(R9), Y5, Y5
+	VPSIGNW        Y5, Y0, Y6
+	VBROADCASTI128 304(CX), Y7
+	VPMULLW        Y7, Y5, Y5
+	VPADDW         Y6, Y5, Y5
+	VPXOR          Y5, Y1, Y1
+	VBROADCASTI128 64(R8), Y6
+	VINSERTI128    $0x01, 64(R9), Y6, Y6
+	VPSIGNW        Y6, Y0, Y7
+	VBROADCASTI128 320(CX), Y8
+	VPMULLW        Y8, Y6, Y6
+	VPADDW         Y7, Y6, Y6
+	VPXOR          Y6, Y1, Y1
+	VBROADCASTI128 80(R8), Y7
+	VINSERTI128    $0x01, 80(R9), Y7, Y7
+	VPSIGNW        Y7, Y0, Y8
+	VBROADCASTI128 336(CX), Y9
+	VPMULLW        Y9, Y7, Y7
+	VPADDW         Y8, Y7, Y7
+	VPXOR          Y7, Y1, Y1
+	VBROADCASTI128 96(R8), Y8
+	VINSERTI128    $0x01, 96(R9), Y8, Y8
+	VPSIGNW        Y8, Y0, Y9
+	VBROADCASTI128 352(CX), Y10
+	VPMULLW        Y10, Y8, Y8
+	VPADDW         Y9, Y8, Y8
+	VPXOR          Y8, Y1, Y1
+	VBROADCASTI128 112(R8), Y9
+	VINSERTI128    $0x01, 112(R9), Y9, Y9
+	VPSIGNW        Y9, Y0, Y0
+	VBROADCASTI128 368(CX), Y10
+	VPMULLW        Y10, Y9, Y9
+	VPADDW         Y0, Y9, Y0
+	VPXOR          Y0, Y1, Y1
 
 	// Mismatch control flips the last coefficient where the sum is even.
-	VPSHUFD     $0x4e, Y5, Y1
-	VPXOR       Y5, Y1, Y1
-	VPSHUFD     $0xb1, Y1, Y2
-	VPXOR       Y1, Y2, Y1
-	VPSLLD      $0x10, Y1, Y2
-	VPXOR       Y2, Y1, Y1
-	VMOVDQU     256(SI), Y2
-	VMOVDQU     288(SI), Y3
-	VMOVDQU     320(SI), Y4
-	VMOVDQU     352(SI), Y5
-	VMOVDQU     384(SI), Y6
-	VMOVDQU     416(SI), Y7
-	VMOVDQU     448(SI), Y8
-	VMOVDQU     480(SI), Y9
-	VPANDN      constant26<>+0(SB), Y1, Y1
-	VPXOR       Y1, Y9, Y9
-	VMOVDQU     Y0, 512(SI)
-	VPOR        Y4, Y3, Y0
-	VPOR        Y5, Y0, Y0
-	VPOR        Y6, Y0, Y0
-	VPOR        Y7, Y0, Y0
-	VPOR        Y8, Y0, Y0
-	VPOR        Y9, Y0, Y0
-	VPXOR       Y1, Y1, Y1
-	VPCMPEQW    Y1, Y0, Y0
-	VPAND       Y0, Y2, Y1
-	VPSLLW      $0x03, Y1, Y1
-	VMOVDQU     Y1, 544(SI)
-	VPANDN      Y2, Y0, Y0
-	VPUNPCKLWD  Y4, Y0, Y1
-	VPUNPCKHWD  Y4, Y0, Y0
-	VPUNPCKLWD  Y8, Y6, Y2
-	VPUNPCKHWD  Y8, Y6, Y4
-	VPUNPCKLWD  Y5, Y3, Y6
-	VPUNPCKHWD  Y5, Y3, Y3
-	VPUNPCKLWD  Y9, Y7, Y5
-	VPUNPCKHWD  Y9, Y7, Y7
-	VPMADDWD    constant28<>+0(SB), Y1, Y8
-	VPMADDWD    constant29<>+0(SB), Y2, Y9
-	VPADDD      Y8, Y9, Y8
-	VPADDD      constant27<>+0(SB), Y8, Y8
-	VPMADDWD    constant17<>+0(SB), Y6, Y9
-	VPMADDWD    constant18<>+0(SB), Y5, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      Y9, Y8, Y10
-	VPSRAD      $0x0b, Y10, Y10
-	VPSUBD      Y9, Y8, Y8
-	VPSRAD      $0x0b, Y8, Y8
-	VPMADDWD    constant28<>+0(SB), Y0, Y9
-	VPMADDWD    constant29<>+0(SB), Y4, Y11
-	VPADDD      Y9, Y11, Y9
-	VPADDD      constant27<>+0(SB), Y9, Y9
-	VPMADDWD    constant17<>+0(SB), Y3, Y11
-	VPMADDWD    constant18<>+0(SB), Y7, Y12
-	VPADDD      Y11, Y12, Y11
-	VPADDD      Y11, Y9, Y12
-	VPSRAD      $0x0b, Y12, Y12
-	VPSUBD      Y11, Y9, Y9
-	VPSRAD      $0x0b, Y9, Y9
-	VPACKSSDW   Y12, Y10, Y10
-	VPOR        544(SI), Y10, Y10
-	VMOVDQU     Y10, (SI)
-	VPACKSSDW   Y9, Y8, Y8
-	VPOR        544(SI), Y8, Y8
-	VMOVDQU     Y8, 224(SI)
-	VPMADDWD    constant29<>+0(SB), Y1, Y8
-	VPMADDWD    constant30<>+0(SB), Y2, Y9
-	VPADDD      Y8, Y9, Y8
-	VPADDD      constant27<>+0(SB), Y8, Y8
-	VPMADDWD    constant19<>+0(SB), Y6, Y9
-	VPMADDWD    constant20<>+0(SB), Y5, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      Y9, Y8, Y10
-	VPSRAD      $0x0b, Y10, Y10
-	VPSUBD      Y9, Y8, Y8
-	VPSRAD      $0x0b, Y8, Y8
-	VPMADDWD    constant29<>+0(SB), Y0, Y9
-	VPMADDWD    constant30<>+0(SB), Y4, Y11
-	VPADDD      Y9, Y11, Y9
-	VPADDD      constant27<>+0(SB), Y9, Y9
-	VPMADDWD    constant19<>+0(SB), Y3, Y11
-	VPMADDWD    constant20<>+0(SB), Y7, Y12
-	VPADDD      Y11, Y12, Y11
-	VPADDD      Y11, Y9, Y12
-	VPSRAD      $0x0b, Y12, Y12
-	VPSUBD      Y11, Y9, Y9
-	VPSRAD      $0x0b, Y9, Y9
-	VPACKSSDW   Y12, Y10, Y10
-	VPOR        544(SI), Y10, Y10
-	VMOVDQU     Y10, 32(SI)
-	VPACKSSDW   Y9, Y8, Y8
-	VPOR        544(SI), Y8, Y8
-	VMOVDQU     Y8, 192(SI)
-	VPMADDWD    constant31<>+0(SB), Y1, Y8
-	VPMADDWD    constant32<>+0(SB), Y2, Y9
-	VPADDD      Y8, Y9, Y8
-	VPADDD      constant27<>+0(SB), Y8, Y8
-	VPMADDWD    constant21<>+0(SB), Y6, Y9
-	VPMADDWD    constant22<>+0(SB), Y5, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      Y9, Y8, Y10
-	VPSRAD      $0x0b, Y10, Y10
-	VPSUBD      Y9, Y8, Y8
-	VPSRAD      $0x0b, Y8, Y8
-	VPMADDWD    constant31<>+0(SB), Y0, Y9
-	VPMADDWD    constant32<>+0(SB), Y4, Y11
-	VPADDD      Y9, Y11, Y9
-	VPADDD      constant27<>+0(SB), Y9, Y9
-	VPMADDWD    constant21<>+0(SB), Y3, Y11
-	VPMADDWD    constant22<>+0(SB), Y7, Y12
-	VPADDD      Y11, Y12, Y11
-	VPADDD      Y11, Y9, Y12
-	VPSRAD      $0x0b, Y12, Y12
-	VPSUBD      Y11, Y9, Y9
-	VPSRAD      $0x0b, Y9, Y9
-	VPACKSSDW   Y12, Y10, Y10
-	VPOR        544(SI), Y10, Y10
-	VMOVDQU     Y10, 64(SI)
-	VPACKSSDW   Y9, Y8, Y8
-	VPOR        544(SI), Y8, Y8
-	VMOVDQU     Y8, 160(SI)
-	VPMADDWD    constant33<>+0(SB), Y1, Y1
-	VPMADDWD    constant31<>+0(SB), Y2, Y2
-	VPADDD      Y1, Y2, Y1
-	VPADDD      constant27<>+0(SB), Y1, Y1
-	VPMADDWD    constant23<>+0(SB), Y6, Y2
-	VPMADDWD    constant24<>+0(SB), Y5, Y5
-	VPADDD      Y2, Y5, Y2
-	VPADDD      Y2, Y1, Y5
-	VPSRAD      $0x0b, Y5, Y5
-	VPSUBD      Y2, Y1, Y1
-	VPSRAD      $0x0b, Y1, Y1
-	VPMADDWD    constant33<>+0(SB), Y0, Y0
-	VPMADDWD    constant31<>+0(SB), Y4, Y2
-	VPADDD      Y0, Y2, Y0
-	VPADDD      constant27<>+0(SB), Y0, Y0
-	VPMADDWD    constant23<>+0(SB), Y3, Y2
-	VPMADDWD    constant24<>+0(SB), Y7, Y3
-	VPADDD      Y2, Y3, Y2
-	VPADDD      Y2, Y0, Y3
-	VPSRAD      $0x0b, Y3, Y3
-	VPSUBD      Y2, Y0, Y0
-	VPSRAD      $0x0b, Y0, Y0
-	VPACKSSDW   Y3, Y5, Y2
-	VPOR        544(SI), Y2, Y2
-	VMOVDQU     Y2, 96(SI)
-	VPACKSSDW   Y0, Y1, Y0
-	VPOR        544(SI), Y0, Y0
-	VMOVDQU     Y0, 128(SI)
-	VMOVDQU     (SI), Y0
-	VMOVDQU     32(SI), Y1
-	VPUNPCKLWD  Y1, Y0, Y2
-	VPUNPCKHWD  Y1, Y0, Y0
-	VMOVDQU     64(SI), Y1
-	VMOVDQU     96(SI), Y3
-	VPUNPCKLWD  Y3, Y1, Y4
-	VPUNPCKHWD  Y3, Y1, Y1
-	VMOVDQU     128(SI), Y3
-	VMOVDQU     160(SI), Y5
-	VPUNPCKLWD  Y5, Y3, Y6
-	VPUNPCKHWD  Y5, Y3, Y3
-	VMOVDQU     192(SI), Y5
-	VMOVDQU     224(SI), Y7
-	VPUNPCKLWD  Y7, Y5, Y8
-	VPUNPCKHWD  Y7, Y5, Y5
-	VPUNPCKLDQ  Y4, Y2, Y7
-	VPUNPCKHDQ  Y4, Y2, Y2
-	VPUNPCKLDQ  Y1, Y0, Y4
-	VPUNPCKHDQ  Y1, Y0, Y0
-	VPUNPCKLDQ  Y8, Y6, Y1
-	VPUNPCKHDQ  Y8, Y6, Y6
-	VPUNPCKLDQ  Y5, Y3, Y8
-	VPUNPCKHDQ  Y5, Y3, Y3
-	VPUNPCKLQDQ Y1, Y7, Y5
-	VPUNPCKHQDQ Y1, Y7, Y1
-	VPUNPCKLQDQ Y6, Y2, Y7
-	VPUNPCKHQDQ Y6, Y2, Y2
-	VPUNPCKLQDQ Y8, Y4, Y6
-	VPUNPCKHQDQ Y8, Y4, Y4
-	VPUNPCKLQDQ Y3, Y0, Y8
-	VPUNPCKHQDQ Y3, Y0, Y0
-	VPUNPCKLWD  Y7, Y5, Y3
-	VPUNPCKHWD  Y7, Y5, Y5
-	VPUNPCKLWD  Y8, Y6, Y7
-	VPUNPCKHWD  Y8, Y6, Y6
-	VPUNPCKLWD  Y2, Y1, Y8
-	VPUNPCKHWD  Y2, Y1, Y1
-	VPUNPCKLWD  Y0, Y4, Y2
-	VPUNPCKHWD  Y0, Y4, Y0
-	VPMADDWD    constant28<>+0(SB), Y3, Y4
-	VPMADDWD    constant29<>+0(SB), Y7, Y9
-	VPADDD      Y4, Y9, Y4
-	VPADDD      constant34<>+0(SB), Y4, Y4
-	VPMADDWD    constant17<>+0(SB), Y8, Y9
-	VPMADDWD    constant18<>+0(SB), Y2, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      Y9, Y4, Y10
-	VPSRAD      $0x14, Y10, Y10
-	VPSUBD      Y9, Y4, Y4
-	VPSRAD      $0x14, Y4, Y4
-	VPMADDWD    constant28<>+0(SB), Y5, Y9
-	VPMADDWD    constant29<>+0(SB), Y6, Y11
-	VPADDD      Y9, Y11, Y9
-	VPADDD      constant34<>+0(SB), Y9, Y9
-	VPMADDWD    constant17<>+0(SB), Y1, Y11
-	VPMADDWD    constant18<>+0(SB), Y0, Y12
-	VPADDD      Y11, Y12, Y11
-	VPADDD      Y11, Y9, Y12
-	VPSRAD      $0x14, Y12, Y12
-	VPSUBD      Y11, Y9, Y9
-	VPSRAD      $0x14, Y9, Y9
-	VPACKSSDW   Y12, Y10, Y10
-	VPAND       512(SI), Y10, Y10
-	VMOVDQU     Y10, 256(SI)
-	VPACKSSDW   Y9, Y4, Y4
-	VPAND       512(SI), Y4, Y4
-	VMOVDQU     Y4, 480(SI)
-	VPMADDWD    constant29<>+0(SB), Y3, Y4
-	VPMADDWD    constant30<>+0(SB), Y7, Y9
-	VPADDD      Y4, Y9, Y4
-	VPADDD      constant34<>+0(SB), Y4, Y4
-	VPMADDWD    constant19<>+0(SB), Y8, Y9
-	VPMADDWD    constant20<>+0(SB), Y2, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      Y9, Y4, Y10
-	VPSRAD      $0x14, Y10, Y10
-	VPSUBD      Y9, Y4, Y4
-	VPSRAD      $0x14, Y4, Y4
-	VPMADDWD    constant29<>+0(SB), Y5, Y9
-	VPMADDWD    constant30<>+0(SB), Y6, Y11
-	VPADDD      Y9, Y11, Y9
-	VPADDD      constant34<>+0(SB), Y9, Y9
-	VPMADDWD    constant19<>+0(SB), Y1, Y11
-	VPMADDWD    constant20<>+0(SB), Y0, Y12
-	VPADDD      Y11, Y12, Y11
-	VPADDD      Y11, Y9, Y12
-	VPSRAD      $0x14, Y12, Y12
-	VPSUBD      Y11, Y9, Y9
-	VPSRAD      $0x14, Y9, Y9
-	VPACKSSDW   Y12, Y10, Y10
-	VPAND       512(SI), Y10, Y10
-	VMOVDQU     Y10, 288(SI)
-	VPACKSSDW   Y9, Y4, Y4
-	VPAND       512(SI), Y4, Y4
-	VMOVDQU     Y4, 448(SI)
-	VPMADDWD    constant31<>+0(SB), Y3, Y4
-	VPMADDWD    constant32<>+0(SB), Y7, Y9
-	VPADDD      Y4, Y9, Y4
-	VPADDD      constant34<>+0(SB), Y4, Y4
-	VPMADDWD    constant21<>+0(SB), Y8, Y9
-	VPMADDWD    constant22<>+0(SB), Y2, Y10
-	VPADDD      Y9, Y10, Y9
-	VPADDD      Y9, Y4, Y10
-	VPSRAD      $0x14, Y10, Y10
-	VPSUBD      Y9, Y4, Y4
-	VPSRAD      $0x14, Y4, Y4
-	VPMADDWD    constant31<>+0(SB), Y5, Y9
-	VPMADDWD    constant32<>+0(SB), Y6, Y11
-	VPADDD      Y9, Y11, Y9
-	VPADDD      constant34<>+0(SB), Y9, Y9
-	VPMADDWD    constant21<>+0(SB), Y1, Y11
-	VPMADDWD    constant22<>+0(SB), Y0, Y12
-	VPADDD      Y11, Y12, Y11
-	VPADDD      Y11, Y9, Y12
-	VPSRAD      $0x14, Y12, Y12
-	VPSUBD      Y11, Y9, Y9
-	VPSRAD      $0x14, Y9, Y9
-	VPACKSSDW   Y12, Y10, Y10
-	VPAND       512(SI), Y10, Y10
-	VMOVDQU     Y10, 320(SI)
-	VPACKSSDW   Y9, Y4, Y4
-	VPAND       512(SI), Y4, Y4
-	VMOVDQU     Y4, 416(SI)
-	VPMADDWD    constant33<>+0(SB), Y3, Y3
-	VPMADDWD    constant31<>+0(SB), Y7, Y4
-	VPADDD      Y3, Y4, Y3
-	VPADDD      constant34<>+0(SB), Y3, Y3
-	VPMADDWD    constant23<>+0(SB), Y8, Y4
-	VPMADDWD    constant24<>+0(SB), Y2, Y2
-	VPADDD      Y4, Y2, Y2
-	VPADDD      Y2, Y3, Y4
-	VPSRAD      $0x14, Y4, Y4
-	VPSUBD      Y2, Y3, Y2
-	VPSRAD      $0x14, Y2, Y2
-	VPMADDWD    constant33<>+0(SB), Y5, Y3
-	VPMADDWD    constant31<>+0(SB), Y6, Y5
-	VPADDD      Y3, Y5, Y3
-	VPADDD      constant34<>+0(SB), Y3, Y3
-	VPMADDWD    constant23<>+0(SB), Y1, Y1
-	VPMADDWD    constant24<>+0(SB), Y0, Y0
-	VPADDD      Y1, Y0, Y0
-	VPADDD      Y0, Y3, Y1
-	VPSRAD      $0x14, Y1, Y1
-	VPSUBD      Y0, Y3, Y0
-	VPSRAD      $0x14, Y0, Y0
-	VPACKSSDW   Y1, Y4, Y1
-	VPAND       512(SI), Y1, Y1
-	VMOVDQU     Y1, 352(SI)
-	VPACKSSDW   Y0, Y2, Y0
-	VPAND       512(SI), Y0, Y0
-	VMOVDQU     Y0, 384(SI)
-	VPMOVZXBW   (DX), Y0
-	VPADDW      256(SI), Y0, Y0
-	VPMOVZXBW   16(DX), Y1
-	VPADDW      288(SI), Y1, Y1
-	VPACKUSWB   Y1, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	VMOVDQU     Y0, (DX)
-	VPMOVZXBW   32(DX), Y0
-	VPADDW      320(SI), Y0, Y0
-	VPMOVZXBW   48(DX), Y1
-	VPADDW      352(SI), Y1, Y1
-	VPACKUSWB   Y1, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	VMOVDQU     Y0, 32(DX)
-	VPMOVZXBW   64(DX), Y0
-	VPADDW      384(SI), Y0, Y0
-	VPMOVZXBW   80(DX), Y1
-	VPADDW      416(SI), Y1, Y1
-	VPACKUSWB   Y1, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	VMOVDQU     Y0, 64(DX)
-	VPMOVZXBW   96(DX), Y0
-	VPADDW      448(SI), Y0, Y0
-	VPMOVZXBW   112(DX), Y1
-	VPADDW      480(SI), Y1, Y1
-	VPACKUSWB   Y1, Y0, Y0
-	VPERMQ      $0xd8, Y0, Y0
-	VMOVDQU     Y0, 96(DX)
+	VPSHUFD      $0x4e, Y1, Y9
+	VPXOR        Y1, Y9, Y1
+	VPSHUFD      $0xb1, Y1, Y9
+	VPXOR        Y1, Y9, Y1
+	VPSLLD       $0x10, Y1, Y9
+	VPXOR        Y9, Y1, Y1
+	VPANDN       constant29<>+0(SB), Y1, Y1
+	VPXOR        Y1, Y0, Y0
+	VPOR         Y4, Y3, Y1
+	VPOR         Y5, Y1, Y1
+	VPOR         Y6, Y1, Y1
+	VPOR         Y7, Y1, Y1
+	VPOR         Y8, Y1, Y1
+	VPOR         Y0, Y1, Y1
+	VPXOR        Y9, Y9, Y9
+	VPCMPEQW     Y9, Y1, Y1
+	VPAND        Y1, Y2, Y9
+	VPSLLW       $0x03, Y9, Y9
+	VMOVDQU      Y9, 512(BX)
+	VPANDN       Y2, Y1, Y1
+	VPUNPCKLWD   Y6, Y1, Y2
+	VPUNPCKHWD   Y6, Y1, Y1
+	VPUNPCKLWD   Y8, Y4, Y6
+	VPUNPCKHWD   Y8, Y4, Y4
+	VPUNPCKLWD   Y5, Y3, Y8
+	VPUNPCKHWD   Y5, Y3, Y3
+	VPUNPCKLWD   Y0, Y7, Y5
+	VPUNPCKHWD   Y0, Y7, Y0
+	VPMADDWD     constant16<>+0(SB), Y2, Y7
+	VPADDD       constant30<>+0(SB), Y7, Y7
+	VPMADDWD     constant19<>+0(SB), Y6, Y9
+	VPADDD       Y9, Y7, Y10
+	VPSUBD       Y9, Y7, Y7
+	VPMADDWD     constant16<>+0(SB), Y1, Y9
+	VPADDD       constant30<>+0(SB), Y9, Y9
+	VPMADDWD     constant19<>+0(SB), Y4, Y11
+	VPADDD       Y11, Y9, Y12
+	VPSUBD       Y11, Y9, Y9
+	VPMADDWD     constant21<>+0(SB), Y8, Y11
+	VPMADDWD     constant22<>+0(SB), Y5, Y13
+	VPADDD       Y11, Y13, Y11
+	VPADDD       Y11, Y10, Y13
+	VPSRAD       $0x0b, Y13, Y13
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x0b, Y10, Y10
+	VPMADDWD     constant21<>+0(SB), Y3, Y11
+	VPMADDWD     constant22<>+0(SB), Y0, Y14
+	VPADDD       Y11, Y14, Y11
+	VPADDD       Y11, Y12, Y14
+	VPSRAD       $0x0b, Y14, Y14
+	VPSUBD       Y11, Y12, Y11
+	VPSRAD       $0x0b, Y11, Y11
+	VPACKSSDW    Y14, Y13, Y12
+	VPOR         512(BX), Y12, Y12
+	VMOVDQU      Y12, (BX)
+	VPACKSSDW    Y11, Y10, Y10
+	VPOR         512(BX), Y10, Y10
+	VMOVDQU      Y10, 224(BX)
+	VPMADDWD     constant27<>+0(SB), Y8, Y10
+	VPMADDWD     constant28<>+0(SB), Y5, Y11
+	VPADDD       Y10, Y11, Y10
+	VPADDD       Y10, Y7, Y11
+	VPSRAD       $0x0b, Y11, Y11
+	VPSUBD       Y10, Y7, Y7
+	VPSRAD       $0x0b, Y7, Y7
+	VPMADDWD     constant27<>+0(SB), Y3, Y10
+	VPMADDWD     constant28<>+0(SB), Y0, Y12
+	VPADDD       Y10, Y12, Y10
+	VPADDD       Y10, Y9, Y12
+	VPSRAD       $0x0b, Y12, Y12
+	VPSUBD       Y10, Y9, Y9
+	VPSRAD       $0x0b, Y9, Y9
+	VPACKSSDW    Y12, Y11, Y10
+	VPOR         512(BX), Y10, Y10
+	VMOVDQU      Y10, 96(BX)
+	VPACKSSDW    Y9, Y7, Y7
+	VPOR         512(BX), Y7, Y7
+	VMOVDQU      Y7, 128(BX)
+	VPMADDWD     constant18<>+0(SB), Y2, Y2
+	VPADDD       constant30<>+0(SB), Y2, Y2
+	VPMADDWD     constant20<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y2, Y7
+	VPSUBD       Y6, Y2, Y2
+	VPMADDWD     constant18<>+0(SB), Y1, Y1
+	VPADDD       constant30<>+0(SB), Y1, Y1
+	VPMADDWD     constant20<>+0(SB), Y4, Y4
+	VPADDD       Y4, Y1, Y6
+	VPSUBD       Y4, Y1, Y1
+	VPMADDWD     constant23<>+0(SB), Y8, Y4
+	VPMADDWD     constant24<>+0(SB), Y5, Y9
+	VPADDD       Y4, Y9, Y4
+	VPADDD       Y4, Y7, Y9
+	VPSRAD       $0x0b, Y9, Y9
+	VPSUBD       Y4, Y7, Y4
+	VPSRAD       $0x0b, Y4, Y4
+	VPMADDWD     constant23<>+0(SB), Y3, Y7
+	VPMADDWD     constant24<>+0(SB), Y0, Y10
+	VPADDD       Y7, Y10, Y7
+	VPADDD       Y7, Y6, Y10
+	VPSRAD       $0x0b, Y10, Y10
+	VPSUBD       Y7, Y6, Y6
+	VPSRAD       $0x0b, Y6, Y6
+	VPACKSSDW    Y10, Y9, Y7
+	VPOR         512(BX), Y7, Y7
+	VMOVDQU      Y7, 32(BX)
+	VPACKSSDW    Y6, Y4, Y4
+	VPOR         512(BX), Y4, Y4
+	VMOVDQU      Y4, 192(BX)
+	VPMADDWD     constant25<>+0(SB), Y8, Y4
+	VPMADDWD     constant26<>+0(SB), Y5, Y5
+	VPADDD       Y4, Y5, Y4
+	VPADDD       Y4, Y2, Y5
+	VPSRAD       $0x0b, Y5, Y5
+	VPSUBD       Y4, Y2, Y2
+	VPSRAD       $0x0b, Y2, Y2
+	VPMADDWD     constant25<>+0(SB), Y3, Y3
+	VPMADDWD     constant26<>+0(SB), Y0, Y0
+	VPADDD       Y3, Y0, Y0
+	VPADDD       Y0, Y1, Y3
+	VPSRAD       $0x0b, Y3, Y3
+	VPSUBD       Y0, Y1, Y0
+	VPSRAD       $0x0b, Y0, Y0
+	VPACKSSDW    Y3, Y5, Y1
+	VPOR         512(BX), Y1, Y1
+	VMOVDQU      Y1, 64(BX)
+	VPACKSSDW    Y0, Y2, Y0
+	VPOR         512(BX), Y0, Y0
+	VMOVDQU      Y0, 160(BX)
+	VMOVDQU      (BX), Y0
+	VMOVDQU      32(BX), Y1
+	VPUNPCKLWD   Y1, Y0, Y2
+	VPUNPCKHWD   Y1, Y0, Y0
+	VMOVDQU      64(BX), Y1
+	VMOVDQU      96(BX), Y3
+	VPUNPCKLWD   Y3, Y1, Y4
+	VPUNPCKHWD   Y3, Y1, Y1
+	VMOVDQU      128(BX), Y3
+	VMOVDQU      160(BX), Y5
+	VPUNPCKLWD   Y5, Y3, Y6
+	VPUNPCKHWD   Y5, Y3, Y3
+	VMOVDQU      192(BX), Y5
+	VMOVDQU      224(BX), Y7
+	VPUNPCKLWD   Y7, Y5, Y8
+	VPUNPCKHWD   Y7, Y5, Y5
+	VPUNPCKLDQ   Y4, Y2, Y7
+	VPUNPCKHDQ   Y4, Y2, Y2
+	VPUNPCKLDQ   Y1, Y0, Y4
+	VPUNPCKHDQ   Y1, Y0, Y0
+	VPUNPCKLDQ   Y8, Y6, Y1
+	VPUNPCKHDQ   Y8, Y6, Y6
+	VPUNPCKLDQ   Y5, Y3, Y8
+	VPUNPCKHDQ   Y5, Y3, Y3
+	VPUNPCKLQDQ  Y1, Y7, Y5
+	VPUNPCKHQDQ  Y1, Y7, Y1
+	VPUNPCKLQDQ  Y6, Y2, Y7
+	VPUNPCKHQDQ  Y6, Y2, Y2
+	VPUNPCKLQDQ  Y8, Y4, Y6
+	VPUNPCKHQDQ  Y8, Y4, Y4
+	VPUNPCKLQDQ  Y3, Y0, Y8
+	VPUNPCKHQDQ  Y3, Y0, Y0
+	VPUNPCKLWD   Y6, Y5, Y3
+	VPUNPCKHWD   Y6, Y5, Y5
+	VPUNPCKLWD   Y8, Y7, Y6
+	VPUNPCKHWD   Y8, Y7, Y7
+	VPUNPCKLWD   Y2, Y1, Y8
+	VPUNPCKHWD   Y2, Y1, Y1
+	VPUNPCKLWD   Y0, Y4, Y2
+	VPUNPCKHWD   Y0, Y4, Y0
+	VPMADDWD     constant16<>+0(SB), Y3, Y4
+	VPADDD       constant31<>+0(SB), Y4, Y4
+	VPMADDWD     constant19<>+0(SB), Y6, Y9
+	VPADDD       Y9, Y4, Y10
+	VPSUBD       Y9, Y4, Y4
+	VPMADDWD     constant16<>+0(SB), Y5, Y9
+	VPADDD       constant31<>+0(SB), Y9, Y9
+	VPMADDWD     constant19<>+0(SB), Y7, Y11
+	VPADDD       Y11, Y9, Y12
+	VPSUBD       Y11, Y9, Y9
+	VPMADDWD     constant21<>+0(SB), Y8, Y11
+	VPMADDWD     constant22<>+0(SB), Y2, Y13
+	VPADDD       Y11, Y13, Y11
+	VPADDD       Y11, Y10, Y13
+	VPSRAD       $0x14, Y13, Y13
+	VPSUBD       Y11, Y10, Y10
+	VPSRAD       $0x14, Y10, Y10
+	VPMADDWD     constant21<>+0(SB), Y1, Y11
+	VPMADDWD     constant22<>+0(SB), Y0, Y14
+	VPADDD       Y11, Y14, Y11
+	VPADDD       Y11, Y12, Y14
+	VPSRAD       $0x14, Y14, Y14
+	VPSUBD       Y11, Y12, Y11
+	VPSRAD       $0x14, Y11, Y11
+	VPACKSSDW    Y14, Y13, Y12
+	VMOVDQU      Y12, 256(BX)
+	VPACKSSDW    Y11, Y10, Y10
+	VMOVDQU      Y10, 480(BX)
+	VPMADDWD     constant27<>+0(SB), Y8, Y10
+	VPMADDWD     constant28<>+0(SB), Y2, Y11
+	VPADDD       Y10, Y11, Y10
+	VPADDD       Y10, Y4, Y11
+	VPSRAD       $0x14, Y11, Y11
+	VPSUBD       Y10, Y4, Y4
+	VPSRAD       $0x14, Y4, Y4
+	VPMADDWD     constant27<>+0(SB), Y1, Y10
+	VPMADDWD     constant28<>+0(SB), Y0, Y12
+	VPADDD       Y10, Y12, Y10
+	VPADDD       Y10, Y9, Y12
+	VPSRAD       $0x14, Y12, Y12
+	VPSUBD       Y10, Y9, Y9
+	VPSRAD       $0x14, Y9, Y9
+	VPACKSSDW    Y12, Y11, Y10
+	VMOVDQU      Y10, 352(BX)
+	VPACKSSDW    Y9, Y4, Y4
+	VMOVDQU      Y4, 384(BX)
+	VPMADDWD     constant18<>+0(SB), Y3, Y3
+	VPADDD       constant31<>+0(SB), Y3, Y3
+	VPMADDWD     constant20<>+0(SB), Y6, Y4
+	VPADDD       Y4, Y3, Y6
+	VPSUBD       Y4, Y3, Y3
+	VPMADDWD     constant18<>+0(SB), Y5, Y4
+	VPADDD       constant31<>+0(SB), Y4, Y4
+	VPMADDWD     constant20<>+0(SB), Y7, Y5
+	VPADDD       Y5, Y4, Y7
+	VPSUBD       Y5, Y4, Y4
+	VPMADDWD     constant23<>+0(SB), Y8, Y5
+	VPMADDWD     constant24<>+0(SB), Y2, Y9
+	VPADDD       Y5, Y9, Y5
+	VPADDD       Y5, Y6, Y9
+	VPSRAD       $0x14, Y9, Y9
+	VPSUBD       Y5, Y6, Y5
+	VPSRAD       $0x14, Y5, Y5
+	VPMADDWD     constant23<>+0(SB), Y1, Y6
+	VPMADDWD     constant24<>+0(SB), Y0, Y10
+	VPADDD       Y6, Y10, Y6
+	VPADDD       Y6, Y7, Y10
+	VPSRAD       $0x14, Y10, Y10
+	VPSUBD       Y6, Y7, Y6
+	VPSRAD       $0x14, Y6, Y6
+	VPACKSSDW    Y10, Y9, Y7
+	VMOVDQU      Y7, 288(BX)
+	VPACKSSDW    Y6, Y5, Y5
+	VMOVDQU      Y5, 448(BX)
+	VPMADDWD     constant25<>+0(SB), Y8, Y5
+	VPMADDWD     constant26<>+0(SB), Y2, Y2
+	VPADDD       Y5, Y2, Y2
+	VPADDD       Y2, Y3, Y5
+	VPSRAD       $0x14, Y5, Y5
+	VPSUBD       Y2, Y3, Y2
+	VPSRAD       $0x14, Y2, Y2
+	VPMADDWD     constant25<>+0(SB), Y1, Y1
+	VPMADDWD     constant26<>+0(SB), Y0, Y0
+	VPADDD       Y1, Y0, Y0
+	VPADDD       Y0, Y4, Y1
+	VPSRAD       $0x14, Y1, Y1
+	VPSUBD       Y0, Y4, Y0
+	VPSRAD       $0x14, Y0, Y0
+	VPACKSSDW    Y1, Y5, Y1
+	VMOVDQU      Y1, 320(BX)
+	VPACKSSDW    Y0, Y2, Y0
+	VMOVDQU      Y0, 416(BX)
+	IMULQ        128(AX), SI
+	MOVQ         80(AX), R8
+	ADDQ         104(AX), R8
+	ADDQ         R8, SI
+	MOVQ         112(AX), R8
+	IMULQ        128(AX), DI
+	MOVQ         80(AX), R9
+	ADDQ         104(AX), R9
+	ADDQ         R9, DI
+	MOVQ         112(AX), R9
+	VPXOR        Y0, Y0, Y0
+	MOVQ         SI, R10
+	MOVQ         DI, R11
+	VPBROADCASTQ (R11), Y1
+	VPBROADCASTQ (R10), Y2
+	VPBLENDD     $0xf0, Y1, Y2, Y1
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	VPUNPCKLBW   Y0, Y1, Y1
+	VPADDW       256(BX), Y1, Y1
+	VPBROADCASTQ (R11), Y2
+	VPBROADCASTQ (R10), Y3
+	VPBLENDD     $0xf0, Y2, Y3, Y2
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	VPUNPCKLBW   Y0, Y2, Y2
+	VPADDW       288(BX), Y2, Y2
+	VPBROADCASTQ (R11), Y3
+	VPBROADCASTQ (R10), Y4
+	VPBLENDD     $0xf0, Y3, Y4, Y3
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	VPUNPCKLBW   Y0, Y3, Y3
+	VPADDW       320(BX), Y3, Y3
+	VPBROADCASTQ (R11), Y4
+	VPBROADCASTQ (R10), Y5
+	VPBLENDD     $0xf0, Y4, Y5, Y4
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	VPUNPCKLBW   Y0, Y4, Y4
+	VPADDW       352(BX), Y4, Y4
+	VPBROADCASTQ (R11), Y5
+	VPBROADCASTQ (R10), Y6
+	VPBLENDD     $0xf0, Y5, Y6, Y5
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	VPUNPCKLBW   Y0, Y5, Y5
+	VPADDW       384(BX), Y5, Y5
+	VPBROADCASTQ (R11), Y6
+	VPBROADCASTQ (R10), Y7
+	VPBLENDD     $0xf0, Y6, Y7, Y6
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	VPUNPCKLBW   Y0, Y6, Y6
+	VPADDW       416(BX), Y6, Y6
+	VPBROADCASTQ (R11), Y7
+	VPBROADCASTQ (R10), Y8
+	VPBLENDD     $0xf0, Y7, Y8, Y7
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	VPUNPCKLBW   Y0, Y7, Y7
+	VPADDW       448(BX), Y7, Y7
+	VPBROADCASTQ (R11), Y8
+	VPBROADCASTQ (R10), Y9
+	VPBLENDD     $0xf0, Y8, Y9, Y8
+	ADDQ         R8, R10
+	ADDQ         R9, R11
+	VPUNPCKLBW   Y0, Y8, Y0
+	VPADDW       480(BX), Y0, Y0
+	VPACKUSWB    Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VMOVQ        X1, (SI)
+	VMOVHPS      X1, (SI)(R8*1)
+	LEAQ         (SI)(R8*2), SI
+	VMOVQ        X2, (DI)
+	VMOVHPS      X2, (DI)(R9*1)
+	LEAQ         (DI)(R9*2), DI
+	VPACKUSWB    Y4, Y3, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VMOVQ        X1, (SI)
+	VMOVHPS      X1, (SI)(R8*1)
+	LEAQ         (SI)(R8*2), SI
+	VMOVQ        X2, (DI)
+	VMOVHPS      X2, (DI)(R9*1)
+	LEAQ         (DI)(R9*2), DI
+	VPACKUSWB    Y6, Y5, Y1
+	VEXTRACTI128 $0x01, Y1, X2
+	VMOVQ        X1, (SI)
+	VMOVHPS      X1, (SI)(R8*1)
+	LEAQ         (SI)(R8*2), SI
+	VMOVQ        X2, (DI)
+	VMOVHPS      X2, (DI)(R9*1)
+	LEAQ         (DI)(R9*2), DI
+	VPACKUSWB    Y0, Y7, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VMOVQ        X0, (SI)
+	VMOVHPS      X0, (SI)(R8*1)
+	LEAQ         (SI)(R8*2), SI
+	VMOVQ        X1, (DI)
+	VMOVHPS      X1, (DI)(R9*1)
+	LEAQ         (DI)(R9*2), DI
+	BLSRQ        DX, DX
+	JNZ          blocks
 
 done:
 	VZEROUPPER
 	RET
 
-DATA constant9<>+0(SB)/8, $0x3fff3fff3fff3fff
-DATA constant9<>+8(SB)/8, $0x3fff3fff3fff3fff
-DATA constant9<>+16(SB)/8, $0x3fff3fff3fff3fff
-DATA constant9<>+24(SB)/8, $0x3fff3fff3fff3fff
-GLOBL constant9<>(SB), RODATA|NOPTR, $32
-
-DATA constant10<>+0(SB)/8, $0x0000080000000800
-DATA constant10<>+8(SB)/8, $0x0000080000000800
-DATA constant10<>+16(SB)/8, $0x0000080000000800
-DATA constant10<>+24(SB)/8, $0x0000080000000800
-GLOBL constant10<>(SB), RODATA|NOPTR, $32
-
-DATA constant11<>+0(SB)/8, $0x22a3539f22a3539f
-DATA constant11<>+8(SB)/8, $0x22a3539f22a3539f
-DATA constant11<>+16(SB)/8, $0x22a3539f22a3539f
-DATA constant11<>+24(SB)/8, $0x22a3539f22a3539f
-GLOBL constant11<>(SB), RODATA|NOPTR, $32
-
-DATA constant12<>+0(SB)/8, $0xac61dd5dac61dd5d
-DATA constant12<>+8(SB)/8, $0xac61dd5dac61dd5d
-DATA constant12<>+16(SB)/8, $0xac61dd5dac61dd5d
-DATA constant12<>+24(SB)/8, $0xac61dd5dac61dd5d
-GLOBL constant12<>(SB), RODATA|NOPTR, $32
-
-DATA constant13<>+0(SB)/8, $0xc0013fffc0013fff
-DATA constant13<>+8(SB)/8, $0xc0013fffc0013fff
-DATA constant13<>+16(SB)/8, $0xc0013fffc0013fff
-DATA constant13<>+24(SB)/8, $0xc0013fffc0013fff
-GLOBL constant13<>(SB), RODATA|NOPTR, $32
-
-DATA constant14<>+0(SB)/8, $0x3fffc0013fffc001
-DATA constant14<>+8(SB)/8, $0x3fffc0013fffc001
-DATA constant14<>+16(SB)/8, $0x3fffc0013fffc001
-DATA constant14<>+24(SB)/8, $0x3fffc0013fffc001
-GLOBL constant14<>(SB), RODATA|NOPTR, $32
-
-DATA constant15<>+0(SB)/8, $0xac6122a3ac6122a3
-DATA constant15<>+8(SB)/8, $0xac6122a3ac6122a3
-DATA constant15<>+16(SB)/8, $0xac6122a3ac6122a3
-DATA constant15<>+24(SB)/8, $0xac6122a3ac6122a3
-GLOBL constant15<>(SB), RODATA|NOPTR, $32
-
-DATA constant16<>+0(SB)/8, $0xdd5d539fdd5d539f
-DATA constant16<>+8(SB)/8, $0xdd5d539fdd5d539f
-DATA constant16<>+16(SB)/8, $0xdd5d539fdd5d539f
-DATA constant16<>+24(SB)/8, $0xdd5d539fdd5d539f
-GLOBL constant16<>(SB), RODATA|NOPTR, $32
-
-DATA constant17<>+0(SB)/8, $0x4b4258c54b4258c5
-DATA constant17<>+8(SB)/8, $0x4b4258c54b4258c5
-DATA constant17<>+16(SB)/8, $0x4b4258c54b4258c5
-DATA constant17<>+24(SB)/8, $0x4b4258c54b4258c5
-GLOBL constant17<>(SB), RODATA|NOPTR, $32
-
-DATA constant18<>+0(SB)/8, $0x11a8324911a83249
-DATA constant18<>+8(SB)/8, $0x11a8324911a83249
-DATA constant18<>+16(SB)/8, $0x11a8324911a83249
-DATA constant18<>+24(SB)/8, $0x11a8324911a83249
-GLOBL constant18<>(SB), RODATA|NOPTR, $32
-
-DATA constant19<>+0(SB)/8, $0xee584b42ee584b42
-DATA constant19<>+8(SB)/8, $0xee584b42ee584b42
-DATA constant19<>+16(SB)/8, $0xee584b42ee584b42
-DATA constant19<>+24(SB)/8, $0xee584b42ee584b42
-GLOBL constant19<>(SB), RODATA|NOPTR, $32
-
-DATA constant20<>+0(SB)/8, $0xcdb7a73bcdb7a73b
-DATA constant20<>+8(SB)/8, $0xcdb7a73bcdb7a73b
-DATA constant20<>+16(SB)/8, $0xcdb7a73bcdb7a73b
-DATA constant20<>+24(SB)/8, $0xcdb7a73bcdb7a73b
-GLOBL constant20<>(SB), RODATA|NOPTR, $32
-
-DATA constant21<>+0(SB)/8, $0xa73b3249a73b3249
-DATA constant21<>+8(SB)/8, $0xa73b3249a73b3249
-DATA constant21<>+16(SB)/8, $0xa73b3249a73b3249
-DATA constant21<>+24(SB)/8, $0xa73b3249a73b3249
-GLOBL constant21<>(SB), RODATA|NOPTR, $32
-
-DATA constant22<>+0(SB)/8, $0x4b4211a84b4211a8
-DATA constant22<>+8(SB)/8, $0x4b4211a84b4211a8
-DATA constant22<>+16(SB)/8, $0x4b4211a84b4211a8
-DATA constant22<>+24(SB)/8, $0x4b4211a84b4211a8
-GLOBL constant22<>(SB), RODATA|NOPTR, $32
-
-DATA constant23<>+0(SB)/8, $0xcdb711a8cdb711a8
-DATA constant23<>+8(SB)/8, $0xcdb711a8cdb711a8
-DATA constant23<>+16(SB)/8, $0xcdb711a8cdb711a8
-DATA constant23<>+24(SB)/8, $0xcdb711a8cdb711a8
-GLOBL constant23<>(SB), RODATA|NOPTR, $32
-
-DATA constant24<>+0(SB)/8, $0xa73b4b42a73b4b42
-DATA constant24<>+8(SB)/8, $0xa73b4b42a73b4b42
-DATA constant24<>+16(SB)/8, $0xa73b4b42a73b4b42
-DATA constant24<>+24(SB)/8, $0xa73b4b42a73b4b42
-GLOBL constant24<>(SB), RODATA|NOPTR, $32
-
-DATA constant25<>+0(SB)/8, $0x0000800000008000
-DATA constant25<>+8(SB)/8, $0x0000800000008000
-DATA constant25<>+16(SB)/8, $0x0000800000008000
-DATA constant25<>+24(SB)/8, $0x0000800000008000
-GLOBL constant25<>(SB), RODATA|NOPTR, $32
-
-DATA constant26<>+0(SB)/8, $0x0000000000000000
-DATA constant26<>+8(SB)/8, $0x0001000000000000
-DATA constant26<>+16(SB)/8, $0x0000000000000000
-DATA constant26<>+24(SB)/8, $0x0001000000000000
-GLOBL constant26<>(SB), RODATA|NOPTR, $32
-
-DATA constant27<>+0(SB)/8, $0x0000040000000400
-DATA constant27<>+8(SB)/8, $0x0000040000000400
-DATA constant27<>+16(SB)/8, $0x0000040000000400
-DATA constant27<>+24(SB)/8, $0x0000040000000400
-GLOBL constant27<>(SB), RODATA|NOPTR, $32
-
-DATA constant28<>+0(SB)/8, $0x539f3fff539f3fff
-DATA constant28<>+8(SB)/8, $0x539f3fff539f3fff
-DATA constant28<>+16(SB)/8, $0x539f3fff539f3fff
-DATA constant28<>+24(SB)/8, $0x539f3fff539f3fff
-GLOBL constant28<>(SB), RODATA|NOPTR, $32
-
-DATA constant29<>+0(SB)/8, $0x22a33fff22a33fff
-DATA constant29<>+8(SB)/8, $0x22a33fff22a33fff
-DATA constant29<>+16(SB)/8, $0x22a33fff22a33fff
-DATA constant29<>+24(SB)/8, $0x22a33fff22a33fff
+DATA constant29<>+0(SB)/8, $0x0000000000000000
+DATA constant29<>+8(SB)/8, $0x0001000000000000
+DATA constant29<>+16(SB)/8, $0x0000000000000000
+DATA constant29<>+24(SB)/8, $0x0001000000000000
 GLOBL constant29<>(SB), RODATA|NOPTR, $32
 
-DATA constant30<>+0(SB)/8, $0xac61c001ac61c001
-DATA constant30<>+8(SB)/8, $0xac61c001ac61c001
-DATA constant30<>+16(SB)/8, $0xac61c001ac61c001
-DATA constant30<>+24(SB)/8, $0xac61c001ac61c001
+DATA constant30<>+0(SB)/8, $0x0000040000000400
+DATA constant30<>+8(SB)/8, $0x0000040000000400
+DATA constant30<>+16(SB)/8, $0x0000040000000400
+DATA constant30<>+24(SB)/8, $0x0000040000000400
 GLOBL constant30<>(SB), RODATA|NOPTR, $32
 
-DATA constant31<>+0(SB)/8, $0xdd5d3fffdd5d3fff
-DATA constant31<>+8(SB)/8, $0xdd5d3fffdd5d3fff
-DATA constant31<>+16(SB)/8, $0xdd5d3fffdd5d3fff
-DATA constant31<>+24(SB)/8, $0xdd5d3fffdd5d3fff
+DATA constant31<>+0(SB)/8, $0x0007ffe00007ffe0
+DATA constant31<>+8(SB)/8, $0x0007ffe00007ffe0
+DATA constant31<>+16(SB)/8, $0x0007ffe00007ffe0
+DATA constant31<>+24(SB)/8, $0x0007ffe00007ffe0
 GLOBL constant31<>(SB), RODATA|NOPTR, $32
 
-DATA constant32<>+0(SB)/8, $0x539fc001539fc001
-DATA constant32<>+8(SB)/8, $0x539fc001539fc001
-DATA constant32<>+16(SB)/8, $0x539fc001539fc001
-DATA constant32<>+24(SB)/8, $0x539fc001539fc001
-GLOBL constant32<>(SB), RODATA|NOPTR, $32
+// func writeBlocksAVX2(out []byte, at int, held uint64, table *byte, levels []byte, pattern int, intra bool) (end int, last uint64)
+// Requires: AVX, AVX2, BMI, BMI2, MMX+
+TEXT ·writeBlocksAVX2(SB), NOSPLIT, $0-104
+	MOVQ out_base+0(FP), AX
+	MOVQ at+24(FP), CX
+	MOVQ held+32(FP), DX
+	MOVQ table+40(FP), BX
+	LEAQ zigzag<>+0(SB), SI
 
-DATA constant33<>+0(SB)/8, $0xac613fffac613fff
-DATA constant33<>+8(SB)/8, $0xac613fffac613fff
-DATA constant33<>+16(SB)/8, $0xac613fffac613fff
-DATA constant33<>+24(SB)/8, $0xac613fffac613fff
-GLOBL constant33<>(SB), RODATA|NOPTR, $32
-
-DATA constant34<>+0(SB)/8, $0x0007ffe00007ffe0
-DATA constant34<>+8(SB)/8, $0x0007ffe00007ffe0
-DATA constant34<>+16(SB)/8, $0x0007ffe00007ffe0
-DATA constant34<>+24(SB)/8, $0x0007ffe00007ffe0
-GLOBL constant34<>(SB), RODATA|NOPTR, $32
-
-// func writeBlockAVX2(out []byte, at int, held uint64, table *byte, b *byte, from int) (end int, last uint64)
-// Requires: AVX, AVX2, BMI, BMI2, CMOV, MMX+
-TEXT ·writeBlockAVX2(SB), NOSPLIT, $0-80
-	MOVQ           b+48(FP), AX
-	MOVQ           from+56(FP), CX
-	PREFETCHT0     2304(AX)
-	PREFETCHT0     2368(AX)
-	VBROADCASTI128 (AX), Y0
-	VBROADCASTI128 16(AX), Y1
+block:
+	MOVQ           pattern+72(FP), DI
+	BSRQ           DI, R9
+	BTRQ           R9, DI
+	MOVQ           DI, pattern+72(FP)
+	IMUL3Q         $-128, R9, R8
+	ADDQ           levels_base+48(FP), R8
+	PREFETCHT0     2944(R8)
+	PREFETCHT0     3008(R8)
+	VBROADCASTI128 640(R8), Y0
+	VBROADCASTI128 656(R8), Y1
 	VPACKSSWB      Y1, Y0, Y0
-	VBROADCASTI128 32(AX), Y1
-	VBROADCASTI128 48(AX), Y2
+	VBROADCASTI128 672(R8), Y1
+	VBROADCASTI128 688(R8), Y2
 	VPACKSSWB      Y2, Y1, Y1
-	VBROADCASTI128 64(AX), Y2
-	VBROADCASTI128 80(AX), Y3
+	VBROADCASTI128 704(R8), Y2
+	VBROADCASTI128 720(R8), Y3
 	VPACKSSWB      Y3, Y2, Y2
-	VBROADCASTI128 96(AX), Y3
-	VBROADCASTI128 112(AX), Y4
+	VBROADCASTI128 736(R8), Y3
+	VBROADCASTI128 752(R8), Y4
 	VPACKSSWB      Y4, Y3, Y3
 	VPXOR          Y4, Y4, Y4
-	VPSHUFB        constant35<>+0(SB), Y0, Y5
+	VPSHUFB        constant32<>+0(SB), Y0, Y5
 	VPOR           Y5, Y4, Y4
-	VPSHUFB        constant36<>+0(SB), Y1, Y5
+	VPSHUFB        constant33<>+0(SB), Y1, Y5
 	VPOR           Y5, Y4, Y4
-	VPSHUFB        constant37<>+0(SB), Y2, Y5
+	VPSHUFB        constant34<>+0(SB), Y2, Y5
 	VPOR           Y5, Y4, Y4
-	VPSHUFB        constant38<>+0(SB), Y3, Y5
+	VPSHUFB        constant35<>+0(SB), Y3, Y5
 	VPOR           Y5, Y4, Y4
 	VPXOR          Y5, Y5, Y5
 	VPCMPEQB       Y5, Y4, Y4
-	VPMOVMSKB      Y4, DX
+	VPMOVMSKB      Y4, R10
 	VPXOR          Y4, Y4, Y4
-	VPSHUFB        constant39<>+0(SB), Y0, Y0
+	VPSHUFB        constant36<>+0(SB), Y0, Y0
 	VPOR           Y0, Y4, Y4
-	VPSHUFB        constant40<>+0(SB), Y1, Y0
+	VPSHUFB        constant37<>+0(SB), Y1, Y0
 	VPOR           Y0, Y4, Y4
-	VPSHUFB        constant41<>+0(SB), Y2, Y0
+	VPSHUFB        constant38<>+0(SB), Y2, Y0
 	VPOR           Y0, Y4, Y4
-	VPSHUFB        constant42<>+0(SB), Y3, Y0
+	VPSHUFB        constant39<>+0(SB), Y3, Y0
 	VPOR           Y0, Y4, Y4
 	VPXOR          Y0, Y0, Y0
 	VPCMPEQB       Y0, Y4, Y0
-	VPMOVMSKB      Y0, BX
-	SHLQ           $0x20, BX
-	ORQ            BX, DX
-	NOTQ           DX
-	VZEROUPPER
-	ANDNQ          DX, CX, DX
-	MOVQ           out_base+0(FP), BX
-	MOVQ           at+24(FP), SI
-	MOVQ           held+32(FP), DI
-	MOVQ           table+40(FP), R8
-	LEAQ           zigzag<>+0(SB), R9
-	TESTQ          DX, DX
-	JZ             end
+	VPMOVMSKB      Y0, DI
+	SHLQ           $0x20, DI
+	ORQ            DI, R10
+	NOTQ           R10
+	MOVBQZX        intra+80(FP), R9
+	ANDNQ          R10, R9, R10
+
+	// A run counts from 1 in an intra block, and else from before the opening.
+	IMUL3Q $0x00000041, R9, R9
+	SUBQ   $0x40, R9
+	TESTQ  R10, R10
+	JZ     end
 
 level:
-	TZCNTQ  DX, R10
-	MOVBQZX (R9)(R10*1), R12
-	MOVWQSX (AX)(R12*2), R12
-	MOVQ    R10, R13
-	SUBQ    CX, R13
-	LEAQ    1(R10), CX
-	MOVQ    R12, R11
-	NEGQ    R11
-	CMOVQMI R12, R11
-	CMPQ    R11, $0x3f
-	JHI     escape
-	SHLQ    $0x06, R11
-	ADDQ    R13, R11
-	MOVWQZX (R8)(R11*4), R10
-	MOVBQZX 2(R8)(R11*4), R11
-	TESTQ   R11, R11
-	JZ      escape
-	SHRQ    $0x3f, R12
-	LEAQ    (R12)(R10*2), R10
-	INCQ    R11
+	TZCNTQ  R10, R11
+	MOVBQZX (SI)(R11*1), R12
+	MOVWQSX 640(R8)(R12*2), R12
+	MOVQ    R11, DI
+	SUBQ    R9, DI
+	LEAQ    1(R11), R9
+	ADDQ    $0x30, R12
+	CMPQ    R12, $0x60
+	JCC     escape
+	IMUL3Q  $0x00000060, DI, DI
+	ADDQ    R12, DI
+	MOVL    (BX)(DI*4), DI
 
 put:
-	SHLXQ  R11, DI, DI
-	ORQ    R10, DI
-	MOVQ   SI, R10
-	ADDQ   R11, SI
-	ANDQ   $-8, R10
-	MOVQ   R10, R11
-	SUBQ   SI, R11
-	SHLXQ  R11, DI, R11
-	SHRQ   $0x03, R10
-	BSWAPQ R11
-	MOVQ   R11, (BX)(R10*1)
-	BLSRQ  DX, DX
-	JNZ    level
+	MOVQ    CX, R12
+	SHLXQ   DI, DX, DX
+	MOVBQZX DI, R11
+	ADDQ    R11, CX
+	SHRQ    $0x08, DI
+	ORQ     DI, DX
+	ANDQ    $-8, R12
+	MOVQ    R12, R11
+	SUBQ    CX, R11
+	SHLXQ   R11, DX, R11
+	SHRQ    $0x03, R12
+	BSWAPQ  R11
+	MOVQ    R11, (AX)(R12*1)
+	BLSRQ   R10, R10
+	JNZ     level
 
 end:
-	MOVWQZX 16384(R8), R10
-	MOVBQZX 16386(R8), R11
-	SHLXQ   R11, DI, DI
-	ORQ     R10, DI
-	MOVQ    SI, AX
-	ADDQ    R11, SI
-	ANDQ    $-8, AX
-	MOVQ    AX, CX
-	SUBQ    SI, CX
-	SHLXQ   CX, DI, CX
-	SHRQ    $0x03, AX
-	BSWAPQ  CX
-	MOVQ    CX, (BX)(AX*1)
-	MOVQ    SI, end+64(FP)
-	MOVQ    DI, last+72(FP)
+	MOVQ    49152(BX), DI
+	MOVQ    CX, R10
+	SHLXQ   DI, DX, DX
+	MOVBQZX DI, R8
+	ADDQ    R8, CX
+	SHRQ    $0x08, DI
+	ORQ     DI, DX
+	ANDQ    $-8, R10
+	MOVQ    R10, R8
+	SUBQ    CX, R8
+	SHLXQ   R8, DX, R8
+	SHRQ    $0x03, R10
+	BSWAPQ  R8
+	MOVQ    R8, (AX)(R10*1)
+	CMPQ    pattern+72(FP), $0x00
+	JNE     block
+	MOVQ    CX, end+88(FP)
+	MOVQ    DX, last+96(FP)
+	VZEROUPPER
 	RET
 
 escape:
-	SHLQ $0x0c, R13
+	SUBQ $0x30, R12
 	ANDQ $0x00000fff, R12
-	LEAQ 262144(R13)(R12*1), R10
-	MOVQ $0x00000018, R11
+	ORQ  $0x40, DI
+	SHLQ $0x0c, DI
+	ORQ  R12, DI
+	SHLQ $0x08, DI
+	ORQ  $0x18, DI
 	JMP  put
 
 DATA zigzag<>+0(SB)/1, $+0
@@ -3675,50 +3696,50 @@ DATA zigzag<>+62(SB)/1, $+55
 DATA zigzag<>+63(SB)/1, $+63
 GLOBL zigzag<>(SB), RODATA|NOPTR, $64
 
-DATA constant35<>+0(SB)/8, $0xffffff0902010800
-DATA constant35<>+8(SB)/8, $0xffffffff0b04030a
-DATA constant35<>+16(SB)/8, $0xff0d06050cffffff
-DATA constant35<>+24(SB)/8, $0xffffffffffffffff
+DATA constant32<>+0(SB)/8, $0xffffff0902010800
+DATA constant32<>+8(SB)/8, $0xffffffff0b04030a
+DATA constant32<>+16(SB)/8, $0xff0d06050cffffff
+DATA constant32<>+24(SB)/8, $0xffffffffffffffff
+GLOBL constant32<>(SB), RODATA|NOPTR, $32
+
+DATA constant33<>+0(SB)/8, $0x010800ffffffffff
+DATA constant33<>+8(SB)/8, $0xffff0902ffffffff
+DATA constant33<>+16(SB)/8, $0x04ffffffff030aff
+DATA constant33<>+24(SB)/8, $0xffffffffffffff0b
+GLOBL constant33<>(SB), RODATA|NOPTR, $32
+
+DATA constant34<>+0(SB)/8, $0xffffffffffffffff
+DATA constant34<>+8(SB)/8, $0x0800ffffffffffff
+DATA constant34<>+16(SB)/8, $0xffffffffffffff01
+DATA constant34<>+24(SB)/8, $0x030affffff0902ff
+GLOBL constant34<>(SB), RODATA|NOPTR, $32
+
+DATA constant35<>+0(SB)/8, $0xffffffffffffffff
+DATA constant35<>+8(SB)/8, $0xffffffffffffffff
+DATA constant35<>+16(SB)/8, $0xffffffffffffffff
+DATA constant35<>+24(SB)/8, $0xffff010800ffffff
 GLOBL constant35<>(SB), RODATA|NOPTR, $32
 
-DATA constant36<>+0(SB)/8, $0x010800ffffffffff
-DATA constant36<>+8(SB)/8, $0xffff0902ffffffff
-DATA constant36<>+16(SB)/8, $0x04ffffffff030aff
-DATA constant36<>+24(SB)/8, $0xffffffffffffff0b
+DATA constant36<>+0(SB)/8, $0xffffff0f070effff
+DATA constant36<>+8(SB)/8, $0xffffffffffffffff
+DATA constant36<>+16(SB)/8, $0xffffffffffffffff
+DATA constant36<>+24(SB)/8, $0xffffffffffffffff
 GLOBL constant36<>(SB), RODATA|NOPTR, $32
 
-DATA constant37<>+0(SB)/8, $0xffffffffffffffff
-DATA constant37<>+8(SB)/8, $0x0800ffffffffffff
-DATA constant37<>+16(SB)/8, $0xffffffffffffff01
-DATA constant37<>+24(SB)/8, $0x030affffff0902ff
+DATA constant37<>+0(SB)/8, $0xff0d06ffffff050c
+DATA constant37<>+8(SB)/8, $0x0effffffffffffff
+DATA constant37<>+16(SB)/8, $0xffffffffffff0f07
+DATA constant37<>+24(SB)/8, $0xffffffffffffffff
 GLOBL constant37<>(SB), RODATA|NOPTR, $32
 
-DATA constant38<>+0(SB)/8, $0xffffffffffffffff
-DATA constant38<>+8(SB)/8, $0xffffffffffffffff
-DATA constant38<>+16(SB)/8, $0xffffffffffffffff
-DATA constant38<>+24(SB)/8, $0xffff010800ffffff
+DATA constant38<>+0(SB)/8, $0x04ffffffffffffff
+DATA constant38<>+8(SB)/8, $0xff050cffffffff0b
+DATA constant38<>+16(SB)/8, $0xffffffff0d06ffff
+DATA constant38<>+24(SB)/8, $0xffffffffff0f070e
 GLOBL constant38<>(SB), RODATA|NOPTR, $32
 
-DATA constant39<>+0(SB)/8, $0xffffff0f070effff
-DATA constant39<>+8(SB)/8, $0xffffffffffffffff
-DATA constant39<>+16(SB)/8, $0xffffffffffffffff
-DATA constant39<>+24(SB)/8, $0xffffffffffffffff
+DATA constant39<>+0(SB)/8, $0xffffffffffffffff
+DATA constant39<>+8(SB)/8, $0xffffff030a0902ff
+DATA constant39<>+16(SB)/8, $0x050c0b04ffffffff
+DATA constant39<>+24(SB)/8, $0x0f070e0d06ffffff
 GLOBL constant39<>(SB), RODATA|NOPTR, $32
-
-DATA constant40<>+0(SB)/8, $0xff0d06ffffff050c
-DATA constant40<>+8(SB)/8, $0x0effffffffffffff
-DATA constant40<>+16(SB)/8, $0xffffffffffff0f07
-DATA constant40<>+24(SB)/8, $0xffffffffffffffff
-GLOBL constant40<>(SB), RODATA|NOPTR, $32
-
-DATA constant41<>+0(SB)/8, $0x04ffffffffffffff
-DATA constant41<>+8(SB)/8, $0xff050cffffffff0b
-DATA constant41<>+16(SB)/8, $0xffffffff0d06ffff
-DATA constant41<>+24(SB)/8, $0xffffffffff0f070e
-GLOBL constant41<>(SB), RODATA|NOPTR, $32
-
-DATA constant42<>+0(SB)/8, $0xffffffffffffffff
-DATA constant42<>+8(SB)/8, $0xffffff030a0902ff
-DATA constant42<>+16(SB)/8, $0x050c0b04ffffffff
-DATA constant42<>+24(SB)/8, $0x0f070e0d06ffffff
-GLOBL constant42<>(SB), RODATA|NOPTR, $32

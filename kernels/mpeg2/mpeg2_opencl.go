@@ -39,7 +39,7 @@ func openCL(file, source string, table func(c *task.Call) []byte) []task.Variant
 
 func motionLengths(*task.Call) (lengths []byte) {
 	for _, c := range tables().motions {
-		lengths = append(lengths, c.length)
+		lengths = append(lengths, byte(c.length()))
 	}
 	return lengths
 }

@@ -28,7 +28,7 @@ type quantiser struct {
 	// each of those bits, is above worth.
 	price int32
 	worth int32
-	// A pair is not even tried if both of its blocks miss by less than quiet.
+	// A block is not even tried if both it and the one beside it miss by less than quiet.
 	quiet int32
 }
 
@@ -58,26 +58,20 @@ func newQuantisers(qscale int) *quantisers {
 	return q
 }
 
-// codePair sets the levels of the difference of two pairs, and adds what they stand
-// for to the picture. It returns 2 if the left block is coded, plus 1 if the right is.
-func codePair(levels *[2]block, source, picture *pair, q *quantiser) (pattern int) {
-	for which := range levels {
-		b, predicted := source.block(which), picture.block(which)
-		for i := range b {
-			b[i] -= predicted[i]
-		}
-		b.forward()
-		if pattern <<= 1; !q.quantise(&levels[which], &b) {
-			levels[which] = block{}
-			continue
-		}
-		pattern++
-		b.inverse()
-		for i, change := range b {
-			picture[i/side][which*side+i%side] = byte(min(max(predicted[i]+change, 0), 255))
-		}
+// code sets the levels of the difference of two blocks. If they are worth coding,
+// it adds what they stand for to the picture, and reports that.
+func (q *quantiser) code(levels *block, b block, picture *block) bool {
+	for i := range b {
+		b[i] -= picture[i]
 	}
-	return pattern
+	if b.forward(); !q.quantise(levels, &b) {
+		return false
+	}
+	b.inverse()
+	for i, change := range b {
+		picture[i] = min(max(picture[i]+change, 0), 255)
+	}
+	return true
 }
 
 // quantise sets the levels, replaces the coefficients by those that a decoder gets,

@@ -58,7 +58,7 @@ func (t *tally) cheapest() (best uint8) {
 	for fCode := uint8(1); fCode <= mostCode; fCode++ {
 		cost := 0
 		for n := 1; n <= farthest; n++ {
-			cost += int(t.distances[n]) * int(motions[min((n-1)>>(fCode-1)+1, 16)].length+fCode)
+			cost += int(t.distances[n]) * (motions[min((n-1)>>(fCode-1)+1, 16)].length() + int(fCode))
 			if n >= int(reach(fCode)) {
 				cost += int(t.lengths[n]) * strayBits
 			}

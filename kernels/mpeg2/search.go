@@ -30,9 +30,7 @@ hints pass through.`,
 	},
 	Bind: bindSearch,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		p := probes.take()
-		defer probes.Put(p)
-		searchTile(c, t, p, &tries{miss, descend, tryRing})
+		searchTile(c, t, search.run)
 		return nil
 	},
 	Variants: openCL("search.cl", sharedSource+searchSource, nil),
@@ -79,135 +77,93 @@ func bindSearch(c *task.Call) error {
 	return nil
 }
 
-// A probe is the state of the search for one block. The generator of the
-// assembly has a copy of its fields.
-type probe struct {
-	at, newStride, oldStride int // at is the block's offset in old
-	column                   int // of the block, from which vector code knows what to prefetch
-	price, cost              int // of a bit of a vector, and of the best
-	lo, hi, left, best       vector
-	seeds                    [4]vector
+// A search is that of one row of blocks. The generator of the assembly has a copy of its fields.
+type search struct {
+	now, old                plane
+	here, below, guide, out []vector
+	width, reach, qscale    int
+	gain                    int16
+	lo, hi                  vector // the limits along x change with the block
+
+	// The block being searched.
+	left, best vector
+	cost       int
 }
 
-// tries are the parts of the search that vector code takes over.
-type tries struct {
-	miss measurer
-	// descend needs seeds of whole pixels.
-	descend func(p *probe, block, old []byte)
-	// ring needs a best vector of whole pixels whose neighbours are all legal.
-	ring func(p *probe, block, old []byte)
+func searchTile(c *task.Call, t *task.Tile, run func(search)) {
+	size, gop := c.In[0].Dims, c.Int("gop")
+	s := search{width: size[0].Size, reach: c.Int("search"), qscale: c.Int("qscale"), gain: int16(2 * c.Int("gain"))}
+	eachRow(t, func(y, frame int) {
+		s.now, s.old = planeAt(t.In[0], 0, y*macro, frame), planeAt(t.In[1], 0, y*macro, frame)
+		s.here, s.below = row[vector](t.In[2], 0, y, frame), row[vector](t.In[2], 0, y+1, frame)
+		s.guide, s.out = row[vector](t.In[3], 0, y/guided, frame), row[vector](t.Out[0], 0, y, frame)
+		if s.lo.y, s.hi.y = legal(y, size[1].Size, s.reach); frame%gop != 0 {
+			run(s)
+			return
+		}
+		for x, hint := range s.here {
+			s.lo.x, s.hi.x = legal(x, s.width, s.reach)
+			s.out[x] = hint.within(s.lo, s.hi)
+		}
+	})
 }
 
-// A measurer returns the sum of absolute differences at a legal vector.
-type measurer func(p *probe, block, old []byte, v vector) int
+func (s search) run() {
+	for x := range s.out {
+		s.lo.x, s.hi.x = legal(x, s.width, s.reach)
+		far := s.guide[x/guided]
+		far = vector{far.x * s.gain, far.y * s.gain}.within(s.lo, s.hi)
+		s.left = s.find(s.left.whole(), s.here[x].whole(), s.below[min(x+1, len(s.out)-1)].whole(), far.whole())
+		s.out[x], s.now, s.old = s.left, s.now.from(macro, 0), s.old.from(macro, 0)
+	}
+}
 
-func miss(p *probe, block, old []byte, v vector) (sum int) {
-	from := displace(p.at, p.oldStride, v)
+// find returns the vector of a block.
+func (s *search) find(seeds ...vector) vector {
+	still := s.miss(vector{})
+	if still < stillBelow*s.qscale {
+		return vector{}
+	}
+	s.best, s.cost = vector{}, still+s.rate(vector{})
+	s.try(vector{}, seeds...)
+	for range mostSteps {
+		from := s.best
+		if s.try(from, cross...); s.best == from {
+			break
+		}
+	}
+	s.try(s.best, ring...)
+	if s.try(s.left, vector{}); still <= s.cost+stillBonus*s.qscale {
+		return vector{}
+	}
+	return s.best
+}
+
+// try keeps the best of the legal vectors that are some steps from a centre.
+// Among equals the first stays.
+func (s *search) try(centre vector, steps ...vector) {
+	for _, step := range steps {
+		v := vector{centre.x + step.x, centre.y + step.y}
+		if v.within(s.lo, s.hi) != v {
+			continue
+		}
+		if cost := s.rate(v) + s.miss(v); cost < s.cost {
+			s.cost, s.best = cost, v
+		}
+	}
+}
+
+// miss returns the sum of absolute differences at a legal vector.
+func (s *search) miss(v vector) (sum int) {
 	for y := range macro {
-		for x, sample := range block[y*p.newStride:][:macro] {
-			sum += abs(int(sample) - int(from.sample(old, y*p.oldStride+x)))
+		for x, sample := range s.now.data[s.now.from(0, y).at:][:macro] {
+			sum += int(abs(int16(sample) - s.old.sample(x, y, v)))
 		}
 	}
 	return sum
 }
 
-// try keeps the best of the legal vectors that are some steps from a centre.
-// Among equals the first stays.
-func (p *probe) try(miss measurer, block, old []byte, centre vector, steps ...vector) {
-	for _, step := range steps {
-		v := vector{centre.x + step.x, centre.y + step.y}
-		if v.within(p.lo, p.hi) != v {
-			continue
-		}
-		if cost := p.rate(v) + miss(p, block, old, v); cost < p.cost {
-			p.cost, p.best = cost, v
-		}
-	}
-}
-
-// descend tries the seeds, and then walks downhill from the best by whole pixels.
-func descend(p *probe, block, old []byte) {
-	p.try(miss, block, old, vector{}, p.seeds[:]...)
-	for range mostSteps {
-		from := p.best
-		if p.try(miss, block, old, from, cross...); p.best == from {
-			break
-		}
-	}
-}
-
-func tryRing(p *probe, block, old []byte) { p.try(miss, block, old, p.best, ring...) }
-
 // rate is about what the bits of a vector cost, beyond the least.
-func (p *probe) rate(v vector) int {
-	return p.price * (bits.Len16(uint16(abs(v.x-p.left.x))) + bits.Len16(uint16(abs(v.y-p.left.y))))
-}
-
-func searchTile(c *task.Call, t *task.Tile, p *probe, try *tries) {
-	now, old, size := t.In[0], t.In[1], c.In[0].Dims
-	qscale, search, gop, gain := c.Int("qscale"), c.Int("search"), c.Int("gop"), int16(2*c.Int("gain"))
-	p.newStride, p.oldStride, p.price = now.Stride[1], old.Stride[1], vectorPrice*qscale
-	eachRow(t, func(y, frame int) {
-		out, guide := row[vector](t.Out[0], 0, y, frame), row[vector](t.In[3], 0, y/guided, frame)
-		here, below := row[vector](t.In[2], 0, y, frame), row[vector](t.In[2], 0, y+1, frame)
-		blocks, start, left := now.Data[now.Offset(0, y*macro, frame):], old.Offset(0, y*macro, frame), vector{}
-		p.lo.y, p.hi.y = legal(y, size[1].Size, search)
-		intra := frame%gop == 0
-		for x := range out {
-			if p.lo.x, p.hi.x = legal(x, size[0].Size, search); intra {
-				out[x] = here[x].within(p.lo, p.hi)
-				continue
-			}
-			far := guide[x/guided]
-			p.column, p.at = x, start+x*macro
-			p.seeds = [4]vector{left.whole(), here[x].whole(), below[min(x+1, len(out)-1)].whole(), vector{far.x * gain, far.y * gain}.within(p.lo, p.hi).whole()}
-			left = p.find(try, blocks[x*macro:], old.Data, left, qscale)
-			out[x] = left
-		}
-	})
-}
-
-// find returns the vector of a block.
-func (p *probe) find(try *tries, block, old []byte, left vector, qscale int) vector {
-	still := try.miss(p, block, old, vector{})
-	if still < stillBelow*qscale {
-		return vector{}
-	}
-	p.left = left
-	p.best, p.cost = vector{}, still+p.rate(vector{})
-	try.descend(p, block, old)
-	at := p.best
-	if at.x > p.lo.x && at.x < p.hi.x && at.y > p.lo.y && at.y < p.hi.y {
-		try.ring(p, block, old)
-	} else {
-		p.try(try.miss, block, old, at, ring...)
-	}
-	if abs(left.x-at.x)|abs(left.y-at.y) > 1 { // the ring did not hold it
-		p.try(try.miss, block, old, left, vector{})
-	}
-	if still <= p.cost+stillBonus*qscale {
-		return vector{}
-	}
-	return p.best
-}
-
-// whole rounds down to whole pixels.
-func (v vector) whole() vector { return vector{v.x &^ 1, v.y &^ 1} }
-
-func (v vector) within(lo, hi vector) vector {
-	return vector{min(max(v.x, lo.x), hi.x), min(max(v.y, lo.y), hi.y)}
-}
-
-// A place is where a vector leads in a plane: an offset, and the distances from it
-// to the samples that lie beyond a half, or else 0.
-type place struct{ at, right, down int }
-
-func displace(at, stride int, v vector) place {
-	return place{at + int(v.y>>1)*stride + int(v.x>>1), int(v.x & 1), int(v.y&1) * stride}
-}
-
-// sample returns the prediction of the sample at an offset from the place.
-func (p place) sample(plane []byte, offset int) byte {
-	i := p.at + offset
-	return byte((int(plane[i]) + int(plane[i+p.right]) + int(plane[i+p.down]) + int(plane[i+p.right+p.down]) + 2) >> 2)
+func (s *search) rate(v vector) int {
+	return vectorPrice * s.qscale * (bits.Len16(uint16(abs(v.x-s.left.x))) + bits.Len16(uint16(abs(v.y-s.left.y))))
 }

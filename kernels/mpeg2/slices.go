@@ -36,7 +36,7 @@ and gop must be those that mpeg2_transform was given.`,
 	},
 	Bind: bindSlices,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		slicesTile(c, t, writeBlock)
+		slicesTile(c, t, writeBlocks)
 		return nil
 	},
 	Version: "1",
@@ -118,12 +118,13 @@ func (s *slice) macroblocks(modes []mode, levels []block) {
 		for ; skipped >= len(s.increments); skipped -= len(s.increments) {
 			s.put(0b00000001000, 11)
 		}
-		s.code(s.increments[skipped])
-		if skipped = 0; intra {
-			s.intra(levels[x*blocks:][:blocks])
-		} else {
-			s.inter(m, levels[x*blocks:][:blocks])
+		if intra {
+			s.code(s.increments[skipped])
+			s.intra(levels[x*blocks:])
+		} else if s.code(s.increments[skipped].then(s.inter(m))); m.pattern != 0 {
+			s.at, s.held = s.write(s.out, s.at, s.held, &s.levels[0], levels[x*blocks:], int(m.pattern), false)
 		}
+		skipped = 0
 	}
 }
 
@@ -133,42 +134,25 @@ func (s *slice) intra(levels []block) {
 	} else {
 		s.put(0b1, 1)
 	}
-	for i := range levels {
-		b, plane := &levels[i], max(i-3, 0)
-		dc := int(uint8(b[0]))
-		s.difference(s.sizes[min(plane, 1)], dc-s.dc[plane])
+	for b := range blocks {
+		plane, dc := max(b-3, 0), int(uint8(levels[b][0]))
+		change := dc - s.dc[plane]
+		size := bits.Len(uint(abs(change)))
+		s.code(s.sizes[min(plane, 1)][size].then(newCode((change+change>>63)&(1<<size-1), size)))
 		s.dc[plane] = dc
-		s.at, s.held = s.write(s.out, s.at, s.held, s.intraLevels, b, 1)
+		s.at, s.held = s.write(s.out, s.at, s.held, s.intraLevels, levels, 1<<(blocks-1-b), true)
 	}
 }
 
-func (s *slice) inter(m mode, levels []block) {
-	moves := m.vector != vector{} || m.pattern == 0
-	switch {
+// inter returns the type, vector and pattern of a predicted macroblock.
+func (s *slice) inter(m mode) code {
+	across, down := s.changes[s.codes[0]], s.changes[s.codes[1]]
+	motion := across[int(m.x-s.left.x)&(len(across)-1)].then(down[int(m.y-s.left.y)&(len(down)-1)])
+	switch s.left = m.vector; {
 	case m.pattern == 0:
-		s.put(0b001, 3)
-	case moves:
-		s.put(0b1, 1)
-	default:
-		s.put(0b01, 2)
+		return newCode(0b001, 3).then(motion)
+	case m.vector == vector{}:
+		return newCode(0b01, 2).then(s.patterns[m.pattern])
 	}
-	if moves {
-		s.motion(s.motions, m.x-s.left.x, s.codes[0])
-		s.motion(s.motions, m.y-s.left.y, s.codes[1])
-	}
-	if s.left = m.vector; m.pattern == 0 {
-		return
-	}
-	s.code(s.patterns[m.pattern])
-	for pattern := uint8(m.pattern); pattern != 0; {
-		last := bits.Len8(pattern) - 1
-		pattern ^= 1 << last
-		// No block ends before its first level, so a 1 or -1 there has a shorter code.
-		b, short := &levels[blocks-1-last], 0
-		if abs(b[0]) == 1 {
-			short = 1
-		}
-		s.put((0b10|sign(b[0]))*short, 2*short)
-		s.at, s.held = s.write(s.out, s.at, s.held, &s.levels[0], b, short)
-	}
+	return newCode(0b1, 1).then(motion).then(s.patterns[m.pattern])
 }

@@ -71,23 +71,38 @@ var intraLevelCodes = []string{
 	"0000110", "0000100", "0000101", "1111000", "1111010", "00100001", "00100101", "00100100", "000000101", "000000111", "0000001101",
 }
 
-// A code is some bits, and how many they are.
-type code struct {
-	bits   uint16
-	length uint8
-}
+// A code is up to 56 bits, and in its low byte how many they are.
+type code uint64
+
+func newCode(bits, length int) code { return code(bits<<8 | length) }
+
+func (c code) length() int { return int(uint8(c)) }
+
+// then returns c followed by next.
+func (c code) then(next code) code { return c>>8<<8<<(next&63) + next + c&0xff }
+
+const (
+	// tabled bounds the levels in a levelTable. Greater ones are always escaped.
+	tabled = 48
+	// opening is added to the run of a predicted block's first level. No block
+	// ends before that, so a 1 or -1 at its very start has a shorter code.
+	opening = blockSize
+)
 
 // A levelTable codes the levels of a block.
 type levelTable struct {
-	// runs is indexed by magnitude and then by run. A pair with no code is escaped.
-	runs [64][64]code
+	runs [2 * blockSize][2 * tabled]uint32 // by run, and by level from -tabled on
 	end  code
 }
+
+func escaped(run, level int) code { return newCode(1<<18|run%opening<<12|level&0xfff, 24) }
 
 type codeTables struct {
 	increments, patterns, motions []code
 	sizes                         [2][]code
 	levels                        [2]levelTable // by intra_vlc_format
+	// changes holds, for each f_code, the changes in a part of a vector, which wrap around.
+	changes [mostCode + 1][]code
 	// scan lists the places of a block in zigzag order.
 	scan [blockSize]uint8
 }
@@ -97,9 +112,26 @@ var tables = sync.OnceValue(func() *codeTables {
 		increments: parseCodes(incrementCodes), patterns: parseCodes(patternCodes), motions: parseCodes(motionCodes),
 		sizes: [2][]code{parseCodes(lumaSizeCodes), parseCodes(chromaSizeCodes)},
 	}
-	t.levels[0].set(levelCodes, code{0b10, 2})
+	for run := range t.levels[0].runs {
+		for i := range t.levels[0].runs[run] {
+			t.levels[0].runs[run][i] = uint32(escaped(run, i-tabled))
+		}
+	}
+	t.levels[0].set(0, levelCodes)
+	t.levels[0].set(opening, levelCodes)
+	t.levels[0].set(opening, []string{"1"})
 	t.levels[1] = t.levels[0]
-	t.levels[1].set(intraLevelCodes, code{0b0110, 4})
+	t.levels[1].set(0, intraLevelCodes)
+	t.levels[0].end, t.levels[1].end = newCode(0b10, 2), newCode(0b0110, 4)
+	for fCode := range t.changes {
+		limit, extra := int(reach(uint8(fCode))), max(fCode, 1)-1
+		changes := make([]code, 2*limit)
+		for n := range limit {
+			size, rest := t.motions[n>>extra+1], n&(1<<extra-1)
+			changes[n+1], changes[2*limit-1-n] = size.then(newCode(rest, 1+extra)), size.then(newCode(1<<extra|rest, 1+extra))
+		}
+		changes[0], t.changes[fCode] = t.motions[0], changes
+	}
 	scan := t.scan[:0]
 	for diagonal := range 2*side - 1 {
 		for i := max(diagonal-side+1, 0); i <= min(diagonal, side-1); i++ {
@@ -113,11 +145,11 @@ var tables = sync.OnceValue(func() *codeTables {
 	return t
 })
 
-func (t *levelTable) set(runs []string, end code) {
-	t.end = end
+// set enters the codes for the runs from first on, each followed by its sign.
+func (t *levelTable) set(first int, runs []string) {
 	for run, text := range runs {
 		for i, c := range parseCodes(text) {
-			t.runs[i+1][run] = c
+			t.runs[first+run][tabled+1+i], t.runs[first+run][tabled-1-i] = uint32(c.then(newCode(0, 1))), uint32(c.then(newCode(1, 1)))
 		}
 	}
 }
@@ -125,7 +157,7 @@ func (t *levelTable) set(runs []string, end code) {
 func parseCodes(text string) (codes []code) {
 	for word := range strings.FieldsSeq(text) {
 		bits, _ := strconv.ParseUint(word, 2, 16) // the tables are sound
-		codes = append(codes, code{uint16(bits), uint8(len(word))})
+		codes = append(codes, newCode(int(bits), len(word)))
 	}
 	return codes
 }

@@ -34,9 +34,7 @@ would not repay their bits has none.`,
 	Params: []task.Param{qscaleParam, gopParam, searchParam},
 	Bind:   bindTransform,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		m := macroblocks.take()
-		defer macroblocks.Put(m)
-		transformTile(c, t, m, &routines{fetch, store, measure, codePair})
+		transformTile(c, t, strip.code)
 		return nil
 	},
 	Variants: openCL("transform.cl", sharedSource+transformSource, transformTable),
@@ -83,161 +81,98 @@ func bindTransform(c *task.Call) error {
 	return nil
 }
 
-// A pair is two blocks side by side.
-type pair [side][2 * side]byte
-
-// samples are a macroblock: its upper luma, its lower luma, and u beside v.
-type samples [blocks / 2]pair
-
-// A site is where a macroblock lies in the planes y, u and v.
-type site struct {
-	places  [3]place
-	strides [3]int
-	column  int // from which vector code knows what to prefetch
+// A strip is the part of a row of macroblocks that lies in a tile.
+type strip struct {
+	source, old, out [3]plane
+	// modes start with the vector of each macroblock, or as intra where there is no choice.
+	modes  []mode
+	levels []block
+	*quantisers
 }
 
-// A macroblock is the state of the one being coded. The generator of the assembly
-// has a copy of its fields.
-type macroblock struct {
-	source, picture samples
-	// misses are the sums of absolute differences between the two, by block.
-	misses [blocks]int
-	// spread is how far the source's luma lies from the means of its blocks, and
-	// rest how far from the picture, once each block of that has the same mean.
-	spread, rest int
-	site         site
-}
-
-// routines are the parts of the work that vector code takes over.
-type routines struct {
-	fetch, store func(s *samples, at *site, y, u, v []byte)
-	measure      func(m *macroblock)
-	codePair     func(levels *[2]block, source, picture *pair, q *quantiser) int
-}
-
-// planes are y, u and v from the start of a row of macroblocks.
-type planes struct {
-	y, u, v         []byte
-	starts, strides [3]int
-}
-
-func planesAt(views []stream.View, x, y, frame int) planes {
-	p := planes{y: views[0].Data, u: views[1].Data, v: views[2].Data}
-	for i, n := range [...]int{macro, side, side} {
-		p.starts[i], p.strides[i] = views[i].Offset(x*n, y*n, frame), views[i].Stride[1]
-	}
-	return p
-}
-
-// locate sets where a vector leads from the ith macroblock of the row.
-func (s *site) locate(p *planes, i int, v vector) *site {
-	half := vector{v.x / 2, v.y / 2}
-	s.places[0] = displace(p.starts[0]+i*macro, p.strides[0], v)
-	s.places[1] = displace(p.starts[1]+i*side, p.strides[1], half)
-	s.places[2] = displace(p.starts[2]+i*side, p.strides[2], half)
-	s.strides, s.column = p.strides, i
-	return s
-}
-
-func transformTile(c *task.Call, t *task.Tile, m *macroblock, r *routines) {
+func transformTile(c *task.Call, t *task.Tile, code func(strip)) {
 	size, first, search, gop := c.In[0].Dims, t.Box[0].Lo, c.Int("search"), c.Int("gop")
 	q, _ := c.Derived.(*quantisers)
 	eachRow(t, func(y, frame int) {
-		source, old, out := planesAt(t.In, first, y, frame), planesAt(t.In[3:], first, y, frame), planesAt(t.Out, first, y, frame)
-		modes, levels := row[mode](t.Out[3], first, y, frame), row[block](t.Out[4], first*blocks, y, frame)
-		codes, age := row[[2]uint8](t.In[7], 0, 0, frame)[0], frame%gop
-		var lo, hi vector
-		lo.y, hi.y = legal(y, size[1].Size, search)
-		least := vector{-reach(codes[0]), -reach(codes[1])}
-		for i, v := range row[vector](t.In[6], first, y, frame) {
-			r.fetch(&m.source, m.site.locate(&source, i, vector{}), source.y, source.u, source.v)
-			intra := age == 0 || gop > refreshEvery && (age+first+i+y)%refreshEvery == 0
-			if !intra {
-				lo.x, hi.x = legal(first+i, size[0].Size, search)
-				v = v.within(lo, hi).within(least, vector{^least.x, ^least.y})
-				r.fetch(&m.picture, m.site.locate(&old, i, v), old.y, old.u, old.v)
-				r.measure(m)
-				intra = m.spread+intraPrice*q.qscale < m.burden()
-			}
-			if intra {
-				m.picture = samples{}
-				modes[i] = mode{pattern: m.code(r, levels[i*blocks:], &q.intra), intra: 1}
-			} else {
-				modes[i] = mode{vector: v, pattern: m.code(r, levels[i*blocks:], &q.inter)}
-			}
-			r.store(&m.picture, m.site.locate(&out, i, vector{}), out.y, out.u, out.v)
+		s := strip{modes: row[mode](t.Out[3], first, y, frame), levels: row[block](t.Out[4], first*blocks, y, frame), quantisers: q}
+		for i, n := range [...]int{macro, side, side} {
+			s.source[i], s.old[i], s.out[i] = planeAt(t.In[i], first*n, y*n, frame), planeAt(t.In[3+i], first*n, y*n, frame), planeAt(t.Out[i], first*n, y*n, frame)
 		}
+		codes, age := row[[2]uint8](t.In[7], 0, 0, frame)[0], frame%gop
+		most := vector{reach(codes[0]), reach(codes[1])}
+		top, bottom := legal(y, size[1].Size, search)
+		for i, v := range row[vector](t.In[6], first, y, frame) {
+			if age == 0 || gop > refreshEvery && (age+first+i+y)%refreshEvery == 0 {
+				s.modes[i] = mode{intra: 1}
+				continue
+			}
+			left, right := legal(first+i, size[0].Size, search)
+			s.modes[i] = mode{vector: vector{min(max(v.x, left, -most.x), right, most.x-1), min(max(v.y, top, -most.y), bottom, most.y-1)}}
+		}
+		code(s)
 	})
 }
 
-// burden weighs what the prediction leaves to code, to compare with the spread. A change
-// of brightness takes few levels, so it counts for little.
-func (m *macroblock) burden() int {
-	return (15*m.rest + 4*(m.misses[0]+m.misses[1]+m.misses[2]+m.misses[3])) / 16
-}
-
-// code sets the levels of the macroblock, adds what they stand for to its picture,
-// and returns its pattern.
-func (m *macroblock) code(r *routines, levels []block, q *quantiser) int16 {
-	pattern := 0
-	for i := range m.source {
-		both := (*[2]block)(levels[2*i:])
-		if pattern <<= 2; q.quiet > 0 && max(m.misses[2*i], m.misses[2*i+1]) < int(q.quiet) {
-			*both = [2]block{}
-		} else {
-			pattern |= r.codePair(both, &m.source[i], &m.picture[i], q)
-		}
-	}
-	return int16(pattern)
-}
-
-// line returns a row of block b, the block's plane, and the row's offset from its place.
-func (s *samples) line(at *site, b, y int) (line []byte, plane, offset int) {
-	line = s[b/2][y][b%2*side:][:side]
+// blockOf returns the plane from block b of the ith macroblock on.
+func blockOf(planes *[3]plane, i, b int) plane {
 	if b < 4 {
-		return line, 0, (b/2*side+y)*at.strides[0] + b%2*side
+		return planes[0].from(i*macro+b%2*side, b/2*side)
 	}
-	return line, b - 3, y * at.strides[b-3]
+	return planes[b-3].from(i*side, 0)
 }
 
-func fetch(s *samples, at *site, y, u, v []byte) {
-	planes := [...][]byte{y, u, v}
-	for i := range blocks * side {
-		line, p, offset := s.line(at, i/side, i%side)
-		for x := range line {
-			line[x] = at.places[p].sample(planes[p], offset+x)
+// fetch returns the blocks, row by row, to which a vector leads from the ith macroblock.
+func fetch(planes *[3]plane, i int, v vector) (m [blocks]block) {
+	for b := range m {
+		if b == 4 {
+			v = vector{v.x / 2, v.y / 2}
+		}
+		from := blockOf(planes, i, b)
+		for j := range m[b] {
+			m[b][j] = from.sample(j%side, j/side, v)
 		}
 	}
+	return m
 }
 
-func store(s *samples, at *site, y, u, v []byte) {
-	planes := [...][]byte{y, u, v}
-	for i := range blocks * side {
-		line, p, offset := s.line(at, i/side, i%side)
-		copy(planes[p][at.places[p].at+offset:], line)
-	}
-}
-
-func measure(m *macroblock) {
-	m.misses, m.spread, m.rest = [blocks]int{}, 0, 0
-	for b := range blocks {
-		source, picture := m.source[b/2].block(b%2), m.picture[b/2].block(b%2)
-		mean, other := source.mean(), picture.mean()
-		for i, sample := range source {
-			if m.misses[b] += int(abs(sample - picture[i])); b < 4 {
-				m.spread += int(abs(sample - mean))
-				m.rest += int(abs(sample - min(max(picture[i]+mean-other, 0), 255)))
+func (s strip) code() {
+	for i := range s.modes {
+		m, q := &s.modes[i], &s.inter
+		source, picture := fetch(&s.source, i, vector{}), fetch(&s.old, i, m.vector)
+		misses, spread, burden := measure(&source, &picture)
+		if m.intra != 0 || spread+intraPrice*s.qscale < burden {
+			*m, q, picture = mode{intra: 1}, &s.intra, [blocks]block{}
+		}
+		for b := range blocks {
+			levels := &s.levels[i*blocks+b]
+			if m.pattern <<= 1; max(misses[b], misses[b^1]) >= int(q.quiet) && q.code(levels, source[b], &picture[b]) {
+				m.pattern++
+			} else {
+				*levels = block{}
+			}
+			to := blockOf(&s.out, i, b)
+			for j, sample := range picture[b] {
+				to.data[to.from(j%side, j/side).at] = byte(sample)
 			}
 		}
 	}
 }
 
-// block returns the left or right block, row by row.
-func (p *pair) block(which int) (b block) {
-	for i := range b {
-		b[i] = int16(p[i/side][which*side+i%side])
+// measure returns each block's sum of absolute differences from its prediction, how far the
+// luma lies from the means of its blocks, and what the prediction leaves to code, to compare
+// with that. A change of brightness takes few levels, so it counts for little.
+func measure(source, picture *[blocks]block) (misses [blocks]int, spread, burden int) {
+	for b := range blocks {
+		mean, other := source[b].mean(), picture[b].mean()
+		for i, sample := range source[b] {
+			miss := int(abs(sample - picture[b][i]))
+			if misses[b] += miss; b < 4 {
+				spread += int(abs(sample - mean))
+				burden += 4*miss + 15*int(abs(sample-min(max(picture[b][i]+mean-other, 0), 255)))
+			}
+		}
 	}
-	return b
+	return misses, spread, burden / 16
 }
 
 func (b *block) mean() int16 {

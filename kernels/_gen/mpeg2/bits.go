@@ -37,8 +37,11 @@ func mark(b Mem, scan []int8) reg.GPVirtual {
 	return masks[0]
 }
 
-func writeBlock() {
-	TEXT("writeBlockAVX2", NOSPLIT, "func(out []byte, at int, held uint64, table, b *byte, from int) (end int, last uint64)")
+// These mirror kernels/mpeg2.
+const tabled, opening = 48, 64
+
+func writeBlocks() {
+	TEXT("writeBlocksAVX2", NOSPLIT, "func(out []byte, at int, held uint64, table *byte, levels []byte, pattern int, intra bool) (end int, last uint64)")
 	var scan []int8
 	for diagonal := range int8(15) {
 		for i := max(diagonal-7, 0); i <= min(diagonal, 7); i++ {
@@ -49,21 +52,16 @@ func writeBlock() {
 	for i, at := range scan {
 		DATA(i, I8(at))
 	}
-	b, next := pointer("b"), load(Param("from"))
-	const macroblock = 6 * 128
-	PREFETCHT0(b.Offset(3 * macroblock))
-	PREFETCHT0(b.Offset(3*macroblock + 64))
-	marks := mark(b, scan)
-	VZEROUPPER()
-	ANDNQ(marks, next, marks) // from is 0 or 1
 	out, at, held, table, order := load(Param("out").Base()), load(Param("at")), load(Param("held")), pointer("table"), GP64()
 	LEAQ(zigzag, order)
-	put := func(value, length reg.Register) {
-		shift, index := GP64(), GP64()
-		SHLXQ(length, held, held)
-		ORQ(value, held)
-		MOVQ(at, index)
-		ADDQ(length, at)
+	code := GP64()
+	put := func() {
+		shift, index := GP64(), simd.Copy(at)
+		SHLXQ(code, held, held)
+		MOVBQZX(code.As8(), shift)
+		ADDQ(shift, at)
+		SHRQ(Imm(8), code)
+		ORQ(code, held)
 		ANDQ(I8(-8), index)
 		MOVQ(index, shift)
 		SUBQ(at, shift)
@@ -72,51 +70,62 @@ func writeBlock() {
 		BSWAPQ(shift)
 		MOVQ(shift, Mem{Base: out, Index: index, Scale: 1})
 	}
-	value, length := GP64(), GP64()
-	lookUp := func(code Mem) {
-		MOVWQZX(code, value)
-		MOVBQZX(code.Offset(2), length)
-	}
+	pattern := simd.Address(Param("pattern"))
+
+	Label("block")
+	b, next, left := Mem{Base: GP64()}, GP64(), simd.Copy(pattern)
+	BSRQ(left, next)
+	BTRQ(next, left)
+	MOVQ(left, pattern)
+	IMUL3Q(I32(-blockBytes), next, b.Base)
+	ADDQ(simd.Address(Param("levels").Base()), b.Base)
+	b.Disp = levelsBytes - blockBytes
+	PREFETCHT0(b.Offset(3 * levelsBytes))
+	PREFETCHT0(b.Offset(3*levelsBytes + 64))
+	marks := mark(b, scan)
+	MOVBQZX(simd.Address(Param("intra")), next)
+	ANDNQ(marks, next, marks)
+	Comment("A run counts from 1 in an intra block, and else from before the opening.")
+	IMUL3Q(U32(1+opening), next, next)
+	SUBQ(Imm(opening), next)
 	TESTQ(marks, marks)
 	JZ(LabelRef("end"))
 
 	Label("level")
-	place, level, size := GP64(), GP64(), GP64()
+	place, level, index := GP64(), GP64(), GP64()
 	TZCNTQ(marks, place)
 	MOVBQZX(Mem{Base: order, Index: place, Scale: 1}, level)
 	MOVWQSX(b.Idx(level, 2), level)
-	run := simd.Copy(place)
-	SUBQ(next, run)
+	MOVQ(place, code)
+	SUBQ(next, code)
 	LEAQ(Mem{Base: place, Disp: 1}, next)
-	MOVQ(level, size)
-	NEGQ(size)
-	CMOVQMI(level, size)
-	CMPQ(size, Imm(63))
-	JHI(LabelRef("escape"))
-	SHLQ(Imm(6), size)
-	ADDQ(run, size)
-	lookUp(table.Idx(size, 4))
-	TESTQ(length, length)
-	JZ(LabelRef("escape"))
-	SHRQ(Imm(63), level)
-	LEAQ(Mem{Base: level, Index: value, Scale: 2}, value)
-	INCQ(length)
+	ADDQ(Imm(tabled), level)
+	CMPQ(level, Imm(2*tabled))
+	JCC(LabelRef("escape"))
+	IMUL3Q(U32(2*tabled), code, index)
+	ADDQ(level, index)
+	MOVL(table.Idx(index, 4), code.As32())
 	Label("put")
-	put(value, length)
+	put()
 	BLSRQ(marks, marks)
 	JNZ(LabelRef("level"))
 
 	Label("end")
-	lookUp(table.Offset(64 * 64 * 4))
-	put(value, length)
+	MOVQ(table.Offset(2*opening*2*tabled*4), code)
+	put()
+	CMPQ(pattern, Imm(0))
+	JNE(LabelRef("block"))
 	Store(at, ReturnIndex(0))
 	Store(held, ReturnIndex(1))
-	RET()
+	finish()
 
 	Label("escape")
-	SHLQ(Imm(12), run)
+	SUBQ(Imm(tabled), level)
 	ANDQ(U32(0xfff), level)
-	LEAQ(Mem{Base: run, Index: level, Scale: 1, Disp: 1 << 18}, value)
-	MOVQ(U32(24), length)
+	ORQ(Imm(opening), code) // which is the escape's own code, above the run
+	SHLQ(Imm(12), code)
+	ORQ(level, code)
+	SHLQ(Imm(8), code)
+	ORQ(Imm(24), code)
 	JMP(LabelRef("put"))
 }

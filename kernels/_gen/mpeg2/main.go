@@ -1,11 +1,12 @@
-// Command mpeg2 generates the AVX2 code of the MPEG-2 encoder. Each routine does
-// what the Go function of the same name does.
+// Command mpeg2 generates the AVX2 code of the MPEG-2 encoder. It gives the bytes
+// of the references in kernels/mpeg2.
 package main
 
 import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/accelnode/accelnode/kernels/_gen/internal/simd"
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
 	. "github.com/mmcloughlin/avo/operand"
@@ -14,24 +15,29 @@ import (
 
 // Copies of the kernels' types.
 const (
-	vector     = "struct{x, y int16}"
-	probe      = "struct{at, newStride, oldStride, column, price, cost int; lo, hi, left, best " + vector + "; seeds [4]" + vector + "}"
-	site       = "struct{places [3]struct{at, right, down int}; strides [3]int; column int}"
-	macroblock = "struct{source, picture [384]byte; misses [6]int; spread, rest int}"
-	quantiser  = "struct{bias, reciprocal, step, bits [64]int16; most, offset, price, worth int32}"
+	vector = "struct{x, y int16}"
+	plane  = "struct{data []byte; at, stride int}"
+	search = "struct{now, old " + plane + "; here, below, guide, out []int32; width, reach, qscale int; gain int16; lo, hi, left, best " + vector + "}"
+	lane   = "struct{source, old, out " + plane + "; levels *byte; step, bit int}"
+	batch  = "struct{lanes [6]" + lane + "; modes []int64; quiet, excess int; intra uint64; loud [8]uint64}"
+
+	quantiser = "struct{bias, reciprocal, step, bits [64]int16; most, offset, price, worth int32}"
+)
+
+// The layout of a mode and of levels, in bytes.
+const (
+	modeBytes, patternAt, intraAt = 8, 4, 6
+	blockBytes, levelsBytes       = 128, 6 * 128
 )
 
 type vec = reg.VecVirtual
 
 func main() {
-	miss()
-	descend()
-	tryRing()
-	fetch()
-	store()
-	measure()
-	codePair()
-	writeBlock()
+	searchRow()
+	predict()
+	quantise()
+	rebuild()
+	writeBlocks()
 	Generate()
 }
 
@@ -71,6 +77,38 @@ func storeHalves(v vec, low, high Mem) {
 func load(c gotypes.Component) reg.Register { return Load(c, GP64()) }
 
 func pointer(name string) Mem { return Mem{Base: load(Param(name))} }
+
+// field returns the address of a number in a structure.
+func field(of gotypes.Component, name string) Mem { return simd.Address(of.Field(name)) }
+
+// start returns the address of a plane's first sample.
+func start(plane gotypes.Component) reg.Register {
+	at := load(plane.Field("data").Base())
+	ADDQ(field(plane, "at"), at)
+	return at
+}
+
+// A sheet is eight vectors in memory.
+type sheet struct{ Mem }
+
+// sheets returns some that are aligned, on the stack.
+func sheets(n int) (s []sheet) {
+	aligned := GP64()
+	LEAQ(AllocLocal(256*n+32).Offset(31), aligned)
+	ANDQ(I8(-32), aligned)
+	for i := range n {
+		s = append(s, sheet{Mem{Base: aligned, Disp: 256 * i}})
+	}
+	return s
+}
+
+func (s sheet) at(i int) Mem { return s.Offset(32 * i) }
+
+func (s sheet) load(i int) vec {
+	v := YMM()
+	VMOVDQU(s.at(i), v)
+	return v
+}
 
 var constants = map[[32]byte]Mem{}
 

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/accelnode/accelnode/kernels/_gen/internal/simd"
 	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
@@ -10,66 +8,59 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// lines walks down a plane, or down two that share each vector.
-type lines struct {
-	load func(dx int) vec
-	next func()
+// lines walks down a plane, with rows r and r + 8 in a vector.
+type lines struct{ at, stride reg.Register }
+
+func (l lines) load(dx int) vec {
+	return halves(Mem{Base: l.at, Disp: dx}, Mem{Base: l.at, Disp: dx, Index: l.stride, Scale: 8})
 }
 
-// luma has rows r and r + 8 in a vector. It uses up at.
-func luma(at, stride reg.Register) lines {
-	return lines{
-		load: func(dx int) vec {
-			return halves(Mem{Base: at, Disp: dx}, Mem{Base: at, Disp: dx, Index: stride, Scale: 8})
-		},
-		next: func() { ADDQ(stride, at) },
-	}
+func (l lines) next() { ADDQ(l.stride, l.at) }
+
+// displaced returns where a vector leads from a block.
+func displaced(block, stride, x, y reg.Register) reg.Register {
+	at, across := simd.Copy(y), simd.Copy(x)
+	SARQ(Imm(1), at)
+	SARQ(Imm(1), across)
+	IMULQ(stride, at)
+	ADDQ(block, across)
+	ADDQ(across, at)
+	return at
 }
 
-// interpolate passes emit eight vectors of a prediction. right and down set the zero
-// flag unless the place is half a sample that way.
-func interpolate(name string, l lines, right, down func(), emit func(r int, v vec)) {
-	each := func(row func() vec) {
-		for r := range 8 {
-			emit(r, row())
-		}
-		JMP(LabelRef(name + "Done"))
+// parts loads those of a vector.
+func parts(v Mem) (x, y reg.GPVirtual) {
+	x, y = GP64(), GP64()
+	MOVWQSX(v, x)
+	MOVWQSX(v.Offset(2), y)
+	return x, y
+}
+
+// goesDown fills the lanes whose vectors end halfway between two rows.
+func goesDown(vectors vec) vec { return op(VPSRAD, Imm(31), op(VPSLLD, Imm(15), vectors)) }
+
+func blend(mask, set, unset vec) vec {
+	v := YMM()
+	VPBLENDVB(mask, set, unset, v)
+	return v
+}
+
+// interpolate passes emit the eight vectors of a luma prediction. It takes no
+// branch, since the halves in a vector cannot be foreseen.
+func interpolate(block, stride reg.Register, v Mem, emit func(r int, v vec)) {
+	x, y := parts(v)
+	left, down := lines{displaced(block, stride, x, y), stride}, goesDown(op(VPBROADCASTD, v))
+	right := lines{x, stride}
+	ANDQ(Imm(1), x)
+	ADDQ(left.at, x)
+	upper := between(left.load(0), right.load(0))
+	for r := range 8 {
+		left.next()
+		right.next()
+		lower := between(left.load(0), right.load(0))
+		emit(r, blend(down, upper.above(lower), upper.mean))
+		upper = lower
 	}
-	right()
-	JNZ(LabelRef(name + "Right"))
-	down()
-	JNZ(LabelRef(name + "Down"))
-	each(func() vec {
-		defer l.next()
-		return l.load(0)
-	})
-
-	Label(name + "Down")
-	above := l.load(0)
-	each(func() vec {
-		l.next()
-		was := above
-		above = l.load(0)
-		return op(VPAVGB, was, above)
-	})
-
-	Label(name + "Right")
-	down()
-	JNZ(LabelRef(name + "Both"))
-	each(func() vec {
-		defer l.next()
-		return op(VPAVGB, l.load(0), l.load(1))
-	})
-
-	Label(name + "Both")
-	upper := between(l.load(0), l.load(1))
-	each(func() vec {
-		l.next()
-		was := upper
-		upper = between(l.load(0), l.load(1))
-		return was.above(upper)
-	})
-	Label(name + "Done")
 }
 
 // A half is the mean of two samples, and in its lowest bit whether that was rounded up.
@@ -97,105 +88,188 @@ func total(v vec) reg.GPVirtual {
 	return sum
 }
 
-// prefetch asks for a block's share of a later row of blocks, taken as one span of
-// memory. The processor does not foresee so many rows at once.
-func prefetch(block, stride reg.Register, column Mem, side, rowsAhead int) {
-	at, across := GP64(), GP64()
-	IMUL3Q(U32(side*rowsAhead), stride, at)
-	IMUL3Q(U32(side*side-side), column, across)
-	ADDQ(block, at)
-	for line := 0; line < side*side; line += 64 {
-		PREFETCHT1(Mem{Base: at, Index: across, Scale: 1, Disp: line})
+// prefetch asks for block i's share of the cache lines of some rows, which is one in every
+// few. They start down and right of the lines. The processor does not foresee so many rows at once.
+func (l lines) prefetch(i reg.Register, rows, every int, down Op, right int) {
+	at := simd.Copy(i)
+	ANDQ(Imm(uint64(every-1)), at)
+	ADDQ(down, at)
+	IMULQ(l.stride, at)
+	ADDQ(l.at, at)
+	for row := 0; row < rows; row += every {
+		if row > 0 {
+			LEAQ(Mem{Base: at, Index: l.stride, Scale: uint8(every)}, at)
+		}
+		PREFETCHT0(Mem{Base: at, Disp: right})
 	}
 }
 
-// moving starts a routine that moves samples. It returns those, the site, and where
-// the macroblock lies in each plane, with the plane's stride.
-func moving(name string) (s Mem, at gotypes.Component, planes, strides [3]reg.Register) {
-	TEXT(name, NOSPLIT, "func(s *byte, at *"+site+", y, u, v []byte)")
-	s, at = pointer("s"), Dereference(Param("at"))
-	for i, plane := range "yuv" {
-		planes[i], strides[i] = load(Param(fmt.Sprintf("%c", plane)).Base()), load(at.Field("strides").Index(i))
-		ADDQ(simd.Address(at.Field("places").Index(i).Field("at")), planes[i])
-		prefetch(planes[i], strides[i], simd.Address(at.Field("column")), [...]int{16, 8, 8}[i], 1)
-	}
-	return s, at, planes, strides
+// A predictor emits the code for one macroblock of a batch.
+type predictor struct {
+	gotypes.Component
+	i, bit reg.Register
+	mode           Mem
 }
 
-// The offsets of the lower luma and of the chroma, in samples.
-const lower, chroma = 128, 256
-
-func fetch() {
-	s, at, planes, strides := moving("fetchAVX2")
-	half := func(plane int, way string) func() {
-		return func() { CMPQ(simd.Address(at.Field("places").Index(plane).Field(way)), Imm(0)) }
-	}
-	interpolate("luma", luma(planes[0], strides[0]), half(0, "right"), half(0, "down"), func(r int, v vec) {
-		storeHalves(v, s.Offset(16*r), s.Offset(lower+16*r))
-	})
-	both := lines{
-		load: func(dx int) vec {
-			v := YMM()
-			VPBROADCASTQ(Mem{Base: planes[1], Disp: dx}, v)
-			VMOVHPS(Mem{Base: planes[2], Disp: dx}, v.AsX(), v.AsX())
-			return v
-		},
-		next: func() {
-			ADDQ(strides[1], planes[1])
-			ADDQ(strides[2], planes[2])
-		},
-	}
-	interpolate("chroma", both, half(1, "right"), half(1, "down"), func(r int, v vec) { VMOVDQU(v.AsX(), s.Offset(chroma+16*r)) })
-	finish()
+// lane returns the lines of one of the macroblock's blocks in a plane.
+func (p predictor) lane(block int, plane string) lines {
+	l, side := samplesOf(p.Field("lanes").Index(block), plane, p.i), 16>>(block/4)
+	l.prefetch(p.i, side, 64/side, Imm(0), 8*side)
+	return l
 }
 
-func store() {
-	s, _, planes, strides := moving("storeAVX2")
-	for r := range 8 {
-		storeHalves(halves(s.Offset(16*r), s.Offset(lower+16*r)), Mem{Base: planes[0]}, Mem{Base: planes[0], Index: strides[0], Scale: 8})
-		x := XMM()
-		VMOVDQU(s.Offset(chroma+16*r), x)
-		VMOVQ(x, Mem{Base: planes[1]})
-		VMOVHPS(x, Mem{Base: planes[2]})
-		for i, plane := range planes {
-			ADDQ(strides[i], plane)
+// note adds the macroblock to four of the sets of loud blocks, by their misses.
+func (p predictor) note(misses vec, first int) {
+	bit, sets := XMM(), simd.Address(p.Field("loud").Index(first))
+	VMOVQ(p.bit, bit)
+	quiet := op(VPCMPGTQ, misses, op(VPBROADCASTQ, field(p, "quiet")))
+	VMOVDQU(op2(VPOR, sets, op2(VPANDN, op(VPBROADCASTQ, bit), quiet)), sets)
+}
+
+func predict() {
+	TEXT("predictAVX2", 0, "func(b *"+batch+")")
+	b, stack := Dereference(Param("b")), sheets(2)
+	p := predictor{b, simd.Copy(U32(0)), simd.Copy(U32(1)), Mem{Base: load(b.Field("modes").Base())}}
+
+	Label("macroblock")
+	levels, none := GP64(), zero()
+	IMUL3Q(U32(levelsBytes), p.i, levels)
+	ADDQ(field(b.Field("lanes").Index(0), "levels"), levels)
+	for at := 0; at < levelsBytes; at += simd.Vector {
+		if VMOVDQU(none, Mem{Base: levels, Disp: at}); at%64 == 0 {
+			PREFETCHT0(Mem{Base: levels, Disp: 2*levelsBytes + at})
 		}
 	}
+	CMPW(p.mode.Offset(intraAt), Imm(0))
+	JNE(LabelRef("intra"))
+	p.chroma()
+	CMPL(p.luma(stack[0], stack[1]).As32(), field(b, "excess"))
+	JGE(LabelRef("intra"))
+
+	Label("next")
+	ADDQ(Imm(modeBytes), p.mode.Base)
+	ADDQ(p.bit, p.bit)
+	INCQ(p.i)
+	CMPQ(p.i, simd.Address(b.Field("modes").Len()))
+	JL(LabelRef("macroblock"))
 	finish()
+
+	Label("intra")
+	ORQ(p.bit, field(b, "intra"))
+	intra, black := simd.Copy(U64(1<<(8*intraAt))), zero()
+	MOVQ(intra, p.mode)
+	for _, block := range []int{0, 4, 5} {
+		p.lane(block, "source") // for its prefetch
+		out := p.lane(block, "out")
+		for range 8 {
+			if block == 0 {
+				storeHalves(black, Mem{Base: out.at}, Mem{Base: out.at, Index: out.stride, Scale: 8})
+			} else {
+				VMOVQ(black.AsX(), Mem{Base: out.at})
+			}
+			out.next()
+		}
+	}
+	JMP(LabelRef("next"))
 }
 
-// measure has a row of each luma block in each quarter of a vector.
-func measure() {
-	TEXT("measureAVX2", NOSPLIT, "func(m *"+macroblock+")")
-	m := Dereference(Param("m"))
-	source, picture := simd.Address(m.Field("source").Index(0)), simd.Address(m.Field("picture").Index(0))
-	misses := simd.Address(m.Field("misses").Index(0))
-	row := func(of Mem, r int) vec { return halves(of.Offset(16*r), of.Offset(lower+16*r)) }
+// luma predicts and measures, with a row of each block in each quarter of a vector.
+// It returns 16 times the burden less the spread.
+func (p predictor) luma(source, picture sheet) reg.GPVirtual {
 	add := func(sum, a, b vec) { VPADDD(op2(VPSADBW, a, b), sum, sum) }
-
-	none, miss, colour, means := zero(), zero(), zero(), [2]vec{zero(), zero()}
+	none, miss, means := zero(), zero(), [2]vec{zero(), zero()}
+	rows := p.lane(0, "source")
 	for r := range 8 {
-		a, b, x := row(source, r), row(picture, r), XMM()
-		add(miss, a, b)
+		a := rows.load(0)
+		VMOVDQU(a, source.at(r))
 		add(means[0], a, none)
-		add(means[1], b, none)
-		VMOVDQU(source.Offset(chroma+16*r), x)
-		VPSADBW(picture.Offset(chroma+16*r), x, x)
-		VPADDD(x, colour.AsX(), colour.AsX())
+		rows.next()
 	}
-	VMOVDQU(miss, misses)
-	VMOVDQU(colour.AsX(), misses.Offset(32))
+	out, old := p.lane(0, "out"), p.lane(0, "old")
+	interpolate(old.at, old.stride, p.mode, func(r int, v vec) {
+		storeHalves(v, Mem{Base: out.at}, Mem{Base: out.at, Index: out.stride, Scale: 8})
+		out.next()
+		VMOVDQU(v, picture.at(r))
+		add(miss, source.load(r), v)
+		add(means[1], v, none)
+	})
+	p.note(miss, 0)
 	for _, mean := range means {
 		VPMULHRSW(constant[int16](1<<15/64), mean, mean)
 		VPSHUFB(constant[int8](0, 0, 0, 0, 0, 0, 0, 0, 8, 8, 8, 8, 8, 8, 8, 8), mean, mean)
 	}
 	up, down, spread, rest := op(VPSUBUSB, means[1], means[0]), op(VPSUBUSB, means[0], means[1]), zero(), zero()
 	for r := range 8 {
-		a := row(source, r)
+		a := source.load(r)
 		add(spread, a, means[0])
-		add(rest, a, op(VPSUBUSB, down, op(VPADDUSB, up, row(picture, r))))
+		add(rest, a, op(VPSUBUSB, down, op(VPADDUSB, picture.at(r), up)))
 	}
-	Store(total(spread), m.Field("spread"))
-	Store(total(rest), m.Field("rest"))
-	finish()
+	return total(op(VPADDD, op(VPSLLD, Imm(4), op(VPSUBD, spread, rest)), op(VPSUBD, rest, op(VPSLLD, Imm(2), miss))))
+}
+
+// chroma predicts and measures, with u in the low half of a vector and v in the high.
+func (p predictor) chroma() {
+	x, y := parts(p.mode)
+	for _, part := range []reg.GPVirtual{x, y} { // halving rounds towards 0
+		BTQ(Imm(63), part)
+		ADCQ(Imm(0), part)
+		SARQ(Imm(1), part)
+	}
+	var old [2]lines
+	for i := range old {
+		old[i] = p.lane(4+i, "old")
+		old[i].at = displaced(old[i].at, old[i].stride, x, y)
+	}
+	whole := op(VPBROADCASTD, p.mode)
+	half := op(VPSRAW, Imm(1), op(VPADDW, op(VPSRLW, Imm(15), whole), whole))
+	down, right := goesDown(half), op(VPSHUFB, constant[int8](-1, 0), op2(VPAND, constant[int8](1), half))
+	picks := op(VPADDB, constant[int8](0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7), right)
+	across := func() vec {
+		row := halves(Mem{Base: old[0].at}, Mem{Base: old[1].at})
+		old[0].next()
+		old[1].next()
+		return op(VPMADDUBSW, constant[int8](1), op(VPSHUFB, picks, row))
+	}
+	upper := across()
+	row := func() vec {
+		was := upper
+		upper = across()
+		return op(VPMULHRSW, constant[int16](1<<15/4), op(VPADDW, blend(down, upper, was), was))
+	}
+	var pictures [4]vec // each has two rows
+	for r := range pictures {
+		first := row()
+		pictures[r] = op(VPACKUSWB, row(), first)
+	}
+	out := [2]lines{p.lane(4, "out"), p.lane(5, "out")}
+	for _, v := range pictures {
+		storeRows(v, out)
+	}
+	source, miss := [2]lines{p.lane(4, "source"), p.lane(5, "source")}, zero()
+	for _, v := range pictures {
+		first := eights(source)
+		VPADDD(op2(VPSADBW, op(VPUNPCKLQDQ, eights(source), first), v), miss, miss)
+	}
+	p.note(op(VPADDD, op(VPSHUFD, Imm(0b01001110), miss), miss), 4)
+}
+
+// eights fills each half of a vector with the next row of one of two blocks.
+func eights(blocks [2]lines) vec {
+	v := YMM()
+	VPBLENDD(Imm(0xf0), op(VPBROADCASTQ, Mem{Base: blocks[1].at}), op(VPBROADCASTQ, Mem{Base: blocks[0].at}), v)
+	blocks[0].next()
+	blocks[1].next()
+	return v
+}
+
+// storeRows writes each half of a vector to the next two rows of one of two blocks.
+func storeRows(v vec, blocks [2]lines) {
+	high := XMM()
+	VEXTRACTI128(Imm(1), v, high)
+	for i, half := range []reg.Register{v.AsX(), high} {
+		l := blocks[i]
+		VMOVQ(half, Mem{Base: l.at})
+		VMOVHPS(half, Mem{Base: l.at, Index: l.stride, Scale: 1})
+		LEAQ(Mem{Base: l.at, Index: l.stride, Scale: 2}, l.at)
+	}
 }
