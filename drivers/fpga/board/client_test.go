@@ -113,6 +113,24 @@ func TestCommandsKeepWithinTheCreditAndAllocateNothing(t *testing.T) {
 	}
 }
 
+// A read whose reply is lost is sent again, and must then find the same bytes.
+func TestNothingChangesMemoryUnderAnUnansweredRead(t *testing.T) {
+	for i, change := range []func(*Client){
+		func(c *Client) { c.Write(107, Bytes(make([]byte, 8))) },
+		func(c *Client) { c.Drain(Span(93, 8)) },
+	} {
+		c := open(t, newNod(&image.Manifest{}))
+		c.Read(100, Bytes(make([]byte, 8)))
+		read := c.Mark()
+		if c.Write(108, Bytes(make([]byte, 8))); c.head >= read {
+			t.Error("a write beside the read waited for it")
+		}
+		if change(c); c.head < read {
+			t.Errorf("command %d was sent before the read was answered", i)
+		}
+	}
+}
+
 func TestCommandsOutsideMemoryAreRefused(t *testing.T) {
 	for i, command := range []func(*Client){
 		func(c *Client) { c.Write(8190, Bytes(make([]byte, 3))) },

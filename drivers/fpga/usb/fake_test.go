@@ -19,7 +19,8 @@ import (
 type fakeChip struct {
 	stalled, unplugged, pace, burst int32
 	pins                            [3]int32
-	eeprom, opened, held, requests  int32
+	eeprom, opened, held            int32
+	overtaken, requests             int32
 	log                             [64][3]int32
 	length                          int32
 	data                            [1 << 21]byte
@@ -84,6 +85,9 @@ func newBus(t testing.TB, chip, fifo string) *Bus {
 	t.Cleanup(func() {
 		if err := b.Close(); err != nil || fake.held != 0 {
 			t.Errorf("%d of libusb's objects are left: %v", fake.held, err)
+		}
+		if fake.overtaken > 0 {
+			t.Error("a transfer was cancelled before those behind it")
 		}
 	})
 	return b

@@ -25,6 +25,7 @@ struct {
 	int32_t eeprom;
 	int32_t opened;    // the address of the device that was opened last
 	int32_t held;      // contexts, handles, claims and transfers that are not freed
+	int32_t overtaken; // cancelled transfers, by a later one that could then leave a gap in the stream
 	int32_t requests;  // control transfers, each logged as request, value and index
 	int32_t log[64][3];
 	int32_t length;    // of what the chip has received and not sent back
@@ -71,9 +72,12 @@ int libusb_submit_transfer(struct transfer *t) {
 }
 
 int libusb_cancel_transfer(struct transfer *t) {
-	for (int i = 0; i < queued; i++)
-		if (queue[i].t == t) return queue[i].cancelled = 1, 0;
-	return -5;
+	int found = 0;
+	for (int i = 0; i < queued; i++) {
+		if (queue[i].t == t) found = queue[i].cancelled = 1;
+		else if (found && !queue[i].cancelled && queue[i].t->endpoint == t->endpoint) fake.overtaken++;
+	}
+	return found ? 0 : -5;
 }
 
 static void send_back(struct transfer *t) {
