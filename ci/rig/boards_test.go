@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/fpga/image"
-	"github.com/accelnode/accelnode/drivers/opencl"
 	"github.com/accelnode/accelnode/rm/bringup"
 )
 
@@ -88,10 +88,10 @@ func (r *Rig) testPlainUser(t *testing.T) {
 		return r.Must(t, "su user -c 'set -e; cd; "+script+"'")
 	}
 	r.Must(t, "mkdir -p /etc /home; echo user:x:1000:1000::/home:/bin/sh >/etc/passwd; chown 1000 /home; chmod a+r want*")
-	findings := decode[[]opencl.Finding](t, asUser("ulimit -l 2048; accelnode doctor --json --board "+FIFO+" --board "+PCIe))
+	findings := decode[[]drivers.Finding](t, asUser("ulimit -l 2048; accelnode doctor --json --board "+FIFO+" --board "+PCIe))
 	for subject, fix := range map[string]string{"probe": "perfmon", "fpga:usb:": "udev", "fpga:pcie:": "/dev/vfio/", "locked memory": "memlock"} {
-		if !slices.ContainsFunc(findings, func(f opencl.Finding) bool {
-			return strings.HasPrefix(f.Subject, subject) && f.State == opencl.StateDenied && strings.Contains(f.Fix, fix)
+		if !slices.ContainsFunc(findings, func(f drivers.Finding) bool {
+			return strings.HasPrefix(f.Subject, subject) && f.State == drivers.Denied && strings.Contains(f.Fix, fix)
 		}) {
 			t.Errorf("doctor does not say that %s is denied, and how to mend it: %s", subject, show(findings))
 		}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/accelnode/accelnode/drivers/opencl"
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/rm/doctor"
 )
 
@@ -32,21 +32,21 @@ func TestDoctor(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)
 	f.write("file", nil)
-	expect := func(state opencl.State, p *process, subjects ...string) {
+	expect := func(state drivers.State, p *process, subjects ...string) {
 		t.Helper()
-		var findings []opencl.Finding
+		var findings []drivers.Finding
 		f.check(json.Unmarshal(p.succeeds(), &findings))
 		for _, subject := range append(subjects, "ffmpeg", "C compiler", "simulator", "cache", "scratch") {
-			if !slices.ContainsFunc(findings, func(x opencl.Finding) bool {
-				return x.Subject == subject && x.State == state && x.Cause != "" && (x.Fix == "") == (state == opencl.StatePresent)
+			if !slices.ContainsFunc(findings, func(x drivers.Finding) bool {
+				return x.Subject == subject && x.State == state && x.Cause != "" && (x.Fix == "") == (state == drivers.Present)
 			}) {
 				t.Errorf("%s is not %s: %+v", subject, state, findings)
 			}
 		}
 	}
-	expect(opencl.StatePresent, f.command("doctor --json --scratch ."), pocl, "cpu", "memory")
+	expect(drivers.Present, f.command("doctor --json --scratch ."), pocl, "cpu", "memory")
 	bare := []string{"PATH=" + f.dir, "OCL_ICD_VENDORS=" + f.dir, "TMPDIR=" + f.path("absent"), "ACCELNODE_CACHE=" + f.path("file/cache")}
-	expect(opencl.StateAbsent, f.command("doctor --json").with(bare...), "OpenCL")
+	expect(drivers.Absent, f.command("doctor --json").with(bare...), "OpenCL")
 	if text := f.command("doctor").with(bare...).succeeds(); !bytes.Contains(text, []byte("fix: sudo apt install ffmpeg")) {
 		t.Errorf("it says:\n%s", text)
 	}

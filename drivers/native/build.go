@@ -4,17 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/sys/cpu"
 
 	"github.com/accelnode/accelnode/drivers"
@@ -36,28 +33,17 @@ func command() []string {
 }
 
 // build returns the shared library for some source, from the cache if it can.
-// An entry is the library's checksum, then the library.
 func build(ctx context.Context, o origin) ([]byte, error) {
-	dir := drivers.CacheDir()
-	if dir == "" {
-		return compile(ctx, o)
-	}
-	key := sha256.Sum256(fmt.Appendf(nil, "%q", append(command(), runtime.GOARCH, abi.Header, o.source)))
-	path := filepath.Join(dir, name, fmt.Sprintf("%x", key[:16]))
-	if entry, err := os.ReadFile(path); err == nil && len(entry) > sha256.Size {
-		if library := entry[sha256.Size:]; sha256.Sum256(library) == [sha256.Size]byte(entry) {
-			return library, nil
-		}
+	const cache drivers.Cache = name
+	key := fmt.Sprintf("%q", append(command(), runtime.GOARCH, abi.Header, o.source))
+	if library, ok := cache.Get(key); ok {
+		return library, nil
 	}
 	library, err := compile(ctx, o)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		cache.Put(key, library)
 	}
-	// A cache that cannot be written costs only time.
-	if sum := sha256.Sum256(library); os.MkdirAll(filepath.Dir(path), 0o700) == nil {
-		_ = renameio.WriteFile(path, slices.Concat(sum[:], library), 0o600)
-	}
-	return library, nil
+	return library, err
 }
 
 // compile works in an empty folder, so that source can include nothing from

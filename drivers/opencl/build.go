@@ -52,7 +52,7 @@ func (c *compiler) compiles(macro string) bool {
 	settings[macro] = "1"
 	p := bytesProgram("probe.cl", probeSource, "probe")
 	source := fullSource(p, task.Tuning{Group: [2]int{1, 1}}, settings)
-	if answer, ok := readCache("probes", c.key(source)); ok {
+	if answer, ok := probeCache.Get(c.key(source)); ok {
 		return string(answer) == flag(true)
 	}
 	defer c.settle()
@@ -60,7 +60,7 @@ func (c *compiler) compiles(macro string) bool {
 	if err == nil {
 		program.Release()
 	}
-	writeCache("probes", c.key(source), []byte(flag(err == nil)))
+	probeCache.Put(c.key(source), []byte(flag(err == nil)))
 	return err == nil
 }
 
@@ -76,7 +76,7 @@ func (c *compiler) key(source string) string {
 func (c *compiler) build(source string) (cl.Program, error) {
 	defer c.settle()
 	key := c.key(source)
-	if binary, ok := readCache("binaries", key); ok {
+	if binary, ok := binaryCache.Get(key); ok {
 		if program, err := c.context.Restore(binary, c.options); err == nil {
 			return program, nil
 		}
@@ -86,7 +86,7 @@ func (c *compiler) build(source string) (cl.Program, error) {
 		return program, err
 	}
 	if binary, err := program.Binary(); err == nil {
-		writeCache("binaries", key, binary)
+		binaryCache.Put(key, binary)
 	}
 	return program, nil
 }

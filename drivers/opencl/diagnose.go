@@ -18,30 +18,11 @@ import (
 	"github.com/accelnode/accelnode/drivers"
 )
 
-// A State is the answer to one check.
-type State string
+// Diagnose examines the runtimes, their devices and the graphics cards.
+// It opens each device, and fails only when ctx ends.
+func Diagnose(ctx context.Context) ([]drivers.Finding, error) { return diagnose(ctx, "/") }
 
-// The states.
-const (
-	StatePresent State = "present"
-	StateAbsent  State = "absent"
-	StateDenied  State = "denied"
-	StateUnknown State = "could not tell"
-)
-
-// A Finding is the result of one check.
-type Finding struct {
-	Subject string `json:"subject"`
-	State   State  `json:"state"`
-	Cause   string `json:"cause"`         // what was found, or why not
-	Fix     string `json:"fix,omitempty"` // a shell command, for Debian or Ubuntu
-}
-
-// Diagnose examines the runtimes, their devices, the graphics cards and the
-// cache. It opens each device, and fails only when ctx ends.
-func Diagnose(ctx context.Context) ([]Finding, error) { return diagnose(ctx, "/") }
-
-func diagnose(ctx context.Context, root string) ([]Finding, error) {
+func diagnose(ctx context.Context, root string) ([]drivers.Finding, error) {
 	list, err := surveyAll(ctx, installed(root))
 	if err != nil {
 		return nil, err
@@ -50,56 +31,52 @@ func diagnose(ctx context.Context, root string) ([]Finding, error) {
 	if err != nil {
 		return nil, err
 	}
-	var findings []Finding
+	var findings []drivers.Finding
 	for _, d := range devices {
 		findings = append(findings, checkDevice(ctx, d))
 	}
 	cards := checkCards(root, list)
 	if len(cards) == 0 && !slices.ContainsFunc(devices, func(d drivers.Device) bool { return d.Info().GPU }) {
-		cards = []Finding{{Subject: "GPU", State: StateAbsent, Cause: "no runtime offers one, and no card from NVIDIA, AMD or Intel is on the PCI bus"}}
+		cards = []drivers.Finding{{Subject: "GPU", State: drivers.Absent, Cause: "no runtime offers one, and no card from NVIDIA, AMD or Intel is on the PCI bus"}}
 	}
-	findings = slices.Concat(findings, checkRuntimes(list), cards, checkDeviceFiles(root))
-	if len(devices) > 0 {
-		findings = append(findings, checkCache())
-	}
-	return findings, context.Cause(ctx)
+	return slices.Concat(findings, checkRuntimes(list), cards, checkDeviceFiles(root)), context.Cause(ctx)
 }
 
-func checkDevice(ctx context.Context, d drivers.Device) Finding {
+func checkDevice(ctx context.Context, d drivers.Device) drivers.Finding {
 	info := d.Info()
 	s, err := d.Open(ctx, drivers.Config{Memory: min(1<<20, info.Memory), Lanes: 1})
 	if err == nil {
 		err = s.Close()
 	}
 	if err != nil {
-		return Finding{info.Name, StateUnknown, err.Error(), "clinfo"}
+		return finding(info.Name, drivers.Unknown, err.Error(), "clinfo")
 	}
-	return Finding{Subject: info.Name, State: StatePresent, Cause: info.Model + ", through " + info.Version}
+	return finding(info.Name, drivers.Present, info.Model+", through "+info.Version, "")
 }
 
-func checkRuntimes(list []survey) (findings []Finding) {
+func checkRuntimes(list []survey) (findings []drivers.Finding) {
 	if len(list) == 0 {
 		for _, name := range []string{"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"} {
 			if value := os.Getenv(name); value != "" {
-				return []Finding{{"OpenCL", StateAbsent, fmt.Sprintf("%s is %q, which names no runtime", name, value), "unset " + name}}
+				return []drivers.Finding{finding("OpenCL", drivers.Absent, fmt.Sprintf("%s is %q, which names no runtime", name, value), "unset "+name)}
 			}
 		}
-		return []Finding{{"OpenCL", StateAbsent, "no runtime is installed; PoCL is one that runs on any CPU", "sudo apt install pocl-opencl-icd"}}
+		return []drivers.Finding{finding("OpenCL", drivers.Absent, "no runtime is installed; PoCL is one that runs on any CPU", "sudo apt install pocl-opencl-icd")}
 	}
 	for _, s := range list {
 		subject := "OpenCL runtime " + s.Runtime.Library
 		switch {
 		case strings.Contains(s.Failure, "Permission denied"):
-			findings = append(findings, Finding{subject, StateDenied, s.Failure, "sudo chmod a+r " + shellWord(s.Runtime.Library)})
+			findings = append(findings, finding(subject, drivers.Denied, s.Failure, "sudo chmod a+r "+shellWord(s.Runtime.Library)))
 		case strings.Contains(s.Failure, "cannot open shared object file"):
-			findings = append(findings, Finding{subject, StateAbsent, s.Failure + "; reinstall the runtime, or remove the ICD file that names it", reinstall(s.Runtime)})
+			findings = append(findings, finding(subject, drivers.Absent, s.Failure+"; reinstall the runtime, or remove the ICD file that names it", reinstall(s.Runtime)))
 		case s.Failure != "":
-			findings = append(findings, Finding{subject, StateUnknown, s.Failure, reinstall(s.Runtime)})
+			findings = append(findings, finding(subject, drivers.Unknown, s.Failure, reinstall(s.Runtime)))
 		case len(s.Devices)+len(s.Unfit) == 0:
-			findings = append(findings, Finding{Subject: subject, State: StateAbsent, Cause: "it loads, but finds no device"})
+			findings = append(findings, finding(subject, drivers.Absent, "it loads, but finds no device", ""))
 		}
 		for _, why := range s.Unfit {
-			findings = append(findings, Finding{Subject: subject, State: StateAbsent, Cause: why})
+			findings = append(findings, finding(subject, drivers.Absent, why, ""))
 		}
 	}
 	return findings
@@ -130,7 +107,7 @@ func reinstall(r Runtime) string {
 }
 
 // checkCards finds the graphics cards that no runtime serves.
-func checkCards(root string, list []survey) (findings []Finding) {
+func checkCards(root string, list []survey) (findings []drivers.Finding) {
 	const displayClass = 0x03
 	served := map[int]bool{}
 	for _, s := range list {
@@ -144,7 +121,7 @@ func checkCards(root string, list []survey) (findings []Finding) {
 		if i < 0 || served[vendor] || readNumber(filepath.Join(card, "class"))>>16 != displayClass {
 			continue
 		}
-		f := Finding{suppliers[i].name + " GPU at " + filepath.Base(card), StateAbsent, "no OpenCL runtime offers it", "sudo apt install " + suppliers[i].debian}
+		f := finding(suppliers[i].name+" GPU at "+filepath.Base(card), drivers.Absent, "no OpenCL runtime offers it", "sudo apt install "+suppliers[i].debian)
 		if len(deviceFiles(root)) == 0 {
 			f.Cause += ", and there is no device file for it: load its kernel driver, or pass it to this container"
 		}
@@ -160,7 +137,7 @@ func deviceFiles(root string) []string {
 
 func openable(path string) error { return unix.Access(path, unix.R_OK|unix.W_OK) }
 
-func checkDeviceFiles(root string) (findings []Finding) {
+func checkDeviceFiles(root string) (findings []drivers.Finding) {
 	for _, path := range deviceFiles(root) {
 		stat, err := os.Stat(path)
 		if err == nil && errors.Is(openable(path), fs.ErrPermission) {
@@ -170,8 +147,8 @@ func checkDeviceFiles(root string) (findings []Finding) {
 	return findings
 }
 
-func deniedFile(path string, stat fs.FileInfo) Finding {
-	f := Finding{path, StateDenied, "this account may not open it", "sudo setfacl -m \"u:$USER:rw\" " + shellWord(path)}
+func deniedFile(path string, stat fs.FileInfo) drivers.Finding {
+	f := finding(path, drivers.Denied, "this account may not open it", "sudo setfacl -m \"u:$USER:rw\" "+shellWord(path))
 	if gid := stat.Sys().(*syscall.Stat_t).Gid; gid != 0 && stat.Mode()&0o060 == 0o060 {
 		group := strconv.Itoa(int(gid))
 		if g, err := user.LookupGroupId(group); err == nil {
@@ -183,13 +160,8 @@ func deniedFile(path string, stat fs.FileInfo) Finding {
 	return f
 }
 
-func checkCache() Finding {
-	f := Finding{Subject: "kernel cache", State: StatePresent, Cause: drivers.CacheDir()}
-	if !writeCache("probes", "writable", []byte(flag(true))) {
-		f.State, f.Fix = StateDenied, `export ACCELNODE_CACHE="$(mktemp -d)"`
-		f.Cause = fmt.Sprintf("cannot write to %q, so every run compiles its kernels again", drivers.CacheDir())
-	}
-	return f
-}
-
 func shellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+func finding(subject string, state drivers.State, cause, fix string) drivers.Finding {
+	return drivers.Finding{Subject: subject, State: state, Cause: cause, Fix: fix}
+}

@@ -36,7 +36,7 @@ func Known() (devices []drivers.Device, ok bool) {
 		return nil, true
 	}
 	var known surveys
-	if text, ok := readCache("devices", surveysKey(runtimes)); ok && json.Unmarshal(text, &known) == nil && known.current(runtimes) {
+	if text, ok := deviceCache.Get(surveysKey(runtimes)); ok && json.Unmarshal(text, &known) == nil && known.current(runtimes) {
 		devices, err := devicesOf(known.List)
 		return devices, err == nil
 	}
@@ -163,7 +163,7 @@ func surveyAll(ctx context.Context, runtimes []Runtime) ([]survey, error) {
 		return nil, context.Cause(ctx)
 	}
 	if text, err := json.Marshal(found); err == nil && len(runtimes) > 0 {
-		writeCache("devices", surveysKey(runtimes), text)
+		deviceCache.Put(surveysKey(runtimes), text)
 	}
 	return found.List, nil
 }

@@ -12,8 +12,6 @@ import (
 
 	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/opencl"
-	"github.com/accelnode/accelnode/drivers/opencl/opencltest"
-	"github.com/accelnode/accelnode/host/task"
 )
 
 // tree writes files under a new folder, and returns it with a final slash.
@@ -47,26 +45,31 @@ func discover(t *testing.T) (names string) {
 	return names
 }
 
-func wantFinding(t *testing.T, findings []opencl.Finding, subject string, state opencl.State, words string) {
+func wantFinding(t *testing.T, findings []drivers.Finding, subject string, state drivers.State, words string) {
 	t.Helper()
-	if !slices.ContainsFunc(findings, func(f opencl.Finding) bool {
+	if !slices.ContainsFunc(findings, func(f drivers.Finding) bool {
 		return strings.Contains(f.Subject, subject) && f.State == state && strings.Contains(f.Cause+f.Fix, words)
 	}) {
 		t.Errorf("no finding that %s is %s, with %q, in %+v", subject, state, words, findings)
 	}
 }
 
-// crashingRuntime builds a library that adds a byte to the file loads, then crashes.
-func crashingRuntime(t *testing.T) (library, loads string) {
-	dir := t.TempDir()
-	library, loads = filepath.Join(dir, "libcrash.so"), filepath.Join(dir, "loads")
+func buildLibrary(t *testing.T, name, source string) string {
+	t.Helper()
+	library := filepath.Join(t.TempDir(), name)
 	cc := exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "-xc", "-", "-o", library)
-	cc.Stdin = strings.NewReader(fmt.Sprintf(`#include <stdio.h>
-		__attribute__((constructor)) void start(void) { FILE *f = fopen(%q, "a"); fputc('x', f); fclose(f); __builtin_trap(); }`, loads))
+	cc.Stdin = strings.NewReader(source)
 	if out, err := cc.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	return library, loads
+	return library
+}
+
+// crashingRuntime builds a library that adds a byte to the file loads, then crashes.
+func crashingRuntime(t *testing.T) (library, loads string) {
+	loads = filepath.Join(t.TempDir(), "loads")
+	return buildLibrary(t, "libcrash.so", fmt.Sprintf(`#include <stdio.h>
+		__attribute__((constructor)) void start(void) { FILE *f = fopen(%q, "a"); fputc('x', f); fclose(f); __builtin_trap(); }`, loads)), loads
 }
 
 func TestBrokenRuntimesHideNoOther(t *testing.T) {
@@ -99,11 +102,10 @@ func TestBrokenRuntimesHideNoOther(t *testing.T) {
 	}
 	findings, err := opencl.Diagnose(t.Context())
 	check(t, err)
-	wantFinding(t, findings, "opencl:pocl:0", opencl.StatePresent, "Portable Computing Language")
-	wantFinding(t, findings, "libcrash.so", opencl.StateUnknown, "died")
-	wantFinding(t, findings, "libgone.so", opencl.StateAbsent, "reinstall")
-	wantFinding(t, findings, "libm.so.6", opencl.StateUnknown, "not an OpenCL runtime")
-	wantFinding(t, findings, "cache", opencl.StatePresent, drivers.CacheDir())
+	wantFinding(t, findings, "opencl:pocl:0", drivers.Present, "Portable Computing Language")
+	wantFinding(t, findings, "libcrash.so", drivers.Unknown, "died")
+	wantFinding(t, findings, "libgone.so", drivers.Absent, "reinstall")
+	wantFinding(t, findings, "libm.so.6", drivers.Unknown, "not an OpenCL runtime")
 }
 
 func TestNoRuntime(t *testing.T) {
@@ -114,7 +116,7 @@ func TestNoRuntime(t *testing.T) {
 	}
 	findings, err := opencl.Diagnose(t.Context())
 	check(t, err)
-	wantFinding(t, findings, "OpenCL", opencl.StateAbsent, "unset OCL_ICD_VENDORS")
+	wantFinding(t, findings, "OpenCL", drivers.Absent, "unset OCL_ICD_VENDORS")
 
 	choose(t, "")
 	findings, err = opencl.DiagnoseUnder(t.Context(), tree(t, map[string]string{
@@ -122,8 +124,8 @@ func TestNoRuntime(t *testing.T) {
 		"sys/bus/pci/devices/0000:02:00.0/vendor": "0x8086\n", "sys/bus/pci/devices/0000:02:00.0/class": "0x020000\n",
 	}))
 	check(t, err)
-	wantFinding(t, findings, "OpenCL", opencl.StateAbsent, "apt install pocl-opencl-icd")
-	wantFinding(t, findings, "NVIDIA GPU at 0000:01:00.0", opencl.StateAbsent, "apt install nvidia-opencl-icd")
+	wantFinding(t, findings, "OpenCL", drivers.Absent, "apt install pocl-opencl-icd")
+	wantFinding(t, findings, "NVIDIA GPU at 0000:01:00.0", drivers.Absent, "apt install nvidia-opencl-icd")
 	if len(findings) != 2 {
 		t.Errorf("got %+v", findings)
 	}
@@ -154,24 +156,14 @@ func TestDeniedDeviceFile(t *testing.T) {
 	path := tree(t, map[string]string{"it's": ""}) + "it's"
 	stat, err := os.Stat(path)
 	check(t, err)
-	wantFinding(t, []opencl.Finding{opencl.DeniedFile(path, stat)}, path, opencl.StateDenied, `it'\''s'`)
+	wantFinding(t, []drivers.Finding{opencl.DeniedFile(path, stat)}, path, drivers.Denied, `it'\''s'`)
 	if os.Getuid() == 0 {
 		check(t, os.Chown(path, 0, 44))
 	}
 	check(t, os.Chmod(path, 0o660))
 	stat, err = os.Stat(path)
 	check(t, err)
-	wantFinding(t, []opencl.Finding{opencl.DeniedFile(path, stat)}, path, opencl.StateDenied, "usermod -aG")
-}
-
-func TestOptionalArithmetic(t *testing.T) {
-	const flushing, exact = 0x3e, 0xbf // values of CL_DEVICE_SINGLE_FP_CONFIG
-	if got := opencl.Lacking("cl_khr_fp16 cl_khr_fp64_other", flushing); got != task.Doubles|task.Subnormals|task.RoundedDivision {
-		t.Errorf("a device with nothing lacks %v", got)
-	}
-	if got := opencl.Lacking("cl_khr_icd  cl_khr_fp64", exact) | opencltest.PoCL(t).Info().Lacks; got != 0 {
-		t.Errorf("a device with everything lacks %v", got)
-	}
+	wantFinding(t, []drivers.Finding{opencl.DeniedFile(path, stat)}, path, drivers.Denied, "usermod -aG")
 }
 
 func TestDisplays(t *testing.T) {

@@ -16,7 +16,6 @@ var (
 	DrivesScreen  = drivesScreen
 	DeniedFile    = deniedFile
 	Installed     = installed
-	Lacking       = lacking
 	Paced         = paced
 	UsableMemory  = usableMemory
 )

@@ -20,6 +20,14 @@ const (
 	sessionKind  = "opencl"
 )
 
+// What the driver keeps from run to run.
+const (
+	deviceCache drivers.Cache = "opencl/devices"
+	binaryCache drivers.Cache = "opencl/binaries"
+	tuningCache drivers.Cache = "opencl/tunings"
+	probeCache  drivers.Cache = "opencl/probes"
+)
+
 func init() {
 	worker.RegisterQuery(describeKind, describeLibrary)
 	worker.Register(sessionKind, func(spec string) (drivers.Device, error) {

@@ -138,11 +138,11 @@ func tuningKey(identity string, p *task.Program) string {
 
 // recall returns the index of the candidate that suits a device, if one is known.
 func recall(identity string, p *task.Program) (int, bool) {
-	text, ok := readCache("tunings", tuningKey(identity, p))
+	text, ok := tuningCache.Get(tuningKey(identity, p))
 	i, err := strconv.Atoi(string(text))
 	return i, ok && err == nil && i >= 0 && i < len(candidates(p))
 }
 
 func remember(identity string, p *task.Program, i int) {
-	writeCache("tunings", tuningKey(identity, p), []byte(strconv.Itoa(i)))
+	tuningCache.Put(tuningKey(identity, p), []byte(strconv.Itoa(i)))
 }

@@ -10,28 +10,28 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/fpga/buses"
 	"github.com/accelnode/accelnode/drivers/fpga/pcie"
 	"github.com/accelnode/accelnode/drivers/fpga/pcie/vfio"
 	"github.com/accelnode/accelnode/drivers/fpga/sim/verilate"
 	"github.com/accelnode/accelnode/drivers/fpga/usb"
 	"github.com/accelnode/accelnode/drivers/fpga/usb/libusb"
-	"github.com/accelnode/accelnode/drivers/opencl"
 	"github.com/accelnode/accelnode/rm/mem"
 )
 
 // boards examines the named boards, and lists what else might be one. It opens
 // no device. It also returns the named boards' names as devices.
-func boards(root string, names []string) (findings []opencl.Finding, named []string, err error) {
+func boards(root string, names []string) (findings []drivers.Finding, named []string, err error) {
 	specs, err := buses.Specs(names)
 	if errors.Is(err, buses.ErrUsage) {
 		return nil, nil, err
 	}
-	summary := opencl.Finding{Subject: "FPGA boards", State: opencl.StatePresent, Cause: fmt.Sprintf("%d named", len(specs))}
+	summary := drivers.Finding{Subject: "FPGA boards", State: drivers.Present, Cause: fmt.Sprintf("%d named", len(specs))}
 	if err != nil {
-		summary.State, summary.Cause = opencl.StateUnknown, err.Error()
+		summary.State, summary.Cause = drivers.Unknown, err.Error()
 	} else if len(specs) == 0 {
-		summary.State, summary.Cause = opencl.StateAbsent, "none is named by --board or in "+buses.File()
+		summary.State, summary.Cause = drivers.Absent, "none is named by --board or in "+buses.File()
 	}
 	summary.Cause += "; " + buses.Caveat
 	findings = append(findings, summary)
@@ -52,16 +52,16 @@ func boards(root string, names []string) (findings []opencl.Finding, named []str
 	return findings, named, nil
 }
 
-func checkBoard(s buses.Spec, bus buses.Bus, chips []usb.Chip, cards []vfio.Function) opencl.Finding {
+func checkBoard(s buses.Spec, bus buses.Bus, chips []usb.Chip, cards []vfio.Function) drivers.Finding {
 	d, err := bus.Describe(), bus.Check()
 	if err == nil {
-		return opencl.Finding{Subject: d.Name, State: opencl.StatePresent, Cause: d.Model + "; accelnode fpga test tries it"}
+		return drivers.Finding{Subject: d.Name, State: drivers.Present, Cause: d.Model + "; accelnode fpga test tries it"}
 	}
-	f := opencl.Finding{Subject: d.Name, State: opencl.StateAbsent}
+	f := drivers.Finding{Subject: d.Name, State: drivers.Absent}
 	f.Cause, _, _ = strings.Cut(err.Error(), "; accelnode doctor")
 	denied := errors.Is(err, fs.ErrPermission)
 	if denied {
-		f.State = opencl.StateDenied
+		f.State = drivers.Denied
 	}
 	card := slices.IndexFunc(cards, func(f vfio.Function) bool { return f.Address == s.PCIe })
 	switch {
@@ -94,9 +94,9 @@ func udevFix(s buses.Spec, chips []usb.Chip) string {
 }
 
 // unnamed lists the chips and cards that no board names, with the words that would.
-func unnamed(specs []buses.Spec, chips []usb.Chip, cards []vfio.Function) (findings []opencl.Finding) {
+func unnamed(specs []buses.Spec, chips []usb.Chip, cards []vfio.Function) (findings []drivers.Finding) {
 	add := func(subject, what, how string) {
-		findings = append(findings, opencl.Finding{Subject: subject, State: opencl.StatePresent, Cause: what + " is not named, and so left alone; " + how})
+		findings = append(findings, drivers.Finding{Subject: subject, State: drivers.Present, Cause: what + " is not named, and so left alone; " + how})
 	}
 	for _, c := range chips {
 		if slices.ContainsFunc(specs, func(s buses.Spec) bool { return s.NameOf(c) != "" }) {
@@ -117,19 +117,19 @@ func unnamed(specs []buses.Spec, chips []usb.Chip, cards []vfio.Function) (findi
 	return findings
 }
 
-func simulator() opencl.Finding {
+func simulator() drivers.Finding {
 	if err := verilate.Installed(); err != nil {
 		cause, _, _ := strings.Cut(err.Error(), " (")
-		return opencl.Finding{Subject: "simulator", State: opencl.StateAbsent, Cause: cause, Fix: "sudo apt install verilator g++"}
+		return drivers.Finding{Subject: "simulator", State: drivers.Absent, Cause: cause, Fix: "sudo apt install verilator g++"}
 	}
-	return opencl.Finding{Subject: "simulator", State: opencl.StatePresent, Cause: "Verilator and a C++ compiler are installed, for --on sim"}
+	return drivers.Finding{Subject: "simulator", State: drivers.Present, Cause: "Verilator and a C++ compiler are installed, for --on sim"}
 }
 
-func usbLibrary() opencl.Finding {
+func usbLibrary() drivers.Finding {
 	if err := libusb.Load(); err != nil {
-		return opencl.Finding{Subject: "libusb", State: opencl.StateAbsent, Cause: fmt.Sprintf("%v, so USB boards cannot be used", err), Fix: "sudo apt install libusb-1.0-0"}
+		return drivers.Finding{Subject: "libusb", State: drivers.Absent, Cause: fmt.Sprintf("%v, so USB boards cannot be used", err), Fix: "sudo apt install libusb-1.0-0"}
 	}
-	return opencl.Finding{Subject: "libusb", State: opencl.StatePresent, Cause: libusb.Library}
+	return drivers.Finding{Subject: "libusb", State: drivers.Present, Cause: libusb.Library}
 }
 
 // lockLimit returns how many bytes the process may lock in memory.
@@ -143,10 +143,10 @@ func lockLimit() uint64 {
 	return limit.Cur
 }
 
-func lockedMemory(limit uint64) opencl.Finding {
-	f := opencl.Finding{Subject: "locked memory", State: opencl.StatePresent, Cause: "all of a job's memory can be mapped for DMA"}
+func lockedMemory(limit uint64) drivers.Finding {
+	f := drivers.Finding{Subject: "locked memory", State: drivers.Present, Cause: "all of a job's memory can be mapped for DMA"}
 	if limit < uint64(mem.Available()/2) {
-		f.State, f.Fix = opencl.StateDenied, `echo "$USER - memlock unlimited" | sudo tee /etc/security/limits.d/accelnode.conf`
+		f.State, f.Fix = drivers.Denied, `echo "$USER - memlock unlimited" | sudo tee /etc/security/limits.d/accelnode.conf`
 		f.Cause = fmt.Sprintf("the limit is %s; a PCIe card needs 1 MiB, and what of a job's memory does not fit is copied; raise it, and log in again", humanize.IBytes(limit))
 	}
 	return f

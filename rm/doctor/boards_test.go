@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/fpga/buses"
 	"github.com/accelnode/accelnode/drivers/fpga/usb"
-	"github.com/accelnode/accelnode/drivers/opencl"
 )
 
 // machine makes a /sys and /dev. Each folder has words NAME=TEXT for files, and NAME>TARGET for links.
@@ -55,22 +55,22 @@ func TestBoards(t *testing.T) {
 	if err != nil || len(named) != 7 {
 		t.Fatal(named, err)
 	}
-	for _, want := range []opencl.Finding{
-		{Subject: "FPGA boards", State: opencl.StatePresent, Cause: "emulated hardware only, and PCIe users build their own image"},
-		{Subject: "fpga:usb:abc", State: opencl.StatePresent, Cause: "hx8k over the USB UART"},
-		{Subject: "fpga:usb:gone", State: opencl.StateAbsent, Cause: "not plugged in"},
-		{Subject: "FT2232H at 1-2", State: opencl.StatePresent, Cause: `"Adapter?[2J" is not named, and so left alone; if it is a board, give --board usb:DEF`},
-		{Subject: "FT2232H at 1-3", State: opencl.StatePresent, Cause: "--board usb:1-3"},
-		{Subject: "FT232H at 1-4", State: opencl.StatePresent, Cause: ",fifo=1-4"},
-		{Subject: "libusb", State: opencl.StatePresent},
-		{Subject: "fpga:pcie:0000:01:00.0", State: opencl.StatePresent},
-		{Subject: "fpga:pcie:0000:02:00.0", State: opencl.StateAbsent, Cause: "no IOMMU", Fix: "intel_iommu=on"},
-		{Subject: "fpga:pcie:0000:03:00.0", State: opencl.StateAbsent, Cause: "but to xdma", Fix: "set-override 0000:03:00.0 vfio-pci"},
-		{Subject: "fpga:pcie:0000:04:00.0", State: opencl.StateAbsent, Cause: "0000:04:00.1, bound to nvme; move the card"},
-		{Subject: "fpga:pcie:0000:04:00.1", State: opencl.StateAbsent, Cause: "no Xilinx card at 0000:04:00.1, only the device 8086:1234"},
-		{Subject: "Xilinx card at 0000:05:00.0", State: opencl.StatePresent, Cause: "--board pcie:0000:05:00.0"},
+	for _, want := range []drivers.Finding{
+		{Subject: "FPGA boards", State: drivers.Present, Cause: "emulated hardware only, and PCIe users build their own image"},
+		{Subject: "fpga:usb:abc", State: drivers.Present, Cause: "hx8k over the USB UART"},
+		{Subject: "fpga:usb:gone", State: drivers.Absent, Cause: "not plugged in"},
+		{Subject: "FT2232H at 1-2", State: drivers.Present, Cause: `"Adapter?[2J" is not named, and so left alone; if it is a board, give --board usb:DEF`},
+		{Subject: "FT2232H at 1-3", State: drivers.Present, Cause: "--board usb:1-3"},
+		{Subject: "FT232H at 1-4", State: drivers.Present, Cause: ",fifo=1-4"},
+		{Subject: "libusb", State: drivers.Present},
+		{Subject: "fpga:pcie:0000:01:00.0", State: drivers.Present},
+		{Subject: "fpga:pcie:0000:02:00.0", State: drivers.Absent, Cause: "no IOMMU", Fix: "intel_iommu=on"},
+		{Subject: "fpga:pcie:0000:03:00.0", State: drivers.Absent, Cause: "but to xdma", Fix: "set-override 0000:03:00.0 vfio-pci"},
+		{Subject: "fpga:pcie:0000:04:00.0", State: drivers.Absent, Cause: "0000:04:00.1, bound to nvme; move the card"},
+		{Subject: "fpga:pcie:0000:04:00.1", State: drivers.Absent, Cause: "no Xilinx card at 0000:04:00.1, only the device 8086:1234"},
+		{Subject: "Xilinx card at 0000:05:00.0", State: drivers.Present, Cause: "--board pcie:0000:05:00.0"},
 	} {
-		if !slices.ContainsFunc(findings, func(f opencl.Finding) bool {
+		if !slices.ContainsFunc(findings, func(f drivers.Finding) bool {
 			return f.Subject == want.Subject && f.State == want.State && strings.Contains(f.Cause, want.Cause) && strings.Contains(f.Fix, want.Fix) && (f.Fix == "") == (want.Fix == "")
 		}) {
 			t.Errorf("%+v is not among %+v", want, findings)
@@ -83,7 +83,7 @@ func TestBoards(t *testing.T) {
 	if strings.Count(rules, "SUBSYSTEM") != 2 || !strings.Contains(rules, `ATTR{serial}=="ABC"`) || !strings.Contains(rules, `KERNEL=="1-4"`) {
 		t.Errorf("the rules are not for the board's two chips alone: %s", rules)
 	}
-	if low, high := lockedMemory(8<<20), lockedMemory(1<<62); low.State != opencl.StateDenied || !strings.Contains(low.Cause, "8.0 MiB") || high.Fix != "" {
+	if low, high := lockedMemory(8<<20), lockedMemory(1<<62); low.State != drivers.Denied || !strings.Contains(low.Cause, "8.0 MiB") || high.Fix != "" {
 		t.Errorf("%+v, %+v", low, high)
 	}
 }

@@ -28,17 +28,13 @@ import (
 // Examine returns a finding for each thing that jobs need. scratch is the
 // folder for spills, or "" for the default, and boardNames are as in rm.Config.
 // It fails only for a mistake in those, or when ctx ends.
-func Examine(ctx context.Context, scratch string, boardNames []string) ([]opencl.Finding, error) {
+func Examine(ctx context.Context, scratch string, boardNames []string) ([]drivers.Finding, error) {
 	attached, named, err := boards("/", boardNames)
 	if err != nil {
 		return nil, err
 	}
 	devices, err := opencl.Diagnose(ctx)
-	// The cache has a finding of its own below, with or without OpenCL.
-	devices = slices.DeleteFunc(devices, func(f opencl.Finding) bool {
-		return f.State == opencl.StatePresent && f.Cause == drivers.CacheDir()
-	})
-	findings := slices.Concat([]opencl.Finding{cores(), memory()}, devices, attached)
+	findings := slices.Concat([]drivers.Finding{cores(), memory()}, devices, attached)
 	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))[0]
 	return append(findings,
 		program(ctx, "ffmpeg", "ffmpeg", "-version", "MP4, MKV and the like cannot be read or written", "sudo apt install ffmpeg"),
@@ -50,8 +46,8 @@ func Examine(ctx context.Context, scratch string, boardNames []string) ([]opencl
 	), err
 }
 
-func cores() opencl.Finding {
-	f := opencl.Finding{Subject: "cpu", State: opencl.StatePresent}
+func cores() drivers.Finding {
+	f := drivers.Finding{Subject: "cpu", State: drivers.Present}
 	f.Cause = fmt.Sprintf("%s, threads: %d", cpuModel(), runtime.GOMAXPROCS(0))
 	if runtime.GOMAXPROCS(0) < runtime.NumCPU() {
 		f.Cause += fmt.Sprintf(", as the cgroup or GOMAXPROCS allows, of %d", runtime.NumCPU())
@@ -59,8 +55,8 @@ func cores() opencl.Finding {
 	return f
 }
 
-func memory() opencl.Finding {
-	f := opencl.Finding{Subject: "memory", State: opencl.StatePresent}
+func memory() drivers.Finding {
+	f := drivers.Finding{Subject: "memory", State: drivers.Present}
 	limit := "no cgroup limit"
 	if n, err := memlimit.FromCgroup(); err == nil {
 		limit = "the cgroup allows " + humanize.IBytes(n)
@@ -70,7 +66,7 @@ func memory() opencl.Finding {
 }
 
 // program runs a tool for its version. loss says what fails without it.
-func program(ctx context.Context, subject, name, flag, loss, fix string) opencl.Finding {
+func program(ctx context.Context, subject, name, flag, loss, fix string) drivers.Finding {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, name, flag)
@@ -81,11 +77,11 @@ func program(ctx context.Context, subject, name, flag, loss, fix string) opencl.
 	}
 	version, _, _ := strings.Cut(string(out), "\n")
 	version, _, _ = strings.Cut(version, " Copyright")
-	return opencl.Finding{Subject: subject, State: opencl.StatePresent, Cause: cmd.Path + ", " + version}
+	return drivers.Finding{Subject: subject, State: drivers.Present, Cause: cmd.Path + ", " + version}
 }
 
 // folder writes a file in dir, and gives its free space.
-func folder(subject, dir string, create bool, loss, fix string) opencl.Finding {
+func folder(subject, dir string, create bool, loss, fix string) drivers.Finding {
 	if create {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return failure(subject, err, loss, fix)
@@ -100,7 +96,7 @@ func folder(subject, dir string, create bool, loss, fix string) opencl.Finding {
 	if err = cmp.Or(err, unix.Statfs(dir, &disk), file.Close(), os.Remove(file.Name())); err != nil {
 		return failure(subject, err, loss, fix)
 	}
-	f := opencl.Finding{Subject: subject, State: opencl.StatePresent}
+	f := drivers.Finding{Subject: subject, State: drivers.Present}
 	f.Cause = fmt.Sprintf("%s, %s free", dir, humanize.IBytes(disk.Bavail*uint64(disk.Bsize)))
 	if disk.Type == unix.TMPFS_MAGIC {
 		f.Cause += ", in memory and not on a disk"
@@ -108,13 +104,13 @@ func folder(subject, dir string, create bool, loss, fix string) opencl.Finding {
 	return f
 }
 
-func failure(subject string, err error, loss, fix string) opencl.Finding {
-	f := opencl.Finding{Subject: subject, State: opencl.StateUnknown, Cause: fmt.Sprintf("%v, so %s", err, loss), Fix: fix}
+func failure(subject string, err error, loss, fix string) drivers.Finding {
+	f := drivers.Finding{Subject: subject, State: drivers.Unknown, Cause: fmt.Sprintf("%v, so %s", err, loss), Fix: fix}
 	switch {
 	case errors.Is(err, exec.ErrNotFound), errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENOTDIR):
-		f.State = opencl.StateAbsent
+		f.State = drivers.Absent
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, unix.EROFS):
-		f.State = opencl.StateDenied
+		f.State = drivers.Denied
 	}
 	return f
 }

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/accelnode/accelnode/drivers/opencl"
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/drivers/probe"
 )
 
@@ -13,19 +13,19 @@ import (
 const withTracing = `sudo setpriv --reuid="$(id -u)" --regid="$(id -g)" --init-groups --inh-caps=+bpf,+perfmon --ambient-caps=+bpf,+perfmon "$(command -v accelnode)" doctor`
 
 // tracing starts the probe as a job on the named devices would.
-func tracing(devices []string) opencl.Finding {
+func tracing(devices []string) drivers.Finding {
 	subjects := probe.SubjectsFor(devices)
 	p := probe.Start(subjects...)
 	defer p.Close()
-	f := opencl.Finding{Subject: "probe", State: opencl.StatePresent}
+	f := drivers.Finding{Subject: "probe", State: drivers.Present}
 	var words []string
 	for _, err := range p.Missing() {
 		words = append(words, err.Error())
-		if f.State = opencl.StateAbsent; errors.Is(err, fs.ErrPermission) {
-			f.State, f.Fix = opencl.StateDenied, withTracing
+		if f.State = drivers.Absent; errors.Is(err, fs.ErrPermission) {
+			f.State, f.Fix = drivers.Denied, withTracing
 		}
 	}
-	if f.State != opencl.StatePresent {
+	if f.State != drivers.Present {
 		f.Cause = strings.Join(words, "; ") + "; everything else works"
 		return f
 	}

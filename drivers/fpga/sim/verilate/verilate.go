@@ -134,7 +134,7 @@ func cached(ctx context.Context, kind, key string, build func(dir string) error)
 		root = filepath.Join(drivers.CacheDir(), "sim")
 	}
 	path, err := filepath.Abs(filepath.Join(root, fmt.Sprintf("%s-%s-%.32s", kind, runtime.GOARCH, tool.Hash([]byte(key)))))
-	if err != nil || exists(path) {
+	if err != nil || built(path) {
 		return path, err
 	}
 	if err := os.MkdirAll(root, 0o700); err != nil {
@@ -145,7 +145,7 @@ func cached(ctx context.Context, kind, key string, build func(dir string) error)
 		return "", err
 	}
 	defer lock.Close()
-	if exists(path) {
+	if built(path) {
 		return path, nil
 	}
 	dir := path + ".build"
@@ -159,9 +159,9 @@ func cached(ctx context.Context, kind, key string, build func(dir string) error)
 	return path, os.Rename(filepath.Join(dir, product), path)
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+func built(path string) bool {
+	file, err := os.Stat(path)
+	return err == nil && drivers.Trusted(file)
 }
 
 func takeLock(ctx context.Context, path string) (*os.File, error) {

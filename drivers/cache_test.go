@@ -1,0 +1,21 @@
+package drivers
+
+import (
+	"os"
+	"testing"
+)
+
+func TestAnotherUsersCodeIsNotTakenFromTheCache(t *testing.T) {
+	t.Setenv("ACCELNODE_CACHE", t.TempDir())
+	const cache Cache = "code"
+	cache.Put("key", []byte("value"))
+	if value, ok := cache.Get("key"); !ok || string(value) != "value" {
+		t.Fatalf("got %q, %v", value, ok)
+	}
+	if err := os.Chown(cache.path("key"), os.Geteuid()+1, -1); err != nil {
+		t.Skip("only root can give a file away")
+	}
+	if _, ok := cache.Get("key"); ok {
+		t.Error("the entry was taken")
+	}
+}
