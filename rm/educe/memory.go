@@ -141,16 +141,17 @@ func (e *engine) vacate(c *cell, memory int) error {
 func (e *engine) trim(next *job) {
 	const much = 160 << 20
 	limit := min(much, e.store.Limit(mem.Host)/4*3)
-	over := func(limit int) bool { used := e.store.Used(mem.Host); return used > limit && used > 2*e.Plan.Need() }
-	if !over(limit) || e.store.Used(mem.Host) < e.trimmed+limit/16 {
-		e.trimmed = min(e.trimmed, e.store.Used(mem.Host))
+	// Need walks every stage, so it comes last.
+	if used := e.store.Used(mem.Host); used <= limit || used < e.trimmed+limit/16 || used <= 2*e.Plan.Need() {
+		e.trimmed = min(e.trimmed, used)
 		return
 	}
+	goal := max(limit-limit/16, 2*e.Plan.Need())
 	for _, c := range next.inputs {
 		e.store.Touch(&c.Fragment)
 	}
 	for _, c := range e.store.Idle(mem.Host) {
-		if c.rereadable() && over(limit-limit/16) {
+		if c.rereadable() && e.store.Used(mem.Host) > goal {
 			e.drop(c, mem.Host)
 		}
 	}
