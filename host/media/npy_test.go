@@ -182,8 +182,7 @@ func TestFortranVideoFrameByFrame(t *testing.T) {
 	python(t, `a = np.random.default_rng(1).integers(0, 65536, (40, 250, 333), "u2")
 np.save("c.npy", a)
 np.save("f.npy", np.asfortranarray(a.astype(">u2")))`)
-	wantError(t, convert(t.Context(), media.Options{Scratch: "absent"}, "f.npy", "out.npy"), "--scratch")
-	must(t, convert(t.Context(), media.Options{Scratch: "."}, "f.npy", "out.npy"))
+	must(t, convert(t.Context(), media.Options{Scratch: "absent"}, "f.npy", "out.npy"))
 	wantBytes(t, get(t, "out.npy"), get(t, "c.npy"))
 	wantFiles(t, "c.npy", "f.npy", "out.npy")
 }

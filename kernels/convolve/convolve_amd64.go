@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sys/cpu"
 
-	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
@@ -252,12 +251,7 @@ func (b *blocked[F]) sumThin(out, corners stream.View, taps []tap[F], room []byt
 		results.Data = corners.Data // the window is done with
 		b.store(results.Data, room[:span])
 	}
-	rank, width = joined(out.Box, out, results)
-	rows, toRow, sheets := rowsOf(out, rank)
-	_, fromRow, _ := rowsOf(results, rank)
-	for i := range sheets {
-		move.Rows(picture.Nth(out, rank+1, i), picture.Nth(results, rank+1, i), toRow, fromRow, width*out.Stride[0], rows)
-	}
+	stream.Copy(out, results)
 }
 
 func (b *blocked[F]) sum(sums, window []byte, taps []tap[F], sumsApart, windowApart, step, width int) {

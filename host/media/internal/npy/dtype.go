@@ -2,8 +2,6 @@ package npy
 
 import (
 	"fmt"
-	"math"
-	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,54 +64,4 @@ func (d dtype) stored() stream.Elem {
 		return stream.U16
 	}
 	return d.elem
-}
-
-// swap reverses the byte order, in place.
-func (d dtype) swap(run []byte) {
-	switch d.word {
-	case 2:
-		apply(run, bits.ReverseBytes16)
-	case 4:
-		apply(run, bits.ReverseBytes32)
-	case 8:
-		apply(run, bits.ReverseBytes64)
-	default:
-		for word := range slices.Chunk(run, d.word) {
-			slices.Reverse(word)
-		}
-	}
-}
-
-func apply[T stream.Lane](run []byte, f func(T) T) {
-	lanes := stream.Lanes[T](run)
-	for i, v := range lanes {
-		lanes[i] = f(v)
-	}
-}
-
-// A float16 moved 13 bits up is a float32 whose exponent lacks this.
-const rebias = (127 - 15) << 23
-
-// widen returns the bits of the float32 that equals a float16.
-func widen(h uint16) uint32 {
-	sign, rest := uint32(h&0x8000)<<16, uint32(h&0x7FFF)
-	switch {
-	case rest >= 0x7C00: // infinite, or not a number
-		return sign | rest<<13 | 0x7F800000
-	case rest < 0x400: // subnormal
-		return sign | math.Float32bits(float32(rest)*0x1p-24)
-	}
-	return sign | (rest<<13 + rebias)
-}
-
-// narrow undoes widen.
-func narrow(f uint32) uint16 {
-	sign, rest := uint16(f>>16&0x8000), f&0x7FFFFFFF
-	switch {
-	case rest >= 0x7F800000:
-		return sign | uint16(rest>>13&0x7FFF)
-	case rest < 0x400<<13+rebias:
-		return sign | uint16(math.Float32frombits(rest)*0x1p24)
-	}
-	return sign | uint16((rest-rebias)>>13)
 }

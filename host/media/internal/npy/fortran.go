@@ -2,48 +2,88 @@ package npy
 
 import (
 	"context"
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/accelnode/accelnode/host/media/internal/file"
+	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
 const (
-	// maxTranspose and maxBlock bound the memory that a read borrows, and that
-	// the making of a copy does.
-	maxTranspose = 1 << 20
-	maxBlock     = 4 << 20
+	// maxPiece, maxBand and maxBlock bound the memory that a read borrows, that is
+	// kept between reads, and that the making of a copy takes.
+	maxPiece = 512 << 10
+	maxBand  = 16 << 20
+	maxBlock = 4 << 20
 	// leastRead is the bytes that a read from a new place is worth.
 	leastRead = 4096
-	// patience is how many times the file's size is read before it is copied.
-	patience = 4
+	// shortColumn is the most bytes along the outermost dimension that are always read whole.
+	shortColumn = 256
+	// patience is how many times their worth reads must cost before a copy pays.
+	patience = 6
 )
 
 // A fortran array stores its outermost dimension innermost, so that one frame is
-// spread over the whole file. Regions are read in place until that has cost more
-// than a copy in C order does. From then on they come from such a copy.
+// spread over the whole file. A read therefore takes a band of the frames around
+// its own, and keeps it for the next. Where frames are too large for that to
+// help, they soon come from a copy in C order.
 type fortran struct {
 	packed
-	scratch string
-	spent   atomic.Int64 // bytes
+	scratch       string
+	spent, served atomic.Int64 // bytes
 
-	once sync.Once
-	copy packed
-	err  error
+	bandBytes int
+	mutex     sync.Mutex
+	band      stream.View // in the file's order
+
+	copied atomic.Bool
+	once   sync.Once
+	copy   packed
+	err    error
 }
 
 func (f *fortran) read(ctx context.Context, dst stream.View) error {
-	size, outer := f.typ.Elem.Size(), len(dst.Box)-1
-	each := min(max(dst.Box[outer].Len()*size, leastRead), f.typ.Outer().Size*size)
-	if f.spent.Add(int64(dst.Box[:outer].Volume()*each)) <= int64(patience*max(f.size(), maxBlock)) {
-		return f.readInPlace(ctx, dst)
+	served := f.served.Add(int64(dst.Box.Volume() * f.typ.Elem.Size()))
+	if f.copied.Load() || f.spent.Load() > max(patience*served, int64(f.size()+f.bandBytes)) {
+		f.copied.Store(true)
+		if f.once.Do(func() { f.err = f.makeCopy(ctx) }); f.err != nil {
+			return f.err
+		}
+		return f.copy.read(ctx, dst)
 	}
-	if f.once.Do(func() { f.err = f.makeCopy(ctx) }); f.err != nil {
-		return f.err
+	if done, err := f.readBand(ctx, dst); done {
+		return err
 	}
-	return f.copy.read(ctx, dst)
+	return f.readInPlace(ctx, dst)
+}
+
+// readBand fills dst from its band, and reports whether it has one that is worth reading.
+func (f *fortran) readBand(ctx context.Context, dst stream.View) (bool, error) {
+	box, size, outer := slices.Clone(dst.Box), f.typ.Elem.Size(), len(dst.Box)-1
+	frames := 1 << (bits.Len(uint(min(f.bandBytes/box[:outer].Volume(), leastRead)/size|1)) - 1)
+	first := box[outer].Lo / frames * frames
+	box[outer] = stream.Span{Lo: first, Hi: min(first+frames, f.typ.Outer().Size)}
+	if !box.Contains(dst.Box) || 2*dst.Box[outer].Len() > frames || box.Volume()*size > f.bandBytes {
+		return false, nil
+	}
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.band.Box == nil || !f.band.Box.Contains(dst.Box) {
+		if f.band.Box != nil && slices.Equal(f.band.Box[:outer], box[:outer]) && f.band.Box[outer].Lo == box[outer].Hi {
+			return false, nil // another thread has just gone on to the next band
+		}
+		data := slices.Grow(f.band.Data[:0], box.Volume()*size+stream.Slack)
+		var err error
+		if f.band, err = f.load(ctx, data[:cap(data)], box); err != nil {
+			f.band.Box = nil
+			return true, err
+		}
+	}
+	transpose(dst, f.band.Sub(dst.Box))
+	return true, nil
 }
 
 func (f *fortran) makeCopy(ctx context.Context) (err error) {
@@ -56,8 +96,7 @@ func (f *fortran) makeCopy(ctx context.Context) (err error) {
 	}
 	stride, buf := f.copy.stride(), make([]byte, maxBlock)
 	return f.cut(f.typ.Box(), maxBlock, func(box stream.Box) error {
-		block := stream.View{Data: buf, Box: box, Stride: make([]int, len(box))}
-		stream.Pack(block.Stride, box, f.typ.Elem.Size())
+		block := packedView(buf, box, f.typ.Elem)
 		if err := f.readInPlace(ctx, block); err != nil {
 			return err
 		}
@@ -105,48 +144,52 @@ func (f *fortran) run(box stream.Box, d, step int) int {
 }
 
 func (f *fortran) readInPlace(ctx context.Context, dst stream.View) error {
-	reversed := f.packed
-	reversed.typ = f.typ.WithElem(f.typ.Elem)
-	slices.Reverse(reversed.typ.Dims)
-	buf := make([]byte, min(dst.Box.Volume()*dst.Stride[0], maxTranspose))
-	return f.cut(dst.Box, maxTranspose, func(box stream.Box) error {
-		stored := stream.View{Data: buf, Box: slices.Clone(box), Stride: make([]int, len(box))}
-		slices.Reverse(stored.Box)
-		stream.Pack(stored.Stride, stored.Box, dst.Stride[0])
-		err := reversed.read(ctx, stored)
-		slices.Reverse(stored.Stride) // now they are those of dst's dimensions
-		transposes[f.typ.Elem.Bits](dst.Sub(box), stored, f.typ.Elem.Lanes)
+	all, outer := slices.Clone(dst.Box), len(dst.Box)-1
+	if frames := f.typ.Outer().Size; frames*f.typ.Elem.Size() <= shortColumn {
+		all[outer] = stream.Span{Hi: frames}
+	}
+	buf := borrow(min(all.Volume()*f.typ.Elem.Size(), maxPiece))
+	defer buffers.Put(buf)
+	return f.cut(all, maxPiece, func(box stream.Box) error {
+		wanted := slices.Clone(box)
+		if wanted[outer] = box[outer].Intersect(dst.Box[outer]); wanted[outer].Empty() {
+			return nil
+		}
+		stored, err := f.load(ctx, *buf, box)
+		transpose(dst.Sub(wanted), stored.Sub(wanted))
 		return err
 	})
 }
 
-var transposes = map[int]func(dst, src stream.View, lanes int){
-	8: transpose[uint8], 16: transpose[uint16], 32: transpose[uint32], 64: transpose[uint64],
+// load reads a box into data as the file has it. The strides of the result fall.
+func (f *fortran) load(ctx context.Context, data []byte, box stream.Box) (stream.View, error) {
+	size, outer := f.typ.Elem.Size(), len(box)-1
+	f.spent.Add(int64(box[:outer].Volume() * min(max(box[outer].Len()*size, leastRead), f.typ.Outer().Size*size)))
+	reversed, backward := f.packed, slices.Clone(box)
+	reversed.typ = f.typ.WithElem(f.typ.Elem)
+	slices.Reverse(reversed.typ.Dims)
+	slices.Reverse(backward)
+	stored := packedView(data, backward, f.typ.Elem)
+	err := reversed.read(ctx, stored)
+	slices.Reverse(stored.Stride)
+	return stream.View{Data: data, Box: box, Stride: stored.Stride}, err
 }
 
-// transpose fills dst from the data and strides of src.
-func transpose[T stream.Lane](dst, src stream.View, lanes int) {
-	const shortRow = 16
-	along, lines := 0, stream.BoxOf(dst.Box[0].Len())
-	for d, s := range dst.Box[1:] {
-		if lines = append(lines, stream.Span{Hi: s.Len()}); dst.Box[0].Len() < shortRow && s.Len() > dst.Box[along].Len() {
-			along = d + 1
+// transpose fills dst from a loaded view of the same box, in sheets across the innermost
+// dimension and down another: the outermost, which is contiguous in src, unless that is short.
+func transpose(dst, src stream.View) {
+	const short = 4
+	sheets, down := slices.Clone(dst.Box), len(dst.Box)-1
+	for d := down - 1; d > 0; d-- {
+		if n := sheets[down].Len(); n < short && sheets[d].Len() > n {
+			down = d
 		}
 	}
-	width, n := dst.Stride[0]/lanes, lines[along].Hi
-	toStep, fromStep := dst.Stride[along]/width, src.Stride[along]/width
-	lines[along].Hi = 1
-	at := make([]int, len(lines))
-	for ok := lines.First(at); ok; ok = lines.Next(at) {
-		to, from := 0, 0
-		for d, p := range at {
-			to, from = to+p*dst.Stride[d], from+p*src.Stride[d]
-		}
-		for lane := range lanes {
-			to, from := stream.Lanes[T](dst.Data[to:])[lane:], stream.Lanes[T](src.Data[from:])[lane:]
-			for i := range n {
-				to[i*toStep] = from[i*fromStep]
-			}
-		}
-	}
+	sheets[0].Hi = sheets[0].Lo + 1
+	sheet := move.Sheet{From: src.Data, ToRow: dst.Stride[down], Step: src.Stride[0], FromRow: src.Stride[down], Size: dst.Stride[0], Width: dst.Box[0].Len(), Height: sheets[down].Len()}
+	sheets[down].Hi = sheets[down].Lo + 1
+	sheets.Rows(func(at []int) {
+		sheet.To, sheet.Start = dst.Data[dst.Offset(at...):], src.Offset(at...)
+		sheet.Fast()
+	})
 }

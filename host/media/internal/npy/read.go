@@ -3,8 +3,10 @@ package npy
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/media/internal/coding"
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/stream"
 )
@@ -32,7 +34,7 @@ func Open(ctx context.Context, in *file.Input, scratch string) (graph.Source, er
 	}
 	r := &Reader{header: h, packed: packed{in.Disk, h.size, h.typ}}
 	if h.fortran {
-		r.transposed = &fortran{packed: r.packed, scratch: scratch}
+		r.transposed = &fortran{packed: r.packed, scratch: scratch, bandBytes: maxBand}
 	}
 	return r, nil
 }
@@ -53,28 +55,41 @@ func (h *header) Layout() stream.Layout {
 func (h *header) decode(dst stream.View, read func(stream.View) error) error {
 	stored := dst
 	if h.dtype.name == half {
-		stored = stream.NewView(h.typ.Elem, dst.Box)
+		buf := borrow(dst.Box.Volume() * h.typ.Elem.Size())
+		defer buffers.Put(buf)
+		stored = packedView(*buf, dst.Box, h.typ.Elem)
 	}
 	if err := read(stored); err != nil {
 		return err
 	}
 	if h.swapped {
-		file.Each(stored, h.dtype.swap)
+		file.Each(stored, func(run []byte) { coding.Swap(run, h.dtype.word) })
 	}
 	switch h.dtype.name {
 	case boolean:
-		file.Each(dst, func(run []byte) { apply(run, func(b uint8) uint8 { return min(b, 1) }) })
+		file.Each(dst, coding.Booleans)
 	case half:
-		halves := stream.Lanes[uint16](stored.Data)
 		file.Each(dst, func(run []byte) {
-			floats := stream.Lanes[uint32](run)
-			for i := range floats {
-				floats[i] = widen(halves[i])
-			}
-			halves = halves[len(floats):]
+			coding.FromHalves(run, stored.Data)
+			stored.Data = stored.Data[len(run)/2:]
 		})
 	}
 	return nil
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// borrow returns n bytes with slack after them, which the caller puts back in buffers.
+func borrow(n int) *[]byte {
+	buf := buffers.Get().(*[]byte)
+	*buf = slices.Grow((*buf)[:0], n+stream.Slack)[:n+stream.Slack]
+	return buf
+}
+
+func packedView(data []byte, box stream.Box, e stream.Elem) stream.View {
+	v := stream.View{Data: data, Box: box, Stride: make([]int, len(box))}
+	stream.Pack(v.Stride, box, e.Size())
+	return v
 }
 
 // A packed array lies in a file in C order.

@@ -2,10 +2,10 @@ package npy
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"slices"
 
+	"github.com/accelnode/accelnode/host/media/internal/coding"
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/stream"
@@ -61,11 +61,7 @@ func (w *Writer) Write(ctx context.Context, piece []stream.View) error {
 		w.bufs = file.Runs(w.bufs, v)
 	} else {
 		w.halves = w.halves[:0]
-		file.Each(v, func(run []byte) {
-			for _, f := range stream.Lanes[uint32](run) {
-				w.halves = binary.LittleEndian.AppendUint16(w.halves, narrow(f))
-			}
-		})
+		file.Each(v, func(run []byte) { w.halves = coding.AppendHalves(w.halves, run) })
 		w.bufs = append(w.bufs, w.halves)
 	}
 	defer clear(w.bufs)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media/internal/file"
@@ -13,6 +14,8 @@ import (
 
 // maxStored bounds the memory that a read borrows for samples to be decoded.
 const maxStored = 128 << 10
+
+var buffers = sync.Pool{New: func() any { return new([maxStored]byte) }}
 
 var errNoSamples = errors.New("the sound has no samples")
 
@@ -81,14 +84,15 @@ func (s *sound) transcribe(dst stream.View, read func(bufs [][]byte, t int) (int
 		return read(file.Runs(nil, dst), span.Lo)
 	}
 	step := min(maxStored/frame, span.Len())
-	buf := make([]byte, step*frame)
+	buf := buffers.Get().(*[maxStored]byte)
+	defer buffers.Put(buf)
 	for t := span.Lo; t < span.Hi; t += step {
 		want := min(step, span.Hi-t) * frame
 		got, err := read([][]byte{buf[:want]}, t)
 		if err != nil {
 			return 0, err
 		}
-		s.place(dst.Sub(stream.Box{channels, {Lo: t, Hi: t + got/frame}}), buf)
+		s.place(dst.Sub(stream.Box{channels, {Lo: t, Hi: t + got/frame}}), buf[:])
 		if total += got; got < want {
 			break
 		}

@@ -1,9 +1,9 @@
 package wav
 
 import (
-	"encoding/binary"
-	"slices"
+	"sync"
 
+	"github.com/accelnode/accelnode/host/media/internal/coding"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
@@ -14,25 +14,35 @@ func (f format) verbatim() bool { return !f.bigEndian && f.width == f.elem().Siz
 func (f format) decode(run, stored []byte) {
 	switch {
 	case f.encoding == muLaw:
-		expand(stream.Lanes[int16](run), stored, fromMuLaw)
+		expand(stream.Lanes[int16](run), stored, muLevels())
 	case f.encoding == aLaw:
-		expand(stream.Lanes[int16](run), stored, fromALaw)
+		expand(stream.Lanes[int16](run), stored, aLevels())
 	case f.width == 3:
-		from24(stream.Lanes[int32](run), stored, f.bigEndian)
+		coding.From24(run, stored, f.bigEndian)
 	default:
 		copy(run, stored)
 		if f.bigEndian {
-			for sample := range slices.Chunk(run, f.width) {
-				slices.Reverse(sample)
-			}
+			coding.Swap(run, f.width)
 		}
 	}
 }
 
-func expand(samples []int16, codes []byte, law func(byte) int16) {
-	for i := range samples {
-		samples[i] = law(codes[i])
+func expand(samples []int16, codes []byte, levels *[256]int16) {
+	for i, code := range codes[:len(samples)] {
+		samples[i] = levels[code]
 	}
+}
+
+var muLevels, aLevels = tabulate(fromMuLaw), tabulate(fromALaw)
+
+func tabulate(law func(byte) int16) func() *[256]int16 {
+	return sync.OnceValue(func() *[256]int16 {
+		var levels [256]int16
+		for code := range levels {
+			levels[code] = law(byte(code))
+		}
+		return &levels
+	})
 }
 
 // fromMuLaw follows ITU-T G.711, scaled to 16 bits. A code is a sign, a
@@ -58,30 +68,4 @@ func fromALaw(code byte) int16 {
 		return -level
 	}
 	return level
-}
-
-// from24 reads samples of three bytes.
-func from24(samples []int32, b []byte, bigEndian bool) {
-	le, low, high := binary.LittleEndian, 0, 2
-	if bigEndian {
-		low, high = 2, 0
-	}
-	for ; !bigEndian && len(samples) >= 4 && len(b) >= 12; samples, b = samples[4:], b[12:] {
-		first, last := le.Uint64(b), le.Uint64(b[4:])
-		samples[0], samples[1], samples[2], samples[3] = int32(first<<8)>>8, int32(first>>16)>>8, int32(last>>8)>>8, int32(last>>32)>>8
-	}
-	for i := range samples {
-		samples[i] = int32(int8(b[3*i+high]))<<16 | int32(b[3*i+1])<<8 | int32(b[3*i+low])
-	}
-}
-
-// append24 appends the low three bytes of each sample of run. The element
-// also holds 2²³, which would wrap around to the least sample.
-func append24(b, run []byte) []byte {
-	le, start, size := binary.LittleEndian, len(b), len(run)/4*3
-	b = slices.Grow(b, size+1)[:start+size+1] // each sample's fourth byte is written, and then overwritten
-	for to := b[start:]; len(run) >= 4 && len(to) >= 4; run, to = run[4:], to[3:] {
-		le.PutUint32(to, uint32(min(int32(le.Uint32(run)), 1<<23-1)))
-	}
-	return b[:start+size]
 }

@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"strconv"
 
+	"github.com/accelnode/accelnode/host/media/internal/coding"
 	"github.com/accelnode/accelnode/host/media/internal/file"
 	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/stream"
@@ -130,7 +131,7 @@ func (w *Writer) Write(ctx context.Context, piece []stream.View) error {
 		w.bufs = file.Runs(w.bufs, piece[0])
 	} else {
 		w.packed = w.packed[:0]
-		file.Each(piece[0], func(run []byte) { w.packed = append24(w.packed, run) })
+		file.Each(piece[0], func(run []byte) { w.packed = coding.Append24(w.packed, run) })
 		w.bufs = append(w.bufs, w.packed)
 	}
 	w.written += piece[0].Box.Volume() * w.width
