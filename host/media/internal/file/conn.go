@@ -111,18 +111,27 @@ func (c conn) transfer(ctx context.Context, event int16, call func(int, [][]byte
 
 // write writes all of bufs, and uses up the list.
 func (c conn) write(ctx context.Context, bufs [][]byte) error {
+	call := unix.Writev
+	if c.blocking {
+		call = writeReady
+	}
 	for bufs = advance(bufs, 0); len(bufs) > 0; {
-		next := bufs
-		if c.blocking {
-			next = [][]byte{bufs[0][:min(len(bufs[0]), pipeAtom)]}
-		}
-		n, err := c.transfer(ctx, unix.POLLOUT, unix.Writev, next)
+		n, err := c.transfer(ctx, unix.POLLOUT, call, bufs)
 		if err != nil {
 			return err
 		}
 		bufs = advance(bufs, n)
 	}
 	return nil
+}
+
+// writeReady writes as much as a descriptor that polls as writable takes without blocking.
+func writeReady(fd int, bufs [][]byte) (int, error) {
+	n, err := unix.Pwritev2(fd, bufs, -1, unix.RWF_NOWAIT)
+	if errors.Is(err, errors.ErrUnsupported) { // terminals, FIFOs, and pipes on older kernels
+		return unix.Write(fd, bufs[0][:min(len(bufs[0]), pipeAtom)])
+	}
+	return n, err
 }
 
 func (c *conn) close() error {
