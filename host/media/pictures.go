@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/accelnode/accelnode/host/media/internal/file"
@@ -91,9 +92,12 @@ func (s *sequence) add(_ context.Context, frame int, encoded []byte) error {
 }
 
 func (s *sequence) Finish(ctx context.Context) error {
-	var offset int64
+	var (
+		offset  int64
+		encoded []byte
+	)
 	for _, p := range s.pictures {
-		encoded := make([]byte, p.size)
+		encoded = slices.Grow(encoded[:0], p.size)[:p.size]
 		if _, err := s.spool.ReadAt(encoded, offset); err != nil {
 			return err
 		}

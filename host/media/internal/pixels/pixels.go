@@ -66,19 +66,8 @@ func byRow(p video.Picture, l stream.Layout, convert func(dst, src [][]byte)) Ch
 func Pack(p video.Picture) Change {
 	l := stream.Single(stream.Array(stream.Sample(p.Depth).WithLanes(p.Planes), p.Width, p.Height, p.Frames))
 	l.Tags = p.Tags
-	if p.Depth == 8 {
-		return byRow(p, l, interleave[uint8])
-	}
-	return byRow(p, l, interleave[uint16])
-}
-
-func interleave[T stream.Lane](dst, src [][]byte) {
-	for c, plane := range src {
-		packed := stream.Lanes[T](dst[0])[c:]
-		for x, sample := range stream.Lanes[T](plane) {
-			packed[x*len(src)] = sample
-		}
-	}
+	pack := Interleave(p.Planes, LittleEndian(stream.Sample(p.Depth).Size())...)
+	return byRow(p, l, func(dst, src [][]byte) { pack.Apply(dst[0], src, p.Width) })
 }
 
 // IsPacked reports whether a layout is one array whose innermost dimension holds
@@ -107,9 +96,9 @@ func Unpack(l stream.Layout) (Change, error) {
 	for _, name := range names[:sizes[0]] {
 		planar.Members = append(planar.Members, stream.Member{Name: name, Type: plane})
 	}
-	frame, split := newFrame(planar), deinterleave[uint8]
-	if t.Elem.Bits == 16 {
-		split = deinterleave[uint16]
+	frame, extracts := newFrame(planar), make([]*Shuffle, sizes[0])
+	for i := range extracts {
+		extracts[i] = Extract(sizes[0]*t.Elem.Size(), i, LittleEndian(t.Elem.Size())...)
 	}
 	var packed []byte // the part of a frame that has come
 	return Change{planar, func(piece []stream.View, emit func([]stream.View) error) error {
@@ -120,7 +109,9 @@ func Unpack(l stream.Layout) (Change, error) {
 		file.Each(piece[0], func(run []byte) { packed = append(packed, run...) })
 		rest := packed
 		for ; len(rest) >= size; rest, at = rest[size:], at+1 {
-			split(frame, rest)
+			for i, extract := range extracts {
+				extract.Apply(frame[i].Data, [][]byte{rest}, sizes[1]*sizes[2])
+			}
 			if err := emit(renumber(frame, at)); err != nil {
 				return err
 			}
@@ -128,13 +119,4 @@ func Unpack(l stream.Layout) (Change, error) {
 		packed = append(packed[:0], rest...)
 		return nil
 	}}, nil
-}
-
-func deinterleave[T stream.Lane](planes []stream.View, src []byte) {
-	for c, v := range planes {
-		packed, plane := stream.Lanes[T](src)[c:], stream.Lanes[T](v.Data)
-		for i := range plane {
-			plane[i] = packed[i*len(planes)]
-		}
-	}
 }

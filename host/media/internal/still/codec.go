@@ -13,11 +13,7 @@ import (
 	"slices"
 
 	"golang.org/x/image/tiff"
-
-	"github.com/accelnode/accelnode/host/media/internal/usage"
 )
-
-const jpegQuality = 95
 
 // A Codec is one format of picture.
 type Codec struct {
@@ -54,24 +50,4 @@ func Sniff(head []byte) *Codec {
 	return find(func(c Codec) bool {
 		return slices.ContainsFunc(c.magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) })
 	})
-}
-
-// withAlpha keeps package png from dropping an alpha channel that is opaque.
-type withAlpha struct{ image.Image }
-
-func (withAlpha) Opaque() bool { return false }
-
-func encodePNG(w io.Writer, c *canvas) error {
-	var m image.Image = c.image
-	if c.Planes == 4 && c.image.Opaque() {
-		m = withAlpha{m}
-	}
-	return (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(w, m)
-}
-
-func encodeJPEG(w io.Writer, c *canvas) error {
-	if !c.image.Opaque() {
-		return usage.Errorf("JPEG cannot hold transparency; write a .png or .tif file")
-	}
-	return jpeg.Encode(w, c.image, &jpeg.Options{Quality: jpegQuality})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"slices"
 	"sync"
@@ -122,6 +123,17 @@ func (p page) open(ctx context.Context, disk *file.Disk) io.Reader {
 	return disk.Section(ctx)
 }
 
+func (p page) decode(ctx context.Context, c *Codec, disk *file.Disk, size image.Config) (*frame, error) {
+	if p.strips != nil {
+		return p.strips.read(disk.Section(ctx), size)
+	}
+	m, err := c.decode(p.open(ctx, disk))
+	if err != nil {
+		return nil, err
+	}
+	return fromImage(m, p.alpha), nil
+}
+
 func (r *Reader) decode(ctx context.Context, c *Codec, disk *file.Disk, p page) (*frame, error) {
 	explain := func(err error) error {
 		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -136,11 +148,11 @@ func (r *Reader) decode(ctx context.Context, c *Codec, disk *file.Disk, p page) 
 	if err := (video.Format{Width: size.Width, Height: size.Height}).CheckSize(); err != nil {
 		return nil, err
 	}
-	m, err := c.decode(p.open(ctx, disk))
+	f, err := p.decode(ctx, c, disk, size)
 	if err != nil {
 		return nil, explain(err)
 	}
-	f := newFrame(m, p)
+	f.orient(p.orientation)
 	return f, r.match(f.Format)
 }
 

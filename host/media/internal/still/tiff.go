@@ -21,6 +21,8 @@ const (
 	tagRowsPerStrip    = 278
 	tagStripByteCounts = 279
 	tagPlanar          = 284
+	tagPredictor       = 317
+	tagTileWidth       = 322
 	tagExtraSamples    = 338
 )
 
@@ -40,9 +42,26 @@ func tiffHeader(file io.ReaderAt) (order binary.ByteOrder, first uint32) {
 	return order, order.Uint32(head[4:])
 }
 
-// readDirectory returns the fields that hold one number, and where the next
-// directory is. The fields are nil if the file ends within them.
-func readDirectory(file io.ReaderAt, order binary.ByteOrder, at uint32) (fields map[uint16]uint32, next uint32) {
+// A field is count numbers of some size.
+type field struct {
+	size, count uint32
+	value       uint32 // if there is only one
+	at          int64
+}
+
+// A directory has the fields of whole numbers, by their tags.
+type directory map[uint16]field
+
+// number returns a field that holds one number, or 0.
+func (d directory) number(tag uint16) uint32 {
+	if d[tag].count != 1 {
+		return 0
+	}
+	return d[tag].value
+}
+
+// readDirectory returns a directory, and where the next is. It is nil if the file ends within it.
+func readDirectory(file io.ReaderAt, order binary.ByteOrder, at uint32) (fields directory, next uint32) {
 	var count [2]byte
 	if !readAt(file, count[:], int64(at)) {
 		return nil, 0
@@ -51,14 +70,20 @@ func readDirectory(file io.ReaderAt, order binary.ByteOrder, at uint32) (fields 
 	if !readAt(file, b, int64(at)+2) {
 		return nil, 0
 	}
-	for fields = map[uint16]uint32{}; len(b) > 4; b = b[fieldSize:] {
-		switch tag, kind := order.Uint16(b), order.Uint16(b[2:]); {
-		case order.Uint32(b[4:]) != 1:
-		case kind == typeShort:
-			fields[tag] = uint32(order.Uint16(b[8:]))
-		case kind == typeLong:
-			fields[tag] = order.Uint32(b[8:])
+	fields = directory{}
+	for place := int64(at) + 2; len(b) > 4; b, place = b[fieldSize:], place+fieldSize {
+		f := field{size: 4, count: order.Uint32(b[4:]), value: order.Uint32(b[8:]), at: place + 8}
+		switch order.Uint16(b[2:]) {
+		case typeLong:
+		case typeShort:
+			f.size, f.value = 2, uint32(order.Uint16(b[8:]))
+		default:
+			continue
 		}
+		if f.count > 4/f.size {
+			f.at = int64(order.Uint32(b[8:]))
+		}
+		fields[order.Uint16(b)] = f
 	}
 	return fields, order.Uint32(b)
 }
@@ -76,10 +101,10 @@ func tiffPages(file *io.SectionReader) (pages []page, _ error) {
 			return nil, errors.New("it is damaged: the directories of its pages overlap")
 		case len(seen) > maxPages+1:
 			return nil, fmt.Errorf("it has more than the limit of %d pages", maxPages)
-		case fields[tagPlanar] == 2 && fields[tagSamplesPerPixel] > 1: // package tiff would misread it
+		case fields.number(tagPlanar) == 2 && fields.number(tagSamplesPerPixel) > 1: // package tiff would misread it
 			return nil, errors.New("TIFF with separate planes is not supported; save it with interleaved pixels, or as PNG")
-		case fields[tagSubfileType]&1 == 0:
-			pages = append(pages, page{at, fields[tagOrientation], fields[tagExtraSamples] != 0})
+		case fields.number(tagSubfileType)&1 == 0:
+			pages = append(pages, page{at, fields.number(tagOrientation), fields.number(tagExtraSamples) != 0, stripsOf(fields, order)})
 		}
 		at = next
 	}
@@ -119,44 +144,4 @@ func (r *redirected) ReadAt(b []byte, at int64) (int, error) {
 	n, err := r.ReaderAt.ReadAt(b, at)
 	copy(b[:n], r.header[min(at, tiffHeaderSize):])
 	return n, err
-}
-
-// encodeTIFF writes one uncompressed strip. Package tiff would add an alpha
-// channel to every colour picture.
-func encodeTIFF(w io.Writer, c *canvas) error {
-	const blackIsZero, rgb, straightAlpha = 1, 2, 2
-	const depthsAt, stripAt = tiffHeaderSize, tiffHeaderSize + 4*2
-	be, width := binary.BigEndian, c.sampleSize() // the canvas is big-endian
-	size := c.Width * c.Height * c.Planes * width
-	b := be.AppendUint32([]byte("MM\x00*"), uint32(stripAt+size+size%2))
-	for range 4 {
-		b = be.AppendUint16(b, uint16(8*width))
-	}
-	b = append(make([]byte, 0, stripAt+size+256), b...)
-	step := len(c.pix) / (c.Width * c.Height)
-	for at := 0; at < len(c.pix); at += step {
-		b = append(b, c.pix[at:at+c.Planes*width]...)
-	}
-
-	type field struct{ tag, kind, count, value int }
-	short := func(tag, value int) field { return field{tag, typeShort, 1, value << 16} }
-	depths, photometric := short(tagBitsPerSample, 8*width), blackIsZero
-	if c.Planes > 1 {
-		depths, photometric = field{tagBitsPerSample, typeShort, c.Planes, depthsAt}, rgb
-	}
-	fields := []field{
-		short(tagWidth, c.Width), short(tagHeight, c.Height), depths, short(tagCompression, 1), short(tagPhotometric, photometric),
-		{tagStripOffsets, typeLong, 1, stripAt}, short(tagSamplesPerPixel, c.Planes), short(tagRowsPerStrip, c.Height),
-		{tagStripByteCounts, typeLong, 1, size},
-	}
-	if c.Planes == 4 {
-		fields = append(fields, short(tagExtraSamples, straightAlpha))
-	}
-	b = be.AppendUint16(append(b, make([]byte, size%2)...), uint16(len(fields)))
-	for _, f := range fields {
-		b = be.AppendUint16(be.AppendUint16(b, uint16(f.tag)), uint16(f.kind))
-		b = be.AppendUint32(be.AppendUint32(b, uint32(f.count)), uint32(f.value))
-	}
-	_, err := w.Write(be.AppendUint32(b, 0))
-	return err
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
+// headerRoom is more than an uncompressed picture needs beside its pixels.
+const headerRoom = 1024
+
 // A Writer encodes each frame once it is whole.
 type Writer struct {
 	codec   *Codec
@@ -40,6 +43,7 @@ func (w *Writer) Write(ctx context.Context, piece []stream.View) error {
 		}
 		w.filled, w.frames = 0, w.frames+1
 		w.encoded.Reset()
+		w.encoded.Grow(len(w.canvas.pix) + headerRoom) // what stays unused is never touched
 		if err := w.codec.encode(cancellable{ctx, &w.encoded}, w.canvas); err != nil {
 			return err
 		}
