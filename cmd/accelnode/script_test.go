@@ -77,3 +77,14 @@ func TestDemoRecoversTheKnownMotion(t *testing.T) {
 		f.holds()
 	}
 }
+
+func TestLonePlaneKeepsTheFrameRate(t *testing.T) {
+	t.Parallel()
+	f := newFolder(t)
+	f.write("in.y4m", []byte("YUV4MPEG2 W2 H2 F30000:1001 C444\nFRAME\nabcdefghijkl"))
+	f.write("u.star", []byte("def main(video): return decimate(video.u, t = 2)"))
+	f.command("run u.star in.y4m -o out.y4m").succeeds()
+	if got := string(f.read("out.y4m")); got != "YUV4MPEG2 W2 H2 F15000:1001 Ip A0:0 Cmono\nFRAME\nefgh" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/lineage"
 	"github.com/accelnode/accelnode/host/media/internal/ffmpeg"
 	"github.com/accelnode/accelnode/host/media/internal/video"
 	"github.com/accelnode/accelnode/host/stream"
@@ -60,7 +61,7 @@ func (r Run) containers() (found []container) {
 			named, c.keep = part.whole, &part.keep
 		}
 		if c.Feed, _ = named.Feed.(*ffmpeg.Feed); c.Feed != nil {
-			c.name, c.steps = named.in.name, steps(r.Graph, slot.Name)
+			c.name, c.steps = named.in.name, lineage.Steps(r.Graph, slot.Name)
 			found = append(found, c)
 		}
 	}
@@ -100,9 +101,16 @@ func (o *Outputs) Follow(ctx context.Context, r Run) (_ graph.Selection, losses 
 			links[w] = link(sources, slot, frames)
 		}
 	}
-	computed, err := steady(ctx, links, len(asked), frames)
+	computed, ok, err := steadySpan(ctx, links, len(asked), frames)
 	if err != nil {
 		return nil, nil, err
+	}
+	if !ok {
+		computed = frames
+		for w, l := range links {
+			l.Steady = nil
+			links[w] = l
+		}
 	}
 	if cut {
 		r.Select = maps.Clone(r.Select)
@@ -117,7 +125,7 @@ func (o *Outputs) Follow(ctx context.Context, r Run) (_ graph.Selection, losses 
 			losses = append(losses, lost...)
 		}
 	}
-	return r.Select, losses, seek(ctx, sources, firstFrames(r.Graph, asked, computed.Lo), r.Remote)
+	return r.Select, losses, seek(ctx, sources, lineage.FirstFrames(r.Graph, asked, computed.Lo), r.Remote)
 }
 
 // link ties an output to the first container that it moves along with, if there is one.

@@ -9,22 +9,15 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
-// steady returns the frames to compute so that the given ones are written. Those
-// differ if all the outputs are brought to a constant rate. Otherwise none is.
-func steady(ctx context.Context, links map[*writer]ffmpeg.Link, outputs int, frames stream.Span) (computed stream.Span, _ error) {
-	give := func() (stream.Span, error) {
-		for w, l := range links {
-			l.Steady = nil
-			links[w] = l
-		}
-		return frames, nil
-	}
+// steadySpan returns the frames to compute so that the given ones are written at a constant
+// rate. It reports false unless every output can be brought to one, and then none is.
+func steadySpan(ctx context.Context, links map[*writer]ffmpeg.Link, outputs int, frames stream.Span) (computed stream.Span, ok bool, _ error) {
 	if len(links) < outputs || outputs == 0 {
-		return give()
+		return computed, false, nil
 	}
 	for _, l := range links {
 		if l.Steady == nil {
-			return give()
+			return computed, false, nil
 		}
 		rate, _ := l.Steady.Float64()
 		step, _ := l.Step.Float64()
@@ -38,18 +31,18 @@ func steady(ctx context.Context, links map[*writer]ffmpeg.Link, outputs int, fra
 		}
 		switch ahead, err := l.Feed.Ahead(ctx, 0, float64(until)/rate); {
 		case err != nil:
-			return computed, err
+			return computed, false, err
 		case ahead != nil:
 			span.Lo = max(int(float64(ahead.Before(float64(frames.Lo)/rate)-1)/step)-1, 0)
 			if frames.Hi != stream.Open {
 				span.Hi = int(float64(ahead.Before(float64(until)/rate))/step) + 2
 			}
 		case !Variable(l.Feed.Layout()):
-			return give()
+			return computed, false, nil
 		}
 		computed = computed.Hull(span)
 	}
-	return computed, nil
+	return computed, true, nil
 }
 
 // A steadier brings frames to a constant rate. Each time at that rate gets the

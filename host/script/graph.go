@@ -67,7 +67,7 @@ func (j *Job) call(ctx context.Context, g *graph.Graph, code func(*starlark.Thre
 // addOutputs makes output slots of what main returned.
 func addOutputs(g *graph.Graph, result starlark.Value) error {
 	if v, ok := result.(value); ok {
-		return g.Output(SoleOutput, v.Bundle)
+		return g.Output(SoleOutput, v.timed(g))
 	}
 	dict, ok := result.(*starlark.Dict)
 	if !ok || dict.Len() == 0 {
@@ -82,7 +82,7 @@ func addOutputs(g *graph.Graph, result starlark.Value) error {
 		if !ok {
 			return fmt.Errorf("%s: output %q is %s; an output is a stream or a video", g.At, name, describe(item))
 		}
-		if err := g.Output(name, v.Bundle); err != nil {
+		if err := g.Output(name, v.timed(g)); err != nil {
 			return err
 		}
 	}

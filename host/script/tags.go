@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/lineage"
 	"github.com/accelnode/accelnode/host/stream"
 )
 
@@ -63,6 +65,23 @@ func decimatedTags(tags []string, dim string, by int) ([]string, error) {
 		return changeRatio(tags, stream.FrameRateTag, smaller), nil
 	}
 	return tags, nil
+}
+
+// timed returns v as an output. A lone plane has no tags, and would be written at 25
+// frames a second, so it takes its rate from the first video that it moves along with.
+func (v value) timed(g *graph.Graph) graph.Bundle {
+	t := v.Streams[0].Type()
+	if len(v.Tags) > 0 || v.isVideo() || len(t.Dims) != 3 || t.Elem.Kind != stream.Unsigned || t.Elem.Bits > 16 {
+		return v.Bundle
+	}
+	for _, in := range g.Inputs {
+		if rate, step := in.Layout().Ratio(stream.FrameRateTag), lineage.Steps(g, in.Name)[v.Streams[0]]; rate != nil && step != nil {
+			rate.Quo(rate, step)
+			v.Tags = []string{fmt.Sprintf("%s%v:%v", stream.FrameRateTag, rate.Num(), rate.Denom()), "Ip", "A0:0"}
+			break
+		}
+	}
+	return v.Bundle
 }
 
 // checkAlike refuses a part that the first part's planes and tags would misdescribe.

@@ -1,4 +1,6 @@
-package media
+// Package lineage traces frames through a graph: how fast each stream moves beside
+// an input, and which frames an output first needs. It keeps no state.
+package lineage
 
 import (
 	"math/big"
@@ -21,9 +23,9 @@ func regular(n *graph.Node) bool {
 	return !n.IsFeedback() && len(n.After) == 0 && (n.Call == nil || !n.Spawns() && len(n.Call.Rates) == 0)
 }
 
-// steps returns, for each stream that moves along with an input, how many of
+// Steps returns, for each stream that moves along with an input, how many of
 // the input's frames pass with each of its own.
-func steps(g *graph.Graph, input string) map[graph.Stream]*big.Rat {
+func Steps(g *graph.Graph, input string) map[graph.Stream]*big.Rat {
 	found := map[graph.Stream]*big.Rat{}
 	for _, n := range g.Nodes {
 		var step *big.Rat // of an application
@@ -51,9 +53,9 @@ func steps(g *graph.Graph, input string) map[graph.Stream]*big.Rat {
 	return found
 }
 
-// firstFrames returns, for each node that some outputs depend on, the first of its
+// FirstFrames returns, for each node that some outputs depend on, the first of its
 // outermost applications that they need, if they start at a frame.
-func firstFrames(g *graph.Graph, outputs []graph.Slot, frame int) map[*graph.Node]int {
+func FirstFrames(g *graph.Graph, outputs []graph.Slot, frame int) map[*graph.Node]int {
 	first := map[*graph.Node]int{}
 	need := func(s graph.Stream, position int) {
 		if s.Node.Call != nil && regular(s.Node) {
