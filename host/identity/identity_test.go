@@ -54,6 +54,12 @@ func TestPartsOfTwoTokensAreNone(t *testing.T) {
 	}
 }
 
+func TestEndlessFileIsRefused(t *testing.T) {
+	if _, err := identity.Load("/dev/zero"); err == nil || !strings.Contains(err.Error(), "limit of 65536 bytes") {
+		t.Errorf("got the error %v", err)
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(token(f).Text())
 	f.Fuzz(func(t *testing.T, text []byte) {

@@ -1,11 +1,12 @@
 package pack
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"hash"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 const (
 	MaxTextBytes    = 4 << 20
 	MaxLibraryBytes = 1 << 30
+	maxAllText      = 64 << 20 // a file counts each time that it is named
 )
 
 // A folder gives the files of a pack and no others, and hashes what it reads.
@@ -25,6 +27,7 @@ type folder struct {
 	dir, abs string // as the user wrote it, and from the root
 	root     *os.Root
 	hash     hash.Hash
+	texts    int // the bytes of text that it has given
 }
 
 func openFolder(dir string) (*folder, error) {
@@ -36,7 +39,7 @@ func openFolder(dir string) (*folder, error) {
 	if err != nil {
 		return nil, errors.Join(err, root.Close())
 	}
-	return &folder{dir, abs, root, sha256.New()}, nil
+	return &folder{dir: dir, abs: abs, root: root, hash: sha256.New()}, nil
 }
 
 // cause drops the system call and path from an error.
@@ -62,40 +65,54 @@ func (f *folder) locate(name string) (path string, size int64, err error) {
 	return f.abs + "/" + name, info.Size(), nil // Join would resolve .. without regard for links
 }
 
-func (f *folder) read(name string, limit int64) (path string, data []byte, err error) {
+// open returns a regular file of the pack that has at most limit bytes, and its path.
+func (f *folder) open(name string, limit int64) (*os.File, string, error) {
 	path, size, err := f.locate(name)
 	if err != nil {
-		return "", nil, err
+		return nil, "", err
 	}
 	if size > limit {
-		return "", nil, fmt.Errorf("%q is longer than the limit of %d bytes", name, limit)
+		return nil, "", fmt.Errorf("%q is longer than the limit of %d bytes", name, limit)
 	}
-	if data, err = f.root.ReadFile(name); err != nil {
-		return "", nil, fmt.Errorf("%q: %w", name, cause(err))
+	file, err := f.root.Open(name)
+	if err != nil {
+		return nil, "", fmt.Errorf("%q: %w", name, cause(err))
 	}
-	return path, data, nil
+	return file, path, nil
 }
 
 // library returns the path of a shared library.
 func (f *folder) library(name string) (string, error) {
-	path, data, err := f.read(name, MaxLibraryBytes)
-	f.record(data)
-	return path, err
+	file, path, err := f.open(name, MaxLibraryBytes)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return path, f.record(file)
 }
 
 // text returns a file as UTF-8, with plain line ends.
 func (f *folder) text(name string) (string, error) {
-	_, data, err := f.read(name, MaxTextBytes)
+	file, _, err := f.open(name, MaxTextBytes)
 	if err != nil {
 		return "", err
 	}
-	text, err := textfile.Read(name, bytes.NewReader(data), MaxTextBytes)
-	text = textfile.LF(text)
-	f.record([]byte(text))
-	return text, err
+	defer file.Close()
+	if f.texts > maxAllText {
+		return "", fmt.Errorf("the pack's sources together are longer than the limit of %d bytes", maxAllText)
+	}
+	text, err := textfile.Read(name, file, MaxTextBytes)
+	f.texts, text = f.texts+len(text), textfile.LF(text)
+	return text, cmp.Or(err, f.record(strings.NewReader(text)))
 }
 
-func (f *folder) record(data []byte) { fmt.Fprintf(f.hash, "%x", sha256.Sum256(data)) }
+// record adds the contents of a file to the pack's hash.
+func (f *folder) record(contents io.Reader) error {
+	sum := sha256.New()
+	_, err := io.Copy(sum, contents)
+	fmt.Fprintf(f.hash, "%x", sum.Sum(nil))
+	return err
+}
 
 // source joins files so that compile errors still give each one's name and lines.
 func (f *folder) source(names []string) (string, error) {

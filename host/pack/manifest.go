@@ -41,12 +41,12 @@ func parse(file, text string) (*table, error) {
 }
 
 // index notes the line of each key, and returns text with its keys in lower
-// case. It stops at a syntax error, which the decoder then reports.
+// case. It stops at what the decoder then reports: a syntax error, or too long a text.
 func (d *document) index(text string) []byte {
 	x := indexer{document: d, text: []byte(text), lengths: map[string]int{}, line: 1}
 	var p unstable.Parser
 	p.Reset([]byte(text))
-	for section := ""; p.NextExpression(); {
+	for section := ""; len(text) <= textfile.MaxTOML && p.NextExpression(); {
 		if n := p.Expression(); n.Kind == unstable.KeyValue {
 			x.value(x.key(section, n), n.Value())
 		} else {
@@ -63,9 +63,13 @@ type indexer struct {
 	offset, line int            // of the last key
 }
 
+// maxPath is far past the path of any key that a manifest may have. Deeper ones
+// are not noted, since their paths would grow with the square of the depth.
+const maxPath = 256
+
 // key returns the path of a heading or an assignment.
 func (x *indexer) key(path string, n *unstable.Node) string {
-	for parts := n.Key(); parts.Next(); {
+	for parts := n.Key(); len(path) < maxPath && parts.Next(); {
 		part := parts.Node()
 		start := int(part.Raw.Offset)
 		x.line, x.offset = x.line+bytes.Count(x.text[x.offset:start], []byte("\n")), start
@@ -91,7 +95,7 @@ func (x *indexer) note(path string) {
 }
 
 func (x *indexer) value(path string, n *unstable.Node) {
-	for i, items := 0, n.Children(); items.Next(); i++ {
+	for i, items := 0, n.Children(); len(path) < maxPath && items.Next(); i++ {
 		if item := items.Node(); n.Kind == unstable.InlineTable {
 			x.value(x.key(path, item), item.Value())
 			x.note(path)

@@ -70,6 +70,7 @@ func TestMistakesGiveFileAndLine(t *testing.T) {
 		{`name = "mine"`, `name = 3`, `2: name takes a string in quotes, not 3`},
 		{`name = "mine"`, `name = "my task"`, `2: name: "my task" cannot be a name`},
 		{`name = "mine"`, `name = "add"`, `2: name: there is already a task named "add"`},
+		{`name = "mine"`, `name = "mean"`, `2: name: "mean" already has a meaning`},
 		{`name = "mine"`, `name = "max"`, `2: name: "max" already has a meaning`},
 		{`c = "k.c"`, `c = "k.c"` + "\n" + `C = "k.c"`, `4: key c is already defined`},
 		{`c = "k.c"`, ``, `1: mine needs a kernel`},

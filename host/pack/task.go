@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
+	"github.com/accelnode/accelnode/host/script"
 	"github.com/accelnode/accelnode/host/task"
 )
 
@@ -80,7 +80,7 @@ func checkFree(name string, tasks task.Registry) error {
 	switch {
 	case tasks[name] != nil:
 		return fmt.Errorf("there is already a task named %q; choose another name, or give that task a [[variant]]", name)
-	case starlark.Universe.Has(name) || name == "feedback" || name == "main":
+	case script.Reserved(name):
 		return fmt.Errorf("%q already has a meaning in scripts; choose another name", name)
 	}
 	return nil

@@ -34,6 +34,11 @@ func builtins(tasks task.Registry) starlark.StringDict {
 	return all
 }
 
+// Reserved reports whether a name has a meaning in every script, whatever its tasks.
+func Reserved(name string) bool {
+	return name == "main" || starlark.Universe.Has(name) || builtins(nil).Has(name)
+}
+
 // boundedRange refuses a range too long to walk, because a built-in such as
 // max would walk it with no regard for the step limit or an interrupt.
 func boundedRange(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {

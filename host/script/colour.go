@@ -239,7 +239,7 @@ func (c *conversion) oldSiting() string {
 	return c.from.Layout().Siting()
 }
 
-// resample gives a plane another subsampling, as floats.
+// resample gives a plane another subsampling: as floats, or rounded if that is the last step.
 func (c *conversion) resample(plane graph.Stream, grid [2]int) graph.Stream {
 	if c.err != nil || gridOf(plane) == grid && (grid == [2]int{1, 1} || c.siting == c.oldSiting()) {
 		return plane
@@ -248,10 +248,13 @@ func (c *conversion) resample(plane graph.Stream, grid [2]int) graph.Stream {
 	if c.err = err; err != nil {
 		return plane
 	}
-	size := c.colours[0].Type().Dims
+	size, dtype := c.colours[0].Type().Dims, "f32"
+	if c.toYUV {
+		dtype = fmt.Sprint("u", max(c.depth, 9)) // bytes to bytes would be in fixed point, and round otherwise
+	}
 	out, err := g.Apply(t, task.Args{
 		"size": task.Text(fmt.Sprintf("%dx%d", size[0].Size, size[1].Size)), "across": task.Int(grid[0]), "down": task.Int(grid[1]),
-		"siting": task.Text(c.oldSiting()), "new_siting": task.Text(cmp.Or(c.siting, "center")), "dtype": task.Text("f32"),
+		"siting": task.Text(c.oldSiting()), "new_siting": task.Text(cmp.Or(c.siting, "center")), "dtype": task.Text(dtype),
 	}, plane)
 	if err != nil {
 		c.err = bare(err, g, t.Name)

@@ -198,7 +198,24 @@ func concatenate(args starlark.Tuple, kwargs []starlark.Tuple) (v value, err err
 			return v, fmt.Errorf("part %d: %w", i, err)
 		}
 	}
-	return rearranged("concatenate", dim.Name, func(stream.Dim) task.Args { return task.Args{} }, parts...)
+	return join(dim.Name, parts)
+}
+
+// join concatenates any number of parts, in groups that the task takes.
+func join(dim string, parts []value) (value, error) {
+	const group = 64
+	if len(parts) <= group {
+		return rearranged("concatenate", dim, func(stream.Dim) task.Args { return task.Args{} }, parts...)
+	}
+	var joined []value
+	for some := range slices.Chunk(parts, group) {
+		v, err := join(dim, some)
+		if err != nil {
+			return v, err
+		}
+		joined = append(joined, v)
+	}
+	return join(dim, joined)
 }
 
 // rearranged calls a task on each plane of some values, and along t on their

@@ -150,7 +150,8 @@ func layoutsLike(like starlark.Value) (layouts []stream.Layout, err error) {
 		if v, isValue := item.(value); isValue {
 			layout = v.Layout()
 		} else if !ok {
-			return nil, fmt.Errorf(`spawn: like is %.60s; give a stream, a video, a type and a shape such as ("f32", [16, 3]), or a list of those`, like.String())
+			return nil, fmt.Errorf(`spawn: like is %.60s; give a stream, a video, a type and a shape such as ("f32", [16, 3]), or a list of those; a shape has at most %d sizes`,
+				like.String(), stream.MaxRank)
 		}
 		layouts = append(layouts, layout)
 	}

@@ -15,6 +15,9 @@ const Open = 1 << 60
 // MaxElems is the most elements that the bounded dimensions of a stream span.
 const MaxElems = 1 << 52
 
+// MaxRank is the most dimensions of a stream, as in NumPy.
+const MaxRank = 64
+
 // A Dim is one dimension of a stream.
 type Dim struct {
 	Name string `json:"name"`
@@ -79,6 +82,9 @@ func (t Type) SameShape(u Type) bool {
 func (t Type) Check() error {
 	if len(t.Dims) == 0 {
 		return errors.New("a stream needs a dimension; give a single value one of size 1")
+	}
+	if len(t.Dims) > MaxRank {
+		return fmt.Errorf("a stream has %d dimensions, past the limit of %d", len(t.Dims), MaxRank)
 	}
 	elems := 1
 	for d, dim := range t.Dims {

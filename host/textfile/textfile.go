@@ -13,6 +13,9 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// MaxTOML is the longest TOML file. The decoder's time grows with the square of a table's keys.
+const MaxTOML = 256 << 10
+
 // Read returns the text of UTF-8, or of UTF-16 that has a byte-order mark. It
 // refuses more than limit bytes of text. The name is for errors.
 func Read(name string, r io.Reader, limit int) (string, error) {
@@ -21,9 +24,13 @@ func Read(name string, r io.Reader, limit int) (string, error) {
 		return "", err
 	}
 	if len(text) > limit {
-		return "", fmt.Errorf("%s is longer than the limit of %d bytes", name, limit)
+		return "", tooLong(name, limit)
 	}
 	return string(text), nil
+}
+
+func tooLong(name string, limit int) error {
+	return fmt.Errorf("%s is longer than the limit of %d bytes", name, limit)
 }
 
 // LF ends each line of text with a line feed alone.
@@ -31,6 +38,9 @@ func LF(text string) string { return strings.NewReplacer("\r\n", "\n", "\r", "\n
 
 // TOML fills v from text, and refuses keys that it lacks. An error starts with the name and the line.
 func TOML[T any](name, text string, v *T) error {
+	if len(text) > MaxTOML {
+		return tooLong(name, MaxTOML)
+	}
 	err := toml.NewDecoder(strings.NewReader(LF(text))).DisallowUnknownFields().Decode(v)
 	if e, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := e.Errors[0].Position()

@@ -19,7 +19,7 @@ that a feedback loop needs.`,
 	In:  []task.Port{{Name: "in", Doc: "Any stream."}},
 	Out: []task.Port{{Name: "out", Doc: "The same stream, later."}},
 	Params: []task.Param{
-		{Name: "by", Doc: "The delay in frames. A negative one looks ahead.", Default: task.Int(1), Min: -1 << 20, Max: 1 << 20},
+		{Name: "by", Doc: "The delay in frames. A negative one looks ahead.", Default: task.Int(1), Min: -1 << 40, Max: 1 << 40},
 		{
 			Name: "fill", Doc: "What lies beyond the ends.", Default: task.Text("grey"),
 			Choices: []task.Value{task.Text("grey"), task.Text("zero"), task.Text("edge")},

@@ -71,7 +71,7 @@ func (a *Arena) Close() (err error) {
 }
 
 // Available returns the bytes of memory that the machine, the process's cgroup
-// and its address-space limit all allow.
+// and its limits on address space and data all allow.
 func Available() int {
 	available, err := memlimit.FromSystem()
 	if err != nil {
@@ -80,13 +80,15 @@ func Available() int {
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		available = min(available, limit)
 	}
-	var space unix.Rlimit
-	if unix.Getrlimit(unix.RLIMIT_AS, &space) == nil && space.Cur != unix.RLIM_INFINITY {
-		// The Go runtime has reserved much of it, and will want more.
-		var pages uint64
-		statm, _ := os.ReadFile("/proc/self/statm")
-		_, _ = fmt.Sscan(string(statm), &pages)
-		available = min(available, (space.Cur-min(pages*uint64(os.Getpagesize()), space.Cur))/2)
+	// The Go runtime has taken much of each, and will want more.
+	var space, data, other uint64 // in pages
+	statm, _ := os.ReadFile("/proc/self/statm")
+	_, _ = fmt.Sscan(string(statm), &space, &other, &other, &other, &other, &data)
+	for resource, pages := range map[int]uint64{unix.RLIMIT_AS: space, unix.RLIMIT_DATA: data} {
+		var limit unix.Rlimit
+		if unix.Getrlimit(resource, &limit) == nil && limit.Cur != unix.RLIM_INFINITY {
+			available = min(available, (limit.Cur-min(pages*uint64(os.Getpagesize()), limit.Cur))/2)
+		}
 	}
 	return int(available)
 }

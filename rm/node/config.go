@@ -20,8 +20,6 @@ import (
 	"github.com/accelnode/accelnode/rm"
 )
 
-const maxConfigBytes = 1 << 20
-
 // off stands for an address, where nothing is to listen.
 const off = "off"
 
@@ -107,7 +105,7 @@ func LoadConfig(path string) (Config, error) {
 }
 
 func readConfig(path string, r io.Reader) (c Config, err error) {
-	text, err := textfile.Read(path, r, maxConfigBytes)
+	text, err := textfile.Read(path, r, textfile.MaxTOML)
 	if err == nil {
 		err = textfile.TOML(path, text, &c)
 	}

@@ -53,6 +53,7 @@ cases = {
     "transpose(n)": n.swapaxes(1, 2),
     'transpose(a, "x", "t") // 3': a.swapaxes(0, 2) // 3,
     "decimate(d, x = 3, t = 2)": d[::2, :, ::3],
+    'concatenate([crop(a, x = (i % 50, i % 50 + 1)) for i in range(129)], "x")': a[..., np.arange(129) % 50],
     "concatenate([a, b, a])": np.concatenate([a, b, a]),
     'flip(concatenate([a, crop(b, x = (5, 60))], "x"), "x") ^ 1': np.concatenate([a, b[..., 5:60]], 2)[..., ::-1] ^ 1,
     "after(a // 2, b // 2)": a // 2,

@@ -21,7 +21,7 @@ const Magic = "\x93NUMPY"
 
 const (
 	maxHeader = file.MaxPeek
-	maxRank   = 64 // as in NumPy
+	maxRank   = stream.MaxRank
 )
 
 var errTruncatedHeader = errors.New("the npy header is truncated")
