@@ -8,15 +8,20 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"maps"
 	"os"
+	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -70,31 +75,37 @@ func main() {
 		*binary = ".tools/bench/bin/accelnode"
 		b.output("CGO_ENABLED=0 go build -o " + *binary + " ./cmd/accelnode")
 	}
+	// An interrupt ends the suite's process, and this one then removes its folders.
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	var failed []string
 	for _, name := range names {
 		fmt.Printf("\n## %s\n\n", name)
 		start := time.Now()
-		if err := b.launch(name, must(filepath.Abs(*binary))); err != nil {
+		if err := launch(interrupted, name, must(filepath.Abs(*binary))); err != nil {
 			failed = append(failed, name)
 		}
 		fmt.Printf("\n%s took %.0f s.\n", name, time.Since(start).Seconds())
+		check(interrupted.Err())
 	}
-	if failed != nil {
+	if stop(); failed != nil {
 		log.Fatalf("these suites failed: %s", failed)
 	}
 }
 
 // launch runs a suite in a new process and folder, with this one's flags.
-func (b *bench) launch(name, binary string) error {
-	dir := must(os.MkdirTemp(filepath.Dir(b.inputs), "bench-"))
-	defer func() { check(os.RemoveAll(dir)) }()
+func launch(ctx context.Context, name, binary string) error {
+	dir := must(filepath.Abs(must(os.MkdirTemp(".tools", "bench-"))))
+	nodes := must(os.MkdirTemp("", "bench")) // short enough for a socket's path, and open to other users
+	defer func() { check(errors.Join(os.RemoveAll(dir), os.RemoveAll(nodes))) }()
+	check(os.Chmod(nodes, 0o711)) //nolint:gosec // they can only pass through
 	check(os.Symlink(binary, filepath.Join(dir, "accelnode")))
-	cmd := b.command(slices.Concat([]string{must(os.Executable())}, os.Args[1:len(os.Args)-flag.NArg()], []string{name})...)
-	cmd.Stdout, cmd.Env = os.Stdout, append(os.Environ(),
+	cmd := exec.CommandContext(ctx, must(os.Executable()), append(slices.Clone(os.Args[1:len(os.Args)-flag.NArg()]), name)...)
+	cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdout, os.Stderr, append(os.Environ(),
 		dirVariable+"="+dir,
+		"TMPDIR="+nodes,
 		"PATH="+strings.Join([]string{dir, must(filepath.Abs(".tools/peers/bin")), os.Getenv("PATH")}, ":"),
 		"ACCELNODE_NODE=none", // not the machine's service
-		"ACCELNODE_CACHE="+filepath.Join(b.inputs, "cache"))
+		"ACCELNODE_CACHE="+must(filepath.Abs(".tools/bench/cache")))
 	return cmd.Run()
 }
 

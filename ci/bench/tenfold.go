@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -16,8 +17,9 @@ func init() {
 	suites["tenfold"] = func(b *bench) {
 		b.tenfoldVideo()
 		b.tenfoldGraphs()
-		b.tenfold("Stored objects: put, list and remove 300", func(times int) sample { return b.objects(300 * times) })
 		b.tenfold("Clients: 16 at once", func(times int) sample { return b.clients(16 * times) })
+		check(os.Setenv("TMPDIR", "/dev/shm")) // or the disk's syncs would hide the store's own work
+		b.tenfold("Stored objects: put, list and remove 1,000, on tmpfs", func(times int) sample { return b.objects(1000 * times) })
 	}
 }
 
@@ -86,7 +88,7 @@ func (b *bench) objects(count int) sample {
 			text := strconv.Itoa(i)
 			must(n.client.Put(ctx, n.client.Object(wire.Store, "o"+text), ".bin", int64(len(text)), strings.NewReader(text)))
 		}
-		must(n.client.Stored(ctx, ""))
+		must(n.client.Stored(ctx, n.client.User()))
 		for i := range count {
 			check(n.client.Remove(ctx, n.client.Object(wire.Store, "o"+strconv.Itoa(i))))
 		}
