@@ -62,7 +62,8 @@ def _cut(detail, predicted, broad, other):
         return crop(picture, x = (x, picture.width - x), y = (y, picture.height - y))
 
     def average(samples):
-        return mean(samples, "x", "y", keep = True)
+        # Whole rows are the quicker to add up, so those go first.
+        return cast(sum(sum(samples, "y", keep = True), "x", keep = True), "f64") / (samples.width * samples.height)
 
     # Detail is limited, so that a few hard edges do not decide.
     a, b = [clamp(middle(picture) - 128, -12, 12) for picture in (detail, predicted)]

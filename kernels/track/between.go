@@ -133,23 +133,19 @@ func end(x, y int, v vector, phase int) (int, int) {
 	return x + back(int(v.x), phase), y + back(int(v.y), phase)
 }
 
-// gather lists the vectors that pass near a pixel, as motion from now to next,
-// and returns their number.
-func (m *moment) gather(p *probe, x, y int) int {
+// gather gives block i of a batch the vectors that pass near a pixel, as motion from now to next.
+func (m *moment) gather(p *probe, i, x, y int) {
 	for side, gain := range [...]int16{m.gain, -m.gain} {
 		input := forward + side
 		field, stride := m.in[input].Data, m.in[input].Stride[1]
 		motion := func(at int) vector { return vectorsIn(field[at : at+4])[0].times(gain) }
 		ex, ey := end(x, y, motion(m.under(input, x, y)), m.phase-side*picture.Whole)
 		at := m.under(input, ex, ey)
-		p.list[5*side] = motion(at)
-		for i, d := range [...]int{-4, 4, -stride, stride} {
-			v := motion(at + d)
-			p.near[4*side+i], p.list[5*side+1+i] = v, v
+		p.centres[side][i] = motion(at)
+		for j, d := range [...]int{-4, 4, -stride, stride} {
+			p.near[4*side+j][i] = motion(at + d)
 		}
 	}
-	p.list[10] = vector{}
-	return 11
 }
 
 // share weighs the two ends of the motion v through a pixel.
@@ -178,7 +174,17 @@ func between(c *task.Call, t *task.Tile, vectorised bool) {
 	vectors, shares := t.Out[0], t.Out[1]
 	block, timing, left := c.Int("block"), picture.TimingOf(c), t.Box[0].Lo
 	m := moment{in: t.In, shift: fieldShift(c), width: c.In[0].Dims[0].Size, height: c.In[0].Dims[1].Size, block: block, gain: int16(c.Int("gain"))}
-	p := newProbe(c, t, vectorised)
+	var p probe
+	var centres [batchSize]struct{ x, y int }
+	p.open(c, t, vectorised)
+	finish := func() {
+		n := &p.near
+		p.search([]*column{&p.centres[0], &n[0], &n[1], &n[2], &n[3], &p.centres[1], &n[4], &n[5], &n[6], &n[7]}, 1, 1)
+		for i, at := range centres[:p.blocks] {
+			*p.vectors[i], *p.others[i] = p.best[i], m.share(at.x, at.y, p.best[i])
+		}
+		p.blocks = 0
+	}
 	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
 		old, phase := timing.At(frame)
 		for i := range m.origins {
@@ -193,13 +199,17 @@ func between(c *task.Call, t *task.Tile, vectorised bool) {
 				clear(share)
 				continue
 			}
-			for i := range share {
-				x, y := (left+i)*block+block/2, row*block+block/2
-				p.newAt = m.origins[0] + (y-window/2)*p.newStride + x - window/2
-				p.oldAt = m.origins[1] + (y-window/2)*p.oldStride + x - window/2
-				p.search(m.gather(&p, x, y), 1, 1)
-				out[i], share[i] = p.best, m.share(x, y, p.best)
+			for col := range share {
+				i, x, y := p.blocks, (left+col)*block+block/2, row*block+block/2
+				p.newAt[i] = m.origins[0] + (y-window/2)*p.newStride + x - window/2
+				p.oldAt[i] = m.origins[1] + (y-window/2)*p.oldStride + x - window/2
+				centres[i].x, centres[i].y, p.vectors[i], p.others[i] = x, y, &out[col], &share[col]
+				m.gather(&p, i, x, y)
+				if p.blocks++; p.blocks == batchSize {
+					finish()
+				}
 			}
 		}
+		finish()
 	}
 }

@@ -47,31 +47,46 @@ func vectorsOf(field stream.View, x, y, frame int) []vector {
 	return vectorsIn(stream.Row[byte](field, x, y, frame))
 }
 
-// A probe is the search for one block's vector. The assembly knows its layout.
-type probe struct {
-	near [8]vector // what the bend is measured from
-	list [16]vector
-	// The windows of the zero vector start at newAt and oldAt.
-	new, old             []byte
-	newAt, oldAt         int
-	newStride, oldStride int
-	// phase is the share of a vector, in 256ths, by which the window of new moves back.
-	phase             int
-	limit, smoothness int
+const (
+	// batchSize is the blocks that are searched side by side, so that none waits for its own last result.
+	batchSize = 32
+	// mostTried is the most seeds, and the steps of the first size.
+	mostTried = 11 + 4*rounds
+)
 
-	score, sad uint32
-	best       vector
+// A column has a vector for each block of a batch.
+type column [batchSize]vector
+
+// A probe is the search for the vectors of a batch of blocks. The assembly knows its layout.
+type probe struct {
+	best       column
+	score, sad [batchSize]uint32
+	tried      [mostTried]column // so far, and so not again
+
+	near    [8]column // what the bend is measured from
+	centres [2]column // the other seeds
+	// The windows of the zero vector start at newAt and oldAt.
+	newAt, oldAt         [batchSize]int
+	new, old             []byte
+	newStride, oldStride int
+	blocks, tries        int
+	limit, smoothness    int
+	// phase is the share of a vector, in 256ths, by which the window of new moves back.
+	phase int
+
+	// Where each block's two results go.
+	vectors    [batchSize]*vector
+	others     [batchSize]*uint16
 	vectorised bool
 }
 
-// try keeps the first vector of p.list[:n] that has the least score, if that
-// is below p.score. It limits each vector first, and may spoil the list.
-func (p *probe) try(n int) {
-	if p.vectorised {
-		tryVector(p, n)
-	} else {
-		tryPlain(p, n)
+// try adds a step to each block's vector, clears some low bits of both parts, and limits
+// them. It keeps those that score less than the best, and reports whether any was untried.
+func (p *probe) try(from *column, step vector, low int16) bool {
+	if p.tries++; p.vectorised {
+		return tryVector(p, from, step, low)
 	}
+	return tryPlain(p, from, step, low)
 }
 
 // A searcher computes a tile, in plain Go or with vector code.
@@ -83,38 +98,43 @@ func (s searcher) reference(c *task.Call, t *task.Tile) error {
 	return nil
 }
 
-// newProbe returns a probe of the first two inputs of a tile.
-func newProbe(c *task.Call, t *task.Tile, vectorised bool) probe {
-	return probe{
-		new: t.In[0].Data, newStride: t.In[0].Stride[1], old: t.In[1].Data, oldStride: t.In[1].Stride[1],
-		limit: int(c.Out[0].Elem.Max), smoothness: c.Int("smoothness"), vectorised: vectorised,
-	}
+// open readies a probe for the first two inputs of a tile.
+func (p *probe) open(c *task.Call, t *task.Tile, vectorised bool) {
+	p.new, p.newStride, p.old, p.oldStride = t.In[0].Data, t.In[0].Stride[1], t.In[1].Data, t.In[1].Stride[1]
+	p.limit, p.smoothness, p.vectorised = int(c.Out[0].Elem.Max), c.Int("smoothness"), vectorised
 }
 
-// search tries the first n of the list, then steps from the best: by first for
-// as long as that helps, then once by each half of it down to last.
-func (p *probe) search(n int, first, last int16) {
-	p.score = math.MaxUint32
-	p.try(n)
-	for range rounds {
-		from := p.best
-		if p.step(first); p.best == from {
-			break
-		}
+// search finds the vectors of the batch. It tries zero after the seeds, which it rounds to the
+// first size. From the best it steps by that for as long as it helps, then once by each half
+// of it down to last.
+func (p *probe) search(seeds []*column, first, last int16) {
+	if p.blocks == 0 {
+		return
+	}
+	for i := range p.score {
+		p.score[i] = math.MaxUint32
+	}
+	p.tries = 0
+	for _, seed := range seeds {
+		p.try(seed, vector{first / 2, first / 2}, first-1)
+	}
+	p.try(&p.best, vector{}, -1)
+	for round := 0; round < rounds && p.step(first); round++ {
 	}
 	for size := first / 2; size >= last; size /= 2 {
+		p.tries = 0
 		p.step(size)
 	}
 }
 
 // step tries a move to each side of the best, and then above and below the new best.
-func (p *probe) step(size int16) {
-	v := p.best
-	p.list[0], p.list[1] = vector{v.x - size, v.y}, vector{v.x + size, v.y}
-	p.try(2)
-	v = p.best
-	p.list[0], p.list[1] = vector{v.x, v.y - size}, vector{v.x, v.y + size}
-	p.try(2)
+func (p *probe) step(size int16) (untried bool) {
+	for _, move := range [...]vector{{size, 0}, {0, size}} {
+		from := p.best
+		untried = p.try(&from, move.times(-1), 0) || untried
+		untried = p.try(&from, move, 0) || untried
+	}
+	return untried
 }
 
 // back returns the whole pixels by which a phase moves a window against one component of a vector.
@@ -122,27 +142,37 @@ func back(v, phase int) int { return (512 - phase*v) >> 10 }
 
 func abs(n int) int { return max(n, -n) }
 
-func tryPlain(p *probe, n int) {
-	for _, v := range p.list[:n] {
-		dx, dy := min(max(int(v.x), -p.limit), p.limit), min(max(int(v.y), -p.limit), p.limit)
-		bend := 0
-		for _, u := range p.near {
-			bend += min(abs(dx-int(u.x)), mostBend) + min(abs(dy-int(u.y)), mostBend)
+func tryPlain(p *probe, from *column, step vector, low int16) (untried bool) {
+	limit := int16(p.limit)
+blocks:
+	for i, v := range from[:p.blocks] {
+		v = vector{min(max((v.x+step.x)&^low, -limit), limit), min(max((v.y+step.y)&^low, -limit), limit)}
+		p.tried[p.tries-1][i] = v
+		for j := range p.tries - 1 {
+			if p.tried[j][i] == v {
+				continue blocks
+			}
 		}
-		sad := p.difference(dx, dy)
-		if score := uint32((sad + sadFloor) * (unbent + p.smoothness*bend)); score < p.score {
-			p.score, p.sad, p.best = score, uint32(sad), vector{int16(dx), int16(dy)}
+		dx, dy, bend := int(v.x), int(v.y), 0
+		for j := range p.near {
+			bend += min(abs(dx-int(p.near[j][i].x)), mostBend) + min(abs(dy-int(p.near[j][i].y)), mostBend)
 		}
+		sad := p.difference(i, dx, dy)
+		if score := uint32((sad + sadFloor) * (unbent + p.smoothness*bend)); score < p.score[i] {
+			p.score[i], p.sad[i], p.best[i] = score, uint32(sad), v
+		}
+		untried = true
 	}
+	return untried
 }
 
-// difference returns the SAD of a vector. Between samples, old is bilinear.
-func (p *probe) difference(dx, dy int) (sad int) {
+// difference returns the SAD of a block at a vector. Between samples, old is bilinear.
+func (p *probe) difference(block, dx, dy int) (sad int) {
 	x, y, right, down := back(dx, p.phase), back(dy, p.phase), dx&3, dy&3
 	for row := y; row < y+window; row++ {
-		old := p.old[p.oldAt+(row+dy>>2)*p.oldStride+x+dx>>2:]
+		old := p.old[p.oldAt[block]+(row+dy>>2)*p.oldStride+x+dx>>2:]
 		top, bottom := old[:window+1], old[p.oldStride:][:window+1]
-		for i, a := range p.new[p.newAt+row*p.newStride+x:][:window] {
+		for i, a := range p.new[p.newAt[block]+row*p.newStride+x:][:window] {
 			above := int(top[i])*(pixel-right) + int(top[i+1])*right
 			below := int(bottom[i])*(pixel-right) + int(bottom[i+1])*right
 			sad += abs(int(a) - (above*(pixel-down)+below*down+8)>>4)

@@ -108,37 +108,44 @@ func bindRefine(c *task.Call) error {
 func refine(c *task.Call, t *task.Tile, vectorised bool) {
 	newer, older, guide, vectors, costs := t.In[0], t.In[1], t.In[2], t.Out[0], t.Out[1]
 	block, gain, shift, last := c.Int("block"), c.Int("gain"), shiftOf(c), int16(pixel/c.Int("precision"))
-	p := newProbe(c, t, vectorised)
-	limit, inset := p.limit, (window-block)/2
-	guess := func(row []vector, i int) vector {
-		return vector{int16(min(max(int(row[i].x)*gain, -limit), limit)), int16(min(max(int(row[i].y)*gain, -limit), limit))}
+	var p probe
+	p.open(c, t, vectorised)
+	limit, inset, n := p.limit, (window-block)/2, &p.near
+	guess := func(v vector) vector {
+		return vector{int16(min(max(int(v.x)*gain, -limit), limit)), int16(min(max(int(v.y)*gain, -limit), limit))}
 	}
-	whole := func(v vector) vector { return vector{(v.x + 2) &^ 3, (v.y + 2) &^ 3} }
+	finish := func() {
+		p.search([]*column{&p.centres[0], &n[0], &n[1], &n[2], &n[3], &n[4], &n[5], &n[6], &n[7]}, pixel, last)
+		for i := range p.blocks {
+			*p.vectors[i], *p.others[i] = p.best[i], uint16(p.sad[i])
+		}
+		p.blocks = 0
+	}
 	left := t.Box[0].Lo
 	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
 		for row := t.Box[1].Lo; row < t.Box[1].Hi; row++ {
 			x, y := left*block-inset, row*block-inset
-			p.newAt, p.oldAt = newer.Offset(x, y, frame), older.Offset(x, y, frame)
+			newAt, oldAt := newer.Offset(x, y, frame), older.Offset(x, y, frame)
 			rows := func(d int) []vector { return vectorsOf(guide, guide.Box[0].Lo, row>>shift+d, frame) }
 			above, level, below := rows(-1), rows(0), rows(1)
 			out, cost := vectorsOf(vectors, left, row, frame), stream.Row[uint16](costs, left, row, frame)
-			var centre vector
-			for i := range cost {
-				at := (left+i)>>shift - guide.Box[0].Lo
-				if i == 0 || (left+i)&shift == 0 {
-					centre, p.near = guess(level, at), [8]vector{
-						guess(level, at-1), guess(level, at+1), guess(above, at), guess(below, at),
-						guess(above, at-1), guess(above, at+1), guess(below, at-1), guess(below, at+1),
-					}
+			// The guide's three columns around the block slide along with it.
+			type three struct{ above, level, below vector }
+			guesses := func(at int) three { return three{guess(above[at]), guess(level[at]), guess(below[at])} }
+			before, here, after := three{}, guesses(0), guesses(1)
+			for col := range cost {
+				if col == 0 || (left+col)&shift == 0 {
+					before, here, after = here, after, guesses((left+col)>>shift-guide.Box[0].Lo+1)
 				}
-				p.list[0], p.list[9] = whole(centre), vector{}
-				for j, v := range &p.near {
-					p.list[1+j] = whole(v)
+				i := p.blocks
+				p.centres[0][i], n[0][i], n[1][i], n[2][i], n[3][i] = here.level, before.level, after.level, here.above, here.below
+				n[4][i], n[5][i], n[6][i], n[7][i] = before.above, after.above, before.below, after.below
+				p.newAt[i], p.oldAt[i], p.vectors[i], p.others[i] = newAt+col*block, oldAt+col*block, &out[col], &cost[col]
+				if p.blocks++; p.blocks == batchSize {
+					finish()
 				}
-				p.search(10, pixel, last)
-				out[i], cost[i] = p.best, uint16(p.sad)
-				p.newAt, p.oldAt = p.newAt+block, p.oldAt+block
 			}
 		}
 	}
+	finish()
 }

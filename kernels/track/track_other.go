@@ -2,4 +2,6 @@
 
 package track
 
-func tryVector(p *probe, n int) { tryPlain(p, n) }
+func tryVector(p *probe, from *column, step vector, low int16) bool {
+	return tryPlain(p, from, step, low)
+}

@@ -13,14 +13,25 @@ import (
 // These mirror kernels/track.
 const (
 	probe = `struct {
-		near [8]uint32; list [16]uint32; new, old []byte
-		newAt, oldAt, newStride, oldStride, phase, limit, smoothness int
-		score, sad, best uint32
+		best, score, sad [32]uint32; tried [27][32]uint32; near [8][32]uint32; centres [2][32]uint32
+		newAt, oldAt [32]int; new, old []byte
+		newStride, oldStride, blocks, tries, limit, smoothness, phase int
 	}`
 	window, sadFloor, unbent, mostBend = 16, 256, 4096, 16
+	columnBytes                        = 32 * 4
 )
 
-const words = 0x0001000100010001
+// These repeat a number in each word, and in each doubleword.
+const words, doublewords = 0x0001000100010001, 0x0000000100000001
+
+type vec = reg.VecVirtual
+
+// op returns a new vector that an instruction has written.
+func op(instruction simd.Instruction, operands ...Op) vec {
+	v := YMM()
+	instruction(append(operands, v)...)
+	return v
+}
 
 // A walker steps down the rows of a window.
 type walker struct{ at, stride reg.Register }
@@ -29,182 +40,201 @@ func (w walker) row(column int) Mem { return Mem{Base: w.at, Disp: column} }
 func (w walker) down()              { ADDQ(w.stride, w.at) }
 
 // pair loads a row, and above it the one half a window down.
-func (w walker) pair(column int) reg.VecVirtual {
+func (w walker) pair(column int) vec {
 	v := YMM()
 	VBROADCASTI128(w.row(column), v)
 	VINSERTI128(Imm(1), w.row(column).Idx(w.stride, window/2), v, v)
 	return v
 }
 
+// A trial is one vector for each block of a probe. Its columns are on the stack.
+type trial struct {
+	gotypes.Component
+	vectors                           Mem
+	newMoves, oldMoves, weights, sads Mem
+}
+
+func (t trial) field(name string) Mem { return simd.Address(t.Field(name)) }
+
+func (t trial) column(name string) Mem { return simd.Address(t.Field(name).Index(0)) }
+
 func main() {
-	TEXT("tryVector", NOSPLIT, "func(p *"+probe+", n int)")
-	p := Dereference(Param("p"))
-	field := func(name string) Mem { return simd.Address(p.Field(name)) }
-	near, most, least, zero := YMM(), YMM(), YMM(), simd.Zeros(1)[0]
-	VMOVDQU(simd.Address(p.Field("near").Index(0)), near)
-	VPBROADCASTW(field("limit"), most)
-	VPSUBW(most, zero, least)
-	bendLimit, sixteenth := simd.Repeat(mostBend*words), simd.Repeat(1<<11*words)
-	list := GP64()
-	LEAQ(simd.Address(p.Field("list").Index(0)), list)
-
-	simd.Loop("candidate", distinct(list), func() {
-		v, sums := YMM(), YMM()
-		VPBROADCASTD(Mem{Base: list}, v)
-		ADDQ(Imm(4), list)
-		VPMINSW(most, v, v)
-		VPMAXSW(least, v, v)
-		vector, dx, dy := GP32(), GP64(), GP64()
-		VMOVD(v.AsX(), vector)
-		MOVWQSX(vector.As16(), dx)
-		MOVLQSX(vector, dy)
-		SARQ(Imm(16), dy)
-
-		Comment("The bend adds up in the high half of each quadword, and the SAD in the low.")
-		VPSUBW(near, v, sums)
-		VPABSW(sums, sums)
-		VPMINSW(bendLimit, sums, sums)
-		VPSADBW(zero, sums, sums)
-		VPSLLQ(Imm(32), sums, sums)
-
-		newer, older := windows(p, dx, dy)
-		TESTL(U32(0x00030003), vector)
-		JNZ(LabelRef("fraction"))
-		whole(sums, newer, older)
-		JMP(LabelRef("score"))
-		Label("fraction")
-		fraction(sums, newer, older, dx, dy, sixteenth)
-
-		Label("score")
-		high, sad := XMM(), GP64()
-		VEXTRACTI128(Imm(1), sums, high)
-		VPADDD(sums.AsX(), high, high)
-		other := XMM()
-		VPSHUFD(Imm(0xee), high, other)
-		VPADDD(other, high, high)
-		VMOVQ(high, sad)
-		score, floored := simd.Copy(sad), GP32()
-		SHRQ(Imm(32), score)
-		IMULQ(field("smoothness"), score)
-		ADDQ(U32(unbent), score)
-		LEAL(Mem{Base: sad, Disp: sadFloor}, floored)
-		IMULL(floored, score.As32())
-		CMPL(score.As32(), field("score"))
-		for _, kept := range []struct {
-			name  string
-			value reg.Register
-		}{{"score", score.As32()}, {"sad", sad.As32()}, {"best", vector}} {
-			CMOVLCC(field(kept.name), kept.value)
-			MOVL(kept.value, field(kept.name))
-		}
-	})
+	TEXT("tryVector", 0, "func(p *"+probe+", from *[32]uint32, step struct{x, y int16}, low int16) (untried bool)")
+	t := trial{Component: Dereference(Param("p"))}
+	for _, column := range []*Mem{&t.newMoves, &t.oldMoves, &t.weights, &t.sads} {
+		*column = AllocLocal(columnBytes)
+	}
+	untried := t.list()
+	SETNE(simd.Address(Return("untried")))
+	JEQ(LabelRef("done"))
+	t.aim()
+	t.measure(untried)
+	t.keep()
+	Label("done")
 	VZEROUPPER()
 	RET()
 	Generate()
 }
 
-// distinct drops the repeats from a long list, and returns its new length.
-func distinct(list reg.Register) reg.Register {
-	n := simd.Param("n")
-	CMPQ(n, Imm(2))
-	JLE(LabelRef("listed"))
-	all, at, left, earlier := [2]reg.VecVirtual{YMM(), YMM()}, simd.Copy(list), simd.Copy(n), simd.Copy(U32(0))
-	for i, half := range all {
-		VMOVDQU(Mem{Base: list, Disp: i * simd.Vector}, half)
+// list makes the vectors. It returns a bit for each that is untried, and sets the zero flag if none is.
+func (t *trial) list() reg.Register {
+	spread := func(c gotypes.Component) vec { return op(VPBROADCASTW, simd.Address(c)) }
+	from, low := Mem{Base: simd.Param("from")}, spread(Param("low"))
+	step := op(VPUNPCKLWD, spread(Param("step").Field("y")), spread(Param("step").Field("x")))
+	most := op(VPBROADCASTW, t.field("limit"))
+	least, repeats := op(VPSUBW, most, simd.Zeros(1)[0]), simd.Zeros(4)
+	var vectors [4]vec
+	for i := range vectors {
+		v := op(VPADDW, from.Offset(i*simd.Vector), step)
+		VPANDN(v, low, v)
+		vectors[i] = op(VPMINSW, most, op(VPMAXSW, least, v))
 	}
-	XORQ(n, n)
-	simd.Loop("repeat", left, func() {
-		v, same, low, high := YMM(), YMM(), GP32(), GP32()
-		VPBROADCASTD(Mem{Base: at}, v)
-		VMOVD(v.AsX(), Mem{Base: list, Index: n, Scale: 4})
-		for i, bits := range []reg.Register{low, high} {
-			VPCMPEQD(all[i], v, same)
-			VMOVMSKPS(same, bits)
+	t.vectors = Mem{Base: GP64()}
+	LEAQ(simd.Address(t.Field("tried").Index(0).Index(0)), t.vectors.Base)
+	earlier := simd.Copy(t.field("tries"))
+	DECQ(earlier)
+	JZ(LabelRef("compared"))
+	simd.Loop("compare", earlier, func() {
+		for i, v := range vectors {
+			VPOR(op(VPCMPEQD, t.vectors.Offset(i*simd.Vector), v), repeats[i], repeats[i])
 		}
-		SHLL(Imm(8), high)
-		ORL(high, low)
-		ANDL(earlier.As32(), low)
-		CMPL(low, Imm(1))
-		ADCQ(Imm(0), n)
-		LEAQ(Mem{Base: earlier, Index: earlier, Scale: 1, Disp: 1}, earlier)
-		ADDQ(Imm(4), at)
+		ADDQ(U32(columnBytes), t.vectors.Base)
 	})
-	Label("listed")
-	return n
+	Label("compared")
+	untried := simd.Copy(I32(-1))
+	for i, v := range vectors {
+		bits := GP64()
+		VMOVDQU(v, t.vectors.Offset(i*simd.Vector))
+		VMOVMSKPS(repeats[i], bits.As32())
+		SHLQ(Imm(uint64(8*i)), bits)
+		XORQ(bits, untried)
+	}
+	BZHIQ(simd.Copy(t.field("blocks")), untried, untried)
+	return untried
 }
 
-// windows returns the corners of the two windows that a vector matches.
-func windows(p gotypes.Component, dx, dy reg.Register) (newer, older walker) {
-	var back, ahead [2]reg.Register
-	for i, d := range []reg.Register{dx, dy} {
-		product := simd.Copy(d)
-		IMULQ(simd.Address(p.Field("phase")), product)
-		back[i], ahead[i] = simd.Copy(U32(512)), simd.Copy(d)
-		SUBQ(product, back[i])
-		SARQ(Imm(10), back[i])
-		SARQ(Imm(2), ahead[i])
-		ADDQ(back[i], ahead[i])
-	}
-	corner := func(name string, move [2]reg.Register) walker {
-		w := walker{move[1], Load(p.Field(name+"Stride"), GP64())}
-		IMULQ(w.stride, w.at)
-		ADDQ(simd.Address(p.Field(name).Base()), move[0])
-		ADDQ(simd.Address(p.Field(name+"At")), move[0])
-		ADDQ(move[0], w.at)
-		return w
-	}
-	return corner("new", back), corner("old", ahead)
-}
-
-// whole adds the SAD of two windows to sums.
-func whole(sums reg.VecVirtual, newer, older walker) {
-	for range window / 2 {
-		a := newer.pair(0)
-		VPSADBW(older.pair(0), a, a)
-		VPADDD(a, sums, sums)
-		newer.down()
-		older.down()
-	}
-}
-
-// fraction is like whole, with older moved bilinearly by the low bits of dx and dy.
-func fraction(sums reg.VecVirtual, newer, older walker, dx, dy reg.Register, sixteenth reg.VecVirtual) {
-	Comment("Each word holds the weights of a sample and the one to its right.")
-	ANDQ(Imm(3), dx)
-	ANDQ(Imm(3), dy)
-	IMUL3Q(U32(255), dx, dx)
-	ADDQ(Imm(4), dx)
-	IMULQ(dx, dy)
-	SHLQ(Imm(2), dx)
-	SUBQ(dy, dx)
-	spread := func(weights reg.Register) reg.VecVirtual {
-		low, v := XMM(), YMM()
-		VMOVQ(weights, low)
-		VPBROADCASTW(low, v)
-		return v
-	}
-	above, below := spread(dx), spread(dy)
-	neighbours := func() [2]reg.VecVirtual {
-		left, right, low := older.pair(0), older.pair(1), YMM()
-		VPUNPCKLBW(right, left, low)
-		VPUNPCKHBW(right, left, left)
-		older.down()
-		return [2]reg.VecVirtual{low, left}
-	}
-	top := neighbours()
-	for range window / 2 {
-		bottom := neighbours()
-		for i, half := range top {
-			part := YMM()
-			VPMADDUBSW(above, half, half)
-			VPMADDUBSW(below, bottom[i], part)
-			VPADDW(part, half, half)
-			VPMULHRSW(sixteenth, half, half)
+// aim sets how far each window moves, and in a word each, the weights of two samples and of the two below.
+// Until it is measured, a vector has a SAD that cannot beat its earlier try.
+func (t trial) aim() {
+	phase, half, worst := op(VPBROADCASTW, t.field("phase")), simd.Repeat(512*doublewords), simd.Repeat(0xffff*doublewords)
+	three, four, alongX, alongY := simd.Repeat(3*doublewords), simd.Repeat(4*doublewords), op(VPSRLD, Imm(16), phase), op(VPSLLD, Imm(16), phase)
+	for at := 0; at < columnBytes; at += simd.Vector {
+		v := YMM()
+		VMOVDQU(t.vectors.Offset(at), v)
+		dx, dy := op(VPSRAD, Imm(16), op(VPSLLD, Imm(16), v)), op(VPSRAD, Imm(16), v)
+		back := func(phase vec) vec { return op(VPSRAD, Imm(10), op(VPSUBD, op(VPMADDWD, phase, v), half)) }
+		x, y := back(alongX), back(alongY)
+		move := func(stride string, x, y vec, to Mem) {
+			VMOVDQU(op(VPADDD, x, op(VPMULLD, op(VPBROADCASTD, t.field(stride)), y)), to.Offset(at))
 		}
-		VPACKUSWB(top[1], top[0], top[0])
-		VPSADBW(newer.pair(0), top[0], top[0])
-		VPADDD(top[0], sums, sums)
-		newer.down()
-		top = bottom
+		move("newStride", x, y, t.newMoves)
+		move("oldStride", op(VPADDD, op(VPSRAD, Imm(2), dx), x), op(VPADDD, op(VPSRAD, Imm(2), dy), y), t.oldMoves)
+		VPAND(three, dx, dx)
+		VPAND(three, dy, dy)
+		across := op(VPADDD, op(VPSLLD, Imm(8), dx), op(VPSUBD, dx, four))
+		VMOVDQU(op(VPADDD, op(VPSLLD, Imm(16), op(VPMULLW, dy, across)), op(VPMULLW, op(VPSUBD, dy, four), across)), t.weights.Offset(at))
+		VMOVDQU(worst, t.sads.Offset(at))
+	}
+}
+
+// measure sets the SADs of some blocks.
+func (t trial) measure(which reg.Register) {
+	const wholeWeights, halfWeights = 16, 8<<8 | 8
+	sixteenth, order := simd.Repeat(1<<11*words), YMM()
+	VPUNPCKLQDQ(simd.Repeat(0x0f070e060d050c04), simd.Repeat(0x0b030a0209010800), order)
+	newer, older := walker{GP64(), simd.Copy(t.field("newStride"))}, walker{GP64(), simd.Copy(t.field("oldStride"))}
+	Label("block")
+	i, sums := GP64(), YMM()
+	TZCNTQ(which, i)
+	start := func(w walker, name string, moves Mem) {
+		MOVLQSX(moves.Idx(i, 4), w.at)
+		ADDQ(t.column(name+"At").Idx(i, 8), w.at)
+		ADDQ(simd.Address(t.Field(name).Base()), w.at)
+	}
+	start(newer, "new", t.newMoves)
+	start(older, "old", t.oldMoves)
+	compare := func(row func() vec) {
+		for r := range window / 2 {
+			v := row()
+			if r == 0 {
+				VPSADBW(newer.pair(0), v, sums)
+			} else {
+				VPSADBW(newer.pair(0), v, v)
+				VPADDD(v, sums, sums)
+			}
+			newer.down()
+			older.down()
+		}
+	}
+	weights := t.weights.Idx(i, 4)
+	CMPL(weights, Imm(wholeWeights))
+	JNE(LabelRef("fraction"))
+	compare(func() vec { return older.pair(0) })
+
+	Label("measured")
+	high, other := XMM(), XMM()
+	VEXTRACTI128(Imm(1), sums, high)
+	VPADDD(sums.AsX(), high, high)
+	VPSHUFD(Imm(0xee), high, other)
+	VPADDD(other, high, high)
+	VMOVD(high, t.sads.Idx(i, 4))
+	BLSRQ(which, which)
+	JNZ(LabelRef("block"))
+	JMP(LabelRef("keep"))
+
+	Label("fraction")
+	CMPL(weights, U32(halfWeights))
+	JNE(LabelRef("bilinear"))
+	Comment("This comes about twice for each block, and has the loads to spare for the rows to come.")
+	for _, w := range []walker{newer, older} {
+		at := simd.Copy(i)
+		ANDQ(Imm(3), at)
+		ADDQ(Imm(window), at)
+		IMULQ(w.stride, at)
+		ADDQ(w.at, at)
+		for range window / 4 {
+			PREFETCHT1(Mem{Base: at})
+			LEAQ(Mem{Base: at, Index: w.stride, Scale: 4}, at)
+		}
+	}
+	compare(func() vec { return op(VPAVGB, older.pair(0), older.pair(1)) })
+	JMP(LabelRef("measured"))
+
+	Label("bilinear")
+	Comment("A row holds the pairs of samples for the even columns, and a byte on, for the odd.")
+	above, below := op(VPBROADCASTW, weights), op(VPBROADCASTW, weights.Offset(2))
+	top := [2]vec{older.pair(0), older.pair(1)}
+	older.down()
+	compare(func() vec {
+		var columns [2]vec
+		for parity, upper := range top {
+			top[parity] = older.pair(parity)
+			columns[parity] = op(VPMULHRSW, sixteenth, op(VPADDW, op(VPMADDUBSW, above, upper), op(VPMADDUBSW, below, top[parity])))
+		}
+		return op(VPSHUFB, order, op(VPACKUSWB, columns[1], columns[0]))
+	})
+	JMP(LabelRef("measured"))
+	Label("keep")
+}
+
+// keep scores the vectors, and makes each its block's best if it scores less.
+func (t trial) keep() {
+	most, smoothness := simd.Repeat(mostBend*words), op(VPBROADCASTW, t.field("smoothness"))
+	floor, straight := simd.Repeat(sadFloor*doublewords), simd.Repeat(unbent*doublewords)
+	for at := 0; at < columnBytes; at += simd.Vector {
+		v, sad, bend := YMM(), YMM(), simd.Zeros(1)[0]
+		VMOVDQU(t.vectors.Offset(at), v)
+		VMOVDQU(t.sads.Offset(at), sad)
+		for j := range 8 {
+			near := simd.Address(t.Field("near").Index(j).Index(0)).Offset(at)
+			VPADDW(op(VPMINSW, most, op(VPABSW, op(VPSUBW, near, v))), bend, bend)
+		}
+		score, was := op(VPMULLD, op(VPADDD, floor, sad), op(VPADDD, straight, op(VPMADDWD, smoothness, bend))), t.column("score").Offset(at)
+		stays := op(VPCMPEQD, was, op(VPMINUD, was, score))
+		for i, value := range []vec{score, sad, v} {
+			kept := t.column([...]string{"score", "sad", "best"}[i]).Offset(at)
+			VPBLENDVB(stays, kept, value, value)
+			VMOVDQU(value, kept)
+		}
 	}
 }
