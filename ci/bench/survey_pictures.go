@@ -112,6 +112,8 @@ func (p *pictureCells) scripts() {
 		{"to RGB and back", "tiny-frames 4K", "to_yuv(to_rgb(v))", zscale(fmt.Sprintf(roundTrip, "", "420p"))},
 		{"to RGB and back", "10-bit", "to_yuv(to_rgb(v))", zscale(fmt.Sprintf(roundTrip, "10", "420p10"))},
 		{"to RGB and back", "16-bit", `to_yuv(to_rgb(v), chroma = "444")`, zscale(fmt.Sprintf(roundTrip, "16", "444p16"))},
+		{"overlay", "odd 4:4:4", `over(v, place(shape((640, 360), "#ff8000c0"), (99, 51)))`,
+			ffmpeg("-f lavfi -i color=0xff8000c0:640x360:d=0.01,format=rgba -lavfi overlay=99:51:format=yuv444 -f null -")},
 		{"to 8-bit 4:2:0", "10-bit 4:4:4", `to_yuv(v, depth = 8, chroma = "420")`, through("format=yuv420p")},
 	} {
 		script := fmt.Sprintf("pictures%d.star", i)

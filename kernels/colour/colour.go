@@ -102,17 +102,17 @@ func (m *mixture) parse(matrix string) bool {
 func reference(c *task.Call, t *task.Tile) error {
 	m := c.Derived.(*mixture)
 	for sheet := range t.Box[2:].Volume() {
-		in := sheets(t.In, sheet)
+		in := planes(t.In, sheet)
 		for i, out := range t.Out {
 			to, per := picture.Nth(out, 2, sheet), c.Writes[i].Axes
 			for y := range out.Box[1].Len() {
 				for x := range out.Box[0].Len() {
 					sum := int(m.rows[i][3])
-					for j, from := range in {
-						axes, pitch, sample := c.Reads[j].Axes, t.In[j].Stride[1], 0
+					for j, old := range in {
+						axes, sample := c.Reads[j].Axes, 0
 						left, top := x/per[0].Extent*axes[0].Block.Num, y/per[1].Extent*axes[1].Block.Num
 						for _, k := range m.filters[i][j][y%per[1].Extent][x%per[0].Extent] {
-							sample += k.weight * int(from[(top+k.at[1])*pitch+left+k.at[0]])
+							sample += k.weight * int(old.from(left+k.at[0], top+k.at[1])[0])
 						}
 						sum += (sample*int(m.rows[i][j]) + 1<<14) >> 15
 					}

@@ -102,14 +102,11 @@ func avx2(c *task.Call) (task.Kernel, error) {
 		}
 	}
 	return task.Kernel{Scratch: 3*rowBytes + leastWidth, Run: func(t *task.Tile) error {
-		apps := t.Box[0].Len()
 		for sheet := range t.Box[2:].Volume() {
-			in, out := sheets(t.In, sheet), sheets(t.Out, sheet)
-			for y := range t.Box[1].Len() {
-				for x := 0; x < apps; x += stripApps {
-					for i := range groups {
-						groups[i].strip(c, t, &in, &out, y, stream.Span{Lo: x, Hi: min(x+stripApps, apps)})
-					}
+			in, out := planes(t.In, sheet), planes(t.Out, sheet)
+			for x, apps := 0, t.Box[0].Len(); x < apps; x += stripApps {
+				for i := range groups {
+					groups[i].strip(c, t, &in, &out, stream.Span{Lo: x, Hi: min(x+stripApps, apps)})
 				}
 			}
 		}
@@ -117,28 +114,31 @@ func avx2(c *task.Call) (task.Kernel, error) {
 	}}, nil
 }
 
-// strip computes some applications of one row of a tile.
-func (g *group) strip(c *task.Call, t *task.Tile, in, out *[3][]byte, y int, apps stream.Span) {
-	m, size := c.Derived.(*mixture), t.Out[g.outputs[0]].Box
-	width := min(apps.Hi*g.per, size[0].Len()) - apps.Lo*g.per
-	for phase := range min(len(g.taps), size[1].Len()-y*len(g.taps)) {
+// strip computes some columns of applications in one picture of a tile.
+func (g *group) strip(c *task.Call, t *task.Tile, in, out *[3]plane, apps stream.Span) {
+	rows, size, scratch := &c.Derived.(*mixture).rows, t.Out[g.outputs[0]].Box, (*[3*rowBytes + leastWidth]byte)(t.Scratch)
+	width, spare := min(apps.Hi*g.per, size[0].Len())-apps.Lo*g.per, scratch[3*rowBytes:]
+	var start, down, step [3]int // in each input: of the applications in hand, to the next ones, and from lane to lane
+	for j, p := range c.Reads {
+		start[j], down[j], step[j] = apps.Lo*p.Axes[0].Block.Num, in[j].pitch*p.Axes[1].Block.Num, lane*p.Axes[0].Block.Num/g.per
+	}
+	for y, phase := 0, 0; y < size[1].Len(); y, phase = y+1, phase+1 {
+		if phase == len(g.taps) {
+			phase, start = 0, [3]int{start[0] + down[0], start[1] + down[1], start[2] + down[2]}
+		}
 		for j, taps := range &g.taps[phase] {
-			axes, pitch := c.Reads[j].Axes, t.In[j].Stride[1]
-			to, from := &t.Scratch[j*rowBytes], in[j][y*axes[1].Block.Num*pitch+apps.Lo*axes[0].Block.Num:]
-			if g.same[j] {
-				widen(to, &from[taps[0].at[1]*pitch+taps[0].at[0]], apps.Len()*g.per)
+			if to, p := &scratch[j*rowBytes], &in[j]; g.same[j] {
+				widen(to, &p.data[start[j]+taps[0].at[1]*p.pitch+taps[0].at[0]], width)
 			} else {
-				interpolate(to, &from[0], &taps[0], len(taps), pitch, lane*axes[0].Block.Num/g.per, apps.Len()*g.per)
+				interpolate(to, &p.data[start[j]], &taps[0], len(taps), p.pitch, step[j], width)
 			}
 		}
 		for _, i := range g.outputs {
-			to := out[i][(y*len(g.taps)+phase)*t.Out[i].Stride[1]+apps.Lo*g.per:][:width]
-			row := to
-			if width < leastWidth {
-				row = t.Scratch[3*rowBytes:][:leastWidth]
-			}
-			if mix(&row[0], &t.Scratch[0], &t.Scratch[rowBytes], &t.Scratch[2*rowBytes], &m.rows[i], len(row)); width < leastWidth {
-				copy(to, row)
+			if to := out[i].from(apps.Lo*g.per, y)[:width]; width >= leastWidth {
+				mix(&to[0], &scratch[0], &scratch[rowBytes], &scratch[2*rowBytes], &rows[i], width)
+			} else {
+				mix(&spare[0], &scratch[0], &scratch[rowBytes], &scratch[2*rowBytes], &rows[i], leastWidth)
+				copy(to, spare)
 			}
 		}
 	}

@@ -147,28 +147,6 @@ func (m *deepMixture) pixel(in *[3]plane, i, x, y int) float32 {
 	return sum
 }
 
-// A plane is one picture of a view.
-type plane struct {
-	data        []byte
-	size, pitch int
-}
-
-func planes(views []stream.View, sheet int) (all [3]plane) {
-	for i, data := range sheets(views, sheet) {
-		all[i] = plane{data, views[i].Stride[0], views[i].Stride[1]}
-	}
-	return all
-}
-
-func (p *plane) from(x, y int) []byte { return p.data[x*p.size+y*p.pitch:] }
-
-func (p *plane) at(x, y int) float32 {
-	if p.size == 1 {
-		return float32(p.from(x, y)[0])
-	}
-	return float32(stream.Lanes[uint16](p.from(x, y))[0])
-}
-
 func deepReference(c *task.Call, t *task.Tile) error {
 	m, greatest := c.Derived.(*deepMixture), float64(c.Out[0].Elem.Max)
 	for sheet := range t.Box[2:].Volume() {

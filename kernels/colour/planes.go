@@ -72,7 +72,24 @@ func parseMatrix(text string) (rows [3][4]float64, ok bool) {
 	return rows, true
 }
 
-// sheets returns the memory of three planes, from picture i on.
-func sheets(v []stream.View, i int) [3][]byte {
-	return [3][]byte{picture.Nth(v[0], 2, i), picture.Nth(v[1], 2, i), picture.Nth(v[2], 2, i)}
+// A plane is one picture of a view.
+type plane struct {
+	data        []byte
+	size, pitch int
+}
+
+func planes(views []stream.View, sheet int) (all [3]plane) {
+	for i, v := range views {
+		all[i] = plane{picture.Nth(v, 2, sheet), v.Stride[0], v.Stride[1]}
+	}
+	return all
+}
+
+func (p *plane) from(x, y int) []byte { return p.data[x*p.size+y*p.pitch:] }
+
+func (p *plane) at(x, y int) float32 {
+	if p.size == 1 {
+		return float32(p.from(x, y)[0])
+	}
+	return float32(stream.Lanes[uint16](p.from(x, y))[0])
 }

@@ -65,7 +65,7 @@ func bind(c *task.Call) error {
 	p := stream.Pattern{Edge: stream.Edge{Rule: stream.Constant}, Axes: []stream.Axis{
 		stream.Fixed(stream.Span{Hi: a.Dims[0].Size}), stream.Tiled(0, bandRows, 0), stream.Tiled(1, 1, 0),
 	}[:len(a.Dims)]}
-	p.Axes[1].Extent += block
+	p.Axes[1].Extent = min(bandRows+block, stream.CeilDiv(a.Dims[1].Size, block)*block)
 	out := stream.Type{Elem: tallyElem, Dims: []stream.Dim{{Name: "band", Size: p.Axes[1].Count(a.Dims[1].Size), Scale: 1}, {Name: "t", Size: 1, Scale: 1}}}
 	copy(out.Dims[1:], a.Dims[2:])
 	c.Read(p)

@@ -3,6 +3,7 @@ package composite
 import (
 	"encoding/hex"
 	"fmt"
+	"sort"
 	"strings"
 
 	"github.com/accelnode/accelnode/host/scene"
@@ -70,12 +71,26 @@ func paint[T uint8 | uint16](c *task.Call, t *task.Tile) {
 		for y := t.Box[1].Lo; y < t.Box[1].Hi; y++ {
 			level := ((int(top[plane])*(last-y)+int(bottom[plane])*y)*int(c.Out[0].Elem.Max) + 255*last/2) / (255 * last)
 			row, down := stream.Row[T](out, left, y, 0), min(y, height-1-y)
-			for i := range row {
-				row[i] = T(level)
+			row[0] = T(level)
+			for n := 1; n < len(row); n *= 2 {
+				copy(row[n:], row[:n])
 			}
-			for i := 0; i < len(row) && plane == 3 && 2*down < diameter; i++ {
-				row[i] = T((level*covered(min(left+i, width-1-left-i), down, diameter) + fine*fine/2) / (fine * fine))
+			if plane == 3 && 2*down < diameter {
+				roundOff(row, left, width, func(x int) int { return covered(x, down, diameter) })
 			}
+		}
+	}
+}
+
+// roundOff scales the ends of a row of alpha by their cover, which grows towards the middle.
+func roundOff[T uint8 | uint16](row []T, left, width int, cover func(x int) int) {
+	first := func(least int) int { return sort.Search((width+1)/2, func(x int) bool { return cover(x) >= least }) }
+	touched, solid := first(1), first(fine*fine)
+	for i, level := range row {
+		if x := min(left+i, width-1-left-i); x < touched {
+			row[i] = 0
+		} else if x < solid {
+			row[i] = T((int(level)*cover(x) + fine*fine/2) / (fine * fine))
 		}
 	}
 }
