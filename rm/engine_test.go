@@ -187,6 +187,17 @@ func TestPointwiseTasksFuse(t *testing.T) {
 	}
 }
 
+func TestMemoryDoesNotGrowWithDepth(t *testing.T) {
+	const frames, depth = 2, 1200
+	out := &recorder{}
+	job := chain(t, out, []graph.Source{&ramp{frames: frames}}, slices.Repeat([]*task.Task{increment(frames, sameFrame, nil)}, depth)...)
+	report := check(rm.Open(rm.Config{Threads: 1, Memory: 60 * frameBytes, Sizes: smallCells, Devices: []drivers.Device{}}).Run(t.Context(), job))(t)
+	wantFrames(t, out, frames, func(i int) int { return i + depth })
+	if stages := len(report.Stages) - 2; stages < 100 || report.SpilledBytes > 0 || report.Devices[0].Runs != frames*stages {
+		t.Errorf("%d stages took %d runs, and spilled %d bytes", stages, report.Devices[0].Runs, report.SpilledBytes)
+	}
+}
+
 func TestMemoryDoesNotGrowWithLength(t *testing.T) {
 	const frames = 4000
 	loop := func(source graph.Source, out graph.Writer) rm.Job {

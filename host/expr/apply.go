@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/accelnode/accelnode/host/graph"
+	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 )
 
@@ -70,7 +71,7 @@ func merge(from *task.Task, op string, operands []Operand) *merger {
 		arg := o.Number
 		switch n := o.Stream.Node; {
 		case arg != "":
-		case n != nil && n.Call != nil && n.Call.Task == from && len(n.After) == 0 && n.Call.Int(KeepParam) == 0:
+		case n != nil && n.Call != nil && n.Call.Task == from && !kept(n):
 			arg = m.include(n)
 		default:
 			arg = m.input(o.Stream)
@@ -81,8 +82,30 @@ func merge(from *task.Task, op string, operands []Operand) *merger {
 	return m
 }
 
-func (m *merger) include(n *graph.Node) string {
+// kept reports whether a result is to be read rather than computed again. That goes
+// for a long program that another task reads anyway, or else each round of a loop
+// would repeat all those before it. Only a float or a cast is cut off like that, since
+// its type says all that is known of its range.
+func kept(n *graph.Node) bool {
+	const few = 8
+	if len(n.After) > 0 || n.Call.Int(KeepParam) != 0 {
+		return true
+	}
+	if !n.IsRead() {
+		return false
+	}
+	program := programOf(n)
+	_, cast := ParseType(program[len(program)-1].Op)
+	return len(program) > few && (cast || n.Types[0].Elem.Kind == stream.Float)
+}
+
+func programOf(n *graph.Node) Program {
 	program, _ := Parse(n.Call.Text(Param), len(n.In)) // the task has accepted it
+	return program
+}
+
+func (m *merger) include(n *graph.Node) string {
+	program := programOf(n)
 	results, before := make([]string, len(program)), len(m.program)
 	for i, s := range program {
 		for j, arg := range s.Args {

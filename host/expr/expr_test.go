@@ -8,6 +8,7 @@ import (
 	"github.com/accelnode/accelnode/host/expr"
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/arith"
 )
 
@@ -32,6 +33,24 @@ func ExampleApply() {
 	// Output:
 	// sub $0 128; mul #0 #0; mul #1 2.0 gives f32[x=640 y=480]
 	// mul $0 2.0 gives f32[x=640 y=480]
+}
+
+func TestALoopDoesNotRepeatItsEarlierRounds(t *testing.T) {
+	g := &graph.Graph{}
+	in, err := g.Input("in", stream.Single(stream.Array(stream.F32, 8, 8)))
+	v := in.Streams[0]
+	for round := 0; round < 100 && err == nil; round++ {
+		var other []graph.Stream
+		if other, err = g.Apply(arith.Task, task.Args{expr.Param: task.Text("abs $0"), expr.KeepParam: task.Int(1)}, v); err == nil {
+			v, err = expr.Apply(g, arith.Task, "add", expr.Of(v), expr.Of(other[0]))
+		}
+		if err == nil && len(v.Node.In) > 10 {
+			t.Fatalf("round %d is %v", round, v.Node.Call)
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
 
 func TestTypeNames(t *testing.T) {

@@ -56,12 +56,16 @@ type Node struct {
 	// After holds streams that are computed whole before a call starts.
 	After []Stream
 
+	read  bool
 	graph *Graph
 	state *state // only in a scope
 }
 
 // IsFeedback reports whether the node stands for a stream that is made later.
 func (n *Node) IsFeedback() bool { return n.Call == nil && len(n.In) > 0 }
+
+// IsRead reports whether any call so far reads a stream of the node.
+func (n *Node) IsRead() bool { return n.read }
 
 // A Stream is one output of a node.
 type Stream struct {
@@ -134,7 +138,7 @@ func (g *Graph) Apply(t *task.Task, args task.Args, in ...Stream) ([]Stream, err
 	}
 	types := make([]stream.Type, len(in))
 	for i, s := range in {
-		types[i] = s.Type()
+		types[i], s.Node.read = s.Type(), true
 	}
 	call, err := t.Call(args, types...)
 	if err != nil {

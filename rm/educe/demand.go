@@ -23,7 +23,11 @@ func (e *engine) demand(r plan.Ref) (*cell, error) {
 			err = e.pump(feed)
 		}
 	default:
-		err = e.compute(step.Stage, r.Cell)
+		// A cell that is made again needs its inputs again.
+		e.made[step.Stage.ID] = min(e.made[step.Stage.ID], r.Cell)
+		if err = e.compute(step.Stage, r.Cell); err == nil {
+			e.advance(r)
+		}
 	}
 	return e.find(r), err
 }

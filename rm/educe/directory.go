@@ -56,7 +56,9 @@ type directory struct {
 	// be made again, in a later phase or after a fault.
 	toIssue, toDeliver *plan.Liveness
 	cursors            []int
-	newCells, newBytes int // since the last sweep
+	made               []int // by stage, how many of its first cells are issued
+	dying              int   // bytes of dead cells that are still in use
+	newCells, newBytes int   // since the last sweep
 }
 
 func (d *directory) init(p *plan.Plan, lengths *plan.Lengths) {
@@ -66,7 +68,7 @@ func (d *directory) init(p *plan.Plan, lengths *plan.Lengths) {
 			d.toDeliver = p.Liveness(lengths)
 		}
 	}
-	d.toIssue, d.cursors = p.Liveness(lengths), make([]int, len(p.Sinks))
+	d.toIssue, d.cursors, d.made = p.Liveness(lengths), make([]int, len(p.Sinks)), make([]int, len(p.Stages))
 }
 
 func (d *directory) find(r plan.Ref) *cell { return d.cells[r.Stream.ID][r.Cell] }
@@ -99,6 +101,14 @@ func (d *directory) enter(c *cell) {
 	d.newBytes += c.Size
 }
 
+// advance notes that a cell of a stage is issued, so that its inputs may go.
+func (d *directory) advance(r plan.Ref) {
+	made := &d.made[r.Stream.From.Stage.ID]
+	for ; r.Cell == *made && d.find(r) != nil; r.Cell++ {
+		*made++
+	}
+}
+
 // sweepLazily sweeps once enough is new to be worth the time.
 func (e *engine) sweepLazily() {
 	const cells, bytes = 64, 256 << 10
@@ -113,12 +123,12 @@ func (e *engine) sweep() {
 	for i, s := range e.Plan.Sinks {
 		e.cursors[i] = e.ports[s.ID].issued
 	}
-	e.toIssue.Update(e.cursors, e.phase)
+	e.toIssue.Update(e.cursors, e.made, e.phase)
 	if e.toDeliver != nil {
 		for i, s := range e.Plan.Sinks {
 			e.cursors[i] = e.ports[s.ID].delivered
 		}
-		e.toDeliver.Update(e.cursors, math.MaxInt)
+		e.toDeliver.Update(e.cursors, nil, math.MaxInt)
 	}
 	e.remove(func(c *cell) bool {
 		if c.Stream.Precious {
@@ -136,6 +146,7 @@ func (e *engine) remove(match func(*cell) bool) {
 		}
 		delete(e.cells[c.Stream.ID], c.Cell)
 		c.dead = true
+		e.dying += c.Size
 		e.collect(c)
 		return true
 	})
@@ -145,6 +156,7 @@ func (e *engine) remove(match func(*cell) bool) {
 func (e *engine) collect(c *cell) {
 	if c.dead && c.Users == 0 {
 		e.store.Free(&c.Fragment)
+		e.dying -= c.Size
 		e.directory.spare = append(e.directory.spare, c)
 	}
 }

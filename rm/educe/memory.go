@@ -20,6 +20,9 @@ type want struct {
 // alsoHost, in host memory too. It backs off until they fit: first it frees what
 // is dead, then it waits for what is under way, and only then does it evict.
 func (e *engine) reserve(j *job, alsoHost bool) error {
+	if e.newBytes > modest {
+		e.sweep()
+	}
 	e.trim(j)
 	for e.hasPlenty(j) {
 		if err := e.wait(); err != nil {
@@ -49,15 +52,20 @@ func (e *engine) reserve(j *job, alsoHost bool) error {
 	}
 }
 
-// hasPlenty reports whether a job should wait although it fits the budget: because
-// the operations under way fill the heap, or because it would touch new pages while
-// the cores have enough to do. Pages that were used before are far quicker.
+// modest is the host memory that a job takes without a second thought.
+const modest = 16 << 20
+
+// hasPlenty reports whether a job should wait although it fits the budget. It does
+// while the operations under way fill the heap. It also does rather than touch new
+// pages, which are slow, while the cores have enough to do or much is about to be freed.
 func (e *engine) hasPlenty(j *job) bool {
-	const modest, deep = 16 << 20, 3
-	if e.ops > mostOps && e.queued.tiles >= 2*e.Plan.CPU.Lanes {
+	const deep = 3
+	lanes := e.Plan.CPU.Lanes
+	if e.ops > mostOps && e.queued.tiles >= 2*lanes {
 		return true
 	}
-	if e.queued.jobs < deep || e.queued.tiles < 8*e.Plan.CPU.Lanes || e.ahead > e.Plan.Ahead || e.Realtime != nil {
+	busy := e.queued.jobs >= deep && e.queued.tiles >= 8*lanes
+	if !busy && e.dying < modest*(2+lanes) || e.idle() || e.ahead > e.Plan.Ahead || e.Realtime != nil {
 		return false
 	}
 	used := e.store.Used(mem.Host)

@@ -15,6 +15,8 @@ type tracer struct {
 	streams []stream.Box
 	held    []stream.Box // what is read of each stream through feedback
 	spare   stream.Box
+	// made, if set, holds for each stage how many of its first cells need no inputs any more.
+	made []int
 }
 
 func (p *Plan) newTracer(l *Lengths) *tracer {
@@ -53,6 +55,9 @@ func (t *tracer) trace() {
 		}
 		if s.Stage != nil {
 			s.Stage.widen(apps)
+			if t.made != nil && s.Role == Compute {
+				s.Stage.dropBefore(apps, t.made[s.Stage.ID])
+			}
 		}
 		if t.lengths.clip(s, apps); apps.Empty() {
 			continue
@@ -193,9 +198,11 @@ func (p *Plan) Liveness(l *Lengths) *Liveness {
 }
 
 // Update traces all that follows from the cells of each sink from next[i] on,
-// leaving out the sinks of phases after the given one.
-func (l *Liveness) Update(next []int, phase int) {
+// leaving out the sinks of phases after the given one. made may be nil, or give for
+// each stage how many of its first cells are made or under way.
+func (l *Liveness) Update(next, made []int, phase int) {
 	for stair, t := range l.stairs {
+		t.made = made
 		for i, s := range t.plan.Sinks {
 			if s.remaining(t.steps[s.Root.ID], next[i], stair); s.Phase() > phase {
 				clear(t.steps[s.Root.ID])

@@ -126,6 +126,13 @@ func (s *Stage) widen(apps stream.Box) {
 	}
 }
 
+// dropBefore takes from a box of applications what lies before a cell along the
+// outermost dimension.
+func (s *Stage) dropBefore(apps stream.Box, cell int) {
+	d := len(apps) - 1
+	apps[d].Lo = max(apps[d].Lo, (s.grid[d].Lo+cell/s.grid[:d].Volume())*min(s.Cell[d], s.Root.Demand[d].Hi))
+}
+
 // stairs returns how many boxes it takes to describe the cells from any one on.
 func (s *Stage) stairs() int {
 	for d, g := range s.grid {
