@@ -17,7 +17,7 @@ func init() {
 	suites["tenfold"] = func(b *bench) {
 		b.tenfoldVideo()
 		b.tenfoldGraphs()
-		b.tenfold("Clients: 16 at once", func(times int) sample { return b.clients(16 * times) })
+		b.tenfold("Clients: 12 at once", func(times int) sample { return b.clients(12 * times) })
 		check(os.Setenv("TMPDIR", "/dev/shm")) // or the disk's syncs would hide the store's own work
 		b.tenfold("Stored objects: put, list and remove 1,000, on tmpfs", func(times int) sample { return b.objects(1000 * times) })
 	}
