@@ -103,6 +103,10 @@ func (b *bench) twoNodes(clip string) {
 	one, _ := r.run(r.Nodes[1], job)
 	two, report := r.run(r.Nodes[0], job)
 	versus(fmt.Sprintf("`denoise` of %d frames on two one-thread nodes", report.Frames), two, "one node", one, atLeast(1.8))
+	half := "accelnode run " + job + " --on cpu --threads 1 --frames %d:%d"
+	start := time.Now()
+	b.output(fmt.Sprintf(half+" & "+half+" && wait", 0, report.Frames/2, report.Frames/2, report.Frames))
+	versus("The most that this machine allows: each half in a local process, at once", time.Since(start).Seconds(), "one node", one, target{})
 }
 
 // unequalNodes limits three nodes by stopping each for a part of every 50 ms, which takes no privileges.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -83,7 +84,7 @@ func (j *Job) spreadJob(ctx context.Context) spread.Job {
 		Work:   spread.Work{Graph: w.Graph, Inputs: w.Inputs, Outputs: w.Outputs, Select: w.Select, Progress: w.Progress},
 		Engine: j.engine, Here: func() (*monitor.Report, error) { return n.ComputeHere(ctx, j) },
 		Realtime: w.Realtime != nil, Budget: n.Manager(j).Memory(), Stay: j.whyStay(), User: j.User, View: w.View,
-		Packs: cmp.Or(j.process, j.code).readPacks,
+		Packs: cmp.Or(j.process, j.code).readPacks, Settings: fmt.Sprint(j.Request.Settings.On, j.Request.Settings.Threads),
 		Fault: func(node, text string) {
 			n.log.Warn("another node failed at a job", "node", node, "job", j.ID, "user", j.User, "error", text)
 		},

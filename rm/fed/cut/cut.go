@@ -58,6 +58,8 @@ type Cut struct {
 	Section *graph.Graph
 	Grid    Grid
 	Terms   deal.Terms
+	// Work is the samples that one more unit of a piece touches.
+	Work float64
 	// Survey is that of all of the section, with its inputs taken as readers.
 	Survey *plan.Survey
 	// Tail, unless it is nil, is the serial rest of the job. It has the job's outputs,

@@ -109,7 +109,7 @@ func (job Job) judge(c *Cut) bool {
 	if n < 2 || !(each > 0) || one > 1e15 || g.Dim != "" && g.Bytes(g.Boxes(sample, nil)) > 4*job.Room {
 		return false
 	}
-	c.Terms.Overlap, c.Terms.Bytes = max(one/each-1, 0), allBytes/n
+	c.Work, c.Terms.Overlap, c.Terms.Bytes = each, max(one/each-1, 0), allBytes/n
 	// A table that every piece reads is sent once, so it is no margin.
 	_, twoBytes := c.cost(stream.Span{Lo: sample.Lo + sample.Len()/2 - 1, Hi: sample.Lo + sample.Len()/2 + 1})
 	if margin := 2*oneBytes - twoBytes; margin < allBytes/4 {

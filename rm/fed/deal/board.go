@@ -123,7 +123,10 @@ func (b *Board) Join(o Offer) {
 	if w := b.find(o.ID); w != nil {
 		w.Offer, w.retired = o, false
 	} else {
-		b.workers = append(b.workers, &worker{Offer: o})
+		w = &worker{Offer: o}
+		if b.workers = append(b.workers, w); o.ID == b.Self && b.seconds > 0 {
+			w.rate = b.units / b.seconds
+		}
 	}
 }
 
@@ -194,6 +197,10 @@ func (b *Board) Ran(units int, seconds float64) {
 		w.rate = b.units / b.seconds
 	}
 }
+
+// Expect starts the node's own rate at what it was in an earlier job, so that no piece
+// is spent on measuring it. The first that ends outweighs that.
+func (b *Board) Expect(rate float64) { b.units, b.seconds = rate*shortest, shortest }
 
 // Done records that a worker has finished some units. rate is what its own board's
 // Rate gave, or 0 for the node itself.

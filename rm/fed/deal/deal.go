@@ -32,6 +32,8 @@ const (
 	mostTasks = 4
 	// windowPieces is how many pieces' time the workers may run ahead of the output.
 	windowPieces = 8
+	// declinedPieces is how many pieces' time the node works alone before it thinks again of others that it has declined.
+	declinedPieces = 5
 )
 
 // Deal returns the tasks to start, and those to stop. Call it after each change,
@@ -170,7 +172,11 @@ func (b *Board) nextAlone(own *worker, now float64) *Task {
 		return nil
 	}
 	s := b.todo[0].Intersect(stream.Span{Hi: b.Top.Ready})
-	if n := max(int(own.rate*b.Longest), b.least()); s.Len() > n+n/2 {
+	longest := b.Longest
+	if len(b.workers) > 1 { // the others are known not to gain, which is slower to change than who is there
+		longest *= declinedPieces
+	}
+	if n := max(int(own.rate*longest), b.least()); s.Len() > n+n/2 {
 		s.Hi = s.Lo + n
 	}
 	return b.give(own, s, now)
@@ -215,7 +221,7 @@ func (b *Board) hungry(w *worker, n int, now float64) bool {
 	switch {
 	case len(w.tasks) == 0, b.Top == nil && len(b.workers) == 1:
 		return true
-	case w.rate == 0 && w.Nodes == 1, b.rate(w) == 0, w.Nodes == 1 && len(w.tasks) >= mostTasks:
+	case b.rate(w) == 0, w.Nodes == 1 && (len(w.tasks) >= mostTasks || w.rate == 0 && (b.Always || len(w.tasks) > 1)):
 		return false
 	}
 	lead := roundTrip + 2*b.moves(w, n)

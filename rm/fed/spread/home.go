@@ -102,6 +102,9 @@ func (h *home) prepare(o *origin) {
 			o.readers[slot], h.top.Ready, h.top.Window = h.tapes[slot], 0, 3*max(c.Terms.Most, c.Terms.Round)
 		}
 	}
+	if pace := h.service.pace(h.kind()); pace > 0 && !c.Terms.Always {
+		h.board.Expect(pace / c.Work)
+	}
 	h.board.Add(stream.Span{Hi: units})
 }
 
@@ -264,23 +267,5 @@ func (h *home) retreat() func(context.Context) {
 		h.origin.book(h.address.Home, "", account{Report: p.report})
 		h.origin.count(h.address.Home, monitor.NodeReport{Pieces: 1, Units: int(float64(h.written()-before) / h.grid.Outputs[0].Pace)})
 		h.do(func() { h.top.End, h.failure, h.writing = h.top.Delivered, err, false })
-	}
-}
-
-// learn remembers how fast each node was, beside this one.
-func (h *home) learn() {
-	tree := h.service.rack.Tree()
-	perLane := func(id string) float64 {
-		m, _ := tree.Find(id)
-		if t := h.times[id]; t.seconds > realtimePiece && len(m.Devices) > 0 {
-			return float64(t.units) / t.seconds / float64(max(m.Devices[0].Lanes, 1))
-		}
-		return 0
-	}
-	own := perLane(h.address.Home)
-	for id := range h.times {
-		if speed := perLane(id); own > 0 && speed > 0 {
-			h.service.learn(id, speed/own)
-		}
 	}
 }

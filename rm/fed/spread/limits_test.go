@@ -113,5 +113,6 @@ func TestAJobDoesWithoutASlowLink(t *testing.T) {
 		}
 		report := same(t, r.client, j)
 		expect(t, report, report.Along == "t" && orders.Load() == 0 && report.Nodes[0].Units == 40, "a did it all")
+		expect(t, report, j.piped || report.Nodes[0].Pieces == 1, "a knew from the job before that it need not measure itself")
 	}
 }

@@ -62,23 +62,3 @@ func (s *Service) probe(id string) (best float64) {
 	}
 	return best
 }
-
-// speed returns what a lane of a node has been worth, where one of this node is 1.
-func (s *Service) speed(id string) float64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if speed, ok := s.speeds[id]; ok {
-		return speed
-	}
-	return 1
-}
-
-// learn takes in a new measurement of that.
-func (s *Service) learn(id string, speed float64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if old, ok := s.speeds[id]; ok {
-		speed = (speed + old) / 2
-	}
-	s.speeds[id] = speed
-}

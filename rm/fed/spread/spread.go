@@ -101,6 +101,8 @@ type Job struct {
 	Quota   int
 	Held    func() int
 	Promise func(bytes int)
+	// Settings names all besides its graph that its speed depends on.
+	Settings string
 	// Stay, if set, says why the job must not leave this node.
 	Stay string
 
@@ -160,6 +162,7 @@ type Service struct {
 	orders   int // being answered
 	links    map[string]*link
 	speeds   map[string]float64 // of a lane of each node, where this one's is 1
+	paces    map[uint64]float64 // by kind of job
 	packs    []keptPack
 }
 
@@ -170,6 +173,7 @@ func New(life context.Context, r fed.Rack, c Config, admit func(context.Context,
 	s := &Service{
 		rack: r, config: c, life: life, admit: admit,
 		homes: map[string]*origin{}, sessions: map[string]*session{}, links: map[string]*link{}, speeds: map[string]float64{},
+		paces: map[uint64]float64{},
 	}
 	followPath.serve(s, s.serveFollow)
 	readPath.serve(s, s.serveRead)
