@@ -135,17 +135,22 @@ func (u *soakUser) do(c chore) {
 	switch {
 	case err == nil:
 		u.count(c.name)
-	case u.troubled() && !errors.Is(err, errWrong) && (!c.alone || node == victim || node == u.victim.Load()):
+	case errors.Is(err, errWrong):
+		u.t.Errorf("%s: %s, of %s: %v", time.Now().Format(time.TimeOnly), c.name, u.name, err)
+	case u.troubled() && (!c.alone || node == victim || node == u.victim.Load() || u.missed(u.began, node)):
 		u.count("chores that a fault made fail, with an error")
 		u.t.Logf("%s: %v", c.name, err)
+	case u.starved.Load() > u.began.UnixNano():
+		u.count("chores that failed, with an error, while the machine stood still")
+		u.t.Logf("%s: %v", c.name, err)
 	default:
-		u.t.Errorf("%s: %s, of %s: %v", time.Now().Format(time.TimeOnly), c.name, u.name, err)
+		u.t.Errorf("%s: %s, of %s, with no fault to blame: %v", time.Now().Format(time.TimeOnly), c.name, u.name, err)
 	}
 }
 
 // troubled reports whether the rack has been less than whole during the chore.
 func (u *soakUser) troubled() bool {
-	return u.before%2 == 1 || u.before != u.turmoil.Load() || u.unsettled(u.began)
+	return u.before%2 == 1 || u.before != u.turmoil.Load() || u.missed(u.began, u.Nodes...)
 }
 
 // move picks the node for the next commands.

@@ -37,26 +37,28 @@ type soak struct {
 	folder
 	*racktest.Rack
 	lasting, mortal []*racktest.Node
-	metrics         map[*racktest.Node]string
+	ids, metrics    map[*racktest.Node]string
 	clips           []soakClip
 	users           []*soakUser
 
 	// turmoil is odd from the start of a fault until the rack has settled after it.
 	turmoil atomic.Int64
 	victim  atomic.Pointer[racktest.Node]
+	starved atomic.Int64 // when
 
 	mu    sync.Mutex
 	tally map[string]int
 }
 
 func newSoak(t *testing.T) *soak {
-	s := &soak{folder: newFolder(t), Rack: racktest.New(t, binary), metrics: map[*racktest.Node]string{}, tally: map[string]int{}}
+	s := &soak{folder: newFolder(t), Rack: racktest.New(t, binary), ids: map[*racktest.Node]string{}, metrics: map[*racktest.Node]string{}, tally: map[string]int{}}
 	s.Relayed = true
+	go s.watchClock()
 	add := func(top bool, join ...*racktest.Node) *racktest.Node {
 		metrics := racktest.FreeAddress(t)
 		n := s.Add(racktest.Spec{Join: join, Top: top, Env: []string{"GOGC=50"}, Config: fmt.Sprintf(
 			"devices = ['cpu']\nthreads = 1\nmetrics = %q\nstore.repair_after = '2s'\nspread = { when = 'always', piece = '5ms', room = '1MiB' }", metrics)})
-		s.metrics[n] = metrics
+		s.ids[n], s.metrics[n] = n.ID, metrics
 		return n
 	}
 	top := add(true)
@@ -100,16 +102,31 @@ func (s *soak) disturb(random *rand.Rand) {
 	s.turmoil.Add(1)
 }
 
-var sighting = regexp.MustCompile(`time=(\S+) level=\w+ msg="node is (absent|live)"`)
+var sighting = regexp.MustCompile(`time=(\S+) level=\w+ msg="node is (absent|live)" node=(\w+)`)
 
-// unsettled reports whether a node has missed another at some time since a given one.
+// missed reports whether any node has missed one of some others since a given time.
 // On a loaded machine, that takes no fault.
-func (s *soak) unsettled(since time.Time) bool {
-	return slices.ContainsFunc(s.Nodes, func(n *racktest.Node) bool {
-		all := sighting.FindAllStringSubmatch(n.Log(), -1)
-		at, err := time.Parse(time.RFC3339, all[len(all)-1][1])
-		return err == nil && at.After(since) || all[len(all)-1][2] == "absent"
-	})
+func (s *soak) missed(since time.Time, nodes ...*racktest.Node) bool {
+	for _, viewer := range s.Nodes {
+		absent := map[string]bool{}
+		for _, line := range sighting.FindAllStringSubmatch(viewer.Log(), -1) {
+			at, _ := time.Parse(time.RFC3339, line[1]) // slog wrote it
+			absent[line[3]] = line[2] == "absent" || at.After(since)
+		}
+		if slices.ContainsFunc(nodes, func(n *racktest.Node) bool { return absent[s.ids[n]] }) {
+			return true
+		}
+	}
+	return false
+}
+
+// watchClock notes when the machine last kept the test, which carries the nodes' traffic, waiting for long.
+func (s *soak) watchClock() {
+	for last := time.Now(); s.t.Context().Err() == nil; last = time.Now() {
+		if time.Sleep(100 * time.Millisecond); time.Since(last) > time.Second {
+			s.starved.Store(time.Now().UnixNano())
+		}
+	}
 }
 
 // everyone has all the users do something side by side, while the test does another.
