@@ -19,7 +19,7 @@ func init() {
 		b.tenfoldGraphs()
 		b.tenfold("Clients: 12 at once", func(times int) sample { return b.clients(12 * times) })
 		check(os.Setenv("TMPDIR", "/dev/shm")) // or the disk's syncs would hide the store's own work
-		b.tenfold("Stored objects: put, list and remove 1,000, on tmpfs", func(times int) sample { return b.objects(1000 * times) })
+		b.tenfold("Stored objects: put, list and remove 300, on tmpfs", func(times int) sample { return b.objects(300 * times) })
 	}
 }
 
