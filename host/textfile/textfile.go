@@ -41,7 +41,8 @@ func TOML[T any](name, text string, v *T) error {
 	if len(text) > MaxTOML {
 		return tooLong(name, MaxTOML)
 	}
-	err := toml.NewDecoder(strings.NewReader(LF(text))).DisallowUnknownFields().Decode(v)
+	text = LF(text)
+	err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(v)
 	if e, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := e.Errors[0].Position()
 		return fmt.Errorf("%s:%d: unknown key %q", name, line, strings.Join(e.Errors[0].Key(), "."))
@@ -49,10 +50,14 @@ func TOML[T any](name, text string, v *T) error {
 	if err == nil {
 		return nil
 	}
+	cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), " into struct field")
+	cause = strings.Replace(cause, "cannot decode TOML", "this key's value cannot be of the type", 1)
 	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := e.Position()
 		name = fmt.Sprintf("%s:%d", name, line)
+		if lines := strings.Split(text, "\n"); line <= len(lines) && strings.Contains(lines[line-1], "\u00a0") {
+			cause += "; the line has a no-break space, as text from a web page may"
+		}
 	}
-	cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), " into struct field")
-	return fmt.Errorf("%s: %s", name, strings.Replace(cause, "cannot decode TOML", "this key's value cannot be of the type", 1))
+	return fmt.Errorf("%s: %s", name, cause)
 }

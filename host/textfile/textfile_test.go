@@ -24,6 +24,7 @@ func TestMistakesNameTheirPlace(t *testing.T) {
 	for saved, want := range map[string]string{
 		"\r\nb=1":    `f:2: unknown key "b"`,
 		"\r\ra=1":    "f:3: this key's value cannot be of the type integer",
+		"a=\u00a0''": "f:1: unexpected character U+00C2 'Â' at start of value; the line has a no-break space, as text from a web page may",
 		"a='123456'": "f is longer than the limit of 9 bytes",
 	} {
 		text, err := textfile.Read("f", strings.NewReader(saved), 9)
