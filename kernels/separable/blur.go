@@ -7,6 +7,7 @@ import (
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/floats"
 	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 
@@ -88,5 +89,5 @@ func gaussian(sigma float64, out stream.Elem) pass {
 	if reach == 0 {
 		return pass{}
 	}
-	return newPass(1, 1, 0, reach+0.5, func(x float64) float64 { return exp(-x * x / (2 * sigma * sigma)) })
+	return newPass(1, 1, 0, reach+0.5, func(x float64) float64 { return floats.Exp(-x * x / (2 * sigma * sigma)) })
 }

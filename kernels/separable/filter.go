@@ -35,6 +35,8 @@ type filter struct {
 	amount float64
 	// zero is the sample that stands for 0.
 	zero float64
+	// sound says that the one pass is along the outermost dimension.
+	sound bool
 	// transform, unless it is 0, is the length of the Fourier transforms that do
 	// the one pass, whose taps then only say what it reads.
 	transform int
@@ -86,9 +88,9 @@ type pass struct {
 	// period of the weights as its divisor.
 	step   stream.Ratio
 	centre float64
-	// weight is that of a sample at distance x, which is less than the radius.
+	// weigh replaces distances by the weights of samples there, if they are within the radius.
 	// It is nil if the call's second input holds the weights.
-	weight func(x float64) float64
+	weigh  func(distances []float64)
 	radius float64
 	taps   int
 	// fields makes even results from even samples, and odd ones from odd.
@@ -104,7 +106,12 @@ func newPass(from, to int, centre, radius float64, weight func(float64) float64)
 	for rest := to; rest != 0; {
 		common, rest = rest, common%rest
 	}
-	p := pass{step: stream.Ratio{Num: from / common, Den: to / common}, centre: centre, radius: radius, weight: weight}
+	p := pass{step: stream.Ratio{Num: from / common, Den: to / common}, centre: centre, radius: radius}
+	p.weigh = func(distances []float64) {
+		for i, x := range distances {
+			distances[i] = weight(x)
+		}
+	}
 	for phase := range min(p.step.Den, maxWeights) {
 		p.taps = max(p.taps, int(math.Ceil(p.position(phase)+radius-slop))-p.first(phase))
 	}
@@ -151,9 +158,12 @@ func (p *pass) weights(w []float64, phase int) {
 	first := p.first(phase)
 	start, sum := float64(first)-p.position(phase), 0.0
 	for k := range w {
-		w[k] = 0
-		if x := math.Abs(start + float64(k)); x < p.radius-slop && (!p.fields || (first+k-phase)%2 == 0) {
-			w[k] = p.weight(x)
+		w[k] = math.Abs(start + float64(k))
+	}
+	p.weigh(w)
+	for k := range w {
+		if math.Abs(start+float64(k)) >= p.radius-slop || p.fields && (first+k-phase)%2 != 0 {
+			w[k] = 0
 		}
 		sum += w[k]
 	}

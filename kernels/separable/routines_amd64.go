@@ -6,6 +6,7 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
+	"github.com/accelnode/accelnode/kernels/internal/fourier"
 )
 
 //go:generate go run -C ../_gen ./separable -out ../separable/routines_amd64.s
@@ -87,27 +88,10 @@ func (f *filter) vectorConversions() (in, out conversion) {
 	return in, out
 }
 
-func forward32(to, from, factors *byte, plane, half, mask int)
-func forward64(to, from, factors *byte, plane, half, mask int)
-func inverse32(to, from, factors *byte, plane, half, mask int)
-func inverse64(to, from, factors *byte, plane, half, mask int)
-func split32(to, from, factors *byte, plane, half, mask int)
-func split64(to, from, factors *byte, plane, half, mask int)
-func join32(to, from, factors *byte, plane, half, mask int)
-func join64(to, from, factors *byte, plane, half, mask int)
-func multiply32(to, from, factors *byte, plane, half, mask int)
-func multiply64(to, from, factors *byte, plane, half, mask int)
-
-// leafBytes are the real parts of a transform that is not split.
-const leafBytes = 4096
-
 func vectorSpectral(c *task.Call) task.Kernel {
 	s := plainSpectral(c)
 	s.widener, s.narrower = s.vectorConversions()
-	s.leaf = leafBytes / s.size()
-	if s.forward, s.inverse, s.multiply, s.split, s.join = forward32, inverse32, multiply32, split32, join32; s.precision == double {
-		s.forward, s.inverse, s.multiply, s.split, s.join = forward64, inverse64, multiply64, split64, join64
-	}
+	s.convolve = fourier.AVX2
 	return task.Kernel{Scratch: s.scratch(), Run: func(tile *task.Tile) error {
 		s.run(tile, tile.Scratch)
 		return nil

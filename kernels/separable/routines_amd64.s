@@ -1841,6 +1841,266 @@ advance:
 	VZEROUPPER
 	RET
 
+// func pairsSingle(to *byte, from *byte, record *byte, table *byte, tableSize int, recordSize int, pairs int)
+// Requires: AVX, CMOV
+TEXT ·pairsSingle(SB), NOSPLIT, $0-56
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ record+16(FP), DX
+	MOVQ table+24(FP), BX
+	ADDQ tableSize+32(FP), BX
+	MOVQ pairs+48(FP), SI
+
+pair:
+	MOVQ    CX, DI
+	MOVLQSX 4(DX), R8
+	MOVLQSX 4(DX), R9
+	IMUL3Q  $0x00000080, R9, R9
+	ADDQ    R9, CX
+	MOVQ    DX, R9
+	ADDQ    $0x08, R9
+	ADDQ    recordSize+40(FP), DX
+	MOVQ    DX, R10
+	CMPQ    DX, BX
+	CMOVQEQ table+24(FP), DX
+	MOVLQSX 4(DX), R11
+	IMUL3Q  $0x00000080, R11, R11
+	ADDQ    R11, CX
+	MOVQ    DX, R11
+	ADDQ    $0x08, R11
+	ADDQ    recordSize+40(FP), DX
+	MOVQ    DX, R12
+	CMPQ    DX, BX
+	CMOVQEQ table+24(FP), DX
+	LEAQ    (R9)(R8*4), R8
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	JMP     firstTest
+
+first:
+	VBROADCASTSS (R9), Y8
+	ADDQ         $0x04, R9
+	VMOVDQU      (DI), Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y0, Y0
+	VMOVDQU      32(DI), Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y1, Y1
+	VMOVDQU      64(DI), Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y2, Y2
+	VMOVDQU      96(DI), Y9
+	VMULPS       Y9, Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	SUBQ         $-128, DI
+
+firstTest:
+	CMPQ R9, R8
+	JNE  first
+	JMP  bothTest
+
+both:
+	VBROADCASTSS (R9), Y8
+	ADDQ         $0x04, R9
+	VBROADCASTSS (R11), Y9
+	ADDQ         $0x04, R11
+	VMOVDQU      (DI), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y4, Y4
+	VMOVDQU      32(DI), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y1, Y1
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y5, Y5
+	VMOVDQU      64(DI), Y10
+	VMULPS       Y10, Y8, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       Y10, Y9, Y10
+	VADDPS       Y10, Y6, Y6
+	VMOVDQU      96(DI), Y10
+	VMULPS       Y10, Y8, Y8
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y10, Y9, Y8
+	VADDPS       Y8, Y7, Y7
+	SUBQ         $-128, DI
+
+bothTest:
+	CMPQ R9, R10
+	JNE  both
+	JMP  secondTest
+
+second:
+	VBROADCASTSS (R11), Y8
+	ADDQ         $0x04, R11
+	VMOVDQU      (DI), Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y4, Y4
+	VMOVDQU      32(DI), Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y5, Y5
+	VMOVDQU      64(DI), Y9
+	VMULPS       Y9, Y8, Y9
+	VADDPS       Y9, Y6, Y6
+	VMOVDQU      96(DI), Y9
+	VMULPS       Y9, Y8, Y8
+	VADDPS       Y8, Y7, Y7
+	SUBQ         $-128, DI
+
+secondTest:
+	CMPQ    R11, R12
+	JNE     second
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, 64(AX)
+	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y4, 128(AX)
+	VMOVDQU Y5, 160(AX)
+	VMOVDQU Y6, 192(AX)
+	VMOVDQU Y7, 224(AX)
+	ADDQ    $0x00000100, AX
+	DECQ    SI
+	JNZ     pair
+	VZEROUPPER
+	RET
+
+// func pairsDouble(to *byte, from *byte, record *byte, table *byte, tableSize int, recordSize int, pairs int)
+// Requires: AVX, CMOV
+TEXT ·pairsDouble(SB), NOSPLIT, $0-56
+	MOVQ to+0(FP), AX
+	MOVQ from+8(FP), CX
+	MOVQ record+16(FP), DX
+	MOVQ table+24(FP), BX
+	ADDQ tableSize+32(FP), BX
+	MOVQ pairs+48(FP), SI
+
+pair:
+	MOVQ    CX, DI
+	MOVLQSX 4(DX), R8
+	MOVLQSX 4(DX), R9
+	IMUL3Q  $0x00000080, R9, R9
+	ADDQ    R9, CX
+	MOVQ    DX, R9
+	ADDQ    $0x08, R9
+	ADDQ    recordSize+40(FP), DX
+	MOVQ    DX, R10
+	CMPQ    DX, BX
+	CMOVQEQ table+24(FP), DX
+	MOVLQSX 4(DX), R11
+	IMUL3Q  $0x00000080, R11, R11
+	ADDQ    R11, CX
+	MOVQ    DX, R11
+	ADDQ    $0x08, R11
+	ADDQ    recordSize+40(FP), DX
+	MOVQ    DX, R12
+	CMPQ    DX, BX
+	CMOVQEQ table+24(FP), DX
+	LEAQ    (R9)(R8*8), R8
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	JMP     firstTest
+
+first:
+	VBROADCASTSD (R9), Y8
+	ADDQ         $0x08, R9
+	VMOVDQU      (DI), Y9
+	VMULPD       Y9, Y8, Y9
+	VADDPD       Y9, Y0, Y0
+	VMOVDQU      32(DI), Y9
+	VMULPD       Y9, Y8, Y9
+	VADDPD       Y9, Y1, Y1
+	VMOVDQU      64(DI), Y9
+	VMULPD       Y9, Y8, Y9
+	VADDPD       Y9, Y2, Y2
+	VMOVDQU      96(DI), Y9
+	VMULPD       Y9, Y8, Y8
+	VADDPD       Y8, Y3, Y3
+	SUBQ         $-128, DI
+
+firstTest:
+	CMPQ R9, R8
+	JNE  first
+	JMP  bothTest
+
+both:
+	VBROADCASTSD (R9), Y8
+	ADDQ         $0x08, R9
+	VBROADCASTSD (R11), Y9
+	ADDQ         $0x08, R11
+	VMOVDQU      (DI), Y10
+	VMULPD       Y10, Y8, Y11
+	VADDPD       Y11, Y0, Y0
+	VMULPD       Y10, Y9, Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVDQU      32(DI), Y10
+	VMULPD       Y10, Y8, Y11
+	VADDPD       Y11, Y1, Y1
+	VMULPD       Y10, Y9, Y10
+	VADDPD       Y10, Y5, Y5
+	VMOVDQU      64(DI), Y10
+	VMULPD       Y10, Y8, Y11
+	VADDPD       Y11, Y2, Y2
+	VMULPD       Y10, Y9, Y10
+	VADDPD       Y10, Y6, Y6
+	VMOVDQU      96(DI), Y10
+	VMULPD       Y10, Y8, Y8
+	VADDPD       Y8, Y3, Y3
+	VMULPD       Y10, Y9, Y8
+	VADDPD       Y8, Y7, Y7
+	SUBQ         $-128, DI
+
+bothTest:
+	CMPQ R9, R10
+	JNE  both
+	JMP  secondTest
+
+second:
+	VBROADCASTSD (R11), Y8
+	ADDQ         $0x08, R11
+	VMOVDQU      (DI), Y9
+	VMULPD       Y9, Y8, Y9
+	VADDPD       Y9, Y4, Y4
+	VMOVDQU      32(DI), Y9
+	VMULPD       Y9, Y8, Y9
+	VADDPD       Y9, Y5, Y5
+	VMOVDQU      64(DI), Y9
+	VMULPD       Y9, Y8, Y9
+	VADDPD       Y9, Y6, Y6
+	VMOVDQU      96(DI), Y9
+	VMULPD       Y9, Y8, Y8
+	VADDPD       Y8, Y7, Y7
+	SUBQ         $-128, DI
+
+secondTest:
+	CMPQ    R11, R12
+	JNE     second
+	VMOVDQU Y0, (AX)
+	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, 64(AX)
+	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y4, 128(AX)
+	VMOVDQU Y5, 160(AX)
+	VMOVDQU Y6, 192(AX)
+	VMOVDQU Y7, 224(AX)
+	ADDQ    $0x00000100, AX
+	DECQ    SI
+	JNZ     pair
+	VZEROUPPER
+	RET
+
 // func widenFixed(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·widenFixed(SB), NOSPLIT, $0-72
@@ -2585,639 +2845,5 @@ after0:
 	ADDQ       fromRow+24(FP), CX
 	DECQ       DI
 	JNZ        row
-	VZEROUPPER
-	RET
-
-// func forward32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·forward32(SB), NOSPLIT, $0-48
-	MOVQ  to+0(FP), AX
-	MOVQ  AX, CX
-	ADDQ  plane+24(FP), CX
-	MOVQ  from+8(FP), DX
-	MOVQ  DX, BX
-	ADDQ  plane+24(FP), BX
-	MOVQ  factors+16(FP), SI
-	MOVQ  SI, DI
-	ADDQ  plane+24(FP), DI
-	MOVQ  DX, R8
-	ADDQ  half+32(FP), R8
-	MOVQ  BX, R9
-	ADDQ  half+32(FP), R9
-	TESTQ $0x00000010, mask+40(FP)
-	JNZ   early
-	XORQ  R10, R10
-
-same:
-	MOVQ         R10, R11
-	ANDQ         mask+40(FP), R11
-	VBROADCASTSS (SI)(R11*1), Y0
-	VBROADCASTSS (DI)(R11*1), Y1
-	VMOVDQU      (DX)(R10*1), Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VMOVDQU      (R8)(R10*1), Y4
-	VMOVDQU      (R9)(R10*1), Y5
-	VADDPS       Y4, Y2, Y6
-	VSUBPS       Y4, Y2, Y4
-	VADDPS       Y5, Y3, Y2
-	VSUBPS       Y5, Y3, Y3
-	VMULPS       Y0, Y4, Y5
-	VFNMADD231PS Y1, Y3, Y5
-	VMULPS       Y1, Y4, Y1
-	VFMADD231PS  Y0, Y3, Y1
-	VUNPCKLPS    Y5, Y6, Y0
-	VUNPCKHPS    Y5, Y6, Y3
-	VINSERTF128  $0x01, X3, Y0, Y6
-	VPERM2F128   $0x31, Y3, Y0, Y5
-	VMOVDQU      Y6, (AX)(R10*2)
-	VMOVDQU      Y5, 32(AX)(R10*2)
-	VUNPCKLPS    Y1, Y2, Y0
-	VUNPCKHPS    Y1, Y2, Y1
-	VINSERTF128  $0x01, X1, Y0, Y2
-	VPERM2F128   $0x31, Y1, Y0, Y1
-	VMOVDQU      Y2, (CX)(R10*2)
-	VMOVDQU      Y1, 32(CX)(R10*2)
-	ADDQ         $0x20, R10
-	CMPQ         R10, half+32(FP)
-	JL           same
-	VZEROUPPER
-	RET
-
-early:
-	MOVQ         $0x0706050403020100, R10
-	VMOVQ        R10, X0
-	VPBROADCASTQ X0, Y0
-	VPMOVZXBD    X0, Y0
-	VPBROADCASTD mask+40(FP), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VPAND        Y1, Y0, Y0
-	XORQ         R10, R10
-
-mixed:
-	MOVQ         R10, R11
-	ANDQ         mask+40(FP), R11
-	VPERMPS      (SI)(R11*1), Y0, Y1
-	VPERMPS      (DI)(R11*1), Y0, Y2
-	VMOVDQU      (DX)(R10*1), Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VMOVDQU      (R8)(R10*1), Y5
-	VMOVDQU      (R9)(R10*1), Y6
-	VADDPS       Y5, Y3, Y7
-	VSUBPS       Y5, Y3, Y5
-	VADDPS       Y6, Y4, Y3
-	VSUBPS       Y6, Y4, Y4
-	VMULPS       Y1, Y5, Y6
-	VFNMADD231PS Y2, Y4, Y6
-	VMULPS       Y2, Y5, Y2
-	VFMADD231PS  Y1, Y4, Y2
-	VUNPCKLPS    Y6, Y7, Y1
-	VUNPCKHPS    Y6, Y7, Y4
-	VINSERTF128  $0x01, X4, Y1, Y7
-	VPERM2F128   $0x31, Y4, Y1, Y6
-	VMOVDQU      Y7, (AX)(R10*2)
-	VMOVDQU      Y6, 32(AX)(R10*2)
-	VUNPCKLPS    Y2, Y3, Y1
-	VUNPCKHPS    Y2, Y3, Y2
-	VINSERTF128  $0x01, X2, Y1, Y3
-	VPERM2F128   $0x31, Y2, Y1, Y2
-	VMOVDQU      Y3, (CX)(R10*2)
-	VMOVDQU      Y2, 32(CX)(R10*2)
-	ADDQ         $0x20, R10
-	CMPQ         R10, half+32(FP)
-	JL           mixed
-	VZEROUPPER
-	RET
-
-// func forward64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·forward64(SB), NOSPLIT, $0-48
-	MOVQ  to+0(FP), AX
-	MOVQ  AX, CX
-	ADDQ  plane+24(FP), CX
-	MOVQ  from+8(FP), DX
-	MOVQ  DX, BX
-	ADDQ  plane+24(FP), BX
-	MOVQ  factors+16(FP), SI
-	MOVQ  SI, DI
-	ADDQ  plane+24(FP), DI
-	MOVQ  DX, R8
-	ADDQ  half+32(FP), R8
-	MOVQ  BX, R9
-	ADDQ  half+32(FP), R9
-	TESTQ $0x00000010, mask+40(FP)
-	JNZ   early
-	XORQ  R10, R10
-
-same:
-	MOVQ         R10, R11
-	ANDQ         mask+40(FP), R11
-	VBROADCASTSD (SI)(R11*1), Y0
-	VBROADCASTSD (DI)(R11*1), Y1
-	VMOVDQU      (DX)(R10*1), Y2
-	VMOVDQU      (BX)(R10*1), Y3
-	VMOVDQU      (R8)(R10*1), Y4
-	VMOVDQU      (R9)(R10*1), Y5
-	VADDPD       Y4, Y2, Y6
-	VSUBPD       Y4, Y2, Y4
-	VADDPD       Y5, Y3, Y2
-	VSUBPD       Y5, Y3, Y3
-	VMULPD       Y0, Y4, Y5
-	VFNMADD231PD Y1, Y3, Y5
-	VMULPD       Y1, Y4, Y1
-	VFMADD231PD  Y0, Y3, Y1
-	VUNPCKLPD    Y5, Y6, Y0
-	VUNPCKHPD    Y5, Y6, Y3
-	VINSERTF128  $0x01, X3, Y0, Y6
-	VPERM2F128   $0x31, Y3, Y0, Y5
-	VMOVDQU      Y6, (AX)(R10*2)
-	VMOVDQU      Y5, 32(AX)(R10*2)
-	VUNPCKLPD    Y1, Y2, Y0
-	VUNPCKHPD    Y1, Y2, Y1
-	VINSERTF128  $0x01, X1, Y0, Y2
-	VPERM2F128   $0x31, Y1, Y0, Y1
-	VMOVDQU      Y2, (CX)(R10*2)
-	VMOVDQU      Y1, 32(CX)(R10*2)
-	ADDQ         $0x20, R10
-	CMPQ         R10, half+32(FP)
-	JL           same
-	VZEROUPPER
-	RET
-
-early:
-	MOVQ         $0x0706050403020100, R10
-	VMOVQ        R10, X0
-	VPBROADCASTQ X0, Y0
-	VPMOVZXBD    X0, Y0
-	VPBROADCASTD mask+40(FP), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VPAND        Y1, Y0, Y0
-	XORQ         R10, R10
-
-mixed:
-	MOVQ         R10, R11
-	ANDQ         mask+40(FP), R11
-	VPERMPS      (SI)(R11*1), Y0, Y1
-	VPERMPS      (DI)(R11*1), Y0, Y2
-	VMOVDQU      (DX)(R10*1), Y3
-	VMOVDQU      (BX)(R10*1), Y4
-	VMOVDQU      (R8)(R10*1), Y5
-	VMOVDQU      (R9)(R10*1), Y6
-	VADDPD       Y5, Y3, Y7
-	VSUBPD       Y5, Y3, Y5
-	VADDPD       Y6, Y4, Y3
-	VSUBPD       Y6, Y4, Y4
-	VMULPD       Y1, Y5, Y6
-	VFNMADD231PD Y2, Y4, Y6
-	VMULPD       Y2, Y5, Y2
-	VFMADD231PD  Y1, Y4, Y2
-	VUNPCKLPD    Y6, Y7, Y1
-	VUNPCKHPD    Y6, Y7, Y4
-	VINSERTF128  $0x01, X4, Y1, Y7
-	VPERM2F128   $0x31, Y4, Y1, Y6
-	VMOVDQU      Y7, (AX)(R10*2)
-	VMOVDQU      Y6, 32(AX)(R10*2)
-	VUNPCKLPD    Y2, Y3, Y1
-	VUNPCKHPD    Y2, Y3, Y2
-	VINSERTF128  $0x01, X2, Y1, Y3
-	VPERM2F128   $0x31, Y2, Y1, Y2
-	VMOVDQU      Y3, (CX)(R10*2)
-	VMOVDQU      Y2, 32(CX)(R10*2)
-	ADDQ         $0x20, R10
-	CMPQ         R10, half+32(FP)
-	JL           mixed
-	VZEROUPPER
-	RET
-
-// func inverse32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·inverse32(SB), NOSPLIT, $0-48
-	MOVQ  to+0(FP), AX
-	MOVQ  AX, CX
-	ADDQ  plane+24(FP), CX
-	MOVQ  from+8(FP), DX
-	MOVQ  DX, BX
-	ADDQ  plane+24(FP), BX
-	MOVQ  factors+16(FP), SI
-	MOVQ  SI, DI
-	ADDQ  plane+24(FP), DI
-	MOVQ  AX, R8
-	ADDQ  half+32(FP), R8
-	MOVQ  CX, R9
-	ADDQ  half+32(FP), R9
-	TESTQ $0x00000010, mask+40(FP)
-	JNZ   early
-	XORQ  R10, R10
-
-same:
-	MOVQ         R10, R11
-	ANDQ         mask+40(FP), R11
-	VBROADCASTSS (SI)(R11*1), Y0
-	VBROADCASTSS (DI)(R11*1), Y1
-	VMOVDQU      (DX)(R10*2), X6
-	VINSERTF128  $0x01, 32(DX)(R10*2), Y6, Y6
-	VMOVDQU      16(DX)(R10*2), X7
-	VINSERTF128  $0x01, 48(DX)(R10*2), Y7, Y7
-	VSHUFPS      $0x88, Y7, Y6, Y2
-	VSHUFPS      $0xdd, Y7, Y6, Y4
-	VMOVDQU      (BX)(R10*2), X8
-	VINSERTF128  $0x01, 32(BX)(R10*2), Y8, Y8
-	VMOVDQU      16(BX)(R10*2), X9
-	VINSERTF128  $0x01, 48(BX)(R10*2), Y9, Y9
-	VSHUFPS      $0x88, Y9, Y8, Y3
-	VSHUFPS      $0xdd, Y9, Y8, Y5
-	VMULPS       Y0, Y5, Y10
-	VFNMADD231PS Y1, Y4, Y10
-	VMULPS       Y1, Y5, Y1
-	VFMADD231PS  Y0, Y4, Y1
-	VADDPS       Y1, Y2, Y0
-	VSUBPS       Y1, Y2, Y2
-	VADDPS       Y10, Y3, Y1
-	VSUBPS       Y10, Y3, Y3
-	VMOVDQU      Y0, (AX)(R10*1)
-	VMOVDQU      Y1, (CX)(R10*1)
-	VMOVDQU      Y2, (R8)(R10*1)
-	VMOVDQU      Y3, (R9)(R10*1)
-	ADDQ         $0x20, R10
-	CMPQ         R10, half+32(FP)
-	JL           same
-	VZEROUPPER
-	RET
-
-early:
-	MOVQ         $0x0706050403020100, R10
-	VMOVQ        R10, X0
-	VPBROADCASTQ X0, Y0
-	VPMOVZXBD    X0, Y0
-	VPBROADCASTD mask+40(FP), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VPAND        Y1, Y0, Y0
-	XORQ         R10, R10
-
-mixed:
-	MOVQ         R10, R11
-	ANDQ         mask+40(FP), R11
-	VPERMPS      (SI)(R11*1), Y0, Y1
-	VPERMPS      (DI)(R11*1), Y0, Y6
-	VMOVDQU      (DX)(R10*2), X2
-	VINSERTF128  $0x01, 32(DX)(R10*2), Y2, Y2
-	VMOVDQU      16(DX)(R10*2), X3
-	VINSERTF128  $0x01, 48(DX)(R10*2), Y3, Y3
-	VSHUFPS      $0x88, Y3, Y2, Y7
-	VSHUFPS      $0xdd, Y3, Y2, Y9
-	VMOVDQU      (BX)(R10*2), X4
-	VINSERTF128  $0x01, 32(BX)(R10*2), Y4, Y4
-	VMOVDQU      16(BX)(R10*2), X5
-	VINSERTF128  $0x01, 48(BX)(R10*2), Y5, Y5
-	VSHUFPS      $0x88, Y5, Y4, Y8
-	VSHUFPS      $0xdd, Y5, Y4, Y10
-	VMULPS       Y1, Y10, Y11
-	VFNMADD231PS Y6, Y9, Y11
-	VMULPS       Y6, Y10, Y6
-	VFMADD231PS  Y1, Y9, Y6
-	VADDPS       Y6, Y7, Y1
-	VSUBPS       Y6, Y7, Y7
-	VADDPS       Y11, Y8, Y6
-	VSUBPS       Y11, Y8, Y8
-	VMOVDQU      Y1, (AX)(R10*1)
-	VMOVDQU      Y6, (CX)(R10*1)
-	VMOVDQU      Y7, (R8)(R10*1)
-	VMOVDQU      Y8, (R9)(R10*1)
-	ADDQ         $0x20, R10
-	CMPQ         R10, half+32(FP)
-	JL           mixed
-	VZEROUPPER
-	RET
-
-// func inverse64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, AVX2, FMA3
-TEXT ·inverse64(SB), NOSPLIT, $0-48
-	MOVQ  to+0(FP), AX
-	MOVQ  AX, CX
-	ADDQ  plane+24(FP), CX
-	MOVQ  from+8(FP), DX
-	MOVQ  DX, BX
-	ADDQ  plane+24(FP), BX
-	MOVQ  factors+16(FP), SI
-	MOVQ  SI, DI
-	ADDQ  plane+24(FP), DI
-	MOVQ  AX, R8
-	ADDQ  half+32(FP), R8
-	MOVQ  CX, R9
-	ADDQ  half+32(FP), R9
-	TESTQ $0x00000010, mask+40(FP)
-	JNZ   early
-	XORQ  R10, R10
-
-same:
-	MOVQ         R10, R11
-	ANDQ         mask+40(FP), R11
-	VBROADCASTSD (SI)(R11*1), Y0
-	VBROADCASTSD (DI)(R11*1), Y1
-	VMOVDQU      (DX)(R10*2), X6
-	VINSERTF128  $0x01, 32(DX)(R10*2), Y6, Y6
-	VMOVDQU      16(DX)(R10*2), X7
-	VINSERTF128  $0x01, 48(DX)(R10*2), Y7, Y7
-	VUNPCKLPD    Y7, Y6, Y2
-	VUNPCKHPD    Y7, Y6, Y4
-	VMOVDQU      (BX)(R10*2), X8
-	VINSERTF128  $0x01, 32(BX)(R10*2), Y8, Y8
-	VMOVDQU      16(BX)(R10*2), X9
-	VINSERTF128  $0x01, 48(BX)(R10*2), Y9, Y9
-	VUNPCKLPD    Y9, Y8, Y3
-	VUNPCKHPD    Y9, Y8, Y5
-	VMULPD       Y0, Y5, Y10
-	VFNMADD231PD Y1, Y4, Y10
-	VMULPD       Y1, Y5, Y1
-	VFMADD231PD  Y0, Y4, Y1
-	VADDPD       Y1, Y2, Y0
-	VSUBPD       Y1, Y2, Y2
-	VADDPD       Y10, Y3, Y1
-	VSUBPD       Y10, Y3, Y3
-	VMOVDQU      Y0, (AX)(R10*1)
-	VMOVDQU      Y1, (CX)(R10*1)
-	VMOVDQU      Y2, (R8)(R10*1)
-	VMOVDQU      Y3, (R9)(R10*1)
-	ADDQ         $0x20, R10
-	CMPQ         R10, half+32(FP)
-	JL           same
-	VZEROUPPER
-	RET
-
-early:
-	MOVQ         $0x0706050403020100, R10
-	VMOVQ        R10, X0
-	VPBROADCASTQ X0, Y0
-	VPMOVZXBD    X0, Y0
-	VPBROADCASTD mask+40(FP), Y1
-	VPSRLD       $0x02, Y1, Y1
-	VPAND        Y1, Y0, Y0
-	XORQ         R10, R10
-
-mixed:
-	MOVQ         R10, R11
-	ANDQ         mask+40(FP), R11
-	VPERMPS      (SI)(R11*1), Y0, Y1
-	VPERMPS      (DI)(R11*1), Y0, Y6
-	VMOVDQU      (DX)(R10*2), X2
-	VINSERTF128  $0x01, 32(DX)(R10*2), Y2, Y2
-	VMOVDQU      16(DX)(R10*2), X3
-	VINSERTF128  $0x01, 48(DX)(R10*2), Y3, Y3
-	VUNPCKLPD    Y3, Y2, Y7
-	VUNPCKHPD    Y3, Y2, Y9
-	VMOVDQU      (BX)(R10*2), X4
-	VINSERTF128  $0x01, 32(BX)(R10*2), Y4, Y4
-	VMOVDQU      16(BX)(R10*2), X5
-	VINSERTF128  $0x01, 48(BX)(R10*2), Y5, Y5
-	VUNPCKLPD    Y5, Y4, Y8
-	VUNPCKHPD    Y5, Y4, Y10
-	VMULPD       Y1, Y10, Y11
-	VFNMADD231PD Y6, Y9, Y11
-	VMULPD       Y6, Y10, Y6
-	VFMADD231PD  Y1, Y9, Y6
-	VADDPD       Y6, Y7, Y1
-	VSUBPD       Y6, Y7, Y7
-	VADDPD       Y11, Y8, Y6
-	VSUBPD       Y11, Y8, Y8
-	VMOVDQU      Y1, (AX)(R10*1)
-	VMOVDQU      Y6, (CX)(R10*1)
-	VMOVDQU      Y7, (R8)(R10*1)
-	VMOVDQU      Y8, (R9)(R10*1)
-	ADDQ         $0x20, R10
-	CMPQ         R10, half+32(FP)
-	JL           mixed
-	VZEROUPPER
-	RET
-
-// func multiply32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, FMA3
-TEXT ·multiply32(SB), NOSPLIT, $0-48
-	MOVQ to+0(FP), AX
-	MOVQ AX, CX
-	ADDQ plane+24(FP), CX
-	MOVQ from+8(FP), DX
-	MOVQ DX, BX
-	ADDQ plane+24(FP), BX
-	MOVQ factors+16(FP), SI
-	MOVQ SI, DI
-	ADDQ plane+24(FP), DI
-	MOVQ half+32(FP), R8
-	ADDQ half+32(FP), R8
-	XORQ R9, R9
-
-each:
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      (BX)(R9*1), Y1
-	VMOVDQU      (SI)(R9*1), Y2
-	VMOVDQU      (DI)(R9*1), Y3
-	VMULPS       Y2, Y0, Y4
-	VFNMADD231PS Y3, Y1, Y4
-	VMULPS       Y3, Y0, Y0
-	VFMADD231PS  Y2, Y1, Y0
-	VMOVDQU      Y4, (AX)(R9*1)
-	VMOVDQU      Y0, (CX)(R9*1)
-	ADDQ         $0x20, R9
-	CMPQ         R9, R8
-	JL           each
-	VZEROUPPER
-	RET
-
-// func split32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, FMA3
-TEXT ·split32(SB), NOSPLIT, $0-48
-	MOVQ to+0(FP), AX
-	MOVQ AX, CX
-	ADDQ plane+24(FP), CX
-	MOVQ from+8(FP), DX
-	ADDQ plane+24(FP), DX
-	MOVQ factors+16(FP), DX
-	MOVQ DX, BX
-	ADDQ plane+24(FP), BX
-	MOVQ AX, SI
-	ADDQ half+32(FP), SI
-	MOVQ CX, DI
-	ADDQ half+32(FP), DI
-	XORQ R8, R8
-
-each:
-	VMOVDQU      (AX)(R8*1), Y0
-	VMOVDQU      (CX)(R8*1), Y1
-	VMOVDQU      (SI)(R8*1), Y2
-	VMOVDQU      (DI)(R8*1), Y3
-	VMOVDQU      (DX)(R8*1), Y4
-	VMOVDQU      (BX)(R8*1), Y5
-	VADDPS       Y2, Y0, Y6
-	VSUBPS       Y2, Y0, Y2
-	VADDPS       Y3, Y1, Y0
-	VSUBPS       Y3, Y1, Y1
-	VMULPS       Y4, Y2, Y3
-	VFNMADD231PS Y5, Y1, Y3
-	VMULPS       Y5, Y2, Y2
-	VFMADD231PS  Y4, Y1, Y2
-	VMOVDQU      Y6, (AX)(R8*1)
-	VMOVDQU      Y0, (CX)(R8*1)
-	VMOVDQU      Y3, (SI)(R8*1)
-	VMOVDQU      Y2, (DI)(R8*1)
-	ADDQ         $0x20, R8
-	CMPQ         R8, half+32(FP)
-	JL           each
-	VZEROUPPER
-	RET
-
-// func join32(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, FMA3
-TEXT ·join32(SB), NOSPLIT, $0-48
-	MOVQ to+0(FP), AX
-	MOVQ AX, CX
-	ADDQ plane+24(FP), CX
-	MOVQ from+8(FP), DX
-	ADDQ plane+24(FP), DX
-	MOVQ factors+16(FP), DX
-	MOVQ DX, BX
-	ADDQ plane+24(FP), BX
-	MOVQ AX, SI
-	ADDQ half+32(FP), SI
-	MOVQ CX, DI
-	ADDQ half+32(FP), DI
-	XORQ R8, R8
-
-each:
-	VMOVDQU      (AX)(R8*1), Y0
-	VMOVDQU      (CX)(R8*1), Y1
-	VMOVDQU      (SI)(R8*1), Y2
-	VMOVDQU      (DI)(R8*1), Y3
-	VMOVDQU      (DX)(R8*1), Y4
-	VMOVDQU      (BX)(R8*1), Y5
-	VMULPS       Y4, Y3, Y6
-	VFNMADD231PS Y5, Y2, Y6
-	VMULPS       Y5, Y3, Y3
-	VFMADD231PS  Y4, Y2, Y3
-	VADDPS       Y3, Y0, Y2
-	VSUBPS       Y3, Y0, Y3
-	VADDPS       Y6, Y1, Y0
-	VSUBPS       Y6, Y1, Y1
-	VMOVDQU      Y2, (AX)(R8*1)
-	VMOVDQU      Y0, (CX)(R8*1)
-	VMOVDQU      Y3, (SI)(R8*1)
-	VMOVDQU      Y1, (DI)(R8*1)
-	ADDQ         $0x20, R8
-	CMPQ         R8, half+32(FP)
-	JL           each
-	VZEROUPPER
-	RET
-
-// func multiply64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, FMA3
-TEXT ·multiply64(SB), NOSPLIT, $0-48
-	MOVQ to+0(FP), AX
-	MOVQ AX, CX
-	ADDQ plane+24(FP), CX
-	MOVQ from+8(FP), DX
-	MOVQ DX, BX
-	ADDQ plane+24(FP), BX
-	MOVQ factors+16(FP), SI
-	MOVQ SI, DI
-	ADDQ plane+24(FP), DI
-	MOVQ half+32(FP), R8
-	ADDQ half+32(FP), R8
-	XORQ R9, R9
-
-each:
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      (BX)(R9*1), Y1
-	VMOVDQU      (SI)(R9*1), Y2
-	VMOVDQU      (DI)(R9*1), Y3
-	VMULPD       Y2, Y0, Y4
-	VFNMADD231PD Y3, Y1, Y4
-	VMULPD       Y3, Y0, Y0
-	VFMADD231PD  Y2, Y1, Y0
-	VMOVDQU      Y4, (AX)(R9*1)
-	VMOVDQU      Y0, (CX)(R9*1)
-	ADDQ         $0x20, R9
-	CMPQ         R9, R8
-	JL           each
-	VZEROUPPER
-	RET
-
-// func split64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, FMA3
-TEXT ·split64(SB), NOSPLIT, $0-48
-	MOVQ to+0(FP), AX
-	MOVQ AX, CX
-	ADDQ plane+24(FP), CX
-	MOVQ from+8(FP), DX
-	ADDQ plane+24(FP), DX
-	MOVQ factors+16(FP), DX
-	MOVQ DX, BX
-	ADDQ plane+24(FP), BX
-	MOVQ AX, SI
-	ADDQ half+32(FP), SI
-	MOVQ CX, DI
-	ADDQ half+32(FP), DI
-	XORQ R8, R8
-
-each:
-	VMOVDQU      (AX)(R8*1), Y0
-	VMOVDQU      (CX)(R8*1), Y1
-	VMOVDQU      (SI)(R8*1), Y2
-	VMOVDQU      (DI)(R8*1), Y3
-	VMOVDQU      (DX)(R8*1), Y4
-	VMOVDQU      (BX)(R8*1), Y5
-	VADDPD       Y2, Y0, Y6
-	VSUBPD       Y2, Y0, Y2
-	VADDPD       Y3, Y1, Y0
-	VSUBPD       Y3, Y1, Y1
-	VMULPD       Y4, Y2, Y3
-	VFNMADD231PD Y5, Y1, Y3
-	VMULPD       Y5, Y2, Y2
-	VFMADD231PD  Y4, Y1, Y2
-	VMOVDQU      Y6, (AX)(R8*1)
-	VMOVDQU      Y0, (CX)(R8*1)
-	VMOVDQU      Y3, (SI)(R8*1)
-	VMOVDQU      Y2, (DI)(R8*1)
-	ADDQ         $0x20, R8
-	CMPQ         R8, half+32(FP)
-	JL           each
-	VZEROUPPER
-	RET
-
-// func join64(to *byte, from *byte, factors *byte, plane int, half int, mask int)
-// Requires: AVX, FMA3
-TEXT ·join64(SB), NOSPLIT, $0-48
-	MOVQ to+0(FP), AX
-	MOVQ AX, CX
-	ADDQ plane+24(FP), CX
-	MOVQ from+8(FP), DX
-	ADDQ plane+24(FP), DX
-	MOVQ factors+16(FP), DX
-	MOVQ DX, BX
-	ADDQ plane+24(FP), BX
-	MOVQ AX, SI
-	ADDQ half+32(FP), SI
-	MOVQ CX, DI
-	ADDQ half+32(FP), DI
-	XORQ R8, R8
-
-each:
-	VMOVDQU      (AX)(R8*1), Y0
-	VMOVDQU      (CX)(R8*1), Y1
-	VMOVDQU      (SI)(R8*1), Y2
-	VMOVDQU      (DI)(R8*1), Y3
-	VMOVDQU      (DX)(R8*1), Y4
-	VMOVDQU      (BX)(R8*1), Y5
-	VMULPD       Y4, Y3, Y6
-	VFNMADD231PD Y5, Y2, Y6
-	VMULPD       Y5, Y3, Y3
-	VFMADD231PD  Y4, Y2, Y3
-	VADDPD       Y3, Y0, Y2
-	VSUBPD       Y3, Y0, Y3
-	VADDPD       Y6, Y1, Y0
-	VSUBPD       Y6, Y1, Y1
-	VMOVDQU      Y2, (AX)(R8*1)
-	VMOVDQU      Y0, (CX)(R8*1)
-	VMOVDQU      Y3, (SI)(R8*1)
-	VMOVDQU      Y1, (DI)(R8*1)
-	ADDQ         $0x20, R8
-	CMPQ         R8, half+32(FP)
-	JL           each
 	VZEROUPPER
 	RET

@@ -10,6 +10,7 @@ import (
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/floats"
 	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 
@@ -116,26 +117,19 @@ func method(name string, ratio float64) (float64, func(float64) float64) {
 	stretch := max(ratio, 1)
 	switch name {
 	case "lanczos":
-		return 3 * stretch, func(x float64) float64 { return sinc(x/stretch) * sinc(x/stretch/3) }
+		return 3 * stretch, func(x float64) float64 { return floats.Sinc(x/stretch) * floats.Sinc(x/stretch/3) }
 	case "bicubic":
 		return 2 * stretch, func(x float64) float64 {
 			if x /= stretch; x < 1 {
-				return polynomial(x, 1, 0, -2.5, 1.5)
+				return floats.Polynomial(x, 1, 0, -2.5, 1.5)
 			}
-			return polynomial(x, 2, -4, 2.5, -0.5)
+			return floats.Polynomial(x, 2, -4, 2.5, -0.5)
 		}
 	case "bilinear":
 		return stretch, func(x float64) float64 { return stretch - x }
 	default:
 		return (ratio + 1) / 2, func(x float64) float64 { return min((ratio+1)/2-x, ratio, 1) }
 	}
-}
-
-func sinc(x float64) float64 {
-	if x == 0 {
-		return 1
-	}
-	return sinPi(x) / (math.Pi * x)
 }
 
 // adaptScale takes the source, siting and fields from a video, and corrects its A tag.

@@ -19,6 +19,9 @@ func vectorVariants() []task.Variant {
 		if c.Derived.(*filter).transform > 0 {
 			return vectorSpectral(c), nil
 		}
+		if k, ok := newPolyphase(c); ok {
+			return k, nil
+		}
 		k := &kernel{layout: newLayout(c), call: c}
 		k.combiner = [...]combiner{combineFixed, combineSingle, combineDouble}[k.precision]
 		k.widener, k.narrower = k.vectorConversions()

@@ -88,10 +88,10 @@ func (f *filter) spectralProgram(c *task.Call) task.Kernel {
 		covers[1] = n
 	}
 	p := f.program(c, "spectral", spectralSource, task.Tuning{Group: [2]int{128, 1}, PerGroup: covers}, task.Tuning{Group: [2]int{32, 1}, PerGroup: covers})
-	p.Table = t.twiddles
+	p.Table = t.fourier.Twiddles
 	p.Defines.SetInt("N", n)
 	p.Defines.SetFloat("INVERSE_N", 1/float32(n))
-	p.Defines.SetInt("PLANE", t.plane(n)/t.size())
+	p.Defines.SetInt("PLANE", t.fourier.Plane()/t.size())
 	p.Defines.SetInt("SLOTS", slots)
 	return task.Kernel{Program: p, Scratch: slots * slot}
 }

@@ -2,13 +2,13 @@ package separable
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/floats"
 	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 
@@ -80,7 +80,7 @@ func bindSound(c *task.Call, p pass, transform int) error {
 		return err
 	}
 	silence, out, time := picture.Grey(f.in), c.In[0].WithElem(f.out), len(f.passes)-1
-	f.passes[time], f.zero, f.transform = p, float64(silence), transform
+	f.passes[time], f.sound, f.zero, f.transform = p, true, float64(silence), transform
 	if size := &out.Dims[time].Size; p.taps > 0 {
 		*size = stream.Axis{Block: p.step}.Count(*size)
 	}
@@ -113,9 +113,17 @@ func bindResample(c *task.Call) error {
 		return bindSound(c, pass{}, 0)
 	}
 	stretch := max(float64(from)/float64(to), 1)
-	radius := soundRadius * stretch
-	return bindSound(c, newPass(from, to, 0, radius, func(x float64) float64 {
-		// The exponential of a semicircle is close to Kaiser's window.
-		return sinc(soundCutoff*x/stretch) * exp(windowShape*math.Sqrt(1-x*x/(radius*radius)))
-	}), 0)
+	p := newPass(from, to, 0, soundRadius*stretch, nil)
+	p.weigh = floats.WindowedSinc{Cutoff: soundCutoff, Stretch: stretch, Shape: windowShape, Radius: p.radius}.Weigh
+	// Vector code takes several periods side by side, and long ones are more than a
+	// usual tile holds. A live stream does not wait for them.
+	const rowBytes, usualSamples, mostSamples = 128, 1 << 16, 1 << 21
+	sizes := c.In[0].Sizes()
+	channels := c.In[0].Box()[:len(sizes)-1].Volume()
+	if periods := rowBytes / max(c.In[0].Elem.Size(), 4) / channels; len(sizes) <= 2 && sizes[len(sizes)-1] != stream.Open && periods > 1 {
+		if samples := min(periods*channels*p.step.Den, mostSamples*p.step.Den/max(p.step.Num, p.step.Den)); samples > usualSamples {
+			c.Grain = append(sizes[:len(sizes)-1], samples/channels)
+		}
+	}
+	return bindSound(c, p, 0)
 }

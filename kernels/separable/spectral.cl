@@ -1,4 +1,4 @@
-// These are the butterflies of spectral.go, done in place.
+// These are the butterflies of package fourier.
 
 #define TIME (RANK - 1)
 #define EACH(i, n) for (int i = get_local_id(0); i < (n); i += GROUP_X)

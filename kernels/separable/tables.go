@@ -7,6 +7,7 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
+	"github.com/accelnode/accelnode/kernels/internal/fourier"
 )
 
 // A precision is the type in which a filter works.
@@ -55,14 +56,14 @@ type tables struct {
 	blend table
 	// shift is the bits below the point in the last value, in fixed point.
 	shift int
-	// twiddles are the roots of unity for a transform.
-	twiddles []byte
+	// fourier is the transform of a filter that has one.
+	fourier *fourier.Transform
 }
 
 func (f *filter) makeTables() *tables {
 	t := &tables{precision: f.cheapest(), records: make([]table, len(f.passes)), shift: fraction}
 	if f.transform > 0 {
-		t.twiddles = t.makeTwiddles(f.transform)
+		t.fourier = fourier.New(f.transform, t.size())
 		return t
 	}
 	for d, p := range f.passes {
@@ -75,7 +76,7 @@ func (f *filter) makeTables() *tables {
 			record := t.records[d][phase*size:]
 			header := stream.Lanes[int32](record)
 			header[0], header[1] = int32(p.first(phase)), int32(p.first(phase+1)-p.first(phase))
-			if p.weight != nil {
+			if p.weigh != nil {
 				p.weights(w, phase)
 				t.setWeights(record, w)
 			}

@@ -97,7 +97,7 @@ func (p *Plan) fitCPU(threads int) *Fit {
 		case s.Root.Role != Compute:
 			r.Tile = s.Largest()
 		case r.Refused == nil:
-			s.tile(r, p.forCores(threads))
+			s.tile(r, s.grain(p.sizes.Cell), p.forCores(threads))
 			fit.Scratch = max(fit.Scratch, r.Scratch)
 		}
 	}
@@ -144,7 +144,7 @@ func (p *Plan) fitRoutes(fit *Fit, info drivers.Info, scratch, resident int) boo
 		}
 		s, onCores := p.Stages[i], info.Kind == task.Native
 		r.Streamed = onCores || s.Need > resident
-		s.tile(r, func(f footprint, tiles, growth float64) bool {
+		s.tile(r, s.grain(p.sizes.Cell), func(f footprint, tiles, growth float64) bool {
 			return f.scratch > float64(scratch) || onCores && p.forCores(fit.Lanes)(f, tiles, growth)
 		})
 	}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -293,8 +294,8 @@ func (s *Stage) cheapestCut(size []int, half func(int) int) (dim int, least floa
 
 // tile halves a route's tile, from a whole cell, for as long as more says so.
 // more gets the footprint of a tile, the tiles in a cell, and how many times the
-// uncut cell's traffic one more cut would bring.
-func (s *Stage) tile(r *Route, more func(f footprint, tiles, growth float64) bool) {
+// uncut cell's traffic one more cut would bring, which is infinite below the grain.
+func (s *Stage) tile(r *Route, grain []int, more func(f footprint, tiles, growth float64) bool) {
 	// Round halves keep to the blocks of fused steps.
 	half := func(n int) int {
 		unit := min(floorPow2(n/8), 64)
@@ -311,6 +312,9 @@ func (s *Stage) tile(r *Route, more func(f footprint, tiles, growth float64) boo
 		f := s.measure(r.Tile, r)
 		r.Scratch = whole(f.scratch)
 		d, traffic := s.cheapestCut(r.Tile, half)
+		if d >= 0 && half(r.Tile[d]) < grain[d] {
+			traffic = math.Inf(1)
+		}
 		if d < 0 || !more(f, cell/volume(r.Tile), traffic/uncut) {
 			return
 		}

@@ -1,4 +1,4 @@
-// Command floats generates the AVX2 code that converts samples to floats.
+// Command floats generates the AVX2 code that converts samples to floats, and makes weights.
 package main
 
 import (
@@ -39,6 +39,7 @@ func main() {
 	})
 	convert(simd.Double, "u64", 8, long(0))
 	convert(simd.Double, "i64", 8, long(1<<31))
+	windowedSinc()
 	Generate()
 }
 

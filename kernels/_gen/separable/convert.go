@@ -24,10 +24,10 @@ type constants struct{ zero, least, greatest reg.VecVirtual }
 // A precision is the instructions for one working type.
 type precision struct {
 	simd.Precision
-	max, mulSub simd.Instruction
+	max simd.Instruction
 }
 
-var single, double = precision{simd.Single, VMAXPS, VFNMADD231PS}, precision{simd.Double, VMAXPD, VFNMADD231PD}
+var single, double = precision{simd.Single, VMAXPS}, precision{simd.Double, VMAXPD}
 
 const ordered = 7
 

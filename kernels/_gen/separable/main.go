@@ -24,9 +24,11 @@ func main() {
 	single.combine("combineSingle", 1, nil)
 	single.combine("combineSingleU8", 4, toSingle(VPMOVZXBD))
 	single.combine("combineSingleU16", 2, toSingle(VPMOVZXWD))
-	arithmetic{8, VBROADCASTSD, VMULPD, VADDPD}.combine("combineDouble", 1, nil)
+	double := arithmetic{8, VBROADCASTSD, VMULPD, VADDPD}
+	double.combine("combineDouble", 1, nil)
+	single.pairs("pairsSingle")
+	double.pairs("pairsDouble")
 	conversions()
-	transforms()
 	Generate()
 }
 

@@ -65,3 +65,29 @@ func sameAsConvert[F floats.Float](t *testing.T, e stream.Elem, src []byte) {
 		t.Errorf("%v to %T differs", e, F(0))
 	}
 }
+
+func TestSeriesAreAccurate(t *testing.T) {
+	for x := -20.0; x < 20; x += 0.00137 {
+		if got, want := floats.Exp(x), math.Exp(x); math.Abs(got/want-1) > 1e-15 {
+			t.Fatalf("Exp(%v) is %v, want %v", x, got, want)
+		}
+		if got, want := floats.SinPi(x), math.Sin(math.Pi*math.Remainder(x, 2)); math.Abs(got-want) > 1e-15 {
+			t.Fatalf("SinPi(%v) is %v, want %v", x, got, want)
+		}
+	}
+}
+
+// One distance is too few for vector code.
+func TestManyWeightsEqualSingleOnes(t *testing.T) {
+	w, distances := floats.WindowedSinc{Cutoff: 0.5, Stretch: 1, Shape: 10, Radius: 64}, make([]float64, 64*99)
+	for i := range distances {
+		distances[i] = float64(i) / 99
+	}
+	want := slices.Clone(distances)
+	for one := range slices.Chunk(want, 1) {
+		w.Weigh(one)
+	}
+	if w.Weigh(distances); !slices.Equal(distances, want) {
+		t.Error("they differ")
+	}
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 )
 
-//go:generate go run -C ../../_gen ./floats -out ../internal/floats/convert_amd64.s
+//go:generate go run -C ../../_gen ./floats -out ../internal/floats/vector_amd64.s
 
 // Converter returns a function that fills dst as Convert does, with vector code
 // wherever the kernels compute in F for such elements.
@@ -44,3 +44,15 @@ func i32To64(dst *float64, src *byte, width int)
 func u64To64(dst *float64, src *byte, width int)
 func i64To64(dst *float64, src *byte, width int)
 func f32To64(dst *float64, src *byte, width int)
+
+// vector weighs some distances, and returns the rest.
+func (w WindowedSinc) vector(distances []float64) []float64 {
+	const step = 8
+	if !cpu.X86.HasAVX2 || len(distances) < step {
+		return distances
+	}
+	windowedSinc(&distances[0], &expTerms, &sinTerms, len(distances)/step, w.Cutoff, w.Stretch, w.Shape, w.Radius*w.Radius)
+	return distances[len(distances)/step*step:]
+}
+
+func windowedSinc(x *float64, expTerms *[14]float64, sinTerms *[11]float64, steps int, cutoff, stretch, shape, square float64)

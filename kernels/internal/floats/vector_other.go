@@ -8,3 +8,5 @@ import "github.com/accelnode/accelnode/host/stream"
 func Converter[F Float](e stream.Elem) func(dst []F, src []byte) {
 	return func(dst []F, src []byte) { Convert(dst, src, e, len(dst)) }
 }
+
+func (WindowedSinc) vector(distances []float64) []float64 { return distances }

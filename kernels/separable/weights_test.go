@@ -3,7 +3,6 @@ package separable
 import (
 	"crypto/sha256"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"slices"
@@ -13,17 +12,6 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 )
-
-func TestSeriesAreAccurate(t *testing.T) {
-	for x := -20.0; x < 20; x += 0.00137 {
-		if got, want := exp(x), math.Exp(x); math.Abs(got/want-1) > 1e-15 {
-			t.Fatalf("exp(%v) is %v, want %v", x, got, want)
-		}
-		if got, want := sinPi(x), math.Sin(math.Pi*math.Remainder(x, 2)); math.Abs(got-want) > 1e-15 {
-			t.Fatalf("sinPi(%v) is %v, want %v", x, got, want)
-		}
-	}
-}
 
 // Tables for float64 keep every bit of the weights.
 func TestWeightsAreKnown(t *testing.T) {
@@ -41,7 +29,13 @@ func TestWeightsAreKnown(t *testing.T) {
 		"4ba7bed3fb4b9bd6": conformtest.Call(t, FIR, nil, sound, stream.Array(stream.F64, 1000)),
 	} {
 		tables := c.Derived.(*filter).tables()
-		sum := sha256.Sum256(append(slices.Concat(tables.records...), tables.twiddles...))
+		all := slices.Concat(tables.records...)
+		if f := tables.fourier; f != nil {
+			for plane := range slices.Chunk(f.Twiddles, f.Plane()) {
+				all = append(append(all, plane[:f.N*f.Size]...), make([]byte, f.Plane()-f.N*f.Size)...)
+			}
+		}
+		sum := sha256.Sum256(all)
 		if got := fmt.Sprintf("%x", sum[:8]); got != want {
 			t.Errorf("the weights of %v have the hash %s, want %s", c, got, want)
 		}
