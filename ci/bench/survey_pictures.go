@@ -107,7 +107,7 @@ func (p *pictureCells) scripts() {
 		{"mean of two frames", "tiny-frames odd 10-bit", "(v + delay(v)) // 2", through("tblend=all_mode=average")},
 		{"gain and offset", "odd 10-bit", "cast(v * 0.8 + 20, v)", through("lutyuv=y=val*0.8+20:u=val*0.8+20:v=val*0.8+20")},
 		{"product of two frames", "16-bit", "cast(v * delay(v) // 65535, v)", through("tblend=all_mode=multiply")},
-		{"flip", "tiny-frames odd 10-bit", `flip(v, "x")`, through("hflip")},
+		{"flip", "tiny-frames portrait 10-bit", `flip(v, "x")`, through("hflip")},
 		{"transpose", someVideos + " 8K", "transpose(v)", through("transpose=cclock_flip")},
 		{"to RGB and back", "tiny-frames 4K", "to_yuv(to_rgb(v))", zscale(fmt.Sprintf(roundTrip, "", "420p"))},
 		{"to RGB and back", "10-bit", "to_yuv(to_rgb(v))", zscale(fmt.Sprintf(roundTrip, "10", "420p10"))},

@@ -32,6 +32,23 @@ func TestPNGIsThatOfPackagePNG(t *testing.T) {
 	}
 }
 
+func TestPlainPNGIsRead(t *testing.T) {
+	for _, planes := range []int{1, 3, 4} {
+		c := patterned(planes)
+		var b bytes.Buffer
+		if err := encodePNG(&b, c); err != nil {
+			t.Fatal(err)
+		}
+		size := image.Config{Width: c.Width, Height: c.Height}
+		if f := readPlainPNG(section(b.String()), size); f == nil || !bytes.HasPrefix(f.pix, c.pix) {
+			t.Errorf("%d planes came back changed", planes)
+		}
+		if b.Bytes()[b.Len()-13]++; readPlainPNG(section(b.String()), size) != nil {
+			t.Errorf("%d planes were read despite a wrong checksum", planes)
+		}
+	}
+}
+
 func TestHalvedChromaIsInterpolated(t *testing.T) {
 	for _, w := range []int{1, 10, 19} {
 		m := image.NewYCbCr(image.Rect(0, 0, w, 5), image.YCbCrSubsampleRatio420)

@@ -29,24 +29,27 @@ func newFrame(width, height, depth, planes, stored int, pix []byte, down int) *f
 }
 
 // fromImage returns the frame of what a decoder gave.
-func fromImage(m image.Image, alpha bool) *frame {
+func fromImage(m image.Image, alpha bool, err error) (*frame, error) {
+	if err != nil {
+		return nil, err
+	}
 	w, h := m.Bounds().Dx(), m.Bounds().Dy()
 	switch m := straight(m, alpha).(type) {
 	case *image.YCbCr:
-		return newFrame(w, h, 8, 3, 3, fromYCbCr(m), 3*w)
+		return newFrame(w, h, 8, 3, 3, fromYCbCr(m), 3*w), nil
 	case *image.Gray:
-		return newFrame(w, h, 8, 1, 1, m.Pix, m.Stride)
+		return newFrame(w, h, 8, 1, 1, m.Pix, m.Stride), nil
 	case *image.Gray16:
-		return newFrame(w, h, 16, 1, 1, m.Pix, m.Stride)
+		return newFrame(w, h, 16, 1, 1, m.Pix, m.Stride), nil
 	case *image.RGBA:
-		return newFrame(w, h, 8, 3, 4, m.Pix, m.Stride)
+		return newFrame(w, h, 8, 3, 4, m.Pix, m.Stride), nil
 	case *image.RGBA64:
-		return newFrame(w, h, 16, 3, 4, m.Pix, m.Stride)
+		return newFrame(w, h, 16, 3, 4, m.Pix, m.Stride), nil
 	case *image.NRGBA:
-		return newFrame(w, h, 8, 4, 4, m.Pix, m.Stride)
+		return newFrame(w, h, 8, 4, 4, m.Pix, m.Stride), nil
 	default:
 		deep := m.(*image.NRGBA64)
-		return newFrame(w, h, 16, 4, 4, deep.Pix, deep.Stride)
+		return newFrame(w, h, 16, 4, 4, deep.Pix, deep.Stride), nil
 	}
 }
 

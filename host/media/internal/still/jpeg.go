@@ -20,6 +20,11 @@ var jpegToRGB = pixels.Matrix{
 	{0x1.0101p0, 116130 * 0x1p-16, 0, -116130 * 0x1p-9},
 }
 
+func decodeJPEG(file *io.SectionReader, _ page, _ image.Config) (*frame, error) {
+	m, err := jpeg.Decode(file)
+	return fromImage(m, false, err)
+}
+
 func encodeJPEG(w io.Writer, c *canvas) error {
 	pixel, bounds := c.Planes*c.size, image.Rect(0, 0, c.Width, c.Height)
 	for at := 3 * c.size; c.Planes == 4 && at < len(c.pix); at += pixel {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"image"
 	"io"
 	"slices"
 	"sync"
@@ -116,22 +115,11 @@ func Footprint(ctx context.Context, disk *file.Disk) int {
 	return pixels * pixelBytes * min(len(pages), atOnce)
 }
 
-func (p page) open(ctx context.Context, disk *file.Disk) io.Reader {
+func (p page) open(ctx context.Context, disk *file.Disk) *io.SectionReader {
 	if p.directory != 0 {
 		return redirect(disk.Section(ctx), p.directory)
 	}
 	return disk.Section(ctx)
-}
-
-func (p page) decode(ctx context.Context, c *Codec, disk *file.Disk, size image.Config) (*frame, error) {
-	if p.strips != nil {
-		return p.strips.read(disk.Section(ctx), size)
-	}
-	m, err := c.decode(p.open(ctx, disk))
-	if err != nil {
-		return nil, err
-	}
-	return fromImage(m, p.alpha), nil
 }
 
 func (r *Reader) decode(ctx context.Context, c *Codec, disk *file.Disk, p page) (*frame, error) {
@@ -148,7 +136,7 @@ func (r *Reader) decode(ctx context.Context, c *Codec, disk *file.Disk, p page) 
 	if err := (video.Format{Width: size.Width, Height: size.Height}).CheckSize(); err != nil {
 		return nil, err
 	}
-	f, err := p.decode(ctx, c, disk, size)
+	f, err := c.decode(p.open(ctx, disk), p, size)
 	if err != nil {
 		return nil, explain(err)
 	}

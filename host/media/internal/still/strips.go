@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/image/tiff"
+
 	"github.com/accelnode/accelnode/host/media/internal/pixels"
 )
 
@@ -34,6 +36,14 @@ func stripsOf(d directory, order binary.ByteOrder) *strips {
 		return nil
 	}
 	return &strips{order, d[tagStripOffsets], d[tagStripByteCounts], int(d.number(tagRowsPerStrip)), int(planes)}
+}
+
+func decodeTIFF(file *io.SectionReader, p page, size image.Config) (*frame, error) {
+	if p.strips != nil {
+		return p.strips.read(file, size)
+	}
+	m, err := tiff.Decode(file)
+	return fromImage(m, p.alpha, err)
 }
 
 // read returns the page, which package tiff has checked and described.
