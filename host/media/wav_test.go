@@ -92,8 +92,10 @@ func TestWAVOddities(t *testing.T) {
 		"chunk after":      wavFile(1, 1, 1, chunk("data", 3, "xyz\x00")+chunk("LIST", 2, "no")),
 		"greatest size":    wavFile(1, 1, 1, chunk("data", 1<<32-1, "xyz")),
 		"about 2 GiB":      append(wavFile(1, 1, 1, chunk("data", 0x7FFFF000, "")), "xyz"...),
-		"no size":          append(wavFile(1, 1, 1, chunk("data", 0, "")), "xyz"...),
-		"padded, no size":  wavFile(1, 3, 1, chunk("data", 1<<32-1, "xyz\x00")),
+		"ds64 comes first": []byte("RF64\x00\x00\x00\x00WAVE" + chunk("ds64", 24, "\x48"+strings.Repeat("\x00", 7)+"\x03"+strings.Repeat("\x00", 15)) +
+			string(wavFile(1, 1, 1, chunk("data", 1, "xyz\x00"))[12:])),
+		"no size":         append(wavFile(1, 1, 1, chunk("data", 0, "")), "xyz"...),
+		"padded, no size": wavFile(1, 3, 1, chunk("data", 1<<32-1, "xyz\x00")),
 	} {
 		t.Run(name, func(t *testing.T) {
 			bothWays(t, "a.WAV", data, func(t *testing.T, path string) { wantBytes(t, mustLoad(t, path).View(0).Data, []byte("xyz")) })
@@ -103,7 +105,10 @@ func TestWAVOddities(t *testing.T) {
 
 func TestBadWAV(t *testing.T) {
 	cut := wavFile(1, 1, 2, chunk("data", 8, "aabbc"))
+	spare := wavFile(1, 1, 4, chunk("data", 4, "abcd"))
+	spare[34] = 24
 	for want, data := range map[string][]byte{
+		"24 bits and 4 bytes":        spare,
 		"ends before its samples":    wavFile(1, 1, 2, chunk("LIST", 1<<31, "")),
 		"encoding 0x11":              wavFile(0x11, 1, 1, chunk("data", 2, "ab")),
 		"with 64 bits":               wavFile(1, 1, 8, chunk("data", 8, "abcdefgh")),

@@ -117,7 +117,9 @@ func (f *format) parse(b []byte) error {
 		}
 	}
 	f.width = frame / f.channels
-	if f.elem().Bits == 0 || f.frameSize() != frame || f.bits == 0 || f.bits > 8*f.width {
+	// Plain PCM has no byte to spare. Programs that add one put floats in it, or the sample at either end.
+	spare := short(0) == pcm && f.width > stream.CeilDiv(f.bits, 8)
+	if spare || f.elem().Bits == 0 || f.frameSize() != frame || f.bits == 0 || f.bits > 8*f.width {
 		return fmt.Errorf("WAV encoding %#x, with %d bits and %d bytes for %d channels, is not supported; "+
 			"convert it to 8 to 32-bit PCM or float, as with ffmpeg -i IN -c:a pcm_s16le OUT.wav", f.encoding, f.bits, frame, f.channels)
 	}
@@ -156,7 +158,7 @@ func readHeader(next func(n, keep int) ([]byte, error), fileSize int) (h header,
 		}
 		id, size := string(b[:4]), int(h.order().Uint32(b[4:]))
 		if id == "data" {
-			if size != unknown {
+			if data == 0 && size != unknown || data == unknown { // or else a ds64 chunk has said
 				data = uint64(size)
 			}
 			return h, h.measure(whole, data, fileSize)
@@ -164,7 +166,7 @@ func readHeader(next func(n, keep int) ([]byte, error), fileSize int) (h header,
 		if b, err = take(size+size%2, min(size, longFmt)); err != nil {
 			return h, err
 		}
-		if id == "ds64" && size >= ds64Size {
+		if id == "ds64" && size >= 16 {
 			whole, data = h.order().Uint64(b), h.order().Uint64(b[8:])
 		} else if id == "fmt " {
 			if err := h.parse(b); err != nil {
