@@ -95,7 +95,15 @@ func (s span) hull(t span) span { return span{least(s.lo, t.lo), greatest(s.hi, 
 
 func (s span) within(t span) bool { return s.lo.Cmp(t.lo) >= 0 && s.hi.Cmp(t.hi) <= 0 }
 
-func (s span) fits(c class) bool { return s.within(spanOf(c.elem())) }
+func (s span) fits(c class) bool { return s.within(classSpans[c]) }
+
+// classSpans holds the values of each integer class.
+var classSpans = func() (spans [f32]span) {
+	for c := range f32 {
+		spans[c] = spanOf(c.elem())
+	}
+	return spans
+}()
 
 func (s span) hasZero() bool { return s.lo.Sign() <= 0 && s.hi.Sign() >= 0 }
 
