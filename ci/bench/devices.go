@@ -17,7 +17,9 @@ func init() {
 			if slices.Contains([]string{"predict", "convolve", "quantize"}, u.job) {
 				ways = append(ways, way{"FPGA (simulated)", on + "sim"})
 			}
-			b.output(on + "opencl 2>&1") // fills the cache of compiled kernels
+			for _, w := range ways[1:] {
+				b.once(w.command) // fills the caches of compiled kernels and simulators
+			}
 			b.compare(label, "cpu", on+"cpu", ways...)
 		})
 	}
