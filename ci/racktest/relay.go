@@ -2,12 +2,7 @@ package racktest
 
 import (
 	"context"
-	"fmt"
 	"net"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -127,32 +122,4 @@ func carry(ctx context.Context, src, dst net.Conn, from, to *relay) {
 			return
 		}
 	}
-}
-
-// relayOf returns the relay of the node that has made a connection, or if none has, one that does no harm.
-func (r *Rack) relayOf(conn net.Conn) *relay {
-	end := func(a net.Addr) string {
-		ip := a.(*net.TCPAddr).IP.To4()
-		return fmt.Sprintf("%02X%02X%02X%02X:%04X", ip[3], ip[2], ip[1], ip[0], a.(*net.TCPAddr).Port)
-	}
-	table, _ := os.ReadFile("/proc/self/net/tcp") // without it, no node is found
-	_, row, _ := strings.Cut(string(table), end(conn.RemoteAddr())+" "+end(conn.LocalAddr()))
-	row, _, _ = strings.Cut(row, "\n")
-	const inode = 6
-	fields := strings.Fields(row)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, n := range r.Nodes {
-		if n.process == nil || len(fields) <= inode {
-			continue
-		}
-		files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", n.PID())) // the pattern is well formed
-		if slices.ContainsFunc(files, func(file string) bool {
-			target, _ := os.Readlink(file) // it may have been closed
-			return target == "socket:["+fields[inode]+"]"
-		}) {
-			return n.relay
-		}
-	}
-	return newRelay(nil)
 }

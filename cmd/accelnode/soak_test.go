@@ -181,6 +181,7 @@ func TestSoak(t *testing.T) {
 	}
 	s.rest()
 	series := map[*racktest.Node]map[racktest.Holding][]int{s.lasting[0]: {}, s.lasting[1]: {}}
+	defer s.judge(series)
 	for end := time.Now().Add(*soakTime); time.Now().Before(end) && !t.Failed(); {
 		s.round(random)
 		s.rest()
@@ -190,11 +191,16 @@ func TestSoak(t *testing.T) {
 			}
 		}
 	}
-	for _, what := range slices.Sorted(maps.Keys(s.tally)) {
-		t.Logf("%6d %s", s.tally[what], what)
-	}
 	if now, _ := racktest.CountFiles(s.dir); now != files {
 		t.Errorf("the clients have left %d files", now-files)
+	}
+}
+
+// judge reports what was done, and fails if a node has grown.
+func (s *soak) judge(series map[*racktest.Node]map[racktest.Holding][]int) {
+	t := s.t
+	for _, what := range slices.Sorted(maps.Keys(s.tally)) {
+		t.Logf("%6d %s", s.tally[what], what)
 	}
 	for _, n := range s.lasting {
 		for _, what := range slices.Sorted(maps.Keys(series[n])) {

@@ -2,7 +2,9 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 
 	"github.com/accelnode/accelnode/host/identity"
 	"github.com/accelnode/accelnode/host/wire"
@@ -13,7 +15,9 @@ func dialRemote(ctx context.Context, address string) (c *Client, err error) {
 	if err == nil {
 		c, err = New(ctx, conn)
 	}
-	if err != nil {
+	if errors.Is(err, io.EOF) || errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return nil, fmt.Errorf("node %s does not answer (%w); try again, or name another node of the rack", address, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("node %s: %w", address, identity.Explain(err))
 	}
 	return c, nil
