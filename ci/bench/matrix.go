@@ -2,8 +2,8 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -12,61 +12,66 @@ func (t timing) line() string {
 	return tableLine(t.job, t.input, duration(t.ours), t.peer+" "+duration(t.theirs), t.short()+"×")
 }
 
-// short gives the ratio to two significant digits, or three from 100.
+// short gives the ratio's whole part, or two significant digits if that has fewer. It rounds
+// down, so that no cell seems to reach a goal that it misses.
 func (t timing) short() string {
-	if t.ratio() >= 10 {
-		return fmt.Sprintf("%.0f", t.ratio())
-	}
-	return strconv.FormatFloat(must(strconv.ParseFloat(fmt.Sprintf("%.2g", t.ratio()), 64)), 'f', -1, 64)
+	places := max(1-int(math.Floor(math.Log10(t.ratio()))), 0)
+	return fmt.Sprintf("%.*f", places, math.Floor(t.ratio()*math.Pow10(places))/math.Pow10(places))
 }
 
-// A matrix is the jobs that have their columns in common.
+// A matrix is the jobs that have columns in common.
 type matrix struct {
 	columns []string
 	rows    [][]timing
 }
 
-// matrices lays cells out as tables of ratios. A job joins the first table that has most of
-// its columns, and tables of one or two columns become one list.
+// matrices lays cells out as tables of ratios. An input is a column if three jobs have it,
+// and a job joins the first table that has any of its columns.
 func matrices(timings []timing) (tables []string) {
+	uses := map[string]int{}
+	for _, t := range timings {
+		uses[t.input]++
+	}
+	order := slices.Concat(videos, arrays, sounds, distinct(timings, inputOf))
 	var all []matrix
 	for _, job := range distinct(timings, func(t timing) string { return t.job }) {
 		cells := slices.DeleteFunc(slices.Clone(timings), func(t timing) bool { return t.job != job })
+		columns := slices.DeleteFunc(distinct(cells, inputOf), func(input string) bool { return uses[input] < 3 })
 		at := slices.IndexFunc(all, func(m matrix) bool {
-			missing := slices.DeleteFunc(slices.Clone(cells), func(t timing) bool { return slices.Contains(m.columns, t.input) })
-			return 2*len(missing) < len(cells)
+			return len(m.columns)+len(columns) == 0 || slices.ContainsFunc(columns, func(c string) bool { return slices.Contains(m.columns, c) })
 		})
 		if at < 0 {
 			at, all = len(all), append(all, matrix{})
 		}
-		all[at].rows = append(all[at].rows, cells)
-		all[at].columns = distinct(slices.Concat(all[at].rows...), func(t timing) string { return t.input })
+		columns = append(columns, all[at].columns...)
+		slices.SortFunc(columns, func(x, y string) int { return slices.Index(order, x) - slices.Index(order, y) })
+		all[at] = matrix{slices.Compact(columns), append(all[at].rows, cells)}
 	}
-	var others []string
 	for _, m := range all {
-		if len(m.columns) > 2 {
-			tables = append(tables, m.String())
-			continue
-		}
-		for _, cells := range m.rows {
-			ratios := distinct(cells, func(t timing) string { return t.input + ": " + t.short() })
-			others = append(others, tableLine(cells[0].job, peersOf(cells), strings.Join(ratios, ", ")))
-		}
-	}
-	if others != nil {
-		tables = append(tables, tableHeader("Job", "Against", "Ratios")+strings.Join(others, ""))
+		tables = append(tables, m.String())
 	}
 	return tables
 }
 
+func inputOf(t timing) string { return t.input }
+
+// String gives the table. Cells with no column of their own share a last one.
 func (m matrix) String() string {
-	text := tableHeader(append([]string{"Job", "Against"}, m.columns...)...)
+	lines, width := [][]string{slices.Concat([]string{"Job", "Against"}, m.columns, []string{"Other inputs"})}, 2+len(m.columns)
 	for _, cells := range m.rows {
-		ratios := make([]string, len(m.columns))
+		ratios, others := make([]string, len(m.columns)), []string(nil)
 		for _, t := range cells {
-			ratios[slices.Index(m.columns, t.input)] = t.short()
+			if at := slices.Index(m.columns, t.input); at >= 0 {
+				ratios[at] = t.short()
+			} else {
+				others, width = append(others, t.input+": "+t.short()), 3+len(m.columns)
+			}
 		}
-		text += tableLine(append([]string{cells[0].job, peersOf(cells)}, ratios...)...)
+		lines = append(lines, slices.Concat([]string{cells[0].job, peersOf(cells)}, ratios, []string{strings.Join(others, "; ")}))
+	}
+	text := tableHeader(lines[0][:width]...)
+	for _, line := range lines[1:] {
+		text += tableLine(line[:width]...)
 	}
 	return text
 }

@@ -83,7 +83,7 @@ func worst(all []timing) string {
 		n, _ := slices.BinarySearchFunc(all, timing{ours: 1, theirs: ratio}, byRatio)
 		return n
 	}
-	text := fmt.Sprintf("Of %d cells, %d reach 2×, %d are from 1× to 2×, and %d are slower than what they are against. The ten worst are:\n\n",
+	text := fmt.Sprintf("The %d cells: %d at 2× or more, %d from 1× to 2×, and %d under 1×. The ten worst:\n\n",
 		len(all), len(all)-under(2), under(2)-under(1), under(1))
 	text += tableHeader("Job", "Input", "accelnode", "Against", "Ratio")
 	for _, t := range all[:min(10, len(all))] {
