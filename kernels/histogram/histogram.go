@@ -149,11 +149,18 @@ func eachBlock(c *task.Call, t *task.Tile, count, finish counter) {
 			}
 			return start, n
 		}
+		// Rows with no gaps between them count as one.
+		joined := 0
+		for ; joined < outer; joined++ {
+			if _, n := side(joined); n*in.Stride[joined] != in.Stride[joined+1] {
+				break
+			}
+		}
 		var walk func(d int, data []byte)
 		walk = func(d int, data []byte) {
 			start, n := side(d)
-			if d == 0 {
-				count(counts, data[start*in.Stride[0]:][:n*in.Stride[0]], t.Scratch)
+			if d == joined {
+				count(counts, data[start*in.Stride[d]:][:n*in.Stride[d]], t.Scratch)
 				return
 			}
 			for i := range n {

@@ -20,7 +20,8 @@ const (
 	// From longTaps on, transposing a row costs less than reading it out of line.
 	longTaps = 24
 	// A sample that is a tap of up to fewUses results is widened for each of them.
-	fewUses = 4
+	// So is any, from hugeTaps on, since widened windows would then overlap too much.
+	fewUses, hugeTaps = 4, 64
 )
 
 // A layout says how the vector code cuts a tile into blocks that stay in the
@@ -85,7 +86,7 @@ func (l *layout) directCombiner(in stream.Type) combiner {
 		return nil
 	}
 	switch p := l.passes[1]; {
-	case p.step.Num <= p.step.Den || p.taps*p.step.Den > fewUses*p.step.Num || slices.ContainsFunc(l.passes[2:], func(p pass) bool { return p.taps > 0 }):
+	case p.step.Num <= p.step.Den || p.taps < hugeTaps && p.taps*p.step.Den > fewUses*p.step.Num || slices.ContainsFunc(l.passes[2:], func(p pass) bool { return p.taps > 0 }):
 		return nil
 	case l.precision == fixed:
 		return combineFixedU8

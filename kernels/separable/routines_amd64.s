@@ -337,7 +337,7 @@ advance:
 	RET
 
 // func combineFixedU8(to *byte, from *byte, record *byte, table *byte, tableSize int, recordSize int, toRow int, fromRow int, step int, width int, rows int)
-// Requires: AVX, AVX2, CMOV
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·combineFixedU8(SB), NOSPLIT, $0-88
 	MOVQ to+0(FP), AX
 	MOVQ from+8(FP), CX
@@ -370,6 +370,7 @@ vectors8:
 
 tap8:
 	VPBROADCASTD (R13), Y8
+	PREFETCHT0   256(R12)
 	VPMOVZXBW    (R12), Y9
 	VPSLLW       $0x06, Y9, Y9
 	VPMULHRSW    Y9, Y8, Y9
@@ -950,7 +951,7 @@ advance:
 	RET
 
 // func combineSingleU8(to *byte, from *byte, record *byte, table *byte, tableSize int, recordSize int, toRow int, fromRow int, step int, width int, rows int)
-// Requires: AVX, AVX2, CMOV
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·combineSingleU8(SB), NOSPLIT, $0-88
 	MOVQ to+0(FP), AX
 	MOVQ from+8(FP), CX
@@ -983,6 +984,7 @@ vectors8:
 
 tap8:
 	VBROADCASTSS (R13), Y8
+	PREFETCHT0   128(R12)
 	VPMOVZXBD    (R12), Y9
 	VCVTDQ2PS    Y9, Y9
 	VMULPS       Y9, Y8, Y9
@@ -1229,7 +1231,7 @@ advance:
 	RET
 
 // func combineSingleU16(to *byte, from *byte, record *byte, table *byte, tableSize int, recordSize int, toRow int, fromRow int, step int, width int, rows int)
-// Requires: AVX, AVX2, CMOV
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·combineSingleU16(SB), NOSPLIT, $0-88
 	MOVQ to+0(FP), AX
 	MOVQ from+8(FP), CX
@@ -1262,6 +1264,7 @@ vectors8:
 
 tap8:
 	VBROADCASTSS (R13), Y8
+	PREFETCHT0   256(R12)
 	VPMOVZXWD    (R12), Y9
 	VCVTDQ2PS    Y9, Y9
 	VMULPS       Y9, Y8, Y9

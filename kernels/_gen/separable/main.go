@@ -51,7 +51,9 @@ func (a arithmetic) combine(name string, growth int, widen func(Mem) reg.VecVirt
 		sums, tap, weight, w := simd.Zeros(n), simd.Copy(from), GP64(), YMM()
 		LEAQ(Mem{Base: record, Disp: recordHeader}, weight)
 		Label(label)
-		a.broadcast(Mem{Base: weight}, w)
+		if a.broadcast(Mem{Base: weight}, w); widen != nil && n == 8 {
+			PREFETCHT0(Mem{Base: tap, Disp: 2 * n * vector / growth}) // the processor cannot follow so many rows
+		}
 		for i, sum := range sums {
 			product, at := YMM(), Mem{Base: tap, Disp: i * vector / growth}
 			if widen == nil {
