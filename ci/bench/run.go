@@ -95,10 +95,10 @@ func (b *bench) write(name, text string) string {
 	return name
 }
 
-// removeOutputs deletes the files that a command names with -o or of=, so that its time
-// does not include freeing those of an earlier run.
+// removeOutputs deletes the files that a command names with -o, of= or -y, so that its
+// time does not include freeing those of an earlier run.
 func (b *bench) removeOutputs(line string) {
-	for _, match := range regexp.MustCompile(` (?:-o (?:\w+=)?|of=)(\w+\.\w+)`).FindAllStringSubmatch(line, -1) {
+	for _, match := range regexp.MustCompile(` (?:-o (?:\w+=)?|of=|-y )(\w+\.\w+)`).FindAllStringSubmatch(line, -1) {
 		check(os.RemoveAll(filepath.Join(b.dir, match[1])))
 	}
 }

@@ -30,10 +30,10 @@ func init() {
 	})
 }
 
-// Each job has the inputs that make it take another path, and the commonest have all.
+// Each job has the inputs that make it take another path, and the commonest has more.
 var (
-	everyVideo = strings.Join(videos, " ") + " 16-bit"
-	someVideos = "tiny-frames odd 4K 10-bit"
+	manyVideos = "64x64 tiny-frames odd portrait 4K 10-bit 16-bit noisy"
+	someVideos = "tiny-frames odd 10-bit"
 )
 
 // pictureCells gathers the cells of the jobs on pictures.
@@ -67,19 +67,18 @@ func slowly(filters string, frames int) peer {
 }
 
 func (p *pictureCells) filters() {
-	p.add("blur 2", everyVideo, "filter {in} --blur 2"+discarded, through("gblur=2"))
-	p.add("blur 10", "odd 10-bit", "filter {in} --blur 10"+discarded, through("gblur=10"))
-	p.add("sharpen", "tiny-frames odd 10-bit", "filter {in} --sharpen 1"+discarded, through("unsharp"))
-	p.add("median 3", "tiny-frames odd noisy", "filter {in} --median 3"+discarded, through("removegrain=4:4:4"))
-	p.add("median 3", "10-bit", "filter {in} --median 3"+discarded, slowly("median", 20))
-	p.add("median 15", "10-bit noisy", "filter {in} --median 15"+discarded, slowly("median=7", 20))
+	p.add("blur 2", manyVideos, "filter {in} --blur 2"+discarded, through("gblur=2"))
+	p.add("blur 10", "odd", "filter {in} --blur 10"+discarded, through("gblur=10"))
+	p.add("sharpen", "odd 10-bit", "filter {in} --sharpen 1"+discarded, through("unsharp"))
+	p.add("median 3", "tiny-frames noisy", "filter {in} --median 3"+discarded, through("removegrain=4:4:4"))
+	p.add("median 15", "10-bit", "filter {in} --median 15"+discarded, slowly("median=7", 20))
 }
 
 func (p *pictureCells) scales() {
 	for _, c := range []struct{ label, inputs, method, size string }{
-		{"scale down", "odd portrait 4K 8K 10-bit 4:4:4 16-bit", "lanczos", "1000x562"},
-		{"scale down, bilinear", "odd 4K 10-bit", "bilinear", "960x540"},
-		{"scale down, area", "4K 10-bit", "area", "960x540"},
+		{"scale down", "portrait 8K 10-bit 4:4:4", "lanczos", "1000x562"},
+		{"scale down, bilinear", "odd 10-bit", "bilinear", "960x540"},
+		{"scale down, area", "4K", "area", "960x540"},
 		{"scale up", "64x64 tiny-frames", "bicubic", "160x120"},
 		{"scale up", "odd 10-bit", "bicubic", "2560x1440"},
 		{"scale to a thumbnail", "8K 10-bit", "lanczos", "160x90"},
@@ -88,11 +87,28 @@ func (p *pictureCells) scales() {
 	}
 }
 
+// histogramPeer reads a video and counts its first plane. It takes the type of a sample, the
+// size of the plane, and that of a frame in planes, and leaves out the start of Python.
+const histogramPeer = `import sys, time, numpy, cv2
+cv2.setNumThreads(1)
+start, file, dtype = time.time(), open(sys.argv[1], "rb"), numpy.dtype(sys.argv[2])
+plane, values, counts = numpy.empty((int(sys.argv[4]), int(sys.argv[3])), dtype), 256 ** dtype.itemsize, 0
+file.readline()
+while file.readline() and file.readinto(plane):
+    file.seek(int(plane.nbytes * (float(sys.argv[5]) - 1)), 1)
+    counts += cv2.calcHist([plane], [0], None, [values], [0, values])
+print("seconds:", time.time() - start, file=sys.stderr)
+`
+
 func (p *pictureCells) scores() {
-	p.add("compare", someVideos+" 16-bit", "compare {in} {in} -o scores.npy", ffmpeg("-i {in} -lavfi [1]split[a][b];[0][a]ssim[c];[c][b]psnr -f null -"))
-	p.add("histogram", "odd 8K 10-bit noisy still", "histogram {in} -o counts.npy", through("histogram=c=1"))
-	p.add("histogram", "tiny-frames 16-bit", "histogram {in} -o counts.npy") // FFmpeg's draws each frame, and stops at 12 bits
-	for depth, inputs := range []string{8: "tiny-frames odd 4K", 10: "10-bit", 16: "16-bit"} {
+	p.add("compare", someVideos, "compare {in} {in} -o scores.npy", ffmpeg("-i {in} -lavfi [1]split[a][b];[0][a]ssim[c];[c][b]psnr -f null -"))
+	p.add("histogram", "10-bit noisy still", "histogram {in} -o counts.npy", through("histogram=c=1"))
+	// FFmpeg draws a histogram for each frame, however tiny, and stops at 12 bits.
+	p.write("histogram.py", histogramPeer)
+	for _, c := range [][2]string{{"tiny-frames", "u1 96 64 1.5"}, {"16-bit", "u2 1920 1080 3"}} {
+		p.add("histogram", c[0], "histogram {in} -o counts.npy", peer{name: "OpenCV", command: python + "histogram.py {in} " + c[1]})
+	}
+	for depth, inputs := range []string{8: "tiny-frames odd", 10: "10-bit", 16: "16-bit"} {
 		p.add("lookup", inputs, fmt.Sprintf("lookup {in} {table%d}"+discarded, depth), through("lutyuv=y=val/2:u=val/2:v=val/2"))
 	}
 }
@@ -104,15 +120,15 @@ func (p *pictureCells) scripts() {
 		peer                  peer
 	}{
 		{"sobel", someVideos, "sobel(v)", through("sobel")},
-		{"mean of two frames", "tiny-frames odd 10-bit", "(v + delay(v)) // 2", through("tblend=all_mode=average")},
-		{"gain and offset", "odd 10-bit", "cast(v * 0.8 + 20, v)", through("lutyuv=y=val*0.8+20:u=val*0.8+20:v=val*0.8+20")},
+		{"mean of two frames", "odd 10-bit", "(v + delay(v)) // 2", through("tblend=all_mode=average")},
+		{"gain and offset", "10-bit", "cast(v * 0.8 + 20, v)", through("lutyuv=y=val*0.8+20:u=val*0.8+20:v=val*0.8+20")},
 		{"product of two frames", "16-bit", "cast(v * delay(v) // 65535, v)", through("tblend=all_mode=multiply")},
-		{"flip", "tiny-frames portrait 10-bit", `flip(v, "x")`, through("hflip")},
-		{"transpose", someVideos + " 8K", "transpose(v)", through("transpose=cclock_flip")},
+		{"flip", "portrait 10-bit", `flip(v, "x")`, through("hflip")},
+		{"transpose", "tiny-frames 4K 10-bit", "transpose(v)", through("transpose=cclock_flip")},
 		{"to RGB and back", "tiny-frames 4K", "to_yuv(to_rgb(v))", zscale(fmt.Sprintf(roundTrip, "", "420p"))},
 		{"to RGB and back", "10-bit", "to_yuv(to_rgb(v))", zscale(fmt.Sprintf(roundTrip, "10", "420p10"))},
 		{"to RGB and back", "16-bit", `to_yuv(to_rgb(v), chroma = "444")`, zscale(fmt.Sprintf(roundTrip, "16", "444p16"))},
-		{"overlay", "odd 4:4:4", `over(v, place(shape((640, 360), "#ff8000c0"), (99, 51)))`,
+		{"overlay", "odd", `over(v, place(shape((640, 360), "#ff8000c0"), (99, 51)))`,
 			ffmpeg("-f lavfi -i color=0xff8000c0:640x360:d=0.01,format=rgba -lavfi overlay=99:51:format=yuv444 -f null -")},
 		{"to 8-bit 4:2:0", "10-bit 4:4:4", `to_yuv(v, depth = 8, chroma = "420")`, through("format=yuv420p")},
 	} {
@@ -124,8 +140,8 @@ func (p *pictureCells) scripts() {
 
 func (p *pictureCells) stills() {
 	p.add("convert to Y4M", "tiny-frames odd 8K 10-bit", "convert {in} -o out.y4m")
-	p.add("convert to Y4M", "PNG JPEG TIFF", "convert {in} -o out.y4m", ffmpeg("-pix_fmt yuv444p peer.y4m"))
-	p.add("convert to PNG", "TIFF", "convert {in} -o out.png", ffmpeg("-threads 1 -compression_level 1 peer.png"))
-	p.add("convert to JPEG", "TIFF", "convert {in} -o out.jpg", ffmpeg("-threads 1 -q:v 2 -pix_fmt yuvj420p peer.jpg"))
+	p.add("convert to Y4M", "PNG JPEG TIFF", "convert {in} -o out.y4m", ffmpeg("-pix_fmt yuv444p -y peer.y4m"))
+	p.add("convert to PNG", "TIFF", "convert {in} -o out.png", ffmpeg("-threads 1 -compression_level 1 -y peer.png"))
+	p.add("convert to JPEG", "TIFF", "convert {in} -o out.jpg", ffmpeg("-threads 1 -q:v 2 -pix_fmt yuvj420p -y peer.jpg"))
 	p.add("convert to TIFF", "odd", "convert {in} -o out%02d.tif", ffmpeg("-threads 1 -pix_fmt rgb24 -compression_algo raw peer%02d.tif"))
 }
