@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -14,15 +15,20 @@ import (
 // Only the pages that calls have used cost anything.
 const sharedBytes = 32 << 20
 
+// hugePage is the size and the alignment of a huge page.
+const hugePage = 2 << 20
+
 // A shared memory carries the samples of a node's calls to a local client, in
 // place of the socket. It holds nothing but those samples, and the node copies
 // them out before it looks at them. A nil one has no room.
 type shared struct {
 	mapped sync.RWMutex // held for reading while data is copied
 	data   []byte
+	space  []byte // the mapping, within which data is aligned
 
 	mu    sync.Mutex
 	taken []stream.Span // in order
+	huge  int           // bytes from the start that are in huge pages
 }
 
 // newShared returns the memory and its descriptor, which the caller closes.
@@ -45,11 +51,28 @@ func newShared() (_ *shared, fd int, err error) {
 }
 
 func mapShared(fd int) (*shared, error) {
-	data, err := unix.Mmap(fd, 0, sharedBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	space, err := unix.Mmap(-1, 0, sharedBytes+hugePage, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return nil, fmt.Errorf("map the memory that node and client share: %w", err)
 	}
-	return &shared{data: data}, nil
+	s := &shared{space: space, data: space[-uintptr(unsafe.Pointer(&space[0]))%hugePage:][:sharedBytes]}
+	if _, err := unix.MmapPtr(fd, 0, unsafe.Pointer(&s.data[0]), sharedBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_FIXED); err != nil {
+		s.close()
+		return nil, fmt.Errorf("map the memory that node and client share: %w", err)
+	}
+	return s, nil
+}
+
+// enlarge asks for huge pages up to an offset. Otherwise each end takes a fault
+// for every 4 KiB, which in a short job costs more than the copies. The caller holds s.mu.
+func (s *shared) enlarge(end int) {
+	s.mapped.RLock()
+	defer s.mapped.RUnlock()
+	for ; s.huge < end && s.data != nil; s.huge += hugePage {
+		// These are only hints. Linux collapses no span that is all hole.
+		_ = unix.Madvise(s.data[s.huge:][:1], unix.MADV_POPULATE_WRITE)
+		_ = unix.Madvise(s.data[s.huge:][:hugePage], unix.MADV_COLLAPSE)
+	}
 }
 
 // take returns the lowest free span of a size, so that the same few pages are
@@ -67,6 +90,9 @@ func (s *shared) take(size int) stream.Span {
 	}
 	if at+size > sharedBytes {
 		return stream.Span{}
+	}
+	if size >= hugePage/8 {
+		s.enlarge(at + size)
 	}
 	s.taken = slices.Insert(s.taken, i, stream.Span{Lo: at, Hi: at + size})
 	return s.taken[i]
@@ -101,6 +127,6 @@ func (s *shared) close() {
 	}
 	s.mapped.Lock()
 	defer s.mapped.Unlock()
-	_ = unix.Munmap(s.data) // it fails only for memory that is not mapped
-	s.data = nil
+	_ = unix.Munmap(s.space) // it fails only for memory that is not mapped
+	s.data, s.space = nil, nil
 }
