@@ -1,7 +1,6 @@
 package motion
 
 import (
-	"encoding/binary"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -31,8 +30,7 @@ type batch struct {
 	// Where the data of the row's first block starts.
 	new, old               *byte // woven
 	fineCells, coarseCells *byte
-	sums, halves           *byte // fine, and of the block's upper half
-	ranges                 *byte
+	sums, ranges           *byte
 
 	n      int
 	blocks [maxBatch]block
@@ -61,7 +59,7 @@ type block struct {
 
 // A column is what a block learns from those above it.
 type column struct {
-	winner uint32 // the rank that locates the last best candidate
+	winner uint32 // the rank of the last best candidate
 	// Where bounds skipped nothing, the next few blocks rest from them. The
 	// period of rest grows while they keep failing.
 	rest, period uint8
@@ -93,7 +91,7 @@ func (r *region) start(col int, still bool) (bounded bool) {
 	r.fetch()
 	for i := range blocks {
 		switch b, c := &blocks[i], &r.columns[1+col+i]; {
-		case still || b.best == 0:
+		case still || b.best < moved:
 		case r.levels != nil && c.rest == 0:
 			b.listed, bounded = len(r.table), true
 		default:
@@ -145,17 +143,13 @@ func (r *region) finish() {
 	r.fetch()
 	r.tiles(&r.work)
 	r.points(&r.work)
-	vectors, cost := r.sheet.vectors.from(0, r.row).data, r.sheet.cost.from(0, r.row).data
-	pitch, unit, search := uint32(r.pitch), bits.TrailingZeros(uint(r.unit)), uint32(r.search)
+	vectors, cost := stream.Lanes[uint32](r.sheet.vectors.from(0, r.row).data), stream.Lanes[uint32](r.sheet.cost.from(0, r.row).data)
+	pitch, unit, search := uint32(r.pitch), bits.TrailingZeros(uint(r.unit))&7, r.search
 	for i := range r.work.blocks[:r.work.n] {
 		b := &r.work.blocks[i]
-		rank := uint32(b.best)
-		if rank == 0 {
-			rank = r.zero
-		}
-		r.columns[1+b.col].winner = rank
-		dx, dy := (rank-1)%pitch>>unit-search, (rank-1)/pitch-search
-		binary.LittleEndian.PutUint32(vectors[4*b.col:], dy<<16|dx&0xffff)
-		binary.LittleEndian.PutUint32(cost[4*b.col:], uint32(b.best>>32))
+		r.columns[1+b.col].winner = uint32(b.best)
+		offset := uint32(b.best) &^ moved
+		vectors[b.col] = packVector(int(offset%pitch>>unit)-search, int(offset/pitch)-search)
+		cost[b.col] = uint32(b.best >> 32)
 	}
 }

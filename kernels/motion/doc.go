@@ -28,14 +28,17 @@
 //  5. Evaluate the candidates that may still win: a tile at a time where they
 //     are dense, and singly elsewhere.
 //
-// Blocks of 8 have only 2×2 cells, and blocks of 4 evaluate all that step 2
+// Blocks of 8 have only 2×2 cells, and deep blocks of 4 evaluate all that step 2
 // lists. Step 1 is enough if the zero vector costs nothing or old is flat. Small
 // ranges do without bounds, and so do a few blocks below one that was so noisy
 // that its bounds skipped nothing.
 //
+// With 8-bit samples, blocks of 4, and those of 8 in a small range, cost less to
+// compare than to bound. A sweep tries every candidate on four of them at a time.
+//
 // # Why it is exact
 //
-// A candidate's key is its cost, then its rank: 0 for the zero vector, and
+// A candidate's key is its cost, then its rank: least for the zero vector, and
 // otherwise rising in raster order. The answer is the least key, so neither the
 // order of evaluation nor a repeat can change it. A candidate is dropped only
 // when its bound is above a cost already found, or equal to that of the zero

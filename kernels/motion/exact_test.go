@@ -110,7 +110,7 @@ func TestLargePictures(t *testing.T) {
 			new := func(x, y int) int {
 				return [...]scene{land.moved(3, -5), old, land.plus(grain).moved(-9, 1), static.moved(40, 0)}[(2*x+y)/130%4](x, y)
 			}
-			setting{block, 8 + j, depth, 320 / block, 384 / block}.agree(t, new, old)
+			setting{block, 10 - j, depth, 320 / block, 384 / block}.agree(t, new, old)
 		}
 	}
 }
@@ -122,7 +122,7 @@ func TestTightBounds(t *testing.T) {
 		for depth := 8; depth <= 16; depth++ {
 			for _, n := range []int{2, 1 << depth / 64} {
 				high, low := flat(1<<depth/2).plus(noise(6, n)), flat(5).plus(noise(7, n))
-				s := setting{block, 7, depth, 1 + 64/block, 2}
+				s := setting{block, 10, depth, 1 + 64/block, 2}
 				s.agree(t, high, low)
 				s.agree(t, low, high)
 			}
@@ -140,6 +140,14 @@ func TestEveryRange(t *testing.T) {
 		old := hills(s.depth)
 		s.agree(t, func(x, y int) int { return old(x+search+x/s.block, y+search) }, old)
 	}
+}
+
+// Small blocks of bytes are searched four at a time, with keys that just fit.
+func TestSweepsAtTheirLimits(t *testing.T) {
+	grain := noise(2, 256)
+	setting{4, 128, 8, 5, 1}.agree(t, grain.moved(128, 128), grain)
+	setting{8, 9, 8, 37, 43}.agree(t, hills(8).moved(2, -1), hills(8).plus(noise(3, 8)))
+	setting{8, 9, 8, 5, 1}.agree(t, flat(255), func(x, y int) int { return grain(x, y) / 255 })
 }
 
 func TestConforms(t *testing.T) {

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/accelnode/accelnode/host/stream"
-	"github.com/accelnode/accelnode/host/task"
 )
 
 // A level is the sums of squares of one size.
@@ -12,7 +11,7 @@ type level struct {
 	side  int // of a square, in samples
 	shift int // low bits dropped after adding four squares of the level before
 	// Offsets in scratch of the sums of old and the cells of new. The last of
-	// several levels keeps its sums added in pairs, side by side.
+	// several levels has no sums: only their ranges are kept.
 	sums, cells int
 }
 
@@ -33,12 +32,11 @@ type lanes struct {
 // A plan is all that a call's tiles share. It does not change once made.
 type plan struct {
 	*shape
-	search int
-	size   int // bytes in a sample
+	geometry
 
 	side  int    // tiles across the candidates
 	table []tile // in raster order
-	zero  uint32 // the rank that locates the zero vector
+	zero  uint32 // the rank of the zero vector
 	// Every candidate is in one of these tiles or has one of these ranks.
 	allTiles []uint16
 	allRanks []uint32
@@ -48,38 +46,37 @@ type plan struct {
 	// A bound × 2^scale exceeds the cost that it bounds by at most loss.
 	scale, loss int
 
-	cols, rows, batch int // blocks across and down a region, and in a batch
+	batch int // blocks in one
 	// Offsets in scratch of the woven rows, the ranges and the first block's lists.
 	old, new, rangesAt, lists int
 	scratch                   int
 }
 
 const (
-	regionCols, regionRows = 256, 320 // in samples
 	// A batch is short so that its windows stay in the first-level cache.
 	maxBatch   = 6
 	batchBytes = 128 << 10
 )
 
-func newPlan(s *shape, c *task.Call) *plan {
-	p := &plan{shape: s, search: c.Int("search"), size: c.In[0].Elem.Size()}
+func newPlan(s *shape, g geometry, depth int) *plan {
+	p := &plan{shape: s, geometry: g}
 	p.listCandidates()
 	// Bounds pay from a range of 7, or of 5 where candidates cost twice as much.
 	if p.search >= 7 || p.search >= 5 && p.size == 2 {
-		p.chooseLevels(c.In[0].Elem.Depth())
+		p.chooseLevels(depth)
 	}
 	p.layOut()
 	return p
 }
 
 // rank returns the rank of the candidate x columns and y rows into the window.
-// It is 1 more than the candidate's offset in the woven rows.
-func (p *plan) rank(x, y int) uint32 { return uint32(1 + y*p.pitch + x*p.unit) }
+// Beside the bit moved, it is the candidate's offset in the woven rows.
+func (p *plan) rank(x, y int) uint32 { return uint32(moved + y*p.pitch + x*p.unit) }
 
 func (p *plan) listCandidates() {
 	n := 2*p.search + 1
 	p.side = stream.CeilDiv(n, 4)
-	p.zero = p.rank(p.search, p.search)
+	p.zero = p.rank(p.search, p.search) - moved
 
 	// Only the last row and column of tiles are partly out of range.
 	var kinds [2][2]*lanes
@@ -142,6 +139,9 @@ func (p *plan) chooseLevels(depth int) {
 	}
 }
 
+// fine returns the level by which refine bounds.
+func (p *plan) fine() int { return max(len(p.levels)-2, 0) }
+
 // layOut sizes the regions and batches, and divides the scratch memory.
 func (p *plan) layOut() {
 	take := func(bytes int) int {
@@ -149,12 +149,13 @@ func (p *plan) layOut() {
 		p.scratch += (bytes + 63) &^ 63
 		return at
 	}
-	p.cols = min(regionCols, span-2*p.search) / p.block
-	p.rows = regionRows / p.block
-	height := p.rows*p.block + 4*p.side
+	height := regionRows + 4*p.side
 	p.old, p.new = take(height*p.pitch), take(p.height*p.pitch)
 	for i := range p.levels {
-		p.levels[i].sums, p.levels[i].cells = take(height/4*sumsPitch), take(p.block/4*cellPitch)
+		if i <= p.fine() {
+			p.levels[i].sums = take(height / 4 * sumsPitch)
+		}
+		p.levels[i].cells = take(p.block / 4 * cellPitch)
 	}
 	p.rangesAt = take(height / 4 * rangePitch)
 	p.batch = min(max(batchBytes/p.listBytes(), 1), maxBatch)

@@ -1,9 +1,6 @@
 package motion
 
 import (
-	"bytes"
-
-	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 )
 
@@ -26,42 +23,22 @@ type region struct {
 func (p *plan) run(t *task.Tile) error {
 	r := region{plan: p, mem: t.Scratch}
 	r.work.init(p, t.Scratch[p.lists:])
-	eachSheet(t, func(s sheet) {
-		cols, rows := evenly(s.cols, p.cols), evenly(s.rows, p.rows)
-		for col := 0; col < s.cols; col += cols {
-			for row := 0; row < s.rows; row += rows {
-				x, y := col*p.block*p.size, row*p.block
-				r.sheet = sheet{
-					min(cols, s.cols-col), min(rows, s.rows-row),
-					s.new.from(x, y), s.old.from(x, y), s.vectors.from(4*col, row), s.cost.from(4*col, row),
-				}
-				if row == 0 {
-					for i := range cols + 2 {
-						r.columns[i] = column{winner: p.zero}
-					}
-				}
-				r.searchAll()
+	p.eachRegion(t, func(s sheet, top bool) {
+		if top {
+			for i := range s.cols + 2 {
+				r.columns[i] = column{winner: p.zero}
 			}
 		}
+		r.sheet = s
+		r.searchAll()
 	})
 	return nil
 }
 
-// evenly returns the size of the fewest equal parts of n that are at most limit.
-func evenly(n, limit int) int { return stream.CeilDiv(n, stream.CeilDiv(n, limit)) }
-
-// from returns the part of p that starts x bytes into row y.
-func (p plane) from(x, y int) plane { return plane{p.data[y*p.stride+x:], p.stride} }
-
-func (p plane) row(y int) *byte { return &p.data[y*p.stride] }
-
-// extent returns the samples of old that n blocks read, across or down.
-func (p *plan) extent(n int) int { return n*p.block + 2*p.search }
-
 func (r *region) searchAll() {
 	s := &r.sheet
 	r.woven, r.summed = 0, [4]int{}
-	still := r.search == 0 || r.flat()
+	still := r.still(*s)
 	for row := range s.rows {
 		ready := row*r.block + 2*r.search + r.height
 		r.weave(&r.mem[r.old+r.woven*r.pitch], s.old.row(r.woven), s.old.stride, r.extent(s.cols), ready-r.woven)
@@ -85,21 +62,10 @@ func (r *region) searchAll() {
 	}
 }
 
-// flat reports whether old has one value throughout, so that all candidates tie.
-func (r *region) flat() bool {
-	old, n := r.sheet.old, r.extent(r.sheet.cols)*r.size
-	for y := range r.extent(r.sheet.rows) {
-		if !bytes.Equal(old.data[y*old.stride:][:n], old.data[:n]) {
-			return false
-		}
-	}
-	return bytes.Equal(old.data[:n-r.size], old.data[r.size:n])
-}
-
 // sum makes the sums, ranges and cells that the bounds of the row of blocks need.
 func (r *region) sum() {
-	s, top, last := &r.sheet, r.row*r.block/4, len(r.levels)-1
-	fine, coarse := &r.levels[max(last-1, 0)], &r.levels[last]
+	s, top := &r.sheet, r.row*r.block/4
+	fine, coarse := &r.levels[r.fine()], &r.levels[len(r.levels)-1]
 	sums := func(l *level, row int) *byte { return &r.mem[l.sums+row*sumsPitch] }
 	for i := range r.levels {
 		// Squares start at every tile of the window, and up to the end of the block.
@@ -123,11 +89,11 @@ func (r *region) sum() {
 			cells16(cells, s.new.row(4*top), s.new.stride, s.cols*n, n, r.first, r.last)
 		}
 		if l == coarse {
-			r.ranges(&r.mem[r.rangesAt+from*rangePitch], sums(l, from), sums(fine, from), cols, rows)
+			r.ranges(&r.mem[r.rangesAt+from*rangePitch], sums(fine, from), cols, rows)
 		}
 	}
 	r.work.fineCells, r.work.coarseCells = &r.mem[fine.cells], &r.mem[coarse.cells]
-	r.work.sums, r.work.halves, r.work.ranges = sums(fine, top), sums(coarse, top), &r.mem[r.rangesAt+top*rangePitch]
+	r.work.sums, r.work.ranges = sums(fine, top), &r.mem[r.rangesAt+top*rangePitch]
 }
 
 // fetch asks the cache for a quarter of what the next row of blocks reads. It is

@@ -3,70 +3,74 @@
 package motion
 
 const (
-	span       = 384  // samples across the widest region of old
-	sumsPitch  = 3392 // bytes between rows of tiles in a plane of sums
-	cellPitch  = 448  // bytes between rows of the cells of new
-	rangePitch = 576  // bytes between rows of ranges
+	span       = 384        // samples across the widest region of old
+	sumsPitch  = 3392       // bytes between rows of tiles in a plane of sums
+	cellPitch  = 448        // bytes between rows of the cells of new
+	rangePitch = 576        // bytes between rows of ranges
+	moved      = 0x40000000 // is set in the rank of every candidate but the zero vector
+	placeBits  = 18         // of a sweep's key, below its cost
 )
 
 var shapes = [...]shape{
-	{id: 0, isa: "AVX2", block: 4, depth: 8, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth8, ranges: ranges4},
-	{id: 1, isa: "AVX2", block: 4, depth: 12, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth12, ranges: ranges4},
-	{id: 2, isa: "AVX2", block: 4, depth: 16, height: 1, unit: 8, pitch: 3392, weave: weaveAVX2Block4Depth16, ranges: ranges4},
-	{id: 3, isa: "AVX2", block: 8, depth: 8, height: 2, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth8, ranges: ranges8},
-	{id: 4, isa: "AVX2", block: 8, depth: 12, height: 4, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth12, ranges: ranges8},
-	{id: 5, isa: "AVX2", block: 8, depth: 16, height: 4, unit: 4, pitch: 1728, weave: weaveAVX2Block8Depth16, ranges: ranges8},
-	{id: 6, isa: "AVX2", block: 16, depth: 8, height: 8, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth8, ranges: ranges16},
-	{id: 7, isa: "AVX2", block: 16, depth: 12, height: 16, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth12, ranges: ranges16},
-	{id: 8, isa: "AVX2", block: 16, depth: 16, height: 16, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth16, ranges: ranges16},
-	{id: 9, isa: "AVX2", block: 32, depth: 8, height: 32, unit: 1, pitch: 448, weave: weaveAVX2Block32Depth8, ranges: ranges32},
-	{id: 10, isa: "AVX2", block: 32, depth: 12, height: 32, unit: 2, pitch: 832, weave: weaveAVX2Block32Depth12, ranges: ranges32},
-	{id: 11, isa: "AVX2", block: 32, depth: 16, height: 32, unit: 2, pitch: 832, weave: weaveAVX2Block32Depth16, ranges: ranges32},
-	{id: 12, isa: "AVX2", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8, ranges: ranges64},
-	{id: 13, isa: "AVX2", block: 64, depth: 12, height: 64, unit: 2, pitch: 832, weave: weaveAVX2Block64Depth12, ranges: ranges64},
-	{id: 14, isa: "AVX2", block: 64, depth: 16, height: 64, unit: 2, pitch: 832, weave: weaveAVX2Block64Depth16, ranges: ranges64},
-	{id: 15, isa: "Zen", block: 16, depth: 8, height: 8, unit: 2, pitch: 832, weave: weaveAVX2Block16Depth8, ranges: ranges16},
-	{id: 16, isa: "Zen", block: 32, depth: 8, height: 32, unit: 1, pitch: 448, weave: weaveAVX2Block32Depth8, ranges: ranges32},
-	{id: 17, isa: "Zen", block: 64, depth: 8, height: 64, unit: 1, pitch: 448, weave: weaveAVX2Block64Depth8, ranges: ranges64},
+	{0, "AVX2", 4, 12, layout{1, 8, 3392, weaveAVX2Block4Depth12}, ranges4},
+	{1, "AVX2", 4, 16, layout{1, 8, 3392, weaveAVX2Block4Depth16}, ranges4},
+	{2, "AVX2", 8, 8, layout{2, 4, 1728, weaveAVX2Block8Depth8}, ranges8},
+	{3, "AVX2", 8, 12, layout{4, 4, 1728, weaveAVX2Block8Depth12}, ranges8},
+	{4, "AVX2", 8, 16, layout{4, 4, 1728, weaveAVX2Block8Depth16}, ranges8},
+	{5, "AVX2", 16, 8, layout{8, 2, 832, weaveAVX2Block16Depth8}, ranges16},
+	{6, "AVX2", 16, 12, layout{16, 2, 832, weaveAVX2Block16Depth12}, ranges16},
+	{7, "AVX2", 16, 16, layout{16, 2, 832, weaveAVX2Block16Depth16}, ranges16},
+	{8, "AVX2", 32, 8, layout{32, 1, 448, weaveAVX2Block32Depth8}, ranges32},
+	{9, "AVX2", 32, 12, layout{32, 2, 832, weaveAVX2Block32Depth12}, ranges32},
+	{10, "AVX2", 32, 16, layout{32, 2, 832, weaveAVX2Block32Depth16}, ranges32},
+	{11, "AVX2", 64, 8, layout{64, 1, 448, weaveAVX2Block64Depth8}, ranges64},
+	{12, "AVX2", 64, 12, layout{64, 2, 832, weaveAVX2Block64Depth12}, ranges64},
+	{13, "AVX2", 64, 16, layout{64, 2, 832, weaveAVX2Block64Depth16}, ranges64},
+	{14, "Zen", 16, 8, layout{8, 2, 832, weaveAVX2Block16Depth8}, ranges16},
+	{15, "Zen", 32, 8, layout{32, 1, 448, weaveAVX2Block32Depth8}, ranges32},
+	{16, "Zen", 64, 8, layout{64, 1, 448, weaveAVX2Block64Depth8}, ranges64},
+}
+
+var sweepers = [...]sweeper{
+	{layout{2, 2, 1728, weaveFours4}, compareFours4},
+	{layout{8, 1, 832, weaveFours8}, compareFours8},
 }
 
 func (s *shape) tiles(b *batch) {
 	switch s.id {
 	case 0:
-		tilesAVX2Block4Depth8(b)
-	case 1:
 		tilesAVX2Block4Depth12(b)
-	case 2:
+	case 1:
 		tilesAVX2Block4Depth16(b)
-	case 3:
+	case 2:
 		tilesAVX2Block8Depth8(b)
-	case 4:
+	case 3:
 		tilesAVX2Block8Depth12(b)
-	case 5:
+	case 4:
 		tilesAVX2Block8Depth16(b)
-	case 6:
+	case 5:
 		tilesAVX2Block16Depth8(b)
-	case 7:
+	case 6:
 		tilesAVX2Block16Depth12(b)
-	case 8:
+	case 7:
 		tilesAVX2Block16Depth16(b)
-	case 9:
+	case 8:
 		tilesAVX2Block32Depth8(b)
-	case 10:
+	case 9:
 		tilesAVX2Block32Depth12(b)
-	case 11:
+	case 10:
 		tilesAVX2Block32Depth16(b)
-	case 12:
+	case 11:
 		tilesAVX2Block64Depth8(b)
-	case 13:
+	case 12:
 		tilesAVX2Block64Depth12(b)
-	case 14:
+	case 13:
 		tilesAVX2Block64Depth16(b)
-	case 15:
+	case 14:
 		tilesZenBlock16Depth8(b)
-	case 16:
+	case 15:
 		tilesZenBlock32Depth8(b)
-	case 17:
+	case 16:
 		tilesZenBlock64Depth8(b)
 	}
 }
@@ -74,46 +78,44 @@ func (s *shape) tiles(b *batch) {
 func (s *shape) points(b *batch) {
 	switch s.id {
 	case 0:
-		pointsAVX2Block4Depth8(b)
-	case 1:
 		pointsAVX2Block4Depth12(b)
-	case 2:
+	case 1:
 		pointsAVX2Block4Depth16(b)
-	case 3:
+	case 2:
 		pointsAVX2Block8Depth8(b)
-	case 4:
+	case 3:
 		pointsAVX2Block8Depth12(b)
-	case 5:
+	case 4:
 		pointsAVX2Block8Depth16(b)
+	case 5:
+		pointsAVX2Block16Depth8(b)
 	case 6:
-		pointsAVX2Block16Depth8(b)
-	case 7:
 		pointsAVX2Block16Depth12(b)
-	case 8:
+	case 7:
 		pointsAVX2Block16Depth16(b)
+	case 8:
+		pointsAVX2Block32Depth8(b)
 	case 9:
-		pointsAVX2Block32Depth8(b)
-	case 10:
 		pointsAVX2Block32Depth12(b)
-	case 11:
+	case 10:
 		pointsAVX2Block32Depth16(b)
-	case 12:
+	case 11:
 		pointsAVX2Block64Depth8(b)
-	case 13:
+	case 12:
 		pointsAVX2Block64Depth12(b)
-	case 14:
+	case 13:
 		pointsAVX2Block64Depth16(b)
-	case 15:
+	case 14:
 		pointsAVX2Block16Depth8(b)
-	case 16:
+	case 15:
 		pointsAVX2Block32Depth8(b)
-	case 17:
+	case 16:
 		pointsAVX2Block64Depth8(b)
 	}
 }
 
 func (s *shape) coarse(b *batch) {
-	switch s.block {
+	switch s.blockSide {
 	case 4:
 		coarse4(b)
 	case 8:
@@ -128,7 +130,7 @@ func (s *shape) coarse(b *batch) {
 }
 
 func (s *shape) refine(b *batch) {
-	switch s.block {
+	switch s.blockSide {
 	case 8:
 		refine8(b)
 	case 16:
@@ -139,21 +141,6 @@ func (s *shape) refine(b *batch) {
 		refine64(b)
 	}
 }
-
-// tilesAVX2Block4Depth8 evaluates each block's whole tiles.
-//
-//go:noescape
-func tilesAVX2Block4Depth8(b *batch)
-
-// weaveAVX2Block4Depth8 writes woven rows of width samples.
-//
-//go:noescape
-func weaveAVX2Block4Depth8(dst, src *byte, stride, width, rows int)
-
-// pointsAVX2Block4Depth8 evaluates each block's single candidates.
-//
-//go:noescape
-func pointsAVX2Block4Depth8(b *batch)
 
 // tilesAVX2Block4Depth12 evaluates each block's whole tiles.
 //
@@ -380,6 +367,26 @@ func tilesZenBlock32Depth8(b *batch)
 //go:noescape
 func tilesZenBlock64Depth8(b *batch)
 
+// weaveFours4 writes woven rows of width samples.
+//
+//go:noescape
+func weaveFours4(dst, src *byte, stride, width, rows int)
+
+// compareFours4 writes for 4×fours blocks the least key of n candidates: its cost, then its place among the offsets.
+//
+//go:noescape
+func compareFours4(keys *uint32, new, old *byte, fours int, offsets *uint32, n int)
+
+// weaveFours8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveFours8(dst, src *byte, stride, width, rows int)
+
+// compareFours8 writes for 4×fours blocks the least key of n candidates: its cost, then its place among the offsets.
+//
+//go:noescape
+func compareFours8(keys *uint32, new, old *byte, fours int, offsets *uint32, n int)
+
 // sums8 writes cols×rows tiles of 4×4 sums. It reads only height rows of src.
 //
 //go:noescape
@@ -413,7 +420,7 @@ func foldCells(dst, src *byte, cols, rows, shift int)
 // ranges4 writes the ranges of cols×rows tiles.
 //
 //go:noescape
-func ranges4(dst, halves, src *byte, cols, rows int)
+func ranges4(dst, src *byte, cols, rows int)
 
 // coarse4 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
@@ -423,7 +430,7 @@ func coarse4(b *batch)
 // ranges8 writes the ranges of cols×rows tiles.
 //
 //go:noescape
-func ranges8(dst, halves, src *byte, cols, rows int)
+func ranges8(dst, src *byte, cols, rows int)
 
 // coarse8 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
@@ -438,7 +445,7 @@ func refine8(b *batch)
 // ranges16 writes the ranges of cols×rows tiles.
 //
 //go:noescape
-func ranges16(dst, halves, src *byte, cols, rows int)
+func ranges16(dst, src *byte, cols, rows int)
 
 // coarse16 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
@@ -453,7 +460,7 @@ func refine16(b *batch)
 // ranges32 writes the ranges of cols×rows tiles.
 //
 //go:noescape
-func ranges32(dst, halves, src *byte, cols, rows int)
+func ranges32(dst, src *byte, cols, rows int)
 
 // coarse32 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //
@@ -468,7 +475,7 @@ func refine32(b *batch)
 // ranges64 writes the ranges of cols×rows tiles.
 //
 //go:noescape
-func ranges64(dst, halves, src *byte, cols, rows int)
+func ranges64(dst, src *byte, cols, rows int)
 
 // coarse64 overwrites bounds with masks of the tiles whose coarse bounds are within the limit.
 //

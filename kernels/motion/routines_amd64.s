@@ -535,328 +535,6 @@ DATA counting<>+28(SB)/2, $0x000f
 DATA counting<>+30(SB)/2, $0x0010
 GLOBL counting<>(SB), RODATA|NOPTR, $32
 
-// func tilesAVX2Block4Depth8(b *byte)
-// Requires: AVX, AVX2, CMOV
-TEXT ·tilesAVX2Block4Depth8(SB), NOSPLIT, $168-8
-	MOVQ b+0(FP), AX
-	MOVQ batch_n+0(AX), CX
-	MOVQ CX, (SP)
-	LEAQ batch_blocks+0(AX), CX
-
-block:
-	CMPQ      block_whole+0(CX), $0x00
-	JEQ       next
-	IMUL3Q    $0x00000020, block_col+0(CX), DX
-	ADDQ      batch_new+0(AX), DX
-	IMUL3Q    $0x00000020, block_col+0(CX), BX
-	ADDQ      batch_old+0(AX), BX
-	MOVQ      block_tiles+0(CX), SI
-	LEAQ      39(SP), DI
-	ANDQ      $-32, DI
-	VMOVDQU   (DX), Y0
-	MOVQ      block_whole+0(CX), DX
-	MOVWLZX   (SI), R8
-	SHLL      $0x04, R8
-	ADDQ      batch_table+0(AX), R8
-	ADDQ      $0x02, SI
-	MOVL      tile_rank+0(R8), R9
-	LEAQ      -1(BX)(R9*1), R9
-	VPSADBW   (R9), Y0, Y1
-	VMOVDQU   3392(R9), Y2
-	VPSADBW   Y2, Y0, Y2
-	VMOVDQU   6784(R9), Y3
-	VPSADBW   Y3, Y0, Y3
-	VPSADBW   10176(R9), Y0, Y4
-	VPACKUSDW Y2, Y1, Y1
-	VPACKUSDW Y4, Y3, Y3
-	VPACKUSDW Y3, Y1, Y1
-	VPMADDWD  words16<>+0(SB), Y1, Y1
-	VMOVDQA   Y1, (DI)
-	VPSADBW   8(R9), Y0, Y1
-	VMOVDQU   3400(R9), Y2
-	VPSADBW   Y2, Y0, Y2
-	VMOVDQU   6792(R9), Y3
-	VPSADBW   Y3, Y0, Y3
-	VPSADBW   10184(R9), Y0, Y4
-	VPACKUSDW Y2, Y1, Y1
-	VPACKUSDW Y4, Y3, Y3
-	VPACKUSDW Y3, Y1, Y1
-	VPMADDWD  words16<>+0(SB), Y1, Y1
-	VMOVDQA   Y1, 32(DI)
-	VPSADBW   16(R9), Y0, Y1
-	VMOVDQU   3408(R9), Y2
-	VPSADBW   Y2, Y0, Y2
-	VMOVDQU   6800(R9), Y3
-	VPSADBW   Y3, Y0, Y3
-	VPSADBW   10192(R9), Y0, Y4
-	VPACKUSDW Y2, Y1, Y1
-	VPACKUSDW Y4, Y3, Y3
-	VPACKUSDW Y3, Y1, Y1
-	VPMADDWD  words16<>+0(SB), Y1, Y1
-	VMOVDQA   Y1, 64(DI)
-	VPSADBW   24(R9), Y0, Y1
-	VMOVDQU   3416(R9), Y2
-	VPSADBW   Y2, Y0, Y2
-	VMOVDQU   6808(R9), Y3
-	VPSADBW   Y3, Y0, Y3
-	VPSADBW   10200(R9), Y0, Y4
-	VPACKUSDW Y2, Y1, Y1
-	VPACKUSDW Y4, Y3, Y3
-	VPACKUSDW Y3, Y1, Y1
-	VPMADDWD  words16<>+0(SB), Y1, Y1
-	VMOVDQA   Y1, 96(DI)
-	DECQ      DX
-	JZ        done
-
-tile:
-	MOVWLZX      (SI), R9
-	SHLL         $0x04, R9
-	ADDQ         batch_table+0(AX), R9
-	ADDQ         $0x02, SI
-	MOVL         tile_rank+0(R9), R10
-	LEAQ         -1(BX)(R10*1), R10
-	MOVQ         tile_lanes+0(R8), R11
-	VMOVDQA      (DI), Y1
-	VPERM2I128   $0x21, 32(DI), Y1, Y2
-	VPBLENDD     $0xf0, 32(DI), Y1, Y1
-	VPADDD       Y2, Y1, Y1
-	VPOR         lanes_keys+0(R11), Y1, Y1
-	VPSADBW      (R10), Y0, Y2
-	VMOVDQU      3392(R10), Y3
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      6784(R10), Y4
-	VPSADBW      Y4, Y0, Y4
-	VPSADBW      10176(R10), Y0, Y5
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y5, Y4, Y4
-	VPACKUSDW    Y4, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQA      Y2, (DI)
-	VMOVDQA      64(DI), Y2
-	VPERM2I128   $0x21, 96(DI), Y2, Y3
-	VPBLENDD     $0xf0, 96(DI), Y2, Y2
-	VPADDD       Y3, Y2, Y2
-	VPOR         lanes_keys+32(R11), Y2, Y2
-	VPMINUD      Y2, Y1, Y1
-	VPSADBW      8(R10), Y0, Y2
-	VMOVDQU      3400(R10), Y3
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      6792(R10), Y4
-	VPSADBW      Y4, Y0, Y4
-	VPSADBW      10184(R10), Y0, Y5
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y5, Y4, Y4
-	VPACKUSDW    Y4, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQA      Y2, 32(DI)
-	VEXTRACTI128 $0x01, Y1, X2
-	VPMINUD      X2, X1, X1
-	VPSHUFD      $0x4e, X1, X2
-	VPMINUD      X2, X1, X1
-	VPSADBW      16(R10), Y0, Y2
-	VMOVDQU      3408(R10), Y3
-	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      6800(R10), Y4
-	VPSADBW      Y4, Y0, Y4
-	VPSADBW      10192(R10), Y0, Y5
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y5, Y4, Y4
-	VPACKUSDW    Y4, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQA      Y2, 64(DI)
-	VPSHUFD      $0xb1, X1, X2
-	VPMINUD      X2, X1, X1
-	VMOVD        X1, R12
-	MOVL         R12, R13
-	ANDL         $0x0f, R13
-	MOVL         lanes_ranks+0(R11)(R13*4), R13
-	ADDL         tile_rank+0(R8), R13
-	SHRL         $0x04, R12
-	SHLQ         $0x20, R12
-	ORQ          R13, R12
-	MOVQ         block_best+0(CX), R8
-	CMPQ         R8, R12
-	CMOVQCS      R8, R12
-	MOVQ         R12, block_best+0(CX)
-	VPSADBW      24(R10), Y0, Y1
-	VMOVDQU      3416(R10), Y2
-	VPSADBW      Y2, Y0, Y2
-	VMOVDQU      6808(R10), Y3
-	VPSADBW      Y3, Y0, Y3
-	VPSADBW      10200(R10), Y0, Y4
-	VPACKUSDW    Y2, Y1, Y1
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y3, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
-	VMOVDQA      Y1, 96(DI)
-	MOVQ         R9, R8
-	DECQ         DX
-	JNZ          tile
-
-done:
-	MOVQ         tile_lanes+0(R8), BX
-	VMOVDQA      (DI), Y0
-	VPERM2I128   $0x21, 32(DI), Y0, Y1
-	VPBLENDD     $0xf0, 32(DI), Y0, Y0
-	VPADDD       Y1, Y0, Y0
-	VPOR         lanes_keys+0(BX), Y0, Y0
-	VMOVDQA      64(DI), Y1
-	VPERM2I128   $0x21, 96(DI), Y1, Y2
-	VPBLENDD     $0xf0, 96(DI), Y1, Y1
-	VPADDD       Y2, Y1, Y1
-	VPOR         lanes_keys+32(BX), Y1, Y1
-	VPMINUD      Y1, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPMINUD      X1, X0, X0
-	VPSHUFD      $0x4e, X0, X1
-	VPMINUD      X1, X0, X0
-	VPSHUFD      $0xb1, X0, X1
-	VPMINUD      X1, X0, X0
-	VMOVD        X0, SI
-	MOVL         SI, DI
-	ANDL         $0x0f, DI
-	MOVL         lanes_ranks+0(BX)(DI*4), DI
-	ADDL         tile_rank+0(R8), DI
-	SHRL         $0x04, SI
-	SHLQ         $0x20, SI
-	ORQ          DI, SI
-	MOVQ         block_best+0(CX), BX
-	CMPQ         BX, SI
-	CMOVQCS      BX, SI
-	MOVQ         SI, block_best+0(CX)
-	MOVQ         DX, block_whole+0(CX)
-
-next:
-	LEAQ block__size+0(CX), CX
-	DECQ (SP)
-	JNZ  block
-	VZEROUPPER
-	RET
-
-DATA words16<>+0(SB)/8, $0x0010001000100010
-DATA words16<>+8(SB)/8, $0x0010001000100010
-DATA words16<>+16(SB)/8, $0x0010001000100010
-DATA words16<>+24(SB)/8, $0x0010001000100010
-GLOBL words16<>(SB), RODATA|NOPTR, $32
-
-// func weaveAVX2Block4Depth8(dst *byte, src *byte, stride int, width int, rows int)
-// Requires: AVX, AVX2
-TEXT ·weaveAVX2Block4Depth8(SB), NOSPLIT, $0-40
-	MOVQ   dst+0(FP), AX
-	MOVQ   stride+16(FP), CX
-	MOVQ   width+24(FP), DX
-	MOVQ   src+8(FP), BX
-	IMUL3Q $0x00000001, CX, SI
-	MOVQ   BX, DI
-	ADDQ   SI, DI
-	MOVQ   DI, R8
-	ADDQ   SI, R8
-	MOVQ   R8, R9
-	ADDQ   SI, R9
-	MOVQ   rows+32(FP), SI
-
-row:
-	XORL R10, R10
-
-column:
-	VPMOVZXBW   (BX)(R10*1), Y0
-	VPMOVZXBW   (DI)(R10*1), Y1
-	VPMOVZXBW   (R8)(R10*1), Y2
-	VPMOVZXBW   (R9)(R10*1), Y3
-	VPUNPCKLWD  Y1, Y0, Y4
-	VPUNPCKHWD  Y1, Y0, Y0
-	VPUNPCKLWD  Y3, Y2, Y1
-	VPUNPCKHWD  Y3, Y2, Y2
-	VPUNPCKLDQ  Y1, Y4, Y3
-	VPUNPCKHDQ  Y1, Y4, Y1
-	VPUNPCKLDQ  Y2, Y0, Y4
-	VPUNPCKHDQ  Y2, Y0, Y0
-	VINSERTI128 $0x01, X1, Y3, Y2
-	VINSERTI128 $0x01, X0, Y4, Y5
-	VPERM2I128  $0x31, Y1, Y3, Y1
-	VPERM2I128  $0x31, Y0, Y4, Y0
-	VMOVDQU     Y2, (AX)(R10*8)
-	VMOVDQU     Y5, 32(AX)(R10*8)
-	VMOVDQU     Y1, 64(AX)(R10*8)
-	VMOVDQU     Y0, 96(AX)(R10*8)
-	ADDQ        $0x00000010, R10
-	CMPQ        R10, DX
-	JLT         column
-	ADDQ        CX, BX
-	ADDQ        CX, DI
-	ADDQ        CX, R8
-	ADDQ        CX, R9
-	ADDQ        $0x00000d40, AX
-	DECQ        SI
-	JNZ         row
-	VZEROUPPER
-	RET
-
-// func pointsAVX2Block4Depth8(b *byte)
-// Requires: AVX, AVX2
-TEXT ·pointsAVX2Block4Depth8(SB), NOSPLIT, $8-8
-	MOVQ b+0(FP), AX
-	MOVQ batch_n+0(AX), CX
-	MOVQ CX, (SP)
-	LEAQ batch_blocks+0(AX), CX
-
-block:
-	CMPQ         block_single+0(CX), $0x00
-	JEQ          next
-	IMUL3Q       $0x00000020, block_col+0(CX), DX
-	ADDQ         batch_new+0(AX), DX
-	IMUL3Q       $0x00000020, block_col+0(CX), BX
-	ADDQ         batch_old+0(AX), BX
-	MOVQ         block_ranks+0(CX), SI
-	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
-	VMOVDQU      (DX), Y1
-
-four:
-	MOVL         (SI), DX
-	ADDQ         BX, DX
-	MOVL         4(SI), R8
-	ADDQ         BX, R8
-	MOVL         8(SI), R9
-	ADDQ         BX, R9
-	MOVL         12(SI), R10
-	ADDQ         BX, R10
-	VPSADBW      -1(DX), Y1, Y2
-	VPSADBW      -1(R8), Y1, Y3
-	VPSADBW      -1(R9), Y1, Y4
-	VPSADBW      -1(R10), Y1, Y5
-	VPACKUSDW    Y3, Y2, Y2
-	VPACKUSDW    Y5, Y4, Y4
-	VPACKUSDW    Y4, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X3
-	VPADDD       X2, X3, X3
-	VPSRLD       $0x04, X3, X3
-	VPBROADCASTD batch_zero+0(AX), X4
-	VPCMPEQD     (SI), X4, X4
-	VPANDN       (SI), X4, X4
-	VPUNPCKLDQ   X3, X4, X2
-	VPUNPCKHDQ   X3, X4, X4
-	VPCMPGTQ     X4, X2, X3
-	VPBLENDVB    X3, X4, X2, X2
-	VPCMPGTQ     X2, X0, X3
-	VPBLENDVB    X3, X2, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X4
-	VPCMPGTQ     X4, X0, X1
-	VPBLENDVB    X1, X4, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
-
-next:
-	LEAQ block__size+0(CX), CX
-	DECQ (SP)
-	JNZ  block
-	VZEROUPPER
-	RET
-
 // func tilesAVX2Block4Depth12(b *byte)
 // Requires: AVX, AVX2, CMOV
 TEXT ·tilesAVX2Block4Depth12(SB), NOSPLIT, $168-8
@@ -882,7 +560,7 @@ block:
 	ADDQ        batch_table+0(AX), R8
 	ADDQ        $0x02, SI
 	MOVL        tile_rank+0(R8), R9
-	LEAQ        -1(BX)(R9*1), R9
+	LEAQ        -1073741824(BX)(R9*1), R9
 	VPSUBW      (R9), Y0, Y1
 	VPABSW      Y1, Y1
 	VMOVDQU     3392(R9), Y2
@@ -988,7 +666,7 @@ tile:
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
-	LEAQ         -1(BX)(R10*1), R10
+	LEAQ         -1073741824(BX)(R10*1), R10
 	MOVQ         tile_lanes+0(R8), R11
 	VMOVDQA      (DI), Y1
 	VPERM2I128   $0x21, 32(DI), Y1, Y2
@@ -1159,6 +837,12 @@ next:
 	VZEROUPPER
 	RET
 
+DATA words16<>+0(SB)/8, $0x0010001000100010
+DATA words16<>+8(SB)/8, $0x0010001000100010
+DATA words16<>+16(SB)/8, $0x0010001000100010
+DATA words16<>+24(SB)/8, $0x0010001000100010
+GLOBL words16<>(SB), RODATA|NOPTR, $32
+
 // func weaveAVX2Block4Depth12(dst *byte, src *byte, stride int, width int, rows int)
 // Requires: AVX, AVX2
 TEXT ·weaveAVX2Block4Depth12(SB), NOSPLIT, $0-40
@@ -1213,7 +897,7 @@ column:
 	RET
 
 // func pointsAVX2Block4Depth12(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block4Depth12(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -1229,59 +913,103 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
-	VMOVDQU      (DX), Y1
-
-four:
-	MOVL         (SI), DX
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
+	VMOVDQU      (DX), Y2
+	ANDNL        (SI), R8, DX
 	ADDQ         BX, DX
-	MOVL         4(SI), R8
-	ADDQ         BX, R8
-	MOVL         8(SI), R9
+	ANDNL        4(SI), R8, R9
 	ADDQ         BX, R9
-	MOVL         12(SI), R10
+	ANDNL        8(SI), R8, R10
 	ADDQ         BX, R10
-	VPSUBW       -1(DX), Y1, Y2
-	VPABSW       Y2, Y2
-	VPSUBW       -1(R8), Y1, Y3
+	ANDNL        12(SI), R8, R11
+	ADDQ         BX, R11
+	ADDQ         $0x10, SI
+	VPSUBW       (DX), Y2, Y1
+	VPABSW       Y1, Y1
+	VPSUBW       (R9), Y2, Y3
 	VPABSW       Y3, Y3
-	VPSUBW       -1(R9), Y1, Y4
+	VPSUBW       (R10), Y2, Y4
 	VPABSW       Y4, Y4
-	VPSUBW       -1(R10), Y1, Y5
+	VPSUBW       (R11), Y2, Y5
 	VPABSW       Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y2, Y2
+	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y3, Y3
 	VPMADDWD     words16<>+0(SB), Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPUNPCKLDQ   Y3, Y2, Y6
-	VPUNPCKHDQ   Y3, Y2, Y2
-	VPADDD       Y2, Y6, Y6
-	VPUNPCKLDQ   Y5, Y4, Y2
+	VPUNPCKLDQ   Y3, Y1, Y6
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPADDD       Y1, Y6, Y6
+	VPUNPCKLDQ   Y5, Y4, Y1
 	VPUNPCKHDQ   Y5, Y4, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLQDQ  Y2, Y6, Y3
-	VPUNPCKHQDQ  Y2, Y6, Y2
-	VPADDD       Y2, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X2
-	VPADDD       X3, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X4
-	VPCMPEQD     (SI), X4, X4
-	VPANDN       (SI), X4, X4
-	VPUNPCKLDQ   X2, X4, X3
-	VPUNPCKHDQ   X2, X4, X4
-	VPCMPGTQ     X4, X3, X2
-	VPBLENDVB    X2, X4, X3, X3
-	VPCMPGTQ     X3, X0, X2
-	VPBLENDVB    X2, X3, X0, X0
-	ADDQ         $0x10, SI
+	VPADDD       Y3, Y1, Y1
+	VPUNPCKLQDQ  Y1, Y6, Y3
+	VPUNPCKHQDQ  Y1, Y6, Y1
+	VPADDD       Y1, Y3, Y3
+	VMOVDQA      Y3, Y1
 	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X4
-	VPCMPGTQ     X4, X0, X1
-	VPBLENDVB    X1, X4, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	JLE          done
+
+four:
+	ANDNL          (SI), R8, DX
+	ADDQ           BX, DX
+	ANDNL          4(SI), R8, R9
+	ADDQ           BX, R9
+	ANDNL          8(SI), R8, R10
+	ADDQ           BX, R10
+	ANDNL          12(SI), R8, R11
+	ADDQ           BX, R11
+	ADDQ           $0x10, SI
+	VPSUBW         (DX), Y2, Y3
+	VPABSW         Y3, Y3
+	VPSUBW         (R9), Y2, Y4
+	VPABSW         Y4, Y4
+	VPSUBW         (R10), Y2, Y5
+	VPABSW         Y5, Y5
+	VPSUBW         (R11), Y2, Y6
+	VPABSW         Y6, Y6
+	VPERM2I128     $0x01, Y1, Y1, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -32(SI), Y7
+	VSHUFPD        $0x0c, Y1, Y7, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y7
+	VBLENDVPD      Y7, Y1, Y0, Y0
+	VPMADDWD       words16<>+0(SB), Y3, Y3
+	VPMADDWD       words16<>+0(SB), Y4, Y4
+	VPMADDWD       words16<>+0(SB), Y5, Y5
+	VPMADDWD       words16<>+0(SB), Y6, Y6
+	VPUNPCKLDQ     Y4, Y3, Y1
+	VPUNPCKHDQ     Y4, Y3, Y3
+	VPADDD         Y3, Y1, Y1
+	VPUNPCKLDQ     Y6, Y5, Y3
+	VPUNPCKHDQ     Y6, Y5, Y4
+	VPADDD         Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y1, Y4
+	VPUNPCKHQDQ    Y3, Y1, Y1
+	VPADDD         Y1, Y4, Y4
+	VMOVDQA        Y4, Y1
+	SUBQ           $0x04, DI
+	JGT            four
+
+done:
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -1315,7 +1043,7 @@ block:
 	ADDQ        batch_table+0(AX), R8
 	ADDQ        $0x02, SI
 	MOVL        tile_rank+0(R8), R9
-	LEAQ        -1(BX)(R9*1), R9
+	LEAQ        -1073741824(BX)(R9*1), R9
 	VMOVDQU     (R9), Y1
 	VPMAXUW     Y1, Y0, Y2
 	VPMINUW     Y1, Y0, Y1
@@ -1461,7 +1189,7 @@ tile:
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
-	LEAQ         -1(BX)(R10*1), R10
+	LEAQ         -1073741824(BX)(R10*1), R10
 	MOVQ         tile_lanes+0(R8), R11
 	VMOVDQA      (DI), Y1
 	VPERM2I128   $0x21, 32(DI), Y1, Y2
@@ -1748,7 +1476,7 @@ column:
 	RET
 
 // func pointsAVX2Block4Depth16(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block4Depth16(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -1764,71 +1492,127 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
-	VMOVDQU      (DX), Y1
-
-four:
-	MOVL         (SI), DX
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
+	VMOVDQU      (DX), Y2
+	ANDNL        (SI), R8, DX
 	ADDQ         BX, DX
-	MOVL         4(SI), R8
-	ADDQ         BX, R8
-	MOVL         8(SI), R9
+	ANDNL        4(SI), R8, R9
 	ADDQ         BX, R9
-	MOVL         12(SI), R10
+	ANDNL        8(SI), R8, R10
 	ADDQ         BX, R10
-	VPMAXUW      -1(DX), Y1, Y2
-	VPMINUW      -1(DX), Y1, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPMAXUW      -1(R8), Y1, Y3
-	VPMINUW      -1(R8), Y1, Y4
+	ANDNL        12(SI), R8, R11
+	ADDQ         BX, R11
+	ADDQ         $0x10, SI
+	VPMAXUW      (DX), Y2, Y1
+	VPMINUW      (DX), Y2, Y3
+	VPSUBW       Y3, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPMAXUW      (R9), Y2, Y3
+	VPMINUW      (R9), Y2, Y4
 	VPSUBW       Y4, Y3, Y3
 	VPADDW       words32768<>+0(SB), Y3, Y3
 	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VPMAXUW      -1(R9), Y1, Y4
-	VPMINUW      -1(R9), Y1, Y5
+	VPMAXUW      (R10), Y2, Y4
+	VPMINUW      (R10), Y2, Y5
 	VPSUBW       Y5, Y4, Y4
 	VPADDW       words32768<>+0(SB), Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMAXUW      -1(R10), Y1, Y5
-	VPMINUW      -1(R10), Y1, Y6
+	VPMAXUW      (R11), Y2, Y5
+	VPMINUW      (R11), Y2, Y6
 	VPSUBW       Y6, Y5, Y5
 	VPADDW       words32768<>+0(SB), Y5, Y5
 	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPUNPCKLDQ   Y3, Y2, Y6
-	VPUNPCKHDQ   Y3, Y2, Y2
-	VPADDD       Y2, Y6, Y6
-	VPUNPCKLDQ   Y5, Y4, Y2
+	VPUNPCKLDQ   Y3, Y1, Y6
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPADDD       Y1, Y6, Y6
+	VPUNPCKLDQ   Y5, Y4, Y1
 	VPUNPCKHDQ   Y5, Y4, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLQDQ  Y2, Y6, Y3
-	VPUNPCKHQDQ  Y2, Y6, Y2
-	VPADDD       Y2, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X2
-	VPADDD       X3, X2, X2
-	MOVL         $0x00800000, DX
-	VMOVD        DX, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       X3, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X4
-	VPCMPEQD     (SI), X4, X4
-	VPANDN       (SI), X4, X4
-	VPUNPCKLDQ   X2, X4, X3
-	VPUNPCKHDQ   X2, X4, X4
-	VPCMPGTQ     X4, X3, X2
-	VPBLENDVB    X2, X4, X3, X3
-	VPCMPGTQ     X3, X0, X2
-	VPBLENDVB    X2, X3, X0, X0
-	ADDQ         $0x10, SI
+	VPADDD       Y3, Y1, Y1
+	VPUNPCKLQDQ  Y1, Y6, Y3
+	VPUNPCKHQDQ  Y1, Y6, Y1
+	VPADDD       Y1, Y3, Y3
+	VMOVDQA      Y3, Y1
 	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X4
-	VPCMPGTQ     X4, X0, X1
-	VPBLENDVB    X1, X4, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	JLE          done
+
+four:
+	ANDNL          (SI), R8, DX
+	ADDQ           BX, DX
+	ANDNL          4(SI), R8, R9
+	ADDQ           BX, R9
+	ANDNL          8(SI), R8, R10
+	ADDQ           BX, R10
+	ANDNL          12(SI), R8, R11
+	ADDQ           BX, R11
+	ADDQ           $0x10, SI
+	VPMAXUW        (DX), Y2, Y3
+	VPMINUW        (DX), Y2, Y4
+	VPSUBW         Y4, Y3, Y3
+	VPADDW         words32768<>+0(SB), Y3, Y3
+	VPMADDWD       words16<>+0(SB), Y3, Y3
+	VPMAXUW        (R9), Y2, Y4
+	VPMINUW        (R9), Y2, Y5
+	VPSUBW         Y5, Y4, Y4
+	VPADDW         words32768<>+0(SB), Y4, Y4
+	VPMADDWD       words16<>+0(SB), Y4, Y4
+	VPMAXUW        (R10), Y2, Y5
+	VPMINUW        (R10), Y2, Y6
+	VPSUBW         Y6, Y5, Y5
+	VPADDW         words32768<>+0(SB), Y5, Y5
+	VPMADDWD       words16<>+0(SB), Y5, Y5
+	VPMAXUW        (R11), Y2, Y6
+	VPMINUW        (R11), Y2, Y7
+	VPSUBW         Y7, Y6, Y6
+	VPADDW         words32768<>+0(SB), Y6, Y6
+	VPMADDWD       words16<>+0(SB), Y6, Y6
+	VPERM2I128     $0x01, Y1, Y1, Y7
+	VPADDD         Y7, Y1, Y1
+	MOVL           $0x00800000, DX
+	VMOVD          DX, X7
+	VPBROADCASTD   X7, Y7
+	VPADDD         Y7, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -32(SI), Y7
+	VSHUFPD        $0x0c, Y1, Y7, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y7
+	VBLENDVPD      Y7, Y1, Y0, Y0
+	VPUNPCKLDQ     Y4, Y3, Y1
+	VPUNPCKHDQ     Y4, Y3, Y3
+	VPADDD         Y3, Y1, Y1
+	VPUNPCKLDQ     Y6, Y5, Y3
+	VPUNPCKHDQ     Y6, Y5, Y4
+	VPADDD         Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y1, Y4
+	VPUNPCKHQDQ    Y3, Y1, Y1
+	VPADDD         Y1, Y4, Y4
+	VMOVDQA        Y4, Y1
+	SUBQ           $0x04, DI
+	JGT            four
+
+done:
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	MOVL           $0x00800000, DX
+	VMOVD          DX, X2
+	VPBROADCASTD   X2, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -1863,7 +1647,7 @@ block:
 	ADDQ      batch_table+0(AX), R8
 	ADDQ      $0x02, SI
 	MOVL      tile_rank+0(R8), R9
-	LEAQ      -1(BX)(R9*1), R9
+	LEAQ      -1073741824(BX)(R9*1), R9
 	VPSADBW   (R9), Y0, Y2
 	VMOVDQU   1728(R9), Y3
 	VPSADBW   Y3, Y1, Y4
@@ -1953,7 +1737,7 @@ tile:
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
-	LEAQ         -1(BX)(R10*1), R10
+	LEAQ         -1073741824(BX)(R10*1), R10
 	MOVQ         tile_lanes+0(R8), R11
 	VMOVDQA      (DI), Y2
 	VPERM2I128   $0x21, 32(DI), Y2, Y3
@@ -2162,7 +1946,7 @@ column:
 	RET
 
 // func pointsAVX2Block8Depth8(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block8Depth8(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -2178,55 +1962,94 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
-	VMOVDQU      (DX), Y1
-	VMOVDQU      1728(DX), Y2
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
+	VMOVDQU      (DX), Y2
+	VMOVDQU      1728(DX), Y3
+	ANDNL        (SI), R8, DX
+	ADDQ         BX, DX
+	ANDNL        4(SI), R8, R9
+	ADDQ         BX, R9
+	ANDNL        8(SI), R8, R10
+	ADDQ         BX, R10
+	ANDNL        12(SI), R8, R11
+	ADDQ         BX, R11
+	ADDQ         $0x10, SI
+	VPSADBW      (DX), Y2, Y1
+	VPSADBW      (R9), Y2, Y4
+	VPSADBW      (R10), Y2, Y5
+	VPSADBW      (R11), Y2, Y6
+	VPSADBW      1728(DX), Y3, Y7
+	VPADDD       Y7, Y1, Y1
+	VPSADBW      1728(R9), Y3, Y7
+	VPADDD       Y7, Y4, Y4
+	VPSADBW      1728(R10), Y3, Y7
+	VPADDD       Y7, Y5, Y5
+	VPSADBW      1728(R11), Y3, Y7
+	VPADDD       Y7, Y6, Y6
+	VPACKUSDW    Y4, Y1, Y1
+	VPACKUSDW    Y6, Y5, Y5
+	VPACKUSDW    Y5, Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VMOVDQA      Y1, Y1
+	SUBQ         $0x04, DI
+	JLE          done
 
 four:
-	MOVL         (SI), DX
-	ADDQ         BX, DX
-	MOVL         4(SI), R8
-	ADDQ         BX, R8
-	MOVL         8(SI), R9
-	ADDQ         BX, R9
-	MOVL         12(SI), R10
-	ADDQ         BX, R10
-	VPSADBW      -1(DX), Y1, Y3
-	VPSADBW      1727(DX), Y2, Y4
-	VPADDD       Y4, Y3, Y3
-	VPSADBW      -1(R8), Y1, Y4
-	VPSADBW      1727(R8), Y2, Y5
-	VPADDD       Y5, Y4, Y4
-	VPSADBW      -1(R9), Y1, Y5
-	VPSADBW      1727(R9), Y2, Y6
-	VPADDD       Y6, Y5, Y5
-	VPSADBW      -1(R10), Y1, Y6
-	VPSADBW      1727(R10), Y2, Y7
-	VPADDD       Y7, Y6, Y6
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y6, Y5, Y5
-	VPACKUSDW    Y5, Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X4
-	VPADDD       X3, X4, X4
-	VPSRLD       $0x04, X4, X4
-	VPBROADCASTD batch_zero+0(AX), X5
-	VPCMPEQD     (SI), X5, X5
-	VPANDN       (SI), X5, X5
-	VPUNPCKLDQ   X4, X5, X3
-	VPUNPCKHDQ   X4, X5, X5
-	VPCMPGTQ     X5, X3, X4
-	VPBLENDVB    X4, X5, X3, X3
-	VPCMPGTQ     X3, X0, X4
-	VPBLENDVB    X4, X3, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X5
-	VPCMPGTQ     X5, X0, X1
-	VPBLENDVB    X1, X5, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	ANDNL          (SI), R8, DX
+	ADDQ           BX, DX
+	ANDNL          4(SI), R8, R9
+	ADDQ           BX, R9
+	ANDNL          8(SI), R8, R10
+	ADDQ           BX, R10
+	ANDNL          12(SI), R8, R11
+	ADDQ           BX, R11
+	ADDQ           $0x10, SI
+	VPSADBW        (DX), Y2, Y4
+	VPSADBW        (R9), Y2, Y5
+	VPSADBW        (R10), Y2, Y6
+	VPSADBW        (R11), Y2, Y7
+	VPSADBW        1728(DX), Y3, Y8
+	VPADDD         Y8, Y4, Y4
+	VPSADBW        1728(R9), Y3, Y8
+	VPADDD         Y8, Y5, Y5
+	VPSADBW        1728(R10), Y3, Y8
+	VPADDD         Y8, Y6, Y6
+	VPSADBW        1728(R11), Y3, Y8
+	VPADDD         Y8, Y7, Y7
+	VPERM2I128     $0x01, Y1, Y1, Y8
+	VPADDD         Y8, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -32(SI), Y8
+	VSHUFPD        $0x0c, Y1, Y8, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y8
+	VBLENDVPD      Y8, Y1, Y0, Y0
+	VPACKUSDW      Y5, Y4, Y4
+	VPACKUSDW      Y7, Y6, Y6
+	VPACKUSDW      Y6, Y4, Y4
+	VPMADDWD       words16<>+0(SB), Y4, Y4
+	VMOVDQA        Y4, Y1
+	SUBQ           $0x04, DI
+	JGT            four
+
+done:
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -2263,7 +2086,7 @@ block:
 	ADDQ        batch_table+0(AX), R8
 	ADDQ        $0x02, SI
 	MOVL        tile_rank+0(R8), R9
-	LEAQ        -1(BX)(R9*1), R9
+	LEAQ        -1073741824(BX)(R9*1), R9
 	VPSUBW      (R9), Y0, Y4
 	VPABSW      Y4, Y4
 	VMOVDQU     1728(R9), Y5
@@ -2525,7 +2348,7 @@ tile:
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
-	LEAQ         -1(BX)(R10*1), R10
+	LEAQ         -1073741824(BX)(R10*1), R10
 	MOVQ         tile_lanes+0(R8), R11
 	VMOVDQA      (DI), Y4
 	VPERM2I128   $0x21, 32(DI), Y4, Y5
@@ -2888,7 +2711,7 @@ column:
 	RET
 
 // func pointsAVX2Block8Depth12(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block8Depth12(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -2904,98 +2727,178 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
-	VMOVDQU      (DX), Y1
-	VMOVDQU      1728(DX), Y2
-	VMOVDQU      3456(DX), Y3
-	VMOVDQU      5184(DX), Y4
-
-four:
-	MOVL         (SI), DX
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
+	VMOVDQU      (DX), Y2
+	VMOVDQU      1728(DX), Y3
+	VMOVDQU      3456(DX), Y4
+	VMOVDQU      5184(DX), Y5
+	ANDNL        (SI), R8, DX
 	ADDQ         BX, DX
-	MOVL         4(SI), R8
-	ADDQ         BX, R8
-	MOVL         8(SI), R9
+	ANDNL        4(SI), R8, R9
 	ADDQ         BX, R9
-	MOVL         12(SI), R10
+	ANDNL        8(SI), R8, R10
 	ADDQ         BX, R10
-	VPSUBW       -1(DX), Y1, Y5
-	VPABSW       Y5, Y5
-	VPSUBW       1727(DX), Y2, Y6
+	ANDNL        12(SI), R8, R11
+	ADDQ         BX, R11
+	ADDQ         $0x10, SI
+	VPSUBW       (DX), Y2, Y1
+	VPABSW       Y1, Y1
+	VPSUBW       (R9), Y2, Y6
 	VPABSW       Y6, Y6
-	VPADDW       Y6, Y5, Y5
-	VPSUBW       3455(DX), Y3, Y6
-	VPABSW       Y6, Y6
-	VPADDW       Y6, Y5, Y5
-	VPSUBW       5183(DX), Y4, Y6
-	VPABSW       Y6, Y6
-	VPADDW       Y6, Y5, Y5
-	VPSUBW       -1(R8), Y1, Y6
-	VPABSW       Y6, Y6
-	VPSUBW       1727(R8), Y2, Y7
+	VPSUBW       (R10), Y2, Y7
 	VPABSW       Y7, Y7
-	VPADDW       Y7, Y6, Y6
-	VPSUBW       3455(R8), Y3, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y7, Y6, Y6
-	VPSUBW       5183(R8), Y4, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y7, Y6, Y6
-	VPSUBW       -1(R9), Y1, Y7
-	VPABSW       Y7, Y7
-	VPSUBW       1727(R9), Y2, Y8
+	VPSUBW       (R11), Y2, Y8
 	VPABSW       Y8, Y8
-	VPADDW       Y8, Y7, Y7
-	VPSUBW       3455(R9), Y3, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y7, Y7
-	VPSUBW       5183(R9), Y4, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y7, Y7
-	VPSUBW       -1(R10), Y1, Y8
-	VPABSW       Y8, Y8
-	VPSUBW       1727(R10), Y2, Y9
+	VPSUBW       1728(DX), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPSUBW       1728(R9), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       1728(R10), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y7, Y7
+	VPSUBW       1728(R11), Y3, Y9
 	VPABSW       Y9, Y9
 	VPADDW       Y9, Y8, Y8
-	VPSUBW       3455(R10), Y3, Y9
+	VPSUBW       3456(DX), Y4, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPSUBW       3456(R9), Y4, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       3456(R10), Y4, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y7, Y7
+	VPSUBW       3456(R11), Y4, Y9
 	VPABSW       Y9, Y9
 	VPADDW       Y9, Y8, Y8
-	VPSUBW       5183(R10), Y4, Y9
+	VPSUBW       5184(DX), Y5, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y1, Y1
+	VPSUBW       5184(R9), Y5, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       5184(R10), Y5, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y7, Y7
+	VPSUBW       5184(R11), Y5, Y9
 	VPABSW       Y9, Y9
 	VPADDW       Y9, Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y6, Y6
 	VPMADDWD     words16<>+0(SB), Y7, Y7
 	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPUNPCKLDQ   Y6, Y5, Y9
-	VPUNPCKHDQ   Y6, Y5, Y5
-	VPADDD       Y5, Y9, Y9
-	VPUNPCKLDQ   Y8, Y7, Y5
+	VPUNPCKLDQ   Y6, Y1, Y9
+	VPUNPCKHDQ   Y6, Y1, Y1
+	VPADDD       Y1, Y9, Y9
+	VPUNPCKLDQ   Y8, Y7, Y1
 	VPUNPCKHDQ   Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y9, Y6
-	VPUNPCKHQDQ  Y5, Y9, Y5
-	VPADDD       Y5, Y6, Y6
-	VEXTRACTI128 $0x01, Y6, X5
-	VPADDD       X6, X5, X5
-	VPSRLD       $0x04, X5, X5
-	VPBROADCASTD batch_zero+0(AX), X7
-	VPCMPEQD     (SI), X7, X7
-	VPANDN       (SI), X7, X7
-	VPUNPCKLDQ   X5, X7, X6
-	VPUNPCKHDQ   X5, X7, X7
-	VPCMPGTQ     X7, X6, X5
-	VPBLENDVB    X5, X7, X6, X6
-	VPCMPGTQ     X6, X0, X5
-	VPBLENDVB    X5, X6, X0, X0
-	ADDQ         $0x10, SI
+	VPADDD       Y6, Y1, Y1
+	VPUNPCKLQDQ  Y1, Y9, Y6
+	VPUNPCKHQDQ  Y1, Y9, Y1
+	VPADDD       Y1, Y6, Y6
+	VMOVDQA      Y6, Y1
 	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X7
-	VPCMPGTQ     X7, X0, X1
-	VPBLENDVB    X1, X7, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	JLE          done
+
+four:
+	ANDNL          (SI), R8, DX
+	ADDQ           BX, DX
+	ANDNL          4(SI), R8, R9
+	ADDQ           BX, R9
+	ANDNL          8(SI), R8, R10
+	ADDQ           BX, R10
+	ANDNL          12(SI), R8, R11
+	ADDQ           BX, R11
+	ADDQ           $0x10, SI
+	VPSUBW         (DX), Y2, Y6
+	VPABSW         Y6, Y6
+	VPSUBW         (R9), Y2, Y7
+	VPABSW         Y7, Y7
+	VPSUBW         (R10), Y2, Y8
+	VPABSW         Y8, Y8
+	VPSUBW         (R11), Y2, Y9
+	VPABSW         Y9, Y9
+	VPSUBW         1728(DX), Y3, Y10
+	VPABSW         Y10, Y10
+	VPADDW         Y10, Y6, Y6
+	VPSUBW         1728(R9), Y3, Y10
+	VPABSW         Y10, Y10
+	VPADDW         Y10, Y7, Y7
+	VPSUBW         1728(R10), Y3, Y10
+	VPABSW         Y10, Y10
+	VPADDW         Y10, Y8, Y8
+	VPSUBW         1728(R11), Y3, Y10
+	VPABSW         Y10, Y10
+	VPADDW         Y10, Y9, Y9
+	VPSUBW         3456(DX), Y4, Y10
+	VPABSW         Y10, Y10
+	VPADDW         Y10, Y6, Y6
+	VPSUBW         3456(R9), Y4, Y10
+	VPABSW         Y10, Y10
+	VPADDW         Y10, Y7, Y7
+	VPSUBW         3456(R10), Y4, Y10
+	VPABSW         Y10, Y10
+	VPADDW         Y10, Y8, Y8
+	VPSUBW         3456(R11), Y4, Y10
+	VPABSW         Y10, Y10
+	VPADDW         Y10, Y9, Y9
+	VPERM2I128     $0x01, Y1, Y1, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -32(SI), Y10
+	VSHUFPD        $0x0c, Y1, Y10, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y10
+	VBLENDVPD      Y10, Y1, Y0, Y0
+	VPSUBW         5184(DX), Y5, Y1
+	VPABSW         Y1, Y1
+	VPADDW         Y1, Y6, Y6
+	VPSUBW         5184(R9), Y5, Y1
+	VPABSW         Y1, Y1
+	VPADDW         Y1, Y7, Y7
+	VPSUBW         5184(R10), Y5, Y1
+	VPABSW         Y1, Y1
+	VPADDW         Y1, Y8, Y8
+	VPSUBW         5184(R11), Y5, Y1
+	VPABSW         Y1, Y1
+	VPADDW         Y1, Y9, Y9
+	VPMADDWD       words16<>+0(SB), Y6, Y6
+	VPMADDWD       words16<>+0(SB), Y7, Y7
+	VPMADDWD       words16<>+0(SB), Y8, Y8
+	VPMADDWD       words16<>+0(SB), Y9, Y9
+	VPUNPCKLDQ     Y7, Y6, Y1
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPADDD         Y6, Y1, Y1
+	VPUNPCKLDQ     Y9, Y8, Y6
+	VPUNPCKHDQ     Y9, Y8, Y7
+	VPADDD         Y7, Y6, Y6
+	VPUNPCKLQDQ    Y6, Y1, Y7
+	VPUNPCKHQDQ    Y6, Y1, Y1
+	VPADDD         Y1, Y7, Y7
+	VMOVDQA        Y7, Y1
+	SUBQ           $0x04, DI
+	JGT            four
+
+done:
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -3032,7 +2935,7 @@ block:
 	ADDQ        batch_table+0(AX), R8
 	ADDQ        $0x02, SI
 	MOVL        tile_rank+0(R8), R9
-	LEAQ        -1(BX)(R9*1), R9
+	LEAQ        -1073741824(BX)(R9*1), R9
 	VMOVDQU     (R9), Y4
 	VPMAXUW     Y4, Y0, Y5
 	VPMINUW     Y4, Y0, Y4
@@ -3478,7 +3381,7 @@ tile:
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
-	LEAQ         -1(BX)(R10*1), R10
+	LEAQ         -1073741824(BX)(R10*1), R10
 	MOVQ         tile_lanes+0(R8), R11
 	VMOVDQA      (DI), Y4
 	VPERM2I128   $0x21, 32(DI), Y4, Y5
@@ -4041,7 +3944,7 @@ column:
 	RET
 
 // func pointsAVX2Block8Depth16(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block8Depth16(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -4057,146 +3960,274 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
-	VMOVDQU      (DX), Y1
-	VMOVDQU      1728(DX), Y2
-	VMOVDQU      3456(DX), Y3
-	VMOVDQU      5184(DX), Y4
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
+	VMOVDQU      (DX), Y2
+	VMOVDQU      1728(DX), Y3
+	VMOVDQU      3456(DX), Y4
+	VMOVDQU      5184(DX), Y5
+	ANDNL        (SI), R8, DX
+	ADDQ         BX, DX
+	ANDNL        4(SI), R8, R9
+	ADDQ         BX, R9
+	ANDNL        8(SI), R8, R10
+	ADDQ         BX, R10
+	ANDNL        12(SI), R8, R11
+	ADDQ         BX, R11
+	ADDQ         $0x10, SI
+	VPMAXUW      (DX), Y2, Y1
+	VPMINUW      (DX), Y2, Y6
+	VPSUBW       Y6, Y1, Y1
+	VPADDW       words32768<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPMAXUW      (R9), Y2, Y6
+	VPMINUW      (R9), Y2, Y7
+	VPSUBW       Y7, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPMAXUW      (R10), Y2, Y7
+	VPMINUW      (R10), Y2, Y8
+	VPSUBW       Y8, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPMAXUW      (R11), Y2, Y8
+	VPMINUW      (R11), Y2, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPMAXUW      1728(DX), Y3, Y9
+	VPMINUW      1728(DX), Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMAXUW      1728(R9), Y3, Y9
+	VPMINUW      1728(R9), Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      1728(R10), Y3, Y9
+	VPMINUW      1728(R10), Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      1728(R11), Y3, Y9
+	VPMINUW      1728(R11), Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPMAXUW      3456(DX), Y4, Y9
+	VPMINUW      3456(DX), Y4, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMAXUW      3456(R9), Y4, Y9
+	VPMINUW      3456(R9), Y4, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      3456(R10), Y4, Y9
+	VPMINUW      3456(R10), Y4, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      3456(R11), Y4, Y9
+	VPMINUW      3456(R11), Y4, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPMAXUW      5184(DX), Y5, Y9
+	VPMINUW      5184(DX), Y5, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y1, Y1
+	VPMAXUW      5184(R9), Y5, Y9
+	VPMINUW      5184(R9), Y5, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      5184(R10), Y5, Y9
+	VPMINUW      5184(R10), Y5, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      5184(R11), Y5, Y9
+	VPMINUW      5184(R11), Y5, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPUNPCKLDQ   Y6, Y1, Y9
+	VPUNPCKHDQ   Y6, Y1, Y1
+	VPADDD       Y1, Y9, Y9
+	VPUNPCKLDQ   Y8, Y7, Y1
+	VPUNPCKHDQ   Y8, Y7, Y6
+	VPADDD       Y6, Y1, Y1
+	VPUNPCKLQDQ  Y1, Y9, Y6
+	VPUNPCKHQDQ  Y1, Y9, Y1
+	VPADDD       Y1, Y6, Y6
+	VMOVDQA      Y6, Y1
+	SUBQ         $0x04, DI
+	JLE          done
 
 four:
-	MOVL         (SI), DX
-	ADDQ         BX, DX
-	MOVL         4(SI), R8
-	ADDQ         BX, R8
-	MOVL         8(SI), R9
-	ADDQ         BX, R9
-	MOVL         12(SI), R10
-	ADDQ         BX, R10
-	VPMAXUW      -1(DX), Y1, Y5
-	VPMINUW      -1(DX), Y1, Y6
-	VPSUBW       Y6, Y5, Y5
-	VPADDW       words32768<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPMAXUW      1727(DX), Y2, Y6
-	VPMINUW      1727(DX), Y2, Y7
-	VPSUBW       Y7, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPMAXUW      3455(DX), Y3, Y6
-	VPMINUW      3455(DX), Y3, Y7
-	VPSUBW       Y7, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPMAXUW      5183(DX), Y4, Y6
-	VPMINUW      5183(DX), Y4, Y7
-	VPSUBW       Y7, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPMAXUW      -1(R8), Y1, Y6
-	VPMINUW      -1(R8), Y1, Y7
-	VPSUBW       Y7, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPMAXUW      1727(R8), Y2, Y7
-	VPMINUW      1727(R8), Y2, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMAXUW      3455(R8), Y3, Y7
-	VPMINUW      3455(R8), Y3, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMAXUW      5183(R8), Y4, Y7
-	VPMINUW      5183(R8), Y4, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMAXUW      -1(R9), Y1, Y7
-	VPMINUW      -1(R9), Y1, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPMAXUW      1727(R9), Y2, Y8
-	VPMINUW      1727(R9), Y2, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMAXUW      3455(R9), Y3, Y8
-	VPMINUW      3455(R9), Y3, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMAXUW      5183(R9), Y4, Y8
-	VPMINUW      5183(R9), Y4, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMAXUW      -1(R10), Y1, Y8
-	VPMINUW      -1(R10), Y1, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPMAXUW      1727(R10), Y2, Y9
-	VPMINUW      1727(R10), Y2, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMAXUW      3455(R10), Y3, Y9
-	VPMINUW      3455(R10), Y3, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMAXUW      5183(R10), Y4, Y9
-	VPMINUW      5183(R10), Y4, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPUNPCKLDQ   Y6, Y5, Y9
-	VPUNPCKHDQ   Y6, Y5, Y5
-	VPADDD       Y5, Y9, Y9
-	VPUNPCKLDQ   Y8, Y7, Y5
-	VPUNPCKHDQ   Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y9, Y6
-	VPUNPCKHQDQ  Y5, Y9, Y5
-	VPADDD       Y5, Y6, Y6
-	VEXTRACTI128 $0x01, Y6, X5
-	VPADDD       X6, X5, X5
-	MOVL         $0x02000000, DX
-	VMOVD        DX, X6
-	VPBROADCASTD X6, Y6
-	VPADDD       X6, X5, X5
-	VPSRLD       $0x04, X5, X5
-	VPBROADCASTD batch_zero+0(AX), X7
-	VPCMPEQD     (SI), X7, X7
-	VPANDN       (SI), X7, X7
-	VPUNPCKLDQ   X5, X7, X6
-	VPUNPCKHDQ   X5, X7, X7
-	VPCMPGTQ     X7, X6, X5
-	VPBLENDVB    X5, X7, X6, X6
-	VPCMPGTQ     X6, X0, X5
-	VPBLENDVB    X5, X6, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X7
-	VPCMPGTQ     X7, X0, X1
-	VPBLENDVB    X1, X7, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	ANDNL          (SI), R8, DX
+	ADDQ           BX, DX
+	ANDNL          4(SI), R8, R9
+	ADDQ           BX, R9
+	ANDNL          8(SI), R8, R10
+	ADDQ           BX, R10
+	ANDNL          12(SI), R8, R11
+	ADDQ           BX, R11
+	ADDQ           $0x10, SI
+	VPMAXUW        (DX), Y2, Y6
+	VPMINUW        (DX), Y2, Y7
+	VPSUBW         Y7, Y6, Y6
+	VPADDW         words32768<>+0(SB), Y6, Y6
+	VPMADDWD       words16<>+0(SB), Y6, Y6
+	VPMAXUW        (R9), Y2, Y7
+	VPMINUW        (R9), Y2, Y8
+	VPSUBW         Y8, Y7, Y7
+	VPADDW         words32768<>+0(SB), Y7, Y7
+	VPMADDWD       words16<>+0(SB), Y7, Y7
+	VPMAXUW        (R10), Y2, Y8
+	VPMINUW        (R10), Y2, Y9
+	VPSUBW         Y9, Y8, Y8
+	VPADDW         words32768<>+0(SB), Y8, Y8
+	VPMADDWD       words16<>+0(SB), Y8, Y8
+	VPMAXUW        (R11), Y2, Y9
+	VPMINUW        (R11), Y2, Y10
+	VPSUBW         Y10, Y9, Y9
+	VPADDW         words32768<>+0(SB), Y9, Y9
+	VPMADDWD       words16<>+0(SB), Y9, Y9
+	VPMAXUW        1728(DX), Y3, Y10
+	VPMINUW        1728(DX), Y3, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y6, Y6
+	VPMAXUW        1728(R9), Y3, Y10
+	VPMINUW        1728(R9), Y3, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y7, Y7
+	VPMAXUW        1728(R10), Y3, Y10
+	VPMINUW        1728(R10), Y3, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y8, Y8
+	VPMAXUW        1728(R11), Y3, Y10
+	VPMINUW        1728(R11), Y3, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VPMAXUW        3456(DX), Y4, Y10
+	VPMINUW        3456(DX), Y4, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y6, Y6
+	VPMAXUW        3456(R9), Y4, Y10
+	VPMINUW        3456(R9), Y4, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y7, Y7
+	VPMAXUW        3456(R10), Y4, Y10
+	VPMINUW        3456(R10), Y4, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y8, Y8
+	VPMAXUW        3456(R11), Y4, Y10
+	VPMINUW        3456(R11), Y4, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VPERM2I128     $0x01, Y1, Y1, Y10
+	VPADDD         Y10, Y1, Y1
+	MOVL           $0x02000000, R12
+	VMOVD          R12, X10
+	VPBROADCASTD   X10, Y10
+	VPADDD         Y10, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -32(SI), Y10
+	VSHUFPD        $0x0c, Y1, Y10, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y10
+	VBLENDVPD      Y10, Y1, Y0, Y0
+	VPMAXUW        5184(DX), Y5, Y1
+	VPMINUW        5184(DX), Y5, Y10
+	VPSUBW         Y10, Y1, Y1
+	VPADDW         words32768<>+0(SB), Y1, Y1
+	VPMADDWD       words16<>+0(SB), Y1, Y1
+	VPADDD         Y1, Y6, Y6
+	VPMAXUW        5184(R9), Y5, Y1
+	VPMINUW        5184(R9), Y5, Y10
+	VPSUBW         Y10, Y1, Y1
+	VPADDW         words32768<>+0(SB), Y1, Y1
+	VPMADDWD       words16<>+0(SB), Y1, Y1
+	VPADDD         Y1, Y7, Y7
+	VPMAXUW        5184(R10), Y5, Y1
+	VPMINUW        5184(R10), Y5, Y10
+	VPSUBW         Y10, Y1, Y1
+	VPADDW         words32768<>+0(SB), Y1, Y1
+	VPMADDWD       words16<>+0(SB), Y1, Y1
+	VPADDD         Y1, Y8, Y8
+	VPMAXUW        5184(R11), Y5, Y1
+	VPMINUW        5184(R11), Y5, Y10
+	VPSUBW         Y10, Y1, Y1
+	VPADDW         words32768<>+0(SB), Y1, Y1
+	VPMADDWD       words16<>+0(SB), Y1, Y1
+	VPADDD         Y1, Y9, Y9
+	VPUNPCKLDQ     Y7, Y6, Y1
+	VPUNPCKHDQ     Y7, Y6, Y6
+	VPADDD         Y6, Y1, Y1
+	VPUNPCKLDQ     Y9, Y8, Y6
+	VPUNPCKHDQ     Y9, Y8, Y7
+	VPADDD         Y7, Y6, Y6
+	VPUNPCKLQDQ    Y6, Y1, Y7
+	VPUNPCKHQDQ    Y6, Y1, Y1
+	VPADDD         Y1, Y7, Y7
+	VMOVDQA        Y7, Y1
+	SUBQ           $0x04, DI
+	JGT            four
+
+done:
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	MOVL           $0x02000000, DX
+	VMOVD          DX, X2
+	VPBROADCASTD   X2, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -4237,7 +4268,7 @@ block:
 	ADDQ      batch_table+0(AX), R8
 	ADDQ      $0x02, SI
 	MOVL      tile_rank+0(R8), R9
-	LEAQ      -1(BX)(R9*1), R9
+	LEAQ      -1073741824(BX)(R9*1), R9
 	VPSADBW   (R9), Y0, Y8
 	VMOVDQU   832(R9), Y9
 	VPSADBW   Y9, Y1, Y10
@@ -4543,7 +4574,7 @@ tile:
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
-	LEAQ         -1(BX)(R10*1), R10
+	LEAQ         -1073741824(BX)(R10*1), R10
 	MOVQ         tile_lanes+0(R8), R11
 	VMOVDQA      (DI), Y8
 	VPERM2I128   $0x21, 32(DI), Y8, Y9
@@ -4950,7 +4981,7 @@ column:
 	RET
 
 // func pointsAVX2Block16Depth8(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block16Depth8(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -4966,109 +4997,196 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
-	VMOVDQU      (DX), Y1
-	VMOVDQU      832(DX), Y2
-	VMOVDQU      1664(DX), Y3
-	VMOVDQU      2496(DX), Y4
-	VMOVDQU      3328(DX), Y5
-	VMOVDQU      4160(DX), Y6
-	VMOVDQU      4992(DX), Y7
-	VMOVDQU      5824(DX), Y8
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
+	VMOVDQU      (DX), Y2
+	VMOVDQU      832(DX), Y3
+	VMOVDQU      1664(DX), Y4
+	VMOVDQU      2496(DX), Y5
+	VMOVDQU      3328(DX), Y6
+	VMOVDQU      4160(DX), Y7
+	VMOVDQU      4992(DX), Y8
+	VMOVDQU      5824(DX), Y9
+	ANDNL        (SI), R8, DX
+	ADDQ         BX, DX
+	ANDNL        4(SI), R8, R9
+	ADDQ         BX, R9
+	ANDNL        8(SI), R8, R10
+	ADDQ         BX, R10
+	ANDNL        12(SI), R8, R11
+	ADDQ         BX, R11
+	ADDQ         $0x10, SI
+	VPSADBW      (DX), Y2, Y1
+	VPSADBW      (R9), Y2, Y10
+	VPSADBW      (R10), Y2, Y11
+	VPSADBW      (R11), Y2, Y12
+	VPSADBW      832(DX), Y3, Y13
+	VPADDD       Y13, Y1, Y1
+	VPSADBW      832(R9), Y3, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      832(R10), Y3, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      832(R11), Y3, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      1664(DX), Y4, Y13
+	VPADDD       Y13, Y1, Y1
+	VPSADBW      1664(R9), Y4, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      1664(R10), Y4, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      1664(R11), Y4, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      2496(DX), Y5, Y13
+	VPADDD       Y13, Y1, Y1
+	VPSADBW      2496(R9), Y5, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      2496(R10), Y5, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      2496(R11), Y5, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      3328(DX), Y6, Y13
+	VPADDD       Y13, Y1, Y1
+	VPSADBW      3328(R9), Y6, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      3328(R10), Y6, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      3328(R11), Y6, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      4160(DX), Y7, Y13
+	VPADDD       Y13, Y1, Y1
+	VPSADBW      4160(R9), Y7, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      4160(R10), Y7, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      4160(R11), Y7, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      4992(DX), Y8, Y13
+	VPADDD       Y13, Y1, Y1
+	VPSADBW      4992(R9), Y8, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      4992(R10), Y8, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      4992(R11), Y8, Y13
+	VPADDD       Y13, Y12, Y12
+	VPSADBW      5824(DX), Y9, Y13
+	VPADDD       Y13, Y1, Y1
+	VPSADBW      5824(R9), Y9, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      5824(R10), Y9, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      5824(R11), Y9, Y13
+	VPADDD       Y13, Y12, Y12
+	VPACKUSDW    Y10, Y1, Y1
+	VPACKUSDW    Y12, Y11, Y11
+	VPACKUSDW    Y11, Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VMOVDQA      Y1, Y1
+	SUBQ         $0x04, DI
+	JLE          done
 
 four:
-	MOVL         (SI), DX
-	ADDQ         BX, DX
-	MOVL         4(SI), R8
-	ADDQ         BX, R8
-	MOVL         8(SI), R9
-	ADDQ         BX, R9
-	MOVL         12(SI), R10
-	ADDQ         BX, R10
-	VPSADBW      -1(DX), Y1, Y9
-	VPSADBW      831(DX), Y2, Y10
-	VPADDD       Y10, Y9, Y9
-	VPSADBW      1663(DX), Y3, Y10
-	VPADDD       Y10, Y9, Y9
-	VPSADBW      2495(DX), Y4, Y10
-	VPADDD       Y10, Y9, Y9
-	VPSADBW      3327(DX), Y5, Y10
-	VPADDD       Y10, Y9, Y9
-	VPSADBW      4159(DX), Y6, Y10
-	VPADDD       Y10, Y9, Y9
-	VPSADBW      4991(DX), Y7, Y10
-	VPADDD       Y10, Y9, Y9
-	VPSADBW      5823(DX), Y8, Y10
-	VPADDD       Y10, Y9, Y9
-	VPSADBW      -1(R8), Y1, Y10
-	VPSADBW      831(R8), Y2, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      1663(R8), Y3, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      2495(R8), Y4, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      3327(R8), Y5, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      4159(R8), Y6, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      4991(R8), Y7, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      5823(R8), Y8, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      -1(R9), Y1, Y11
-	VPSADBW      831(R9), Y2, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      1663(R9), Y3, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      2495(R9), Y4, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      3327(R9), Y5, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      4159(R9), Y6, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      4991(R9), Y7, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      5823(R9), Y8, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      -1(R10), Y1, Y12
-	VPSADBW      831(R10), Y2, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      1663(R10), Y3, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      2495(R10), Y4, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      3327(R10), Y5, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      4159(R10), Y6, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      4991(R10), Y7, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      5823(R10), Y8, Y13
-	VPADDD       Y13, Y12, Y12
-	VPACKUSDW    Y10, Y9, Y9
-	VPACKUSDW    Y12, Y11, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPADDD       X9, X10, X10
-	VPSRLD       $0x04, X10, X10
-	VPBROADCASTD batch_zero+0(AX), X11
-	VPCMPEQD     (SI), X11, X11
-	VPANDN       (SI), X11, X11
-	VPUNPCKLDQ   X10, X11, X9
-	VPUNPCKHDQ   X10, X11, X11
-	VPCMPGTQ     X11, X9, X10
-	VPBLENDVB    X10, X11, X9, X9
-	VPCMPGTQ     X9, X0, X10
-	VPBLENDVB    X10, X9, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X11
-	VPCMPGTQ     X11, X0, X1
-	VPBLENDVB    X1, X11, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	ANDNL          (SI), R8, DX
+	ADDQ           BX, DX
+	ANDNL          4(SI), R8, R9
+	ADDQ           BX, R9
+	ANDNL          8(SI), R8, R10
+	ADDQ           BX, R10
+	ANDNL          12(SI), R8, R11
+	ADDQ           BX, R11
+	ADDQ           $0x10, SI
+	VPSADBW        (DX), Y2, Y10
+	VPSADBW        (R9), Y2, Y11
+	VPSADBW        (R10), Y2, Y12
+	VPSADBW        (R11), Y2, Y13
+	VPSADBW        832(DX), Y3, Y14
+	VPADDD         Y14, Y10, Y10
+	VPSADBW        832(R9), Y3, Y14
+	VPADDD         Y14, Y11, Y11
+	VPSADBW        832(R10), Y3, Y14
+	VPADDD         Y14, Y12, Y12
+	VPSADBW        832(R11), Y3, Y14
+	VPADDD         Y14, Y13, Y13
+	VPSADBW        1664(DX), Y4, Y14
+	VPADDD         Y14, Y10, Y10
+	VPSADBW        1664(R9), Y4, Y14
+	VPADDD         Y14, Y11, Y11
+	VPSADBW        1664(R10), Y4, Y14
+	VPADDD         Y14, Y12, Y12
+	VPSADBW        1664(R11), Y4, Y14
+	VPADDD         Y14, Y13, Y13
+	VPSADBW        2496(DX), Y5, Y14
+	VPADDD         Y14, Y10, Y10
+	VPSADBW        2496(R9), Y5, Y14
+	VPADDD         Y14, Y11, Y11
+	VPSADBW        2496(R10), Y5, Y14
+	VPADDD         Y14, Y12, Y12
+	VPSADBW        2496(R11), Y5, Y14
+	VPADDD         Y14, Y13, Y13
+	VPSADBW        3328(DX), Y6, Y14
+	VPADDD         Y14, Y10, Y10
+	VPSADBW        3328(R9), Y6, Y14
+	VPADDD         Y14, Y11, Y11
+	VPSADBW        3328(R10), Y6, Y14
+	VPADDD         Y14, Y12, Y12
+	VPSADBW        3328(R11), Y6, Y14
+	VPADDD         Y14, Y13, Y13
+	VPERM2I128     $0x01, Y1, Y1, Y14
+	VPADDD         Y14, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -32(SI), Y14
+	VSHUFPD        $0x0c, Y1, Y14, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y14
+	VBLENDVPD      Y14, Y1, Y0, Y0
+	VPSADBW        4160(DX), Y7, Y1
+	VPADDD         Y1, Y10, Y10
+	VPSADBW        4160(R9), Y7, Y1
+	VPADDD         Y1, Y11, Y11
+	VPSADBW        4160(R10), Y7, Y1
+	VPADDD         Y1, Y12, Y12
+	VPSADBW        4160(R11), Y7, Y1
+	VPADDD         Y1, Y13, Y13
+	VPSADBW        4992(DX), Y8, Y1
+	VPADDD         Y1, Y10, Y10
+	VPSADBW        4992(R9), Y8, Y1
+	VPADDD         Y1, Y11, Y11
+	VPSADBW        4992(R10), Y8, Y1
+	VPADDD         Y1, Y12, Y12
+	VPSADBW        4992(R11), Y8, Y1
+	VPADDD         Y1, Y13, Y13
+	VPSADBW        5824(DX), Y9, Y1
+	VPADDD         Y1, Y10, Y10
+	VPSADBW        5824(R9), Y9, Y1
+	VPADDD         Y1, Y11, Y11
+	VPSADBW        5824(R10), Y9, Y1
+	VPADDD         Y1, Y12, Y12
+	VPSADBW        5824(R11), Y9, Y1
+	VPADDD         Y1, Y13, Y13
+	VPACKUSDW      Y11, Y10, Y10
+	VPACKUSDW      Y13, Y12, Y12
+	VPACKUSDW      Y12, Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VMOVDQA        Y10, Y1
+	SUBQ           $0x04, DI
+	JGT            four
+
+done:
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -5102,7 +5220,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -5665,7 +5783,7 @@ column:
 	RET
 
 // func pointsAVX2Block16Depth12(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block16Depth12(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -5681,173 +5799,173 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
 
 four:
-	MOVL  (SI), R8
-	ADDQ  BX, R8
-	MOVL  4(SI), R9
+	ANDNL (SI), R8, R9
 	ADDQ  BX, R9
-	MOVL  8(SI), R10
+	ANDNL 4(SI), R8, R10
 	ADDQ  BX, R10
-	MOVL  12(SI), R11
+	ANDNL 8(SI), R8, R11
 	ADDQ  BX, R11
+	ANDNL 12(SI), R8, R12
+	ADDQ  BX, R12
+	ADDQ  $0x10, SI
+	MOVQ  DX, R13
 	VPXOR Y1, Y1, Y1
-	MOVQ  DX, R12
-	MOVQ  $0x00000002, R13
+	MOVQ  $0x00000002, R14
 
 down:
-	MOVQ $0x00000001, R14
+	MOVQ $0x00000001, R15
 
 across:
-	VMOVDQU      (R12), Y2
-	VMOVDQU      832(R12), Y3
-	VMOVDQU      1664(R12), Y4
-	VMOVDQU      2496(R12), Y5
-	VMOVDQU      3328(R12), Y6
-	VMOVDQU      4160(R12), Y7
-	VMOVDQU      4992(R12), Y8
-	VMOVDQU      5824(R12), Y9
-	VPSUBW       -1(R8), Y2, Y10
-	VPABSW       Y10, Y10
-	VPSUBW       831(R8), Y3, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       1663(R8), Y4, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       2495(R8), Y5, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       3327(R8), Y6, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       4159(R8), Y7, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       4991(R8), Y8, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       5823(R8), Y9, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       -1(R9), Y2, Y11
-	VPABSW       Y11, Y11
-	VPSUBW       831(R9), Y3, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       1663(R9), Y4, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       2495(R9), Y5, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       3327(R9), Y6, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       4159(R9), Y7, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       4991(R9), Y8, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       5823(R9), Y9, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       -1(R10), Y2, Y12
-	VPABSW       Y12, Y12
-	VPSUBW       831(R10), Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       1663(R10), Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       2495(R10), Y5, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       3327(R10), Y6, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       4159(R10), Y7, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       4991(R10), Y8, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       5823(R10), Y9, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       -1(R11), Y2, Y2
-	VPABSW       Y2, Y2
-	VPSUBW       831(R11), Y3, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       1663(R11), Y4, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       2495(R11), Y5, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       3327(R11), Y6, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       4159(R11), Y7, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       4991(R11), Y8, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       5823(R11), Y9, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPUNPCKLDQ   Y11, Y10, Y3
-	VPUNPCKHDQ   Y11, Y10, Y4
-	VPADDD       Y4, Y3, Y3
-	VPUNPCKLDQ   Y2, Y12, Y4
-	VPUNPCKHDQ   Y2, Y12, Y2
-	VPADDD       Y2, Y4, Y4
-	VPUNPCKLQDQ  Y4, Y3, Y2
-	VPUNPCKHQDQ  Y4, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x00000020, R12
-	DECQ         R14
-	JNZ          across
-	ADDQ         $0x000019e0, R8
-	ADDQ         $0x000019e0, R9
-	ADDQ         $0x000019e0, R10
-	ADDQ         $0x000019e0, R11
-	ADDQ         $0x000019e0, R12
-	DECQ         R13
-	JNZ          down
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X3
-	VPCMPEQD     (SI), X3, X3
-	VPANDN       (SI), X3, X3
-	VPUNPCKLDQ   X2, X3, X1
-	VPUNPCKHDQ   X2, X3, X3
-	VPCMPGTQ     X3, X1, X2
-	VPBLENDVB    X2, X3, X1, X1
-	VPCMPGTQ     X1, X0, X2
-	VPBLENDVB    X2, X1, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X3
-	VPCMPGTQ     X3, X0, X1
-	VPBLENDVB    X1, X3, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	VMOVDQU        (R13), Y2
+	VMOVDQU        832(R13), Y3
+	VMOVDQU        1664(R13), Y4
+	VMOVDQU        2496(R13), Y5
+	VMOVDQU        3328(R13), Y6
+	VMOVDQU        4160(R13), Y7
+	VMOVDQU        4992(R13), Y8
+	VMOVDQU        5824(R13), Y9
+	VPSUBW         (R9), Y2, Y10
+	VPABSW         Y10, Y10
+	VPSUBW         (R10), Y2, Y11
+	VPABSW         Y11, Y11
+	VPSUBW         (R11), Y2, Y12
+	VPABSW         Y12, Y12
+	VPSUBW         (R12), Y2, Y2
+	VPABSW         Y2, Y2
+	VPSUBW         832(R9), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y10, Y10
+	VPSUBW         832(R10), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y11, Y11
+	VPSUBW         832(R11), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y12, Y12
+	VPSUBW         832(R12), Y3, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         1664(R9), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         1664(R10), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         1664(R11), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         1664(R12), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         2496(R9), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         2496(R10), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         2496(R11), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         2496(R12), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         3328(R9), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         3328(R10), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         3328(R11), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         3328(R12), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         4160(R9), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         4160(R10), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         4160(R11), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         4160(R12), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         4992(R9), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         4992(R10), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         4992(R11), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         4992(R12), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         5824(R9), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         5824(R10), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         5824(R11), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         5824(R12), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y11, Y11
+	VPMADDWD       words16<>+0(SB), Y12, Y12
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPUNPCKLDQ     Y11, Y10, Y3
+	VPUNPCKHDQ     Y11, Y10, Y4
+	VPADDD         Y4, Y3, Y3
+	VPUNPCKLDQ     Y2, Y12, Y4
+	VPUNPCKHDQ     Y2, Y12, Y2
+	VPADDD         Y2, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y2
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VPADDD         Y2, Y1, Y1
+	ADDQ           $0x00000020, R9
+	ADDQ           $0x00000020, R10
+	ADDQ           $0x00000020, R11
+	ADDQ           $0x00000020, R12
+	ADDQ           $0x00000020, R13
+	DECQ           R15
+	JNZ            across
+	ADDQ           $0x000019e0, R9
+	ADDQ           $0x000019e0, R10
+	ADDQ           $0x000019e0, R11
+	ADDQ           $0x000019e0, R12
+	ADDQ           $0x000019e0, R13
+	DECQ           R14
+	JNZ            down
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	SUBQ           $0x04, DI
+	JGT            four
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -5881,7 +5999,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -6828,7 +6946,7 @@ column:
 	RET
 
 // func pointsAVX2Block16Depth16(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block16Depth16(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -6844,269 +6962,269 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
 
 four:
-	MOVL  (SI), R8
-	ADDQ  BX, R8
-	MOVL  4(SI), R9
+	ANDNL (SI), R8, R9
 	ADDQ  BX, R9
-	MOVL  8(SI), R10
+	ANDNL 4(SI), R8, R10
 	ADDQ  BX, R10
-	MOVL  12(SI), R11
+	ANDNL 8(SI), R8, R11
 	ADDQ  BX, R11
+	ANDNL 12(SI), R8, R12
+	ADDQ  BX, R12
+	ADDQ  $0x10, SI
+	MOVQ  DX, R13
 	VPXOR Y1, Y1, Y1
-	MOVQ  DX, R12
-	MOVQ  $0x00000002, R13
+	MOVQ  $0x00000002, R14
 
 down:
-	MOVQ $0x00000001, R14
+	MOVQ $0x00000001, R15
 
 across:
-	VMOVDQU      (R12), Y2
-	VMOVDQU      832(R12), Y3
-	VMOVDQU      1664(R12), Y4
-	VMOVDQU      2496(R12), Y5
-	VMOVDQU      3328(R12), Y6
-	VMOVDQU      4160(R12), Y7
-	VMOVDQU      4992(R12), Y8
-	VMOVDQU      5824(R12), Y9
-	VPMAXUW      -1(R8), Y2, Y10
-	VPMINUW      -1(R8), Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMAXUW      831(R8), Y3, Y11
-	VPMINUW      831(R8), Y3, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      1663(R8), Y4, Y11
-	VPMINUW      1663(R8), Y4, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      2495(R8), Y5, Y11
-	VPMINUW      2495(R8), Y5, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      3327(R8), Y6, Y11
-	VPMINUW      3327(R8), Y6, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      4159(R8), Y7, Y11
-	VPMINUW      4159(R8), Y7, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      4991(R8), Y8, Y11
-	VPMINUW      4991(R8), Y8, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      5823(R8), Y9, Y11
-	VPMINUW      5823(R8), Y9, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      -1(R9), Y2, Y11
-	VPMINUW      -1(R9), Y2, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMAXUW      831(R9), Y3, Y12
-	VPMINUW      831(R9), Y3, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      1663(R9), Y4, Y12
-	VPMINUW      1663(R9), Y4, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      2495(R9), Y5, Y12
-	VPMINUW      2495(R9), Y5, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      3327(R9), Y6, Y12
-	VPMINUW      3327(R9), Y6, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      4159(R9), Y7, Y12
-	VPMINUW      4159(R9), Y7, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      4991(R9), Y8, Y12
-	VPMINUW      4991(R9), Y8, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      5823(R9), Y9, Y12
-	VPMINUW      5823(R9), Y9, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      -1(R10), Y2, Y12
-	VPMINUW      -1(R10), Y2, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPMAXUW      831(R10), Y3, Y13
-	VPMINUW      831(R10), Y3, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      1663(R10), Y4, Y13
-	VPMINUW      1663(R10), Y4, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      2495(R10), Y5, Y13
-	VPMINUW      2495(R10), Y5, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      3327(R10), Y6, Y13
-	VPMINUW      3327(R10), Y6, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      4159(R10), Y7, Y13
-	VPMINUW      4159(R10), Y7, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      4991(R10), Y8, Y13
-	VPMINUW      4991(R10), Y8, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      5823(R10), Y9, Y13
-	VPMINUW      5823(R10), Y9, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      -1(R11), Y2, Y13
-	VPMINUW      -1(R11), Y2, Y2
-	VPSUBW       Y2, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPMAXUW      831(R11), Y3, Y2
-	VPMINUW      831(R11), Y3, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      1663(R11), Y4, Y2
-	VPMINUW      1663(R11), Y4, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      2495(R11), Y5, Y2
-	VPMINUW      2495(R11), Y5, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      3327(R11), Y6, Y2
-	VPMINUW      3327(R11), Y6, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      4159(R11), Y7, Y2
-	VPMINUW      4159(R11), Y7, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      4991(R11), Y8, Y2
-	VPMINUW      4991(R11), Y8, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      5823(R11), Y9, Y2
-	VPMINUW      5823(R11), Y9, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPUNPCKLDQ   Y11, Y10, Y2
-	VPUNPCKHDQ   Y11, Y10, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLDQ   Y13, Y12, Y3
-	VPUNPCKHDQ   Y13, Y12, Y4
-	VPADDD       Y4, Y3, Y3
-	VPUNPCKLQDQ  Y3, Y2, Y4
-	VPUNPCKHQDQ  Y3, Y2, Y2
-	VPADDD       Y2, Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x00000020, R12
-	DECQ         R14
-	JNZ          across
-	ADDQ         $0x000019e0, R8
-	ADDQ         $0x000019e0, R9
-	ADDQ         $0x000019e0, R10
-	ADDQ         $0x000019e0, R11
-	ADDQ         $0x000019e0, R12
-	DECQ         R13
-	JNZ          down
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	MOVL         $0x08000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       X1, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X3
-	VPCMPEQD     (SI), X3, X3
-	VPANDN       (SI), X3, X3
-	VPUNPCKLDQ   X2, X3, X1
-	VPUNPCKHDQ   X2, X3, X3
-	VPCMPGTQ     X3, X1, X2
-	VPBLENDVB    X2, X3, X1, X1
-	VPCMPGTQ     X1, X0, X2
-	VPBLENDVB    X2, X1, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X3
-	VPCMPGTQ     X3, X0, X1
-	VPBLENDVB    X1, X3, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	VMOVDQU        (R13), Y2
+	VMOVDQU        832(R13), Y3
+	VMOVDQU        1664(R13), Y4
+	VMOVDQU        2496(R13), Y5
+	VMOVDQU        3328(R13), Y6
+	VMOVDQU        4160(R13), Y7
+	VMOVDQU        4992(R13), Y8
+	VMOVDQU        5824(R13), Y9
+	VPMAXUW        (R9), Y2, Y10
+	VPMINUW        (R9), Y2, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPMAXUW        (R10), Y2, Y11
+	VPMINUW        (R10), Y2, Y12
+	VPSUBW         Y12, Y11, Y11
+	VPADDW         words32768<>+0(SB), Y11, Y11
+	VPMADDWD       words16<>+0(SB), Y11, Y11
+	VPMAXUW        (R11), Y2, Y12
+	VPMINUW        (R11), Y2, Y13
+	VPSUBW         Y13, Y12, Y12
+	VPADDW         words32768<>+0(SB), Y12, Y12
+	VPMADDWD       words16<>+0(SB), Y12, Y12
+	VPMAXUW        (R12), Y2, Y13
+	VPMINUW        (R12), Y2, Y2
+	VPSUBW         Y2, Y13, Y13
+	VPADDW         words32768<>+0(SB), Y13, Y13
+	VPMADDWD       words16<>+0(SB), Y13, Y13
+	VPMAXUW        832(R9), Y3, Y2
+	VPMINUW        832(R9), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        832(R10), Y3, Y2
+	VPMINUW        832(R10), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        832(R11), Y3, Y2
+	VPMINUW        832(R11), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        832(R12), Y3, Y2
+	VPMINUW        832(R12), Y3, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        1664(R9), Y4, Y2
+	VPMINUW        1664(R9), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        1664(R10), Y4, Y2
+	VPMINUW        1664(R10), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        1664(R11), Y4, Y2
+	VPMINUW        1664(R11), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        1664(R12), Y4, Y2
+	VPMINUW        1664(R12), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        2496(R9), Y5, Y2
+	VPMINUW        2496(R9), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        2496(R10), Y5, Y2
+	VPMINUW        2496(R10), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        2496(R11), Y5, Y2
+	VPMINUW        2496(R11), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        2496(R12), Y5, Y2
+	VPMINUW        2496(R12), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        3328(R9), Y6, Y2
+	VPMINUW        3328(R9), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        3328(R10), Y6, Y2
+	VPMINUW        3328(R10), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        3328(R11), Y6, Y2
+	VPMINUW        3328(R11), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        3328(R12), Y6, Y2
+	VPMINUW        3328(R12), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        4160(R9), Y7, Y2
+	VPMINUW        4160(R9), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        4160(R10), Y7, Y2
+	VPMINUW        4160(R10), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        4160(R11), Y7, Y2
+	VPMINUW        4160(R11), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        4160(R12), Y7, Y2
+	VPMINUW        4160(R12), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        4992(R9), Y8, Y2
+	VPMINUW        4992(R9), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        4992(R10), Y8, Y2
+	VPMINUW        4992(R10), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        4992(R11), Y8, Y2
+	VPMINUW        4992(R11), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        4992(R12), Y8, Y2
+	VPMINUW        4992(R12), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        5824(R9), Y9, Y2
+	VPMINUW        5824(R9), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        5824(R10), Y9, Y2
+	VPMINUW        5824(R10), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        5824(R11), Y9, Y2
+	VPMINUW        5824(R11), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        5824(R12), Y9, Y2
+	VPMINUW        5824(R12), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPUNPCKLDQ     Y11, Y10, Y2
+	VPUNPCKHDQ     Y11, Y10, Y3
+	VPADDD         Y3, Y2, Y2
+	VPUNPCKLDQ     Y13, Y12, Y3
+	VPUNPCKHDQ     Y13, Y12, Y4
+	VPADDD         Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VPADDD         Y2, Y4, Y4
+	VPADDD         Y4, Y1, Y1
+	ADDQ           $0x00000020, R9
+	ADDQ           $0x00000020, R10
+	ADDQ           $0x00000020, R11
+	ADDQ           $0x00000020, R12
+	ADDQ           $0x00000020, R13
+	DECQ           R15
+	JNZ            across
+	ADDQ           $0x000019e0, R9
+	ADDQ           $0x000019e0, R10
+	ADDQ           $0x000019e0, R11
+	ADDQ           $0x000019e0, R12
+	ADDQ           $0x000019e0, R13
+	DECQ           R14
+	JNZ            down
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	MOVL           $0x08000000, R9
+	VMOVD          R9, X2
+	VPBROADCASTD   X2, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	SUBQ           $0x04, DI
+	JGT            four
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -7140,7 +7258,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -7539,7 +7657,7 @@ column:
 	RET
 
 // func pointsAVX2Block32Depth8(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block32Depth8(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -7555,132 +7673,132 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
 
 four:
-	MOVL  (SI), R8
-	ADDQ  BX, R8
-	MOVL  4(SI), R9
+	ANDNL (SI), R8, R9
 	ADDQ  BX, R9
-	MOVL  8(SI), R10
+	ANDNL 4(SI), R8, R10
 	ADDQ  BX, R10
-	MOVL  12(SI), R11
+	ANDNL 8(SI), R8, R11
 	ADDQ  BX, R11
+	ANDNL 12(SI), R8, R12
+	ADDQ  BX, R12
+	ADDQ  $0x10, SI
+	MOVQ  DX, R13
 	VPXOR Y1, Y1, Y1
-	MOVQ  DX, R12
-	MOVQ  $0x00000004, R13
+	MOVQ  $0x00000004, R14
 
 down:
-	MOVQ $0x00000001, R14
+	MOVQ $0x00000001, R15
 
 across:
-	VMOVDQU      (R12), Y2
-	VMOVDQU      448(R12), Y3
-	VMOVDQU      896(R12), Y4
-	VMOVDQU      1344(R12), Y5
-	VMOVDQU      1792(R12), Y6
-	VMOVDQU      2240(R12), Y7
-	VMOVDQU      2688(R12), Y8
-	VMOVDQU      3136(R12), Y9
-	VPSADBW      -1(R8), Y2, Y10
-	VPSADBW      447(R8), Y3, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      895(R8), Y4, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      1343(R8), Y5, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      1791(R8), Y6, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      2239(R8), Y7, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      2687(R8), Y8, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      3135(R8), Y9, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      -1(R9), Y2, Y11
-	VPSADBW      447(R9), Y3, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      895(R9), Y4, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      1343(R9), Y5, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      1791(R9), Y6, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      2239(R9), Y7, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      2687(R9), Y8, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      3135(R9), Y9, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      -1(R10), Y2, Y12
-	VPSADBW      447(R10), Y3, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      895(R10), Y4, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      1343(R10), Y5, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      1791(R10), Y6, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      2239(R10), Y7, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      2687(R10), Y8, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      3135(R10), Y9, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      -1(R11), Y2, Y2
-	VPSADBW      447(R11), Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      895(R11), Y4, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      1343(R11), Y5, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      1791(R11), Y6, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      2239(R11), Y7, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      2687(R11), Y8, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      3135(R11), Y9, Y3
-	VPADDD       Y3, Y2, Y2
-	VPACKUSDW    Y11, Y10, Y10
-	VPACKUSDW    Y2, Y12, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x00000020, R12
-	DECQ         R14
-	JNZ          across
-	ADDQ         $0x00000de0, R8
-	ADDQ         $0x00000de0, R9
-	ADDQ         $0x00000de0, R10
-	ADDQ         $0x00000de0, R11
-	ADDQ         $0x00000de0, R12
-	DECQ         R13
-	JNZ          down
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X3
-	VPCMPEQD     (SI), X3, X3
-	VPANDN       (SI), X3, X3
-	VPUNPCKLDQ   X2, X3, X1
-	VPUNPCKHDQ   X2, X3, X3
-	VPCMPGTQ     X3, X1, X2
-	VPBLENDVB    X2, X3, X1, X1
-	VPCMPGTQ     X1, X0, X2
-	VPBLENDVB    X2, X1, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X3
-	VPCMPGTQ     X3, X0, X1
-	VPBLENDVB    X1, X3, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	VMOVDQU        (R13), Y2
+	VMOVDQU        448(R13), Y3
+	VMOVDQU        896(R13), Y4
+	VMOVDQU        1344(R13), Y5
+	VMOVDQU        1792(R13), Y6
+	VMOVDQU        2240(R13), Y7
+	VMOVDQU        2688(R13), Y8
+	VMOVDQU        3136(R13), Y9
+	VPSADBW        (R9), Y2, Y10
+	VPSADBW        (R10), Y2, Y11
+	VPSADBW        (R11), Y2, Y12
+	VPSADBW        (R12), Y2, Y2
+	VPSADBW        448(R9), Y3, Y13
+	VPADDD         Y13, Y10, Y10
+	VPSADBW        448(R10), Y3, Y13
+	VPADDD         Y13, Y11, Y11
+	VPSADBW        448(R11), Y3, Y13
+	VPADDD         Y13, Y12, Y12
+	VPSADBW        448(R12), Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        896(R9), Y4, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        896(R10), Y4, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        896(R11), Y4, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        896(R12), Y4, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        1344(R9), Y5, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        1344(R10), Y5, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        1344(R11), Y5, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        1344(R12), Y5, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        1792(R9), Y6, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        1792(R10), Y6, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        1792(R11), Y6, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        1792(R12), Y6, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        2240(R9), Y7, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        2240(R10), Y7, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        2240(R11), Y7, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        2240(R12), Y7, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        2688(R9), Y8, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        2688(R10), Y8, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        2688(R11), Y8, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        2688(R12), Y8, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        3136(R9), Y9, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        3136(R10), Y9, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        3136(R11), Y9, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        3136(R12), Y9, Y3
+	VPADDD         Y3, Y2, Y2
+	VPACKUSDW      Y11, Y10, Y10
+	VPACKUSDW      Y2, Y12, Y12
+	VPACKUSDW      Y12, Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	ADDQ           $0x00000020, R9
+	ADDQ           $0x00000020, R10
+	ADDQ           $0x00000020, R11
+	ADDQ           $0x00000020, R12
+	ADDQ           $0x00000020, R13
+	DECQ           R15
+	JNZ            across
+	ADDQ           $0x00000de0, R9
+	ADDQ           $0x00000de0, R10
+	ADDQ           $0x00000de0, R11
+	ADDQ           $0x00000de0, R12
+	ADDQ           $0x00000de0, R13
+	DECQ           R14
+	JNZ            down
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	SUBQ           $0x04, DI
+	JGT            four
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -7714,7 +7832,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -8277,7 +8395,7 @@ column:
 	RET
 
 // func pointsAVX2Block32Depth12(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block32Depth12(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -8293,173 +8411,173 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
 
 four:
-	MOVL  (SI), R8
-	ADDQ  BX, R8
-	MOVL  4(SI), R9
+	ANDNL (SI), R8, R9
 	ADDQ  BX, R9
-	MOVL  8(SI), R10
+	ANDNL 4(SI), R8, R10
 	ADDQ  BX, R10
-	MOVL  12(SI), R11
+	ANDNL 8(SI), R8, R11
 	ADDQ  BX, R11
+	ANDNL 12(SI), R8, R12
+	ADDQ  BX, R12
+	ADDQ  $0x10, SI
+	MOVQ  DX, R13
 	VPXOR Y1, Y1, Y1
-	MOVQ  DX, R12
-	MOVQ  $0x00000004, R13
+	MOVQ  $0x00000004, R14
 
 down:
-	MOVQ $0x00000002, R14
+	MOVQ $0x00000002, R15
 
 across:
-	VMOVDQU      (R12), Y2
-	VMOVDQU      832(R12), Y3
-	VMOVDQU      1664(R12), Y4
-	VMOVDQU      2496(R12), Y5
-	VMOVDQU      3328(R12), Y6
-	VMOVDQU      4160(R12), Y7
-	VMOVDQU      4992(R12), Y8
-	VMOVDQU      5824(R12), Y9
-	VPSUBW       -1(R8), Y2, Y10
-	VPABSW       Y10, Y10
-	VPSUBW       831(R8), Y3, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       1663(R8), Y4, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       2495(R8), Y5, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       3327(R8), Y6, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       4159(R8), Y7, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       4991(R8), Y8, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       5823(R8), Y9, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       -1(R9), Y2, Y11
-	VPABSW       Y11, Y11
-	VPSUBW       831(R9), Y3, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       1663(R9), Y4, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       2495(R9), Y5, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       3327(R9), Y6, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       4159(R9), Y7, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       4991(R9), Y8, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       5823(R9), Y9, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       -1(R10), Y2, Y12
-	VPABSW       Y12, Y12
-	VPSUBW       831(R10), Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       1663(R10), Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       2495(R10), Y5, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       3327(R10), Y6, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       4159(R10), Y7, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       4991(R10), Y8, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       5823(R10), Y9, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       -1(R11), Y2, Y2
-	VPABSW       Y2, Y2
-	VPSUBW       831(R11), Y3, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       1663(R11), Y4, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       2495(R11), Y5, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       3327(R11), Y6, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       4159(R11), Y7, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       4991(R11), Y8, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       5823(R11), Y9, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPUNPCKLDQ   Y11, Y10, Y3
-	VPUNPCKHDQ   Y11, Y10, Y4
-	VPADDD       Y4, Y3, Y3
-	VPUNPCKLDQ   Y2, Y12, Y4
-	VPUNPCKHDQ   Y2, Y12, Y2
-	VPADDD       Y2, Y4, Y4
-	VPUNPCKLQDQ  Y4, Y3, Y2
-	VPUNPCKHQDQ  Y4, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x00000020, R12
-	DECQ         R14
-	JNZ          across
-	ADDQ         $0x000019c0, R8
-	ADDQ         $0x000019c0, R9
-	ADDQ         $0x000019c0, R10
-	ADDQ         $0x000019c0, R11
-	ADDQ         $0x000019c0, R12
-	DECQ         R13
-	JNZ          down
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X3
-	VPCMPEQD     (SI), X3, X3
-	VPANDN       (SI), X3, X3
-	VPUNPCKLDQ   X2, X3, X1
-	VPUNPCKHDQ   X2, X3, X3
-	VPCMPGTQ     X3, X1, X2
-	VPBLENDVB    X2, X3, X1, X1
-	VPCMPGTQ     X1, X0, X2
-	VPBLENDVB    X2, X1, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X3
-	VPCMPGTQ     X3, X0, X1
-	VPBLENDVB    X1, X3, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	VMOVDQU        (R13), Y2
+	VMOVDQU        832(R13), Y3
+	VMOVDQU        1664(R13), Y4
+	VMOVDQU        2496(R13), Y5
+	VMOVDQU        3328(R13), Y6
+	VMOVDQU        4160(R13), Y7
+	VMOVDQU        4992(R13), Y8
+	VMOVDQU        5824(R13), Y9
+	VPSUBW         (R9), Y2, Y10
+	VPABSW         Y10, Y10
+	VPSUBW         (R10), Y2, Y11
+	VPABSW         Y11, Y11
+	VPSUBW         (R11), Y2, Y12
+	VPABSW         Y12, Y12
+	VPSUBW         (R12), Y2, Y2
+	VPABSW         Y2, Y2
+	VPSUBW         832(R9), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y10, Y10
+	VPSUBW         832(R10), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y11, Y11
+	VPSUBW         832(R11), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y12, Y12
+	VPSUBW         832(R12), Y3, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         1664(R9), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         1664(R10), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         1664(R11), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         1664(R12), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         2496(R9), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         2496(R10), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         2496(R11), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         2496(R12), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         3328(R9), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         3328(R10), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         3328(R11), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         3328(R12), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         4160(R9), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         4160(R10), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         4160(R11), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         4160(R12), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         4992(R9), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         4992(R10), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         4992(R11), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         4992(R12), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         5824(R9), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         5824(R10), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         5824(R11), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         5824(R12), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y11, Y11
+	VPMADDWD       words16<>+0(SB), Y12, Y12
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPUNPCKLDQ     Y11, Y10, Y3
+	VPUNPCKHDQ     Y11, Y10, Y4
+	VPADDD         Y4, Y3, Y3
+	VPUNPCKLDQ     Y2, Y12, Y4
+	VPUNPCKHDQ     Y2, Y12, Y2
+	VPADDD         Y2, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y2
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VPADDD         Y2, Y1, Y1
+	ADDQ           $0x00000020, R9
+	ADDQ           $0x00000020, R10
+	ADDQ           $0x00000020, R11
+	ADDQ           $0x00000020, R12
+	ADDQ           $0x00000020, R13
+	DECQ           R15
+	JNZ            across
+	ADDQ           $0x000019c0, R9
+	ADDQ           $0x000019c0, R10
+	ADDQ           $0x000019c0, R11
+	ADDQ           $0x000019c0, R12
+	ADDQ           $0x000019c0, R13
+	DECQ           R14
+	JNZ            down
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	SUBQ           $0x04, DI
+	JGT            four
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -8493,7 +8611,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -9440,7 +9558,7 @@ column:
 	RET
 
 // func pointsAVX2Block32Depth16(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block32Depth16(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -9456,269 +9574,269 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
 
 four:
-	MOVL  (SI), R8
-	ADDQ  BX, R8
-	MOVL  4(SI), R9
+	ANDNL (SI), R8, R9
 	ADDQ  BX, R9
-	MOVL  8(SI), R10
+	ANDNL 4(SI), R8, R10
 	ADDQ  BX, R10
-	MOVL  12(SI), R11
+	ANDNL 8(SI), R8, R11
 	ADDQ  BX, R11
+	ANDNL 12(SI), R8, R12
+	ADDQ  BX, R12
+	ADDQ  $0x10, SI
+	MOVQ  DX, R13
 	VPXOR Y1, Y1, Y1
-	MOVQ  DX, R12
-	MOVQ  $0x00000004, R13
+	MOVQ  $0x00000004, R14
 
 down:
-	MOVQ $0x00000002, R14
+	MOVQ $0x00000002, R15
 
 across:
-	VMOVDQU      (R12), Y2
-	VMOVDQU      832(R12), Y3
-	VMOVDQU      1664(R12), Y4
-	VMOVDQU      2496(R12), Y5
-	VMOVDQU      3328(R12), Y6
-	VMOVDQU      4160(R12), Y7
-	VMOVDQU      4992(R12), Y8
-	VMOVDQU      5824(R12), Y9
-	VPMAXUW      -1(R8), Y2, Y10
-	VPMINUW      -1(R8), Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMAXUW      831(R8), Y3, Y11
-	VPMINUW      831(R8), Y3, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      1663(R8), Y4, Y11
-	VPMINUW      1663(R8), Y4, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      2495(R8), Y5, Y11
-	VPMINUW      2495(R8), Y5, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      3327(R8), Y6, Y11
-	VPMINUW      3327(R8), Y6, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      4159(R8), Y7, Y11
-	VPMINUW      4159(R8), Y7, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      4991(R8), Y8, Y11
-	VPMINUW      4991(R8), Y8, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      5823(R8), Y9, Y11
-	VPMINUW      5823(R8), Y9, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      -1(R9), Y2, Y11
-	VPMINUW      -1(R9), Y2, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMAXUW      831(R9), Y3, Y12
-	VPMINUW      831(R9), Y3, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      1663(R9), Y4, Y12
-	VPMINUW      1663(R9), Y4, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      2495(R9), Y5, Y12
-	VPMINUW      2495(R9), Y5, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      3327(R9), Y6, Y12
-	VPMINUW      3327(R9), Y6, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      4159(R9), Y7, Y12
-	VPMINUW      4159(R9), Y7, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      4991(R9), Y8, Y12
-	VPMINUW      4991(R9), Y8, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      5823(R9), Y9, Y12
-	VPMINUW      5823(R9), Y9, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      -1(R10), Y2, Y12
-	VPMINUW      -1(R10), Y2, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPMAXUW      831(R10), Y3, Y13
-	VPMINUW      831(R10), Y3, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      1663(R10), Y4, Y13
-	VPMINUW      1663(R10), Y4, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      2495(R10), Y5, Y13
-	VPMINUW      2495(R10), Y5, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      3327(R10), Y6, Y13
-	VPMINUW      3327(R10), Y6, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      4159(R10), Y7, Y13
-	VPMINUW      4159(R10), Y7, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      4991(R10), Y8, Y13
-	VPMINUW      4991(R10), Y8, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      5823(R10), Y9, Y13
-	VPMINUW      5823(R10), Y9, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      -1(R11), Y2, Y13
-	VPMINUW      -1(R11), Y2, Y2
-	VPSUBW       Y2, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPMAXUW      831(R11), Y3, Y2
-	VPMINUW      831(R11), Y3, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      1663(R11), Y4, Y2
-	VPMINUW      1663(R11), Y4, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      2495(R11), Y5, Y2
-	VPMINUW      2495(R11), Y5, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      3327(R11), Y6, Y2
-	VPMINUW      3327(R11), Y6, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      4159(R11), Y7, Y2
-	VPMINUW      4159(R11), Y7, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      4991(R11), Y8, Y2
-	VPMINUW      4991(R11), Y8, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      5823(R11), Y9, Y2
-	VPMINUW      5823(R11), Y9, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPUNPCKLDQ   Y11, Y10, Y2
-	VPUNPCKHDQ   Y11, Y10, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLDQ   Y13, Y12, Y3
-	VPUNPCKHDQ   Y13, Y12, Y4
-	VPADDD       Y4, Y3, Y3
-	VPUNPCKLQDQ  Y3, Y2, Y4
-	VPUNPCKHQDQ  Y3, Y2, Y2
-	VPADDD       Y2, Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x00000020, R12
-	DECQ         R14
-	JNZ          across
-	ADDQ         $0x000019c0, R8
-	ADDQ         $0x000019c0, R9
-	ADDQ         $0x000019c0, R10
-	ADDQ         $0x000019c0, R11
-	ADDQ         $0x000019c0, R12
-	DECQ         R13
-	JNZ          down
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	MOVL         $0x20000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       X1, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X3
-	VPCMPEQD     (SI), X3, X3
-	VPANDN       (SI), X3, X3
-	VPUNPCKLDQ   X2, X3, X1
-	VPUNPCKHDQ   X2, X3, X3
-	VPCMPGTQ     X3, X1, X2
-	VPBLENDVB    X2, X3, X1, X1
-	VPCMPGTQ     X1, X0, X2
-	VPBLENDVB    X2, X1, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X3
-	VPCMPGTQ     X3, X0, X1
-	VPBLENDVB    X1, X3, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	VMOVDQU        (R13), Y2
+	VMOVDQU        832(R13), Y3
+	VMOVDQU        1664(R13), Y4
+	VMOVDQU        2496(R13), Y5
+	VMOVDQU        3328(R13), Y6
+	VMOVDQU        4160(R13), Y7
+	VMOVDQU        4992(R13), Y8
+	VMOVDQU        5824(R13), Y9
+	VPMAXUW        (R9), Y2, Y10
+	VPMINUW        (R9), Y2, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPMAXUW        (R10), Y2, Y11
+	VPMINUW        (R10), Y2, Y12
+	VPSUBW         Y12, Y11, Y11
+	VPADDW         words32768<>+0(SB), Y11, Y11
+	VPMADDWD       words16<>+0(SB), Y11, Y11
+	VPMAXUW        (R11), Y2, Y12
+	VPMINUW        (R11), Y2, Y13
+	VPSUBW         Y13, Y12, Y12
+	VPADDW         words32768<>+0(SB), Y12, Y12
+	VPMADDWD       words16<>+0(SB), Y12, Y12
+	VPMAXUW        (R12), Y2, Y13
+	VPMINUW        (R12), Y2, Y2
+	VPSUBW         Y2, Y13, Y13
+	VPADDW         words32768<>+0(SB), Y13, Y13
+	VPMADDWD       words16<>+0(SB), Y13, Y13
+	VPMAXUW        832(R9), Y3, Y2
+	VPMINUW        832(R9), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        832(R10), Y3, Y2
+	VPMINUW        832(R10), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        832(R11), Y3, Y2
+	VPMINUW        832(R11), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        832(R12), Y3, Y2
+	VPMINUW        832(R12), Y3, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        1664(R9), Y4, Y2
+	VPMINUW        1664(R9), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        1664(R10), Y4, Y2
+	VPMINUW        1664(R10), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        1664(R11), Y4, Y2
+	VPMINUW        1664(R11), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        1664(R12), Y4, Y2
+	VPMINUW        1664(R12), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        2496(R9), Y5, Y2
+	VPMINUW        2496(R9), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        2496(R10), Y5, Y2
+	VPMINUW        2496(R10), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        2496(R11), Y5, Y2
+	VPMINUW        2496(R11), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        2496(R12), Y5, Y2
+	VPMINUW        2496(R12), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        3328(R9), Y6, Y2
+	VPMINUW        3328(R9), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        3328(R10), Y6, Y2
+	VPMINUW        3328(R10), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        3328(R11), Y6, Y2
+	VPMINUW        3328(R11), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        3328(R12), Y6, Y2
+	VPMINUW        3328(R12), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        4160(R9), Y7, Y2
+	VPMINUW        4160(R9), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        4160(R10), Y7, Y2
+	VPMINUW        4160(R10), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        4160(R11), Y7, Y2
+	VPMINUW        4160(R11), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        4160(R12), Y7, Y2
+	VPMINUW        4160(R12), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        4992(R9), Y8, Y2
+	VPMINUW        4992(R9), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        4992(R10), Y8, Y2
+	VPMINUW        4992(R10), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        4992(R11), Y8, Y2
+	VPMINUW        4992(R11), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        4992(R12), Y8, Y2
+	VPMINUW        4992(R12), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        5824(R9), Y9, Y2
+	VPMINUW        5824(R9), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        5824(R10), Y9, Y2
+	VPMINUW        5824(R10), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        5824(R11), Y9, Y2
+	VPMINUW        5824(R11), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        5824(R12), Y9, Y2
+	VPMINUW        5824(R12), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPUNPCKLDQ     Y11, Y10, Y2
+	VPUNPCKHDQ     Y11, Y10, Y3
+	VPADDD         Y3, Y2, Y2
+	VPUNPCKLDQ     Y13, Y12, Y3
+	VPUNPCKHDQ     Y13, Y12, Y4
+	VPADDD         Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VPADDD         Y2, Y4, Y4
+	VPADDD         Y4, Y1, Y1
+	ADDQ           $0x00000020, R9
+	ADDQ           $0x00000020, R10
+	ADDQ           $0x00000020, R11
+	ADDQ           $0x00000020, R12
+	ADDQ           $0x00000020, R13
+	DECQ           R15
+	JNZ            across
+	ADDQ           $0x000019c0, R9
+	ADDQ           $0x000019c0, R10
+	ADDQ           $0x000019c0, R11
+	ADDQ           $0x000019c0, R12
+	ADDQ           $0x000019c0, R13
+	DECQ           R14
+	JNZ            down
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	MOVL           $0x20000000, R9
+	VMOVD          R9, X2
+	VPBROADCASTD   X2, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	SUBQ           $0x04, DI
+	JGT            four
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -9752,7 +9870,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -10151,7 +10269,7 @@ column:
 	RET
 
 // func pointsAVX2Block64Depth8(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block64Depth8(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -10167,132 +10285,132 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
 
 four:
-	MOVL  (SI), R8
-	ADDQ  BX, R8
-	MOVL  4(SI), R9
+	ANDNL (SI), R8, R9
 	ADDQ  BX, R9
-	MOVL  8(SI), R10
+	ANDNL 4(SI), R8, R10
 	ADDQ  BX, R10
-	MOVL  12(SI), R11
+	ANDNL 8(SI), R8, R11
 	ADDQ  BX, R11
+	ANDNL 12(SI), R8, R12
+	ADDQ  BX, R12
+	ADDQ  $0x10, SI
+	MOVQ  DX, R13
 	VPXOR Y1, Y1, Y1
-	MOVQ  DX, R12
-	MOVQ  $0x00000008, R13
+	MOVQ  $0x00000008, R14
 
 down:
-	MOVQ $0x00000002, R14
+	MOVQ $0x00000002, R15
 
 across:
-	VMOVDQU      (R12), Y2
-	VMOVDQU      448(R12), Y3
-	VMOVDQU      896(R12), Y4
-	VMOVDQU      1344(R12), Y5
-	VMOVDQU      1792(R12), Y6
-	VMOVDQU      2240(R12), Y7
-	VMOVDQU      2688(R12), Y8
-	VMOVDQU      3136(R12), Y9
-	VPSADBW      -1(R8), Y2, Y10
-	VPSADBW      447(R8), Y3, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      895(R8), Y4, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      1343(R8), Y5, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      1791(R8), Y6, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      2239(R8), Y7, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      2687(R8), Y8, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      3135(R8), Y9, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSADBW      -1(R9), Y2, Y11
-	VPSADBW      447(R9), Y3, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      895(R9), Y4, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      1343(R9), Y5, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      1791(R9), Y6, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      2239(R9), Y7, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      2687(R9), Y8, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      3135(R9), Y9, Y12
-	VPADDD       Y12, Y11, Y11
-	VPSADBW      -1(R10), Y2, Y12
-	VPSADBW      447(R10), Y3, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      895(R10), Y4, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      1343(R10), Y5, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      1791(R10), Y6, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      2239(R10), Y7, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      2687(R10), Y8, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      3135(R10), Y9, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      -1(R11), Y2, Y2
-	VPSADBW      447(R11), Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      895(R11), Y4, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      1343(R11), Y5, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      1791(R11), Y6, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      2239(R11), Y7, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      2687(R11), Y8, Y3
-	VPADDD       Y3, Y2, Y2
-	VPSADBW      3135(R11), Y9, Y3
-	VPADDD       Y3, Y2, Y2
-	VPACKUSDW    Y11, Y10, Y10
-	VPACKUSDW    Y2, Y12, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y1, Y1
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x00000020, R12
-	DECQ         R14
-	JNZ          across
-	ADDQ         $0x00000dc0, R8
-	ADDQ         $0x00000dc0, R9
-	ADDQ         $0x00000dc0, R10
-	ADDQ         $0x00000dc0, R11
-	ADDQ         $0x00000dc0, R12
-	DECQ         R13
-	JNZ          down
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X3
-	VPCMPEQD     (SI), X3, X3
-	VPANDN       (SI), X3, X3
-	VPUNPCKLDQ   X2, X3, X1
-	VPUNPCKHDQ   X2, X3, X3
-	VPCMPGTQ     X3, X1, X2
-	VPBLENDVB    X2, X3, X1, X1
-	VPCMPGTQ     X1, X0, X2
-	VPBLENDVB    X2, X1, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X3
-	VPCMPGTQ     X3, X0, X1
-	VPBLENDVB    X1, X3, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	VMOVDQU        (R13), Y2
+	VMOVDQU        448(R13), Y3
+	VMOVDQU        896(R13), Y4
+	VMOVDQU        1344(R13), Y5
+	VMOVDQU        1792(R13), Y6
+	VMOVDQU        2240(R13), Y7
+	VMOVDQU        2688(R13), Y8
+	VMOVDQU        3136(R13), Y9
+	VPSADBW        (R9), Y2, Y10
+	VPSADBW        (R10), Y2, Y11
+	VPSADBW        (R11), Y2, Y12
+	VPSADBW        (R12), Y2, Y2
+	VPSADBW        448(R9), Y3, Y13
+	VPADDD         Y13, Y10, Y10
+	VPSADBW        448(R10), Y3, Y13
+	VPADDD         Y13, Y11, Y11
+	VPSADBW        448(R11), Y3, Y13
+	VPADDD         Y13, Y12, Y12
+	VPSADBW        448(R12), Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        896(R9), Y4, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        896(R10), Y4, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        896(R11), Y4, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        896(R12), Y4, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        1344(R9), Y5, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        1344(R10), Y5, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        1344(R11), Y5, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        1344(R12), Y5, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        1792(R9), Y6, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        1792(R10), Y6, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        1792(R11), Y6, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        1792(R12), Y6, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        2240(R9), Y7, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        2240(R10), Y7, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        2240(R11), Y7, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        2240(R12), Y7, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        2688(R9), Y8, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        2688(R10), Y8, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        2688(R11), Y8, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        2688(R12), Y8, Y3
+	VPADDD         Y3, Y2, Y2
+	VPSADBW        3136(R9), Y9, Y3
+	VPADDD         Y3, Y10, Y10
+	VPSADBW        3136(R10), Y9, Y3
+	VPADDD         Y3, Y11, Y11
+	VPSADBW        3136(R11), Y9, Y3
+	VPADDD         Y3, Y12, Y12
+	VPSADBW        3136(R12), Y9, Y3
+	VPADDD         Y3, Y2, Y2
+	VPACKUSDW      Y11, Y10, Y10
+	VPACKUSDW      Y2, Y12, Y12
+	VPACKUSDW      Y12, Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y1, Y1
+	ADDQ           $0x00000020, R9
+	ADDQ           $0x00000020, R10
+	ADDQ           $0x00000020, R11
+	ADDQ           $0x00000020, R12
+	ADDQ           $0x00000020, R13
+	DECQ           R15
+	JNZ            across
+	ADDQ           $0x00000dc0, R9
+	ADDQ           $0x00000dc0, R10
+	ADDQ           $0x00000dc0, R11
+	ADDQ           $0x00000dc0, R12
+	ADDQ           $0x00000dc0, R13
+	DECQ           R14
+	JNZ            down
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	SUBQ           $0x04, DI
+	JGT            four
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -10326,7 +10444,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -10889,7 +11007,7 @@ column:
 	RET
 
 // func pointsAVX2Block64Depth12(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block64Depth12(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -10905,173 +11023,173 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
 
 four:
-	MOVL  (SI), R8
-	ADDQ  BX, R8
-	MOVL  4(SI), R9
+	ANDNL (SI), R8, R9
 	ADDQ  BX, R9
-	MOVL  8(SI), R10
+	ANDNL 4(SI), R8, R10
 	ADDQ  BX, R10
-	MOVL  12(SI), R11
+	ANDNL 8(SI), R8, R11
 	ADDQ  BX, R11
+	ANDNL 12(SI), R8, R12
+	ADDQ  BX, R12
+	ADDQ  $0x10, SI
+	MOVQ  DX, R13
 	VPXOR Y1, Y1, Y1
-	MOVQ  DX, R12
-	MOVQ  $0x00000008, R13
+	MOVQ  $0x00000008, R14
 
 down:
-	MOVQ $0x00000004, R14
+	MOVQ $0x00000004, R15
 
 across:
-	VMOVDQU      (R12), Y2
-	VMOVDQU      832(R12), Y3
-	VMOVDQU      1664(R12), Y4
-	VMOVDQU      2496(R12), Y5
-	VMOVDQU      3328(R12), Y6
-	VMOVDQU      4160(R12), Y7
-	VMOVDQU      4992(R12), Y8
-	VMOVDQU      5824(R12), Y9
-	VPSUBW       -1(R8), Y2, Y10
-	VPABSW       Y10, Y10
-	VPSUBW       831(R8), Y3, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       1663(R8), Y4, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       2495(R8), Y5, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       3327(R8), Y6, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       4159(R8), Y7, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       4991(R8), Y8, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       5823(R8), Y9, Y11
-	VPABSW       Y11, Y11
-	VPADDW       Y11, Y10, Y10
-	VPSUBW       -1(R9), Y2, Y11
-	VPABSW       Y11, Y11
-	VPSUBW       831(R9), Y3, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       1663(R9), Y4, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       2495(R9), Y5, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       3327(R9), Y6, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       4159(R9), Y7, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       4991(R9), Y8, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       5823(R9), Y9, Y12
-	VPABSW       Y12, Y12
-	VPADDW       Y12, Y11, Y11
-	VPSUBW       -1(R10), Y2, Y12
-	VPABSW       Y12, Y12
-	VPSUBW       831(R10), Y3, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       1663(R10), Y4, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       2495(R10), Y5, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       3327(R10), Y6, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       4159(R10), Y7, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       4991(R10), Y8, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       5823(R10), Y9, Y13
-	VPABSW       Y13, Y13
-	VPADDW       Y13, Y12, Y12
-	VPSUBW       -1(R11), Y2, Y2
-	VPABSW       Y2, Y2
-	VPSUBW       831(R11), Y3, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       1663(R11), Y4, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       2495(R11), Y5, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       3327(R11), Y6, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       4159(R11), Y7, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       4991(R11), Y8, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPSUBW       5823(R11), Y9, Y3
-	VPABSW       Y3, Y3
-	VPADDW       Y3, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPUNPCKLDQ   Y11, Y10, Y3
-	VPUNPCKHDQ   Y11, Y10, Y4
-	VPADDD       Y4, Y3, Y3
-	VPUNPCKLDQ   Y2, Y12, Y4
-	VPUNPCKHDQ   Y2, Y12, Y2
-	VPADDD       Y2, Y4, Y4
-	VPUNPCKLQDQ  Y4, Y3, Y2
-	VPUNPCKHQDQ  Y4, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPADDD       Y2, Y1, Y1
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x00000020, R12
-	DECQ         R14
-	JNZ          across
-	ADDQ         $0x00001980, R8
-	ADDQ         $0x00001980, R9
-	ADDQ         $0x00001980, R10
-	ADDQ         $0x00001980, R11
-	ADDQ         $0x00001980, R12
-	DECQ         R13
-	JNZ          down
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X3
-	VPCMPEQD     (SI), X3, X3
-	VPANDN       (SI), X3, X3
-	VPUNPCKLDQ   X2, X3, X1
-	VPUNPCKHDQ   X2, X3, X3
-	VPCMPGTQ     X3, X1, X2
-	VPBLENDVB    X2, X3, X1, X1
-	VPCMPGTQ     X1, X0, X2
-	VPBLENDVB    X2, X1, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X3
-	VPCMPGTQ     X3, X0, X1
-	VPBLENDVB    X1, X3, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	VMOVDQU        (R13), Y2
+	VMOVDQU        832(R13), Y3
+	VMOVDQU        1664(R13), Y4
+	VMOVDQU        2496(R13), Y5
+	VMOVDQU        3328(R13), Y6
+	VMOVDQU        4160(R13), Y7
+	VMOVDQU        4992(R13), Y8
+	VMOVDQU        5824(R13), Y9
+	VPSUBW         (R9), Y2, Y10
+	VPABSW         Y10, Y10
+	VPSUBW         (R10), Y2, Y11
+	VPABSW         Y11, Y11
+	VPSUBW         (R11), Y2, Y12
+	VPABSW         Y12, Y12
+	VPSUBW         (R12), Y2, Y2
+	VPABSW         Y2, Y2
+	VPSUBW         832(R9), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y10, Y10
+	VPSUBW         832(R10), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y11, Y11
+	VPSUBW         832(R11), Y3, Y13
+	VPABSW         Y13, Y13
+	VPADDW         Y13, Y12, Y12
+	VPSUBW         832(R12), Y3, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         1664(R9), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         1664(R10), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         1664(R11), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         1664(R12), Y4, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         2496(R9), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         2496(R10), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         2496(R11), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         2496(R12), Y5, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         3328(R9), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         3328(R10), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         3328(R11), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         3328(R12), Y6, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         4160(R9), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         4160(R10), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         4160(R11), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         4160(R12), Y7, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         4992(R9), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         4992(R10), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         4992(R11), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         4992(R12), Y8, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPSUBW         5824(R9), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y10, Y10
+	VPSUBW         5824(R10), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y11, Y11
+	VPSUBW         5824(R11), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y12, Y12
+	VPSUBW         5824(R12), Y9, Y3
+	VPABSW         Y3, Y3
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y11, Y11
+	VPMADDWD       words16<>+0(SB), Y12, Y12
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPUNPCKLDQ     Y11, Y10, Y3
+	VPUNPCKHDQ     Y11, Y10, Y4
+	VPADDD         Y4, Y3, Y3
+	VPUNPCKLDQ     Y2, Y12, Y4
+	VPUNPCKHDQ     Y2, Y12, Y2
+	VPADDD         Y2, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y2
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VPADDD         Y2, Y1, Y1
+	ADDQ           $0x00000020, R9
+	ADDQ           $0x00000020, R10
+	ADDQ           $0x00000020, R11
+	ADDQ           $0x00000020, R12
+	ADDQ           $0x00000020, R13
+	DECQ           R15
+	JNZ            across
+	ADDQ           $0x00001980, R9
+	ADDQ           $0x00001980, R10
+	ADDQ           $0x00001980, R11
+	ADDQ           $0x00001980, R12
+	ADDQ           $0x00001980, R13
+	DECQ           R14
+	JNZ            down
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	SUBQ           $0x04, DI
+	JGT            four
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -11105,7 +11223,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -12052,7 +12170,7 @@ column:
 	RET
 
 // func pointsAVX2Block64Depth16(b *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI
 TEXT ·pointsAVX2Block64Depth16(SB), NOSPLIT, $8-8
 	MOVQ b+0(FP), AX
 	MOVQ batch_n+0(AX), CX
@@ -12068,269 +12186,269 @@ block:
 	ADDQ         batch_old+0(AX), BX
 	MOVQ         block_ranks+0(CX), SI
 	MOVQ         block_single+0(CX), DI
-	VPBROADCASTQ block_best+0(CX), X0
+	VPBROADCASTQ block_best+0(CX), Y0
+	MOVL         $0x40000000, R8
 
 four:
-	MOVL  (SI), R8
-	ADDQ  BX, R8
-	MOVL  4(SI), R9
+	ANDNL (SI), R8, R9
 	ADDQ  BX, R9
-	MOVL  8(SI), R10
+	ANDNL 4(SI), R8, R10
 	ADDQ  BX, R10
-	MOVL  12(SI), R11
+	ANDNL 8(SI), R8, R11
 	ADDQ  BX, R11
+	ANDNL 12(SI), R8, R12
+	ADDQ  BX, R12
+	ADDQ  $0x10, SI
+	MOVQ  DX, R13
 	VPXOR Y1, Y1, Y1
-	MOVQ  DX, R12
-	MOVQ  $0x00000008, R13
+	MOVQ  $0x00000008, R14
 
 down:
-	MOVQ $0x00000004, R14
+	MOVQ $0x00000004, R15
 
 across:
-	VMOVDQU      (R12), Y2
-	VMOVDQU      832(R12), Y3
-	VMOVDQU      1664(R12), Y4
-	VMOVDQU      2496(R12), Y5
-	VMOVDQU      3328(R12), Y6
-	VMOVDQU      4160(R12), Y7
-	VMOVDQU      4992(R12), Y8
-	VMOVDQU      5824(R12), Y9
-	VPMAXUW      -1(R8), Y2, Y10
-	VPMINUW      -1(R8), Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPMAXUW      831(R8), Y3, Y11
-	VPMINUW      831(R8), Y3, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      1663(R8), Y4, Y11
-	VPMINUW      1663(R8), Y4, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      2495(R8), Y5, Y11
-	VPMINUW      2495(R8), Y5, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      3327(R8), Y6, Y11
-	VPMINUW      3327(R8), Y6, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      4159(R8), Y7, Y11
-	VPMINUW      4159(R8), Y7, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      4991(R8), Y8, Y11
-	VPMINUW      4991(R8), Y8, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      5823(R8), Y9, Y11
-	VPMINUW      5823(R8), Y9, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPADDD       Y11, Y10, Y10
-	VPMAXUW      -1(R9), Y2, Y11
-	VPMINUW      -1(R9), Y2, Y12
-	VPSUBW       Y12, Y11, Y11
-	VPADDW       words32768<>+0(SB), Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VPMAXUW      831(R9), Y3, Y12
-	VPMINUW      831(R9), Y3, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      1663(R9), Y4, Y12
-	VPMINUW      1663(R9), Y4, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      2495(R9), Y5, Y12
-	VPMINUW      2495(R9), Y5, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      3327(R9), Y6, Y12
-	VPMINUW      3327(R9), Y6, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      4159(R9), Y7, Y12
-	VPMINUW      4159(R9), Y7, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      4991(R9), Y8, Y12
-	VPMINUW      4991(R9), Y8, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      5823(R9), Y9, Y12
-	VPMINUW      5823(R9), Y9, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPADDD       Y12, Y11, Y11
-	VPMAXUW      -1(R10), Y2, Y12
-	VPMINUW      -1(R10), Y2, Y13
-	VPSUBW       Y13, Y12, Y12
-	VPADDW       words32768<>+0(SB), Y12, Y12
-	VPMADDWD     words16<>+0(SB), Y12, Y12
-	VPMAXUW      831(R10), Y3, Y13
-	VPMINUW      831(R10), Y3, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      1663(R10), Y4, Y13
-	VPMINUW      1663(R10), Y4, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      2495(R10), Y5, Y13
-	VPMINUW      2495(R10), Y5, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      3327(R10), Y6, Y13
-	VPMINUW      3327(R10), Y6, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      4159(R10), Y7, Y13
-	VPMINUW      4159(R10), Y7, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      4991(R10), Y8, Y13
-	VPMINUW      4991(R10), Y8, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      5823(R10), Y9, Y13
-	VPMINUW      5823(R10), Y9, Y14
-	VPSUBW       Y14, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPADDD       Y13, Y12, Y12
-	VPMAXUW      -1(R11), Y2, Y13
-	VPMINUW      -1(R11), Y2, Y2
-	VPSUBW       Y2, Y13, Y13
-	VPADDW       words32768<>+0(SB), Y13, Y13
-	VPMADDWD     words16<>+0(SB), Y13, Y13
-	VPMAXUW      831(R11), Y3, Y2
-	VPMINUW      831(R11), Y3, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      1663(R11), Y4, Y2
-	VPMINUW      1663(R11), Y4, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      2495(R11), Y5, Y2
-	VPMINUW      2495(R11), Y5, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      3327(R11), Y6, Y2
-	VPMINUW      3327(R11), Y6, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      4159(R11), Y7, Y2
-	VPMINUW      4159(R11), Y7, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      4991(R11), Y8, Y2
-	VPMINUW      4991(R11), Y8, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPMAXUW      5823(R11), Y9, Y2
-	VPMINUW      5823(R11), Y9, Y3
-	VPSUBW       Y3, Y2, Y2
-	VPADDW       words32768<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPADDD       Y2, Y13, Y13
-	VPUNPCKLDQ   Y11, Y10, Y2
-	VPUNPCKHDQ   Y11, Y10, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLDQ   Y13, Y12, Y3
-	VPUNPCKHDQ   Y13, Y12, Y4
-	VPADDD       Y4, Y3, Y3
-	VPUNPCKLQDQ  Y3, Y2, Y4
-	VPUNPCKHQDQ  Y3, Y2, Y2
-	VPADDD       Y2, Y4, Y4
-	VPADDD       Y4, Y1, Y1
-	ADDQ         $0x00000020, R8
-	ADDQ         $0x00000020, R9
-	ADDQ         $0x00000020, R10
-	ADDQ         $0x00000020, R11
-	ADDQ         $0x00000020, R12
-	DECQ         R14
-	JNZ          across
-	ADDQ         $0x00001980, R8
-	ADDQ         $0x00001980, R9
-	ADDQ         $0x00001980, R10
-	ADDQ         $0x00001980, R11
-	ADDQ         $0x00001980, R12
-	DECQ         R13
-	JNZ          down
-	VEXTRACTI128 $0x01, Y1, X2
-	VPADDD       X1, X2, X2
-	MOVL         $0x80000000, R8
-	VMOVD        R8, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       X1, X2, X2
-	VPSRLD       $0x04, X2, X2
-	VPBROADCASTD batch_zero+0(AX), X3
-	VPCMPEQD     (SI), X3, X3
-	VPANDN       (SI), X3, X3
-	VPUNPCKLDQ   X2, X3, X1
-	VPUNPCKHDQ   X2, X3, X3
-	VPCMPGTQ     X3, X1, X2
-	VPBLENDVB    X2, X3, X1, X1
-	VPCMPGTQ     X1, X0, X2
-	VPBLENDVB    X2, X1, X0, X0
-	ADDQ         $0x10, SI
-	SUBQ         $0x04, DI
-	JGT          four
-	VPSHUFD      $0x4e, X0, X3
-	VPCMPGTQ     X3, X0, X1
-	VPBLENDVB    X1, X3, X0, X0
-	VMOVQ        X0, block_best+0(CX)
-	MOVQ         $0x00000000, block_single+0(CX)
+	VMOVDQU        (R13), Y2
+	VMOVDQU        832(R13), Y3
+	VMOVDQU        1664(R13), Y4
+	VMOVDQU        2496(R13), Y5
+	VMOVDQU        3328(R13), Y6
+	VMOVDQU        4160(R13), Y7
+	VMOVDQU        4992(R13), Y8
+	VMOVDQU        5824(R13), Y9
+	VPMAXUW        (R9), Y2, Y10
+	VPMINUW        (R9), Y2, Y11
+	VPSUBW         Y11, Y10, Y10
+	VPADDW         words32768<>+0(SB), Y10, Y10
+	VPMADDWD       words16<>+0(SB), Y10, Y10
+	VPMAXUW        (R10), Y2, Y11
+	VPMINUW        (R10), Y2, Y12
+	VPSUBW         Y12, Y11, Y11
+	VPADDW         words32768<>+0(SB), Y11, Y11
+	VPMADDWD       words16<>+0(SB), Y11, Y11
+	VPMAXUW        (R11), Y2, Y12
+	VPMINUW        (R11), Y2, Y13
+	VPSUBW         Y13, Y12, Y12
+	VPADDW         words32768<>+0(SB), Y12, Y12
+	VPMADDWD       words16<>+0(SB), Y12, Y12
+	VPMAXUW        (R12), Y2, Y13
+	VPMINUW        (R12), Y2, Y2
+	VPSUBW         Y2, Y13, Y13
+	VPADDW         words32768<>+0(SB), Y13, Y13
+	VPMADDWD       words16<>+0(SB), Y13, Y13
+	VPMAXUW        832(R9), Y3, Y2
+	VPMINUW        832(R9), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        832(R10), Y3, Y2
+	VPMINUW        832(R10), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        832(R11), Y3, Y2
+	VPMINUW        832(R11), Y3, Y14
+	VPSUBW         Y14, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        832(R12), Y3, Y2
+	VPMINUW        832(R12), Y3, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        1664(R9), Y4, Y2
+	VPMINUW        1664(R9), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        1664(R10), Y4, Y2
+	VPMINUW        1664(R10), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        1664(R11), Y4, Y2
+	VPMINUW        1664(R11), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        1664(R12), Y4, Y2
+	VPMINUW        1664(R12), Y4, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        2496(R9), Y5, Y2
+	VPMINUW        2496(R9), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        2496(R10), Y5, Y2
+	VPMINUW        2496(R10), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        2496(R11), Y5, Y2
+	VPMINUW        2496(R11), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        2496(R12), Y5, Y2
+	VPMINUW        2496(R12), Y5, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        3328(R9), Y6, Y2
+	VPMINUW        3328(R9), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        3328(R10), Y6, Y2
+	VPMINUW        3328(R10), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        3328(R11), Y6, Y2
+	VPMINUW        3328(R11), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        3328(R12), Y6, Y2
+	VPMINUW        3328(R12), Y6, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        4160(R9), Y7, Y2
+	VPMINUW        4160(R9), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        4160(R10), Y7, Y2
+	VPMINUW        4160(R10), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        4160(R11), Y7, Y2
+	VPMINUW        4160(R11), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        4160(R12), Y7, Y2
+	VPMINUW        4160(R12), Y7, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        4992(R9), Y8, Y2
+	VPMINUW        4992(R9), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        4992(R10), Y8, Y2
+	VPMINUW        4992(R10), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        4992(R11), Y8, Y2
+	VPMINUW        4992(R11), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        4992(R12), Y8, Y2
+	VPMINUW        4992(R12), Y8, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPMAXUW        5824(R9), Y9, Y2
+	VPMINUW        5824(R9), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y10, Y10
+	VPMAXUW        5824(R10), Y9, Y2
+	VPMINUW        5824(R10), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y11, Y11
+	VPMAXUW        5824(R11), Y9, Y2
+	VPMINUW        5824(R11), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y12, Y12
+	VPMAXUW        5824(R12), Y9, Y2
+	VPMINUW        5824(R12), Y9, Y3
+	VPSUBW         Y3, Y2, Y2
+	VPADDW         words32768<>+0(SB), Y2, Y2
+	VPMADDWD       words16<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y13, Y13
+	VPUNPCKLDQ     Y11, Y10, Y2
+	VPUNPCKHDQ     Y11, Y10, Y3
+	VPADDD         Y3, Y2, Y2
+	VPUNPCKLDQ     Y13, Y12, Y3
+	VPUNPCKHDQ     Y13, Y12, Y4
+	VPADDD         Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VPADDD         Y2, Y4, Y4
+	VPADDD         Y4, Y1, Y1
+	ADDQ           $0x00000020, R9
+	ADDQ           $0x00000020, R10
+	ADDQ           $0x00000020, R11
+	ADDQ           $0x00000020, R12
+	ADDQ           $0x00000020, R13
+	DECQ           R15
+	JNZ            across
+	ADDQ           $0x00001980, R9
+	ADDQ           $0x00001980, R10
+	ADDQ           $0x00001980, R11
+	ADDQ           $0x00001980, R12
+	ADDQ           $0x00001980, R13
+	DECQ           R14
+	JNZ            down
+	VPERM2I128     $0x01, Y1, Y1, Y2
+	VPADDD         Y2, Y1, Y1
+	MOVL           $0x80000000, R9
+	VMOVD          R9, X2
+	VPBROADCASTD   X2, Y2
+	VPADDD         Y2, Y1, Y1
+	VPSRLD         $0x04, Y1, Y1
+	VBROADCASTI128 -16(SI), Y2
+	VSHUFPD        $0x0c, Y1, Y2, Y1
+	VPSHUFD        $0xd8, Y1, Y1
+	VPCMPGTQ       Y1, Y0, Y2
+	VBLENDVPD      Y2, Y1, Y0, Y0
+	SUBQ           $0x04, DI
+	JGT            four
+	VEXTRACTI128   $0x01, Y0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VPSHUFD        $0x4e, X0, X1
+	VPCMPGTQ       X1, X0, X2
+	VBLENDVPD      X2, X1, X0, X0
+	VMOVQ          X0, block_best+0(CX)
+	MOVQ           $0x00000000, block_single+0(CX)
 
 next:
 	LEAQ block__size+0(CX), CX
@@ -12371,7 +12489,7 @@ block:
 	ADDQ      batch_table+0(AX), R8
 	ADDQ      $0x02, SI
 	MOVL      tile_rank+0(R8), R9
-	LEAQ      -1(BX)(R9*1), R9
+	LEAQ      -1073741824(BX)(R9*1), R9
 	VMOVDQU   6656(R9), Y8
 	VPSADBW   (R9), Y0, Y9
 	VPSADBW   Y8, Y7, Y10
@@ -12677,7 +12795,7 @@ tile:
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
-	LEAQ         -1(BX)(R10*1), R10
+	LEAQ         -1073741824(BX)(R10*1), R10
 	MOVQ         tile_lanes+0(R8), R11
 	VMOVDQA      (DI), Y8
 	VPERM2I128   $0x21, 32(DI), Y8, Y9
@@ -13073,7 +13191,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -13470,7 +13588,7 @@ tile:
 	ADDQ    batch_table+0(AX), R8
 	ADDQ    $0x02, SI
 	MOVL    tile_rank+0(R8), R9
-	LEAQ    -1(BX)(R9*1), R9
+	LEAQ    -1073741824(BX)(R9*1), R9
 	MOVQ    DX, R10
 	VPXOR   Y0, Y0, Y0
 	VMOVDQA Y0, (DI)
@@ -13842,6 +13960,390 @@ next:
 	VZEROUPPER
 	RET
 
+// func weaveFours4(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX, AVX2
+TEXT ·weaveFours4(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000002, CX, SI
+	MOVQ   BX, DI
+	ADDQ   SI, DI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL R8, R8
+
+column:
+	VMOVDQU     (BX)(R8*1), Y0
+	VMOVDQU     (DI)(R8*1), Y1
+	VPUNPCKLBW  Y1, Y0, Y2
+	VPUNPCKHBW  Y1, Y0, Y0
+	VINSERTI128 $0x01, X0, Y2, Y1
+	VPERM2I128  $0x31, Y0, Y2, Y0
+	VMOVDQU     Y1, (AX)(R8*4)
+	VMOVDQU     Y1, -32(AX)(R8*4)
+	VMOVDQU     Y0, 64(AX)(R8*4)
+	VMOVDQU     Y0, 32(AX)(R8*4)
+	ADDQ        $0x00000020, R8
+	CMPQ        R8, DX
+	JLT         column
+	ADDQ        CX, BX
+	ADDQ        CX, DI
+	ADDQ        $0x000006c0, AX
+	DECQ        SI
+	JNZ         row
+	VZEROUPPER
+	RET
+
+// func compareFours4(keys *uint32, new *byte, old *byte, fours int, offsets *uint32, n int)
+// Requires: AVX, AVX2
+TEXT ·compareFours4(SB), NOSPLIT, $0-48
+	MOVQ keys+0(FP), AX
+	MOVQ new+8(FP), CX
+	MOVQ old+16(FP), DX
+	MOVQ n+40(FP), BX
+	MOVQ fours+24(FP), SI
+
+four:
+	VMOVDQU   (CX), Y0
+	VMOVDQU   1728(CX), Y1
+	MOVQ      offsets+32(FP), DI
+	MOVL      (DI), R8
+	ADDQ      DX, R8
+	VPSADBW   (R8), Y0, Y2
+	VPSADBW   1728(R8), Y1, Y3
+	VPADDD    Y3, Y2, Y2
+	MOVL      4(DI), R8
+	ADDQ      DX, R8
+	VPSADBW   (R8), Y0, Y3
+	VPSADBW   1728(R8), Y1, Y4
+	VPADDD    Y4, Y3, Y3
+	MOVL      8(DI), R8
+	ADDQ      DX, R8
+	VPSADBW   (R8), Y0, Y4
+	VPSADBW   1728(R8), Y1, Y5
+	VPADDD    Y5, Y4, Y4
+	MOVL      12(DI), R8
+	ADDQ      DX, R8
+	VPSADBW   (R8), Y0, Y5
+	VPSADBW   1728(R8), Y1, Y6
+	VPADDD    Y6, Y5, Y5
+	VPACKUSDW Y3, Y2, Y2
+	VPACKUSDW Y5, Y4, Y4
+	VPACKUSDW Y4, Y2, Y2
+	VPXOR     Y3, Y3, Y3
+	VPXOR     Y4, Y4, Y4
+	VPTEST    firsts<>+0(SB), Y2
+	JZ        done
+	XORL      R8, R8
+	JMP       next
+
+turn:
+	MOVL      (DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSADBW   (R9), Y0, Y5
+	VPSADBW   1728(R9), Y1, Y6
+	VPADDD    Y6, Y5, Y5
+	MOVL      4(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSADBW   (R9), Y0, Y6
+	VPSADBW   1728(R9), Y1, Y7
+	VPADDD    Y7, Y6, Y6
+	MOVL      8(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSADBW   (R9), Y0, Y7
+	VPSADBW   1728(R9), Y1, Y8
+	VPADDD    Y8, Y7, Y7
+	MOVL      12(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSADBW   (R9), Y0, Y8
+	VPSADBW   1728(R9), Y1, Y9
+	VPADDD    Y9, Y8, Y8
+	VPACKUSDW Y6, Y5, Y5
+	VPACKUSDW Y8, Y7, Y7
+	VPACKUSDW Y7, Y5, Y5
+	VPADDW    words1<>+0(SB), Y4, Y4
+	VPCMPGTW  Y5, Y2, Y6
+	VPMINSW   Y5, Y2, Y2
+	VPBLENDVB Y6, Y4, Y3, Y3
+
+next:
+	ADDQ $0x04, R8
+	CMPQ R8, BX
+	JLT  turn
+
+done:
+	VPUNPCKLWD Y2, Y3, Y0
+	VPUNPCKHWD Y2, Y3, Y1
+	VPSLLD     $0x02, Y0, Y0
+	VPOR       places01<>+0(SB), Y0, Y0
+	VPSLLD     $0x02, Y1, Y1
+	VPOR       places23<>+0(SB), Y1, Y1
+	VPMINUD    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMINUD    Y1, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVDQU    X0, (AX)
+	ADDQ       $0x10, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	DECQ       SI
+	JNZ        four
+	VZEROUPPER
+	RET
+
+DATA firsts<>+0(SB)/8, $0x00000000ffffffff
+DATA firsts<>+8(SB)/8, $0x0000000000000000
+DATA firsts<>+16(SB)/8, $0x00000000ffffffff
+DATA firsts<>+24(SB)/8, $0x0000000000000000
+GLOBL firsts<>(SB), RODATA|NOPTR, $32
+
+DATA words1<>+0(SB)/8, $0x0001000100010001
+DATA words1<>+8(SB)/8, $0x0001000100010001
+DATA words1<>+16(SB)/8, $0x0001000100010001
+DATA words1<>+24(SB)/8, $0x0001000100010001
+GLOBL words1<>(SB), RODATA|NOPTR, $32
+
+DATA places01<>+0(SB)/8, $0x0000000000000000
+DATA places01<>+8(SB)/8, $0x0000000100000001
+DATA places01<>+16(SB)/8, $0x0000000000000000
+DATA places01<>+24(SB)/8, $0x0000000100000001
+GLOBL places01<>(SB), RODATA|NOPTR, $32
+
+DATA places23<>+0(SB)/8, $0x0000000200000002
+DATA places23<>+8(SB)/8, $0x0000000300000003
+DATA places23<>+16(SB)/8, $0x0000000200000002
+DATA places23<>+24(SB)/8, $0x0000000300000003
+GLOBL places23<>(SB), RODATA|NOPTR, $32
+
+// func weaveFours8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveFours8(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000008, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*1), Y0
+	VMOVDQU Y0, (AX)(DI*2)
+	VMOVDQU Y0, -32(AX)(DI*2)
+	ADDQ    $0x00000020, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x00000340, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
+// func compareFours8(keys *uint32, new *byte, old *byte, fours int, offsets *uint32, n int)
+// Requires: AVX, AVX2
+TEXT ·compareFours8(SB), NOSPLIT, $0-48
+	MOVQ keys+0(FP), AX
+	MOVQ new+8(FP), CX
+	MOVQ old+16(FP), DX
+	MOVQ n+40(FP), BX
+	MOVQ fours+24(FP), SI
+
+four:
+	VMOVDQU   (CX), Y0
+	VMOVDQU   832(CX), Y1
+	VMOVDQU   1664(CX), Y2
+	VMOVDQU   2496(CX), Y3
+	VMOVDQU   3328(CX), Y4
+	VMOVDQU   4160(CX), Y5
+	VMOVDQU   4992(CX), Y6
+	VMOVDQU   5824(CX), Y7
+	MOVQ      offsets+32(FP), DI
+	MOVL      (DI), R8
+	ADDQ      DX, R8
+	VPSADBW   (R8), Y0, Y8
+	VPSADBW   832(R8), Y1, Y9
+	VPADDD    Y9, Y8, Y8
+	VPSADBW   1664(R8), Y2, Y9
+	VPADDD    Y9, Y8, Y8
+	VPSADBW   2496(R8), Y3, Y9
+	VPADDD    Y9, Y8, Y8
+	VPSADBW   3328(R8), Y4, Y9
+	VPADDD    Y9, Y8, Y8
+	VPSADBW   4160(R8), Y5, Y9
+	VPADDD    Y9, Y8, Y8
+	VPSADBW   4992(R8), Y6, Y9
+	VPADDD    Y9, Y8, Y8
+	VPSADBW   5824(R8), Y7, Y9
+	VPADDD    Y9, Y8, Y8
+	MOVL      4(DI), R8
+	ADDQ      DX, R8
+	VPSADBW   (R8), Y0, Y9
+	VPSADBW   832(R8), Y1, Y10
+	VPADDD    Y10, Y9, Y9
+	VPSADBW   1664(R8), Y2, Y10
+	VPADDD    Y10, Y9, Y9
+	VPSADBW   2496(R8), Y3, Y10
+	VPADDD    Y10, Y9, Y9
+	VPSADBW   3328(R8), Y4, Y10
+	VPADDD    Y10, Y9, Y9
+	VPSADBW   4160(R8), Y5, Y10
+	VPADDD    Y10, Y9, Y9
+	VPSADBW   4992(R8), Y6, Y10
+	VPADDD    Y10, Y9, Y9
+	VPSADBW   5824(R8), Y7, Y10
+	VPADDD    Y10, Y9, Y9
+	MOVL      8(DI), R8
+	ADDQ      DX, R8
+	VPSADBW   (R8), Y0, Y10
+	VPSADBW   832(R8), Y1, Y11
+	VPADDD    Y11, Y10, Y10
+	VPSADBW   1664(R8), Y2, Y11
+	VPADDD    Y11, Y10, Y10
+	VPSADBW   2496(R8), Y3, Y11
+	VPADDD    Y11, Y10, Y10
+	VPSADBW   3328(R8), Y4, Y11
+	VPADDD    Y11, Y10, Y10
+	VPSADBW   4160(R8), Y5, Y11
+	VPADDD    Y11, Y10, Y10
+	VPSADBW   4992(R8), Y6, Y11
+	VPADDD    Y11, Y10, Y10
+	VPSADBW   5824(R8), Y7, Y11
+	VPADDD    Y11, Y10, Y10
+	MOVL      12(DI), R8
+	ADDQ      DX, R8
+	VPSADBW   (R8), Y0, Y11
+	VPSADBW   832(R8), Y1, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   1664(R8), Y2, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   2496(R8), Y3, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   3328(R8), Y4, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   4160(R8), Y5, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   4992(R8), Y6, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   5824(R8), Y7, Y12
+	VPADDD    Y12, Y11, Y11
+	VPACKUSDW Y9, Y8, Y8
+	VPACKUSDW Y11, Y10, Y10
+	VPACKUSDW Y10, Y8, Y8
+	VPXOR     Y9, Y9, Y9
+	VPXOR     Y10, Y10, Y10
+	VPTEST    firsts<>+0(SB), Y8
+	JZ        done
+	XORL      R8, R8
+	JMP       next
+
+turn:
+	MOVL      (DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSADBW   (R9), Y0, Y11
+	VPSADBW   832(R9), Y1, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   1664(R9), Y2, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   2496(R9), Y3, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   3328(R9), Y4, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   4160(R9), Y5, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   4992(R9), Y6, Y12
+	VPADDD    Y12, Y11, Y11
+	VPSADBW   5824(R9), Y7, Y12
+	VPADDD    Y12, Y11, Y11
+	MOVL      4(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSADBW   (R9), Y0, Y12
+	VPSADBW   832(R9), Y1, Y13
+	VPADDD    Y13, Y12, Y12
+	VPSADBW   1664(R9), Y2, Y13
+	VPADDD    Y13, Y12, Y12
+	VPSADBW   2496(R9), Y3, Y13
+	VPADDD    Y13, Y12, Y12
+	VPSADBW   3328(R9), Y4, Y13
+	VPADDD    Y13, Y12, Y12
+	VPSADBW   4160(R9), Y5, Y13
+	VPADDD    Y13, Y12, Y12
+	VPSADBW   4992(R9), Y6, Y13
+	VPADDD    Y13, Y12, Y12
+	VPSADBW   5824(R9), Y7, Y13
+	VPADDD    Y13, Y12, Y12
+	MOVL      8(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSADBW   (R9), Y0, Y13
+	VPSADBW   832(R9), Y1, Y14
+	VPADDD    Y14, Y13, Y13
+	VPSADBW   1664(R9), Y2, Y14
+	VPADDD    Y14, Y13, Y13
+	VPSADBW   2496(R9), Y3, Y14
+	VPADDD    Y14, Y13, Y13
+	VPSADBW   3328(R9), Y4, Y14
+	VPADDD    Y14, Y13, Y13
+	VPSADBW   4160(R9), Y5, Y14
+	VPADDD    Y14, Y13, Y13
+	VPSADBW   4992(R9), Y6, Y14
+	VPADDD    Y14, Y13, Y13
+	VPSADBW   5824(R9), Y7, Y14
+	VPADDD    Y14, Y13, Y13
+	MOVL      12(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSADBW   (R9), Y0, Y14
+	VPSADBW   832(R9), Y1, Y15
+	VPADDD    Y15, Y14, Y14
+	VPSADBW   1664(R9), Y2, Y15
+	VPADDD    Y15, Y14, Y14
+	VPSADBW   2496(R9), Y3, Y15
+	VPADDD    Y15, Y14, Y14
+	VPSADBW   3328(R9), Y4, Y15
+	VPADDD    Y15, Y14, Y14
+	VPSADBW   4160(R9), Y5, Y15
+	VPADDD    Y15, Y14, Y14
+	VPSADBW   4992(R9), Y6, Y15
+	VPADDD    Y15, Y14, Y14
+	VPSADBW   5824(R9), Y7, Y15
+	VPADDD    Y15, Y14, Y14
+	VPACKUSDW Y12, Y11, Y11
+	VPACKUSDW Y14, Y13, Y13
+	VPACKUSDW Y13, Y11, Y11
+	VPADDW    words1<>+0(SB), Y10, Y10
+	VPCMPGTW  Y11, Y8, Y12
+	VPMINSW   Y11, Y8, Y8
+	VPBLENDVB Y12, Y10, Y9, Y9
+
+next:
+	ADDQ $0x04, R8
+	CMPQ R8, BX
+	JLT  turn
+
+done:
+	VPUNPCKLWD Y8, Y9, Y0
+	VPUNPCKHWD Y8, Y9, Y1
+	VPSLLD     $0x02, Y0, Y0
+	VPOR       places01<>+0(SB), Y0, Y0
+	VPSLLD     $0x02, Y1, Y1
+	VPOR       places23<>+0(SB), Y1, Y1
+	VPMINUD    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMINUD    Y1, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVDQU    X0, (AX)
+	ADDQ       $0x10, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	DECQ       SI
+	JNZ        four
+	VZEROUPPER
+	RET
+
 // func sums8(dst *byte, src *byte, stride int, height int, cols int, rows int, first int, last int)
 // Requires: AVX, AVX2, CMOV
 TEXT ·sums8(SB), NOSPLIT, $0-64
@@ -13853,119 +14355,179 @@ TEXT ·sums8(SB), NOSPLIT, $0-64
 	XORL  BX, BX
 
 column:
-	MOVQ      BX, SI
-	MOVQ      src+8(FP), DI
-	XORL      R8, R8
-	SHLQ      $0x05, SI
-	MOVQ      dst+0(FP), R9
-	ADDQ      R9, SI
-	LEAQ      (DI)(BX*4), DI
-	VPMOVZXBW (DI)(R8*1), Y0
-	VPMOVZXBW 1(DI)(R8*1), Y1
-	VPADDW    Y0, Y1, Y1
-	VPMOVZXBW 2(DI)(R8*1), Y0
-	VPADDW    Y1, Y0, Y0
-	VPMOVZXBW 3(DI)(R8*1), Y1
-	VPADDW    Y0, Y1, Y1
-	ADDQ      AX, R8
-	CMPQ      R8, CX
-	CMOVQGT   CX, R8
-	VPMOVZXBW (DI)(R8*1), Y0
-	VPMOVZXBW 1(DI)(R8*1), Y2
-	VPADDW    Y0, Y2, Y2
-	VPMOVZXBW 2(DI)(R8*1), Y0
-	VPADDW    Y2, Y0, Y0
-	VPMOVZXBW 3(DI)(R8*1), Y2
-	VPADDW    Y0, Y2, Y2
-	ADDQ      AX, R8
-	CMPQ      R8, CX
-	CMOVQGT   CX, R8
-	VPMOVZXBW (DI)(R8*1), Y0
-	VPMOVZXBW 1(DI)(R8*1), Y3
-	VPADDW    Y0, Y3, Y3
-	VPMOVZXBW 2(DI)(R8*1), Y0
-	VPADDW    Y3, Y0, Y0
-	VPMOVZXBW 3(DI)(R8*1), Y3
-	VPADDW    Y0, Y3, Y3
-	ADDQ      AX, R8
-	CMPQ      R8, CX
-	CMOVQGT   CX, R8
-	VPADDW    Y1, Y2, Y0
-	VPADDW    Y2, Y3, Y1
-	MOVQ      rows+40(FP), R9
+	MOVQ       BX, SI
+	MOVQ       src+8(FP), DI
+	XORL       R8, R8
+	SHLQ       $0x05, SI
+	MOVQ       dst+0(FP), R9
+	ADDQ       R9, SI
+	LEAQ       (DI)(BX*4), DI
+	VMOVDQU    (DI)(R8*1), Y0
+	VPMADDUBSW words257<>+0(SB), Y0, Y0
+	VMOVDQU    2(DI)(R8*1), Y1
+	VPMADDUBSW words257<>+0(SB), Y1, Y1
+	VPADDW     Y0, Y1, Y1
+	VMOVDQU    1(DI)(R8*1), Y0
+	VPMADDUBSW words257<>+0(SB), Y0, Y0
+	VMOVDQU    3(DI)(R8*1), Y2
+	VPMADDUBSW words257<>+0(SB), Y2, Y2
+	VPADDW     Y0, Y2, Y2
+	ADDQ       AX, R8
+	CMPQ       R8, CX
+	CMOVQGT    CX, R8
+	VMOVDQU    (DI)(R8*1), Y0
+	VPMADDUBSW words257<>+0(SB), Y0, Y0
+	VMOVDQU    2(DI)(R8*1), Y3
+	VPMADDUBSW words257<>+0(SB), Y3, Y3
+	VPADDW     Y0, Y3, Y3
+	VMOVDQU    1(DI)(R8*1), Y0
+	VPMADDUBSW words257<>+0(SB), Y0, Y0
+	VMOVDQU    3(DI)(R8*1), Y4
+	VPMADDUBSW words257<>+0(SB), Y4, Y4
+	VPADDW     Y0, Y4, Y4
+	ADDQ       AX, R8
+	CMPQ       R8, CX
+	CMOVQGT    CX, R8
+	VMOVDQU    (DI)(R8*1), Y0
+	VPMADDUBSW words257<>+0(SB), Y0, Y0
+	VMOVDQU    2(DI)(R8*1), Y5
+	VPMADDUBSW words257<>+0(SB), Y5, Y5
+	VPADDW     Y0, Y5, Y5
+	VMOVDQU    1(DI)(R8*1), Y0
+	VPMADDUBSW words257<>+0(SB), Y0, Y0
+	VMOVDQU    3(DI)(R8*1), Y6
+	VPMADDUBSW words257<>+0(SB), Y6, Y6
+	VPADDW     Y0, Y6, Y6
+	ADDQ       AX, R8
+	CMPQ       R8, CX
+	CMOVQGT    CX, R8
+	VPADDW     Y1, Y3, Y0
+	VPADDW     Y3, Y5, Y1
+	VPADDW     Y2, Y4, Y2
+	VPADDW     Y4, Y6, Y3
+	MOVQ       rows+40(FP), R9
 
 tile:
-	VPMOVZXBW   (DI)(R8*1), Y2
-	VPMOVZXBW   1(DI)(R8*1), Y4
-	VPADDW      Y2, Y4, Y4
-	VPMOVZXBW   2(DI)(R8*1), Y2
-	VPADDW      Y4, Y2, Y2
-	VPMOVZXBW   3(DI)(R8*1), Y4
-	VPADDW      Y2, Y4, Y4
-	ADDQ        AX, R8
-	CMPQ        R8, CX
-	CMOVQGT     CX, R8
-	VPADDW      Y3, Y4, Y3
-	VPADDW      Y0, Y3, Y2
-	VPMOVZXBW   (DI)(R8*1), Y0
-	VPMOVZXBW   1(DI)(R8*1), Y5
-	VPADDW      Y0, Y5, Y5
-	VPMOVZXBW   2(DI)(R8*1), Y0
-	VPADDW      Y5, Y0, Y0
-	VPMOVZXBW   3(DI)(R8*1), Y5
-	VPADDW      Y0, Y5, Y5
-	ADDQ        AX, R8
-	CMPQ        R8, CX
-	CMOVQGT     CX, R8
-	VPADDW      Y4, Y5, Y0
-	VPADDW      Y1, Y0, Y4
-	VPMOVZXBW   (DI)(R8*1), Y1
-	VPMOVZXBW   1(DI)(R8*1), Y6
-	VPADDW      Y1, Y6, Y6
-	VPMOVZXBW   2(DI)(R8*1), Y1
-	VPADDW      Y6, Y1, Y1
-	VPMOVZXBW   3(DI)(R8*1), Y6
-	VPADDW      Y1, Y6, Y6
-	ADDQ        AX, R8
-	CMPQ        R8, CX
-	CMOVQGT     CX, R8
-	VPADDW      Y5, Y6, Y1
-	VPADDW      Y3, Y1, Y5
-	VPMOVZXBW   (DI)(R8*1), Y3
-	VPMOVZXBW   1(DI)(R8*1), Y7
-	VPADDW      Y3, Y7, Y7
-	VPMOVZXBW   2(DI)(R8*1), Y3
-	VPADDW      Y7, Y3, Y3
-	VPMOVZXBW   3(DI)(R8*1), Y7
-	VPADDW      Y3, Y7, Y7
-	ADDQ        AX, R8
-	CMPQ        R8, CX
-	CMOVQGT     CX, R8
-	VPADDW      Y6, Y7, Y6
-	VPADDW      Y0, Y6, Y8
-	VMOVDQA     Y7, Y3
-	VMOVDQA     Y1, Y0
-	VMOVDQA     Y6, Y1
-	VPUNPCKLQDQ Y4, Y2, Y6
-	VPUNPCKHQDQ Y4, Y2, Y2
-	VPUNPCKLQDQ Y8, Y5, Y4
-	VPUNPCKHQDQ Y8, Y5, Y5
-	VINSERTI128 $0x01, X4, Y6, Y7
-	VINSERTI128 $0x01, X5, Y2, Y8
-	VPERM2I128  $0x31, Y4, Y6, Y4
-	VPERM2I128  $0x31, Y5, Y2, Y2
-	VMOVDQA     Y7, (SI)
-	VMOVDQA     Y8, 32(SI)
-	VMOVDQA     Y4, 64(SI)
-	VMOVDQA     Y2, 96(SI)
-	ADDQ        $0x00000d40, SI
-	DECQ        R9
-	JNZ         tile
-	ADDQ        $0x00000004, BX
-	CMPQ        BX, DX
-	JLT         column
+	VMOVDQU      (DI)(R8*1), Y4
+	VPMADDUBSW   words257<>+0(SB), Y4, Y4
+	VMOVDQU      2(DI)(R8*1), Y7
+	VPMADDUBSW   words257<>+0(SB), Y7, Y7
+	VPADDW       Y4, Y7, Y7
+	VMOVDQU      1(DI)(R8*1), Y4
+	VPMADDUBSW   words257<>+0(SB), Y4, Y4
+	VMOVDQU      3(DI)(R8*1), Y8
+	VPMADDUBSW   words257<>+0(SB), Y8, Y8
+	VPADDW       Y4, Y8, Y8
+	ADDQ         AX, R8
+	CMPQ         R8, CX
+	CMOVQGT      CX, R8
+	VPADDW       Y5, Y7, Y4
+	VPADDW       Y0, Y4, Y0
+	VPADDW       Y6, Y8, Y5
+	VPADDW       Y2, Y5, Y2
+	VPUNPCKLWD   Y2, Y0, Y6
+	VPUNPCKHWD   Y2, Y0, Y0
+	VMOVDQU      (DI)(R8*1), Y2
+	VPMADDUBSW   words257<>+0(SB), Y2, Y2
+	VMOVDQU      2(DI)(R8*1), Y9
+	VPMADDUBSW   words257<>+0(SB), Y9, Y9
+	VPADDW       Y2, Y9, Y9
+	VMOVDQU      1(DI)(R8*1), Y2
+	VPMADDUBSW   words257<>+0(SB), Y2, Y2
+	VMOVDQU      3(DI)(R8*1), Y10
+	VPMADDUBSW   words257<>+0(SB), Y10, Y10
+	VPADDW       Y2, Y10, Y10
+	ADDQ         AX, R8
+	CMPQ         R8, CX
+	CMOVQGT      CX, R8
+	VPADDW       Y7, Y9, Y2
+	VPADDW       Y1, Y2, Y1
+	VPADDW       Y8, Y10, Y7
+	VPADDW       Y3, Y7, Y3
+	VPUNPCKLWD   Y3, Y1, Y8
+	VPUNPCKHWD   Y3, Y1, Y1
+	VPUNPCKLQDQ  Y8, Y6, Y3
+	VPUNPCKHQDQ  Y8, Y6, Y6
+	VMOVDQA      X3, (SI)
+	VEXTRACTI128 $0x01, Y3, 128(SI)
+	VMOVDQA      X6, 32(SI)
+	VEXTRACTI128 $0x01, Y6, 160(SI)
+	VPUNPCKLQDQ  Y1, Y0, Y3
+	VPUNPCKHQDQ  Y1, Y0, Y0
+	VMOVDQA      X3, 64(SI)
+	VEXTRACTI128 $0x01, Y3, 192(SI)
+	VMOVDQA      X0, 96(SI)
+	VEXTRACTI128 $0x01, Y0, 224(SI)
+	VMOVDQU      (DI)(R8*1), Y0
+	VPMADDUBSW   words257<>+0(SB), Y0, Y0
+	VMOVDQU      2(DI)(R8*1), Y1
+	VPMADDUBSW   words257<>+0(SB), Y1, Y1
+	VPADDW       Y0, Y1, Y1
+	VMOVDQU      1(DI)(R8*1), Y0
+	VPMADDUBSW   words257<>+0(SB), Y0, Y0
+	VMOVDQU      3(DI)(R8*1), Y3
+	VPMADDUBSW   words257<>+0(SB), Y3, Y3
+	VPADDW       Y0, Y3, Y3
+	ADDQ         AX, R8
+	CMPQ         R8, CX
+	CMOVQGT      CX, R8
+	VPADDW       Y9, Y1, Y0
+	VPADDW       Y4, Y0, Y4
+	VPADDW       Y10, Y3, Y8
+	VPADDW       Y5, Y8, Y5
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y5
+	VMOVDQU      (DI)(R8*1), Y4
+	VPMADDUBSW   words257<>+0(SB), Y4, Y4
+	VMOVDQU      2(DI)(R8*1), Y9
+	VPMADDUBSW   words257<>+0(SB), Y9, Y9
+	VPADDW       Y4, Y9, Y9
+	VMOVDQU      1(DI)(R8*1), Y10
+	VPMADDUBSW   words257<>+0(SB), Y10, Y10
+	VMOVDQU      3(DI)(R8*1), Y4
+	VPMADDUBSW   words257<>+0(SB), Y4, Y4
+	VPADDW       Y10, Y4, Y4
+	ADDQ         AX, R8
+	CMPQ         R8, CX
+	CMOVQGT      CX, R8
+	VPADDW       Y1, Y9, Y1
+	VPADDW       Y2, Y1, Y2
+	VPADDW       Y3, Y4, Y3
+	VPADDW       Y7, Y3, Y7
+	VPUNPCKLWD   Y7, Y2, Y10
+	VPUNPCKHWD   Y7, Y2, Y2
+	VPUNPCKLQDQ  Y10, Y6, Y7
+	VPUNPCKHQDQ  Y10, Y6, Y6
+	VMOVDQA      X7, 16(SI)
+	VEXTRACTI128 $0x01, Y7, 144(SI)
+	VMOVDQA      X6, 48(SI)
+	VEXTRACTI128 $0x01, Y6, 176(SI)
+	VPUNPCKLQDQ  Y2, Y5, Y6
+	VPUNPCKHQDQ  Y2, Y5, Y2
+	VMOVDQA      X6, 80(SI)
+	VEXTRACTI128 $0x01, Y6, 208(SI)
+	VMOVDQA      X2, 112(SI)
+	VEXTRACTI128 $0x01, Y2, 240(SI)
+	VMOVDQA      Y9, Y5
+	VMOVDQA      Y0, Y0
+	VMOVDQA      Y1, Y1
+	VMOVDQA      Y4, Y6
+	VMOVDQA      Y8, Y2
+	VMOVDQA      Y3, Y3
+	ADDQ         $0x00000d40, SI
+	DECQ         R9
+	JNZ          tile
+	ADDQ         $0x00000008, BX
+	CMPQ         BX, DX
+	JLT          column
 	VZEROUPPER
 	RET
+
+DATA words257<>+0(SB)/8, $0x0101010101010101
+DATA words257<>+8(SB)/8, $0x0101010101010101
+DATA words257<>+16(SB)/8, $0x0101010101010101
+DATA words257<>+24(SB)/8, $0x0101010101010101
+GLOBL words257<>(SB), RODATA|NOPTR, $32
 
 // func cells8(dst *byte, src *byte, stride int, cols int, rows int, first int, last int)
 // Requires: AVX, AVX2
@@ -13981,29 +14543,29 @@ row:
 	XORL R8, R8
 
 cell:
-	LEAQ         (CX)(R8*4), R9
-	VPMOVZXBW    (R9), Y0
-	VPMOVZXBW    (R9)(DX*1), Y1
-	VPADDW       Y0, Y1, Y1
-	VPMOVZXBW    (R9)(DX*2), Y0
-	VPADDW       Y1, Y0, Y0
-	VPMOVZXBW    (R9)(SI*1), Y1
-	VPADDW       Y0, Y1, Y1
-	VPSHUFD      $0xb1, Y1, Y0
-	VPADDW       Y0, Y1, Y1
-	VPSHUFLW     $0xb1, Y1, Y0
-	VPSHUFHW     $0xb1, Y0, Y0
-	VPADDW       Y0, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X0
-	VSHUFPS      $0x88, X0, X1, X0
-	VMOVDQU      X0, (AX)(R8*4)
-	ADDQ         $0x00000004, R8
-	CMPQ         R8, BX
-	JLT          cell
-	LEAQ         (CX)(DX*4), CX
-	ADDQ         $0x000001c0, AX
-	DECQ         DI
-	JNZ          row
+	LEAQ       (CX)(R8*4), R9
+	VMOVDQU    (R9), Y0
+	VPMADDUBSW words257<>+0(SB), Y0, Y0
+	VMOVDQU    (R9)(DX*1), Y1
+	VPMADDUBSW words257<>+0(SB), Y1, Y1
+	VPADDW     Y0, Y1, Y1
+	VMOVDQU    (R9)(DX*2), Y0
+	VPMADDUBSW words257<>+0(SB), Y0, Y0
+	VPADDW     Y1, Y0, Y0
+	VMOVDQU    (R9)(SI*1), Y1
+	VPMADDUBSW words257<>+0(SB), Y1, Y1
+	VPADDW     Y0, Y1, Y1
+	VPSHUFLW   $0xb1, Y1, Y0
+	VPSHUFHW   $0xb1, Y0, Y0
+	VPADDW     Y0, Y1, Y0
+	VMOVDQU    Y0, (AX)(R8*4)
+	ADDQ       $0x00000008, R8
+	CMPQ       R8, BX
+	JLT        cell
+	LEAQ       (CX)(DX*4), CX
+	ADDQ       $0x000001c0, AX
+	DECQ       DI
+	JNZ        row
 	VZEROUPPER
 	RET
 
@@ -14076,95 +14638,95 @@ column:
 	MOVQ    rows+40(FP), R9
 
 tile:
-	VMOVDQU     (DI)(R8*1), Y4
-	VPSRLW      X0, Y4, Y4
-	VMOVDQU     2(DI)(R8*1), Y6
-	VPSRLW      X0, Y6, Y6
-	VPADDW      Y4, Y6, Y6
-	VMOVDQU     4(DI)(R8*1), Y4
-	VPSRLW      X0, Y4, Y4
-	VPADDW      Y6, Y4, Y4
-	VMOVDQU     6(DI)(R8*1), Y6
-	VPSRLW      X0, Y6, Y6
-	VPADDW      Y4, Y6, Y6
-	ADDQ        AX, R8
-	CMPQ        R8, CX
-	CMOVQGT     CX, R8
-	VPADDW      Y5, Y6, Y5
-	VPADDW      Y2, Y5, Y4
-	VPSRLW      X1, Y4, Y4
-	VMOVDQU     (DI)(R8*1), Y2
-	VPSRLW      X0, Y2, Y2
-	VMOVDQU     2(DI)(R8*1), Y7
-	VPSRLW      X0, Y7, Y7
-	VPADDW      Y2, Y7, Y7
-	VMOVDQU     4(DI)(R8*1), Y2
-	VPSRLW      X0, Y2, Y2
-	VPADDW      Y7, Y2, Y2
-	VMOVDQU     6(DI)(R8*1), Y7
-	VPSRLW      X0, Y7, Y7
-	VPADDW      Y2, Y7, Y7
-	ADDQ        AX, R8
-	CMPQ        R8, CX
-	CMOVQGT     CX, R8
-	VPADDW      Y6, Y7, Y2
-	VPADDW      Y3, Y2, Y6
-	VPSRLW      X1, Y6, Y6
-	VMOVDQU     (DI)(R8*1), Y3
-	VPSRLW      X0, Y3, Y3
-	VMOVDQU     2(DI)(R8*1), Y8
-	VPSRLW      X0, Y8, Y8
-	VPADDW      Y3, Y8, Y8
-	VMOVDQU     4(DI)(R8*1), Y3
-	VPSRLW      X0, Y3, Y3
-	VPADDW      Y8, Y3, Y3
-	VMOVDQU     6(DI)(R8*1), Y8
-	VPSRLW      X0, Y8, Y8
-	VPADDW      Y3, Y8, Y8
-	ADDQ        AX, R8
-	CMPQ        R8, CX
-	CMOVQGT     CX, R8
-	VPADDW      Y7, Y8, Y3
-	VPADDW      Y5, Y3, Y7
-	VPSRLW      X1, Y7, Y7
-	VMOVDQU     (DI)(R8*1), Y5
-	VPSRLW      X0, Y5, Y5
-	VMOVDQU     2(DI)(R8*1), Y9
-	VPSRLW      X0, Y9, Y9
-	VPADDW      Y5, Y9, Y9
-	VMOVDQU     4(DI)(R8*1), Y5
-	VPSRLW      X0, Y5, Y5
-	VPADDW      Y9, Y5, Y5
-	VMOVDQU     6(DI)(R8*1), Y9
-	VPSRLW      X0, Y9, Y9
-	VPADDW      Y5, Y9, Y9
-	ADDQ        AX, R8
-	CMPQ        R8, CX
-	CMOVQGT     CX, R8
-	VPADDW      Y8, Y9, Y8
-	VPADDW      Y2, Y8, Y10
-	VPSRLW      X1, Y10, Y10
-	VMOVDQA     Y9, Y5
-	VMOVDQA     Y3, Y2
-	VMOVDQA     Y8, Y3
-	VPUNPCKLQDQ Y6, Y4, Y8
-	VPUNPCKHQDQ Y6, Y4, Y4
-	VPUNPCKLQDQ Y10, Y7, Y6
-	VPUNPCKHQDQ Y10, Y7, Y7
-	VINSERTI128 $0x01, X6, Y8, Y9
-	VINSERTI128 $0x01, X7, Y4, Y10
-	VPERM2I128  $0x31, Y6, Y8, Y6
-	VPERM2I128  $0x31, Y7, Y4, Y4
-	VMOVDQA     Y9, (SI)
-	VMOVDQA     Y10, 32(SI)
-	VMOVDQA     Y6, 64(SI)
-	VMOVDQA     Y4, 96(SI)
-	ADDQ        $0x00000d40, SI
-	DECQ        R9
-	JNZ         tile
-	ADDQ        $0x00000004, BX
-	CMPQ        BX, DX
-	JLT         column
+	VMOVDQU      (DI)(R8*1), Y4
+	VPSRLW       X0, Y4, Y4
+	VMOVDQU      2(DI)(R8*1), Y6
+	VPSRLW       X0, Y6, Y6
+	VPADDW       Y4, Y6, Y6
+	VMOVDQU      4(DI)(R8*1), Y4
+	VPSRLW       X0, Y4, Y4
+	VPADDW       Y6, Y4, Y4
+	VMOVDQU      6(DI)(R8*1), Y6
+	VPSRLW       X0, Y6, Y6
+	VPADDW       Y4, Y6, Y6
+	ADDQ         AX, R8
+	CMPQ         R8, CX
+	CMOVQGT      CX, R8
+	VPADDW       Y5, Y6, Y4
+	VPADDW       Y2, Y4, Y2
+	VPSRLW       X1, Y2, Y2
+	VMOVDQU      (DI)(R8*1), Y5
+	VPSRLW       X0, Y5, Y5
+	VMOVDQU      2(DI)(R8*1), Y7
+	VPSRLW       X0, Y7, Y7
+	VPADDW       Y5, Y7, Y7
+	VMOVDQU      4(DI)(R8*1), Y5
+	VPSRLW       X0, Y5, Y5
+	VPADDW       Y7, Y5, Y5
+	VMOVDQU      6(DI)(R8*1), Y7
+	VPSRLW       X0, Y7, Y7
+	VPADDW       Y5, Y7, Y7
+	ADDQ         AX, R8
+	CMPQ         R8, CX
+	CMOVQGT      CX, R8
+	VPADDW       Y6, Y7, Y5
+	VPADDW       Y3, Y5, Y3
+	VPSRLW       X1, Y3, Y3
+	VPUNPCKLQDQ  Y3, Y2, Y6
+	VPUNPCKHQDQ  Y3, Y2, Y2
+	VMOVDQA      X6, (SI)
+	VEXTRACTI128 $0x01, Y6, 64(SI)
+	VMOVDQA      X2, 32(SI)
+	VEXTRACTI128 $0x01, Y2, 96(SI)
+	VMOVDQU      (DI)(R8*1), Y2
+	VPSRLW       X0, Y2, Y2
+	VMOVDQU      2(DI)(R8*1), Y3
+	VPSRLW       X0, Y3, Y3
+	VPADDW       Y2, Y3, Y3
+	VMOVDQU      4(DI)(R8*1), Y2
+	VPSRLW       X0, Y2, Y2
+	VPADDW       Y3, Y2, Y2
+	VMOVDQU      6(DI)(R8*1), Y3
+	VPSRLW       X0, Y3, Y3
+	VPADDW       Y2, Y3, Y3
+	ADDQ         AX, R8
+	CMPQ         R8, CX
+	CMOVQGT      CX, R8
+	VPADDW       Y7, Y3, Y2
+	VPADDW       Y4, Y2, Y4
+	VPSRLW       X1, Y4, Y4
+	VMOVDQU      (DI)(R8*1), Y6
+	VPSRLW       X0, Y6, Y6
+	VMOVDQU      2(DI)(R8*1), Y7
+	VPSRLW       X0, Y7, Y7
+	VPADDW       Y6, Y7, Y7
+	VMOVDQU      4(DI)(R8*1), Y6
+	VPSRLW       X0, Y6, Y6
+	VPADDW       Y7, Y6, Y6
+	VMOVDQU      6(DI)(R8*1), Y7
+	VPSRLW       X0, Y7, Y7
+	VPADDW       Y6, Y7, Y7
+	ADDQ         AX, R8
+	CMPQ         R8, CX
+	CMOVQGT      CX, R8
+	VPADDW       Y3, Y7, Y3
+	VPADDW       Y5, Y3, Y5
+	VPSRLW       X1, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y4, Y6
+	VPUNPCKHQDQ  Y5, Y4, Y4
+	VMOVDQA      X6, 16(SI)
+	VEXTRACTI128 $0x01, Y6, 80(SI)
+	VMOVDQA      X4, 48(SI)
+	VEXTRACTI128 $0x01, Y4, 112(SI)
+	VMOVDQA      Y7, Y5
+	VMOVDQA      Y2, Y2
+	VMOVDQA      Y3, Y3
+	ADDQ         $0x00000d40, SI
+	DECQ         R9
+	JNZ          tile
+	ADDQ         $0x00000004, BX
+	CMPQ         BX, DX
+	JLT          column
 	VZEROUPPER
 	RET
 
@@ -14199,14 +14761,14 @@ cell:
 	VPSRLW       X0, Y3, Y3
 	VPADDW       Y2, Y3, Y3
 	VPSHUFD      $0xb1, Y3, Y2
-	VPADDW       Y2, Y3, Y3
-	VPSHUFLW     $0xb1, Y3, Y2
-	VPSHUFHW     $0xb1, Y2, Y2
-	VPADDW       Y2, Y3, Y3
-	VPSRLW       X1, Y3, Y3
-	VEXTRACTI128 $0x01, Y3, X2
-	VSHUFPS      $0x88, X2, X3, X2
-	VMOVDQU      X2, (AX)(R8*4)
+	VPADDW       Y2, Y3, Y2
+	VPSHUFLW     $0xb1, Y2, Y3
+	VPSHUFHW     $0xb1, Y3, Y3
+	VPADDW       Y3, Y2, Y2
+	VPSRLW       X1, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VSHUFPS      $0x88, X3, X2, X3
+	VMOVDQU      X3, (AX)(R8*4)
 	ADDQ         $0x00000004, R8
 	CMPQ         R8, BX
 	JLT          cell
@@ -14292,29 +14854,27 @@ cell:
 	VZEROUPPER
 	RET
 
-// func ranges4(dst *byte, halves *byte, src *byte, cols int, rows int)
+// func ranges4(dst *byte, src *byte, cols int, rows int)
 // Requires: AVX, AVX2
-TEXT ·ranges4(SB), NOSPLIT, $0-40
+TEXT ·ranges4(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
-	MOVQ halves+8(FP), CX
-	MOVQ src+16(FP), DX
-	MOVQ cols+24(FP), BX
-	MOVQ rows+32(FP), SI
+	MOVQ src+8(FP), CX
+	MOVQ cols+16(FP), DX
+	MOVQ rows+24(FP), BX
 
 row:
-	MOVQ DX, DI
-	MOVQ CX, R8
-	XORL R9, R9
+	MOVQ CX, SI
+	XORL DI, DI
 
 eight:
-	VMOVDQA      (DI), Y0
-	VMOVDQA      32(DI), Y1
+	VMOVDQA      (SI), Y0
+	VMOVDQA      32(SI), Y1
 	VPUNPCKLWD   Y1, Y0, Y2
 	VPUNPCKHWD   Y1, Y0, Y0
 	VPMINUW      Y2, Y0, Y1
 	VPMAXUW      Y2, Y0, Y0
-	VMOVDQA      64(DI), Y2
-	VMOVDQA      96(DI), Y3
+	VMOVDQA      64(SI), Y2
+	VMOVDQA      96(SI), Y3
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y2
 	VPMINUW      Y4, Y2, Y3
@@ -14325,14 +14885,14 @@ eight:
 	VPUNPCKLDQ   Y2, Y0, Y3
 	VPUNPCKHDQ   Y2, Y0, Y0
 	VPMAXUW      Y3, Y0, Y0
-	VMOVDQA      128(DI), Y2
-	VMOVDQA      160(DI), Y3
+	VMOVDQA      128(SI), Y2
+	VMOVDQA      160(SI), Y3
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y2
 	VPMINUW      Y4, Y2, Y3
 	VPMAXUW      Y4, Y2, Y2
-	VMOVDQA      192(DI), Y4
-	VMOVDQA      224(DI), Y5
+	VMOVDQA      192(SI), Y4
+	VMOVDQA      224(SI), Y5
 	VPUNPCKLWD   Y5, Y4, Y6
 	VPUNPCKHWD   Y5, Y4, Y4
 	VPMINUW      Y6, Y4, Y5
@@ -14353,17 +14913,15 @@ eight:
 	VPMINUW      X1, X2, X2
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMAXUW      X0, X1, X1
-	VMOVDQA      X2, (AX)(R9*2)
-	VMOVDQA      X1, 256(AX)(R9*2)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x00000008, R9
-	CMPQ         R9, BX
+	VMOVDQA      X2, (AX)(DI*2)
+	VMOVDQA      X1, 256(AX)(DI*2)
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, DX
 	JLT          eight
-	ADDQ         $0x00000d40, DX
 	ADDQ         $0x00000d40, CX
 	ADDQ         $0x00000240, AX
-	DECQ         SI
+	DECQ         BX
 	JNZ          row
 	VZEROUPPER
 	RET
@@ -14381,7 +14939,7 @@ block:
 	JEQ          next
 	MOVQ         block_bounds+0(CX), DX
 	MOVQ         block_best+0(CX), BX
-	DECQ         BX
+	SUBQ         $0x40000000, BX
 	SHRQ         $0x20, BX
 	ADDQ         batch_loss+0(AX), BX
 	MOVQ         batch_scale+0(AX), SI
@@ -14435,29 +14993,27 @@ next:
 	VZEROUPPER
 	RET
 
-// func ranges8(dst *byte, halves *byte, src *byte, cols int, rows int)
+// func ranges8(dst *byte, src *byte, cols int, rows int)
 // Requires: AVX, AVX2
-TEXT ·ranges8(SB), NOSPLIT, $0-40
+TEXT ·ranges8(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
-	MOVQ halves+8(FP), CX
-	MOVQ src+16(FP), DX
-	MOVQ cols+24(FP), BX
-	MOVQ rows+32(FP), SI
+	MOVQ src+8(FP), CX
+	MOVQ cols+16(FP), DX
+	MOVQ rows+24(FP), BX
 
 row:
-	MOVQ DX, DI
-	MOVQ CX, R8
-	XORL R9, R9
+	MOVQ CX, SI
+	XORL DI, DI
 
 eight:
-	VMOVDQA      (DI), Y0
-	VMOVDQA      32(DI), Y1
+	VMOVDQA      (SI), Y0
+	VMOVDQA      32(SI), Y1
 	VPUNPCKLWD   Y1, Y0, Y2
 	VPUNPCKHWD   Y1, Y0, Y0
 	VPMINUW      Y2, Y0, Y1
 	VPMAXUW      Y2, Y0, Y0
-	VMOVDQA      64(DI), Y2
-	VMOVDQA      96(DI), Y3
+	VMOVDQA      64(SI), Y2
+	VMOVDQA      96(SI), Y3
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y2
 	VPMINUW      Y4, Y2, Y3
@@ -14468,14 +15024,14 @@ eight:
 	VPUNPCKLDQ   Y2, Y0, Y3
 	VPUNPCKHDQ   Y2, Y0, Y0
 	VPMAXUW      Y3, Y0, Y0
-	VMOVDQA      128(DI), Y2
-	VMOVDQA      160(DI), Y3
+	VMOVDQA      128(SI), Y2
+	VMOVDQA      160(SI), Y3
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y2
 	VPMINUW      Y4, Y2, Y3
 	VPMAXUW      Y4, Y2, Y2
-	VMOVDQA      192(DI), Y4
-	VMOVDQA      224(DI), Y5
+	VMOVDQA      192(SI), Y4
+	VMOVDQA      224(SI), Y5
 	VPUNPCKLWD   Y5, Y4, Y6
 	VPUNPCKHWD   Y5, Y4, Y4
 	VPMINUW      Y6, Y4, Y5
@@ -14496,17 +15052,15 @@ eight:
 	VPMINUW      X1, X2, X2
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMAXUW      X0, X1, X1
-	VMOVDQA      X2, (AX)(R9*2)
-	VMOVDQA      X1, 256(AX)(R9*2)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x00000008, R9
-	CMPQ         R9, BX
+	VMOVDQA      X2, (AX)(DI*2)
+	VMOVDQA      X1, 256(AX)(DI*2)
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, DX
 	JLT          eight
-	ADDQ         $0x00000d40, DX
 	ADDQ         $0x00000d40, CX
 	ADDQ         $0x00000240, AX
-	DECQ         SI
+	DECQ         BX
 	JNZ          row
 	VZEROUPPER
 	RET
@@ -14524,7 +15078,7 @@ block:
 	JEQ          next
 	MOVQ         block_bounds+0(CX), DX
 	MOVQ         block_best+0(CX), BX
-	DECQ         BX
+	SUBQ         $0x40000000, BX
 	SHRQ         $0x20, BX
 	ADDQ         batch_loss+0(AX), BX
 	MOVQ         batch_scale+0(AX), SI
@@ -14605,42 +15159,43 @@ block:
 	CMPQ         block_listed+0(CX), $0x00
 	JEQ          next
 	IMUL3Q       $0x00000008, block_col+0(CX), DX
-	ADDQ         batch_coarseCells+0(AX), DX
+	ADDQ         batch_fineCells+0(AX), DX
+	IMUL3Q       $0x00000040, block_col+0(CX), BX
+	ADDQ         batch_sums+0(AX), BX
+	MOVQ         block_bounds+0(CX), SI
+	MOVQ         block_list+0(CX), DI
 	VPBROADCASTD (DX), Y0
 	VPBROADCASTD 4(DX), Y1
 	VPBROADCASTD 448(DX), Y2
 	VPBROADCASTD 452(DX), Y3
-	IMUL3Q       $0x00000040, block_col+0(CX), DX
-	ADDQ         batch_sums+0(AX), DX
-	MOVQ         block_bounds+0(CX), BX
-	MOVQ         block_list+0(CX), SI
-	MOVWLZX      (SI), DI
-	SHLL         $0x04, DI
-	ADDQ         batch_table+0(AX), DI
-	MOVL         tile_sums+0(DI), R8
+	MOVWLZX      (DI), DX
+	SHLL         $0x04, DX
+	ADDQ         batch_table+0(AX), DX
+	MOVL         tile_sums+0(DX), R8
 	MOVQ         block_listed+0(CX), R9
 
 tile:
-	MOVQ    tile_lanes+0(DI), R10
-	ADDQ    $0x02, SI
-	MOVWLZX (SI), DI
-	SHLL    $0x04, DI
-	ADDQ    batch_table+0(AX), DI
-	VPSUBW  (DX)(R8*1), Y0, Y4
+	MOVQ    tile_lanes+0(DX), R10
+	ADDQ    $0x02, DI
+	MOVWLZX (DI), DX
+	SHLL    $0x04, DX
+	ADDQ    batch_table+0(AX), DX
+	LEAQ    (BX)(R8*1), R8
+	VPSUBW  (R8), Y0, Y4
 	VPABSW  Y4, Y4
-	VPSUBW  32(DX)(R8*1), Y1, Y5
+	VPSUBW  32(R8), Y1, Y5
 	VPABSW  Y5, Y5
-	VPSUBW  3392(DX)(R8*1), Y2, Y6
+	VPSUBW  3392(R8), Y2, Y6
 	VPABSW  Y6, Y6
-	VPSUBW  3424(DX)(R8*1), Y3, Y7
-	VPABSW  Y7, Y7
+	VPADDW  Y6, Y4, Y4
+	VPSUBW  3424(R8), Y3, Y6
+	VPABSW  Y6, Y6
+	VPADDW  Y6, Y5, Y5
 	VPADDW  Y4, Y5, Y4
-	VPADDW  Y6, Y7, Y5
-	VPADDW  Y4, Y5, Y4
-	MOVL    tile_sums+0(DI), R8
+	MOVL    tile_sums+0(DX), R8
 	VPOR    lanes_outside+0(R10), Y4, Y4
-	VMOVDQA Y4, (BX)
-	ADDQ    $0x20, BX
+	VMOVDQA Y4, (SI)
+	ADDQ    $0x20, SI
 	DECQ    R9
 	JNZ     tile
 
@@ -14651,100 +15206,76 @@ next:
 	VZEROUPPER
 	RET
 
-// func ranges16(dst *byte, halves *byte, src *byte, cols int, rows int)
+// func ranges16(dst *byte, src *byte, cols int, rows int)
 // Requires: AVX, AVX2
-TEXT ·ranges16(SB), NOSPLIT, $0-40
+TEXT ·ranges16(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
-	MOVQ halves+8(FP), CX
-	MOVQ src+16(FP), DX
-	MOVQ cols+24(FP), BX
-	MOVQ rows+32(FP), SI
+	MOVQ src+8(FP), CX
+	MOVQ cols+16(FP), DX
+	MOVQ rows+24(FP), BX
 
 row:
-	MOVQ DX, DI
-	MOVQ CX, R8
-	XORL R9, R9
+	MOVQ CX, SI
+	XORL DI, DI
 
 eight:
-	VMOVDQA      (DI), Y0
-	VPADDW       3392(DI), Y0, Y0
-	VMOVDQA      32(DI), Y1
-	VPADDW       3424(DI), Y1, Y1
+	VMOVDQA      (SI), Y0
+	VPADDW       3392(SI), Y0, Y0
+	VMOVDQA      32(SI), Y1
+	VPADDW       3424(SI), Y1, Y1
 	VPADDW       Y0, Y1, Y0
-	VMOVDQA      64(DI), Y2
-	VPADDW       3456(DI), Y2, Y2
-	VMOVDQA      96(DI), Y3
-	VPADDW       3488(DI), Y3, Y3
-	VPADDW       Y2, Y3, Y4
-	VPADDW       Y0, Y4, Y5
-	VMOVDQA      Y5, (R8)
+	VMOVDQA      64(SI), Y2
+	VPADDW       3456(SI), Y2, Y2
 	VPADDW       Y1, Y2, Y1
-	VMOVDQA      128(DI), Y2
-	VPADDW       3520(DI), Y2, Y2
-	VPADDW       Y3, Y2, Y3
-	VPADDW       Y1, Y3, Y5
-	VMOVDQA      Y5, 32(R8)
-	VPUNPCKLWD   Y1, Y0, Y5
+	VPUNPCKLWD   Y1, Y0, Y3
 	VPUNPCKHWD   Y1, Y0, Y0
-	VPMINUW      Y5, Y0, Y1
-	VPMAXUW      Y5, Y0, Y0
-	VMOVDQA      160(DI), Y5
-	VPADDW       3552(DI), Y5, Y5
-	VPADDW       Y2, Y5, Y2
-	VPADDW       Y4, Y2, Y6
-	VMOVDQA      Y6, 64(R8)
-	VMOVDQA      192(DI), Y6
-	VPADDW       3584(DI), Y6, Y6
-	VPADDW       Y5, Y6, Y5
-	VPADDW       Y3, Y5, Y7
-	VMOVDQA      Y7, 96(R8)
-	VPUNPCKLWD   Y3, Y4, Y7
-	VPUNPCKHWD   Y3, Y4, Y3
-	VPMINUW      Y7, Y3, Y4
-	VPMAXUW      Y7, Y3, Y3
-	VPUNPCKLDQ   Y4, Y1, Y7
-	VPUNPCKHDQ   Y4, Y1, Y1
-	VPMINUW      Y7, Y1, Y1
-	VPUNPCKLDQ   Y3, Y0, Y4
-	VPUNPCKHDQ   Y3, Y0, Y0
-	VPMAXUW      Y4, Y0, Y0
-	VMOVDQA      224(DI), Y3
-	VPADDW       3616(DI), Y3, Y3
-	VPADDW       Y6, Y3, Y4
-	VPADDW       Y2, Y4, Y6
-	VMOVDQA      Y6, 128(R8)
-	VMOVDQA      256(DI), Y6
-	VPADDW       3648(DI), Y6, Y6
-	VPADDW       Y3, Y6, Y3
-	VPADDW       Y5, Y3, Y7
-	VMOVDQA      Y7, 160(R8)
-	VPUNPCKLWD   Y5, Y2, Y7
-	VPUNPCKHWD   Y5, Y2, Y2
-	VPMINUW      Y7, Y2, Y5
-	VPMAXUW      Y7, Y2, Y2
-	VMOVDQA      288(DI), Y7
-	VPADDW       3680(DI), Y7, Y7
-	VPADDW       Y6, Y7, Y6
-	VPADDW       Y4, Y6, Y6
-	VMOVDQA      Y6, 192(R8)
-	VMOVDQA      320(DI), Y6
-	VPADDW       3712(DI), Y6, Y6
-	VPADDW       Y7, Y6, Y6
-	VPADDW       Y3, Y6, Y6
-	VMOVDQA      Y6, 224(R8)
-	VPUNPCKLWD   Y3, Y4, Y6
-	VPUNPCKHWD   Y3, Y4, Y3
-	VPMINUW      Y6, Y3, Y4
-	VPMAXUW      Y6, Y3, Y3
-	VPUNPCKLDQ   Y4, Y5, Y6
-	VPUNPCKHDQ   Y4, Y5, Y4
-	VPMINUW      Y6, Y4, Y4
-	VPUNPCKLDQ   Y3, Y2, Y5
-	VPUNPCKHDQ   Y3, Y2, Y2
+	VPMINUW      Y3, Y0, Y1
+	VPMAXUW      Y3, Y0, Y0
+	VMOVDQA      96(SI), Y3
+	VPADDW       3488(SI), Y3, Y3
+	VPADDW       Y2, Y3, Y2
+	VMOVDQA      128(SI), Y4
+	VPADDW       3520(SI), Y4, Y4
+	VPADDW       Y3, Y4, Y3
+	VPUNPCKLWD   Y3, Y2, Y5
+	VPUNPCKHWD   Y3, Y2, Y2
+	VPMINUW      Y5, Y2, Y3
 	VPMAXUW      Y5, Y2, Y2
-	VPUNPCKLQDQ  Y4, Y1, Y3
-	VPUNPCKHQDQ  Y4, Y1, Y1
-	VPMINUW      Y3, Y1, Y1
+	VPUNPCKLDQ   Y3, Y1, Y5
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPMINUW      Y5, Y1, Y1
+	VPUNPCKLDQ   Y2, Y0, Y3
+	VPUNPCKHDQ   Y2, Y0, Y0
+	VPMAXUW      Y3, Y0, Y0
+	VMOVDQA      160(SI), Y2
+	VPADDW       3552(SI), Y2, Y2
+	VPADDW       Y4, Y2, Y3
+	VMOVDQA      192(SI), Y4
+	VPADDW       3584(SI), Y4, Y4
+	VPADDW       Y2, Y4, Y2
+	VPUNPCKLWD   Y2, Y3, Y5
+	VPUNPCKHWD   Y2, Y3, Y2
+	VPMINUW      Y5, Y2, Y3
+	VPMAXUW      Y5, Y2, Y2
+	VMOVDQA      224(SI), Y5
+	VPADDW       3616(SI), Y5, Y5
+	VPADDW       Y4, Y5, Y4
+	VMOVDQA      256(SI), Y6
+	VPADDW       3648(SI), Y6, Y6
+	VPADDW       Y5, Y6, Y5
+	VPUNPCKLWD   Y5, Y4, Y6
+	VPUNPCKHWD   Y5, Y4, Y4
+	VPMINUW      Y6, Y4, Y5
+	VPMAXUW      Y6, Y4, Y4
+	VPUNPCKLDQ   Y5, Y3, Y6
+	VPUNPCKHDQ   Y5, Y3, Y3
+	VPMINUW      Y6, Y3, Y3
+	VPUNPCKLDQ   Y4, Y2, Y5
+	VPUNPCKHDQ   Y4, Y2, Y2
+	VPMAXUW      Y5, Y2, Y2
+	VPUNPCKLQDQ  Y3, Y1, Y4
+	VPUNPCKHQDQ  Y3, Y1, Y1
+	VPMINUW      Y4, Y1, Y1
 	VPUNPCKLQDQ  Y2, Y0, Y3
 	VPUNPCKHQDQ  Y2, Y0, Y0
 	VPMAXUW      Y3, Y0, Y0
@@ -14752,17 +15283,15 @@ eight:
 	VPMINUW      X1, X2, X2
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMAXUW      X0, X1, X1
-	VMOVDQA      X2, (AX)(R9*2)
-	VMOVDQA      X1, 256(AX)(R9*2)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x00000008, R9
-	CMPQ         R9, BX
+	VMOVDQA      X2, (AX)(DI*2)
+	VMOVDQA      X1, 256(AX)(DI*2)
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, DX
 	JLT          eight
-	ADDQ         $0x00000d40, DX
 	ADDQ         $0x00000d40, CX
 	ADDQ         $0x00000240, AX
-	DECQ         SI
+	DECQ         BX
 	JNZ          row
 	VZEROUPPER
 	RET
@@ -14780,7 +15309,7 @@ block:
 	JEQ          next
 	MOVQ         block_bounds+0(CX), DX
 	MOVQ         block_best+0(CX), BX
-	DECQ         BX
+	SUBQ         $0x40000000, BX
 	SHRQ         $0x20, BX
 	ADDQ         batch_loss+0(AX), BX
 	MOVQ         batch_scale+0(AX), SI
@@ -14860,93 +15389,93 @@ TEXT ·refine16(SB), NOSPLIT, $8-8
 block:
 	CMPQ         block_listed+0(CX), $0x00
 	JEQ          next
-	IMUL3Q       $0x00000008, block_col+0(CX), DX
-	ADDQ         batch_coarseCells+0(AX), DX
-	VPBROADCASTD (DX), Y0
-	VPBROADCASTD 4(DX), Y1
-	VPBROADCASTD 448(DX), Y2
-	VPBROADCASTD 452(DX), Y3
-	VPADDW       Y0, Y1, Y0
-	VPADDW       Y2, Y3, Y1
-	VPADDW       Y0, Y1, Y0
 	IMUL3Q       $0x00000010, block_col+0(CX), DX
 	ADDQ         batch_fineCells+0(AX), DX
-	VPBROADCASTD (DX), Y1
-	VPBROADCASTD 4(DX), Y2
-	VPBROADCASTD 8(DX), Y3
-	VPBROADCASTD 12(DX), Y4
-	VPBROADCASTD 448(DX), Y5
-	VPBROADCASTD 452(DX), Y6
-	VPBROADCASTD 456(DX), Y7
-	VPBROADCASTD 460(DX), Y8
-	VPBROADCASTD 896(DX), Y9
-	VPBROADCASTD 900(DX), Y10
-	VPBROADCASTD 904(DX), Y11
-	VPBROADCASTD 908(DX), Y12
 	IMUL3Q       $0x00000080, block_col+0(CX), BX
 	ADDQ         batch_sums+0(AX), BX
-	IMUL3Q       $0x00000080, block_col+0(CX), SI
-	ADDQ         batch_halves+0(AX), SI
-	MOVQ         block_bounds+0(CX), DI
-	MOVQ         block_list+0(CX), R8
-	MOVWLZX      (R8), R9
-	SHLL         $0x04, R9
-	ADDQ         batch_table+0(AX), R9
-	MOVL         tile_sums+0(R9), R10
-	MOVQ         block_listed+0(CX), R11
+	MOVQ         block_bounds+0(CX), SI
+	MOVQ         block_list+0(CX), DI
+	VPBROADCASTD (DX), Y0
+	VPBROADCASTD 4(DX), Y1
+	VPBROADCASTD 8(DX), Y2
+	VPBROADCASTD 12(DX), Y3
+	VPBROADCASTD 448(DX), Y4
+	VPBROADCASTD 452(DX), Y5
+	VPBROADCASTD 456(DX), Y6
+	VPBROADCASTD 460(DX), Y7
+	VPBROADCASTD 896(DX), Y8
+	VPBROADCASTD 900(DX), Y9
+	VPBROADCASTD 904(DX), Y10
+	VPBROADCASTD 908(DX), Y11
+	VPBROADCASTD 1344(DX), Y12
+	MOVWLZX      (DI), R8
+	SHLL         $0x04, R8
+	ADDQ         batch_table+0(AX), R8
+	MOVL         tile_sums+0(R8), R9
+	MOVQ         block_listed+0(CX), R10
 
 tile:
-	MOVQ         tile_lanes+0(R9), R12
-	ADDQ         $0x02, R8
-	MOVWLZX      (R8), R9
-	SHLL         $0x04, R9
-	ADDQ         batch_table+0(AX), R9
-	LEAQ         (BX)(R10*1), R13
-	LEAQ         (SI)(R10*1), R10
-	VPMINUW      (R13), Y1, Y13
-	VPMINUW      32(R13), Y2, Y14
-	VPMINUW      64(R13), Y3, Y15
+	MOVQ         tile_lanes+0(R8), R11
+	ADDQ         $0x02, DI
+	MOVWLZX      (DI), R8
+	SHLL         $0x04, R8
+	ADDQ         batch_table+0(AX), R8
+	LEAQ         (BX)(R9*1), R9
+	VPSUBW       (R9), Y0, Y13
+	VPABSW       Y13, Y13
+	VPSUBW       32(R9), Y1, Y14
+	VPABSW       Y14, Y14
+	VPSUBW       64(R9), Y2, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      96(R13), Y4, Y15
+	VPSUBW       96(R9), Y3, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      3392(R13), Y5, Y15
+	VPSUBW       3392(R9), Y4, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      3424(R13), Y6, Y15
+	VPSUBW       3424(R9), Y5, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      3456(R13), Y7, Y15
+	VPSUBW       3456(R9), Y6, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      3488(R13), Y8, Y15
+	VPSUBW       3488(R9), Y7, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      6784(R13), Y9, Y15
+	VPSUBW       6784(R9), Y8, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      6816(R13), Y10, Y15
+	VPSUBW       6816(R9), Y9, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      6848(R13), Y11, Y15
+	VPSUBW       6848(R9), Y10, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      6880(R13), Y12, Y15
+	VPSUBW       6880(R9), Y11, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1344(DX), Y15
-	VPMINUW      10176(R13), Y15, Y15
+	VPSUBW       10176(R9), Y12, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
 	VPBROADCASTD 1348(DX), Y15
-	VPMINUW      10208(R13), Y15, Y15
+	VPSUBW       10208(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPBROADCASTD 1352(DX), Y15
-	VPMINUW      10240(R13), Y15, Y15
+	VPSUBW       10240(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
 	VPBROADCASTD 1356(DX), Y15
-	VPMINUW      10272(R13), Y15, Y15
+	VPSUBW       10272(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
-	VPADDW       (R10), Y0, Y14
-	VPADDW       6784(R10), Y14, Y14
-	VPADDW       Y13, Y13, Y13
-	VPSUBW       Y13, Y14, Y14
-	MOVL         tile_sums+0(R9), R10
-	VPOR         lanes_outside+0(R12), Y14, Y14
-	VMOVDQA      Y14, (DI)
-	ADDQ         $0x20, DI
-	DECQ         R11
+	MOVL         tile_sums+0(R8), R9
+	VPOR         lanes_outside+0(R11), Y13, Y13
+	VMOVDQA      Y13, (SI)
+	ADDQ         $0x20, SI
+	DECQ         R10
 	JNZ          tile
 
 next:
@@ -14956,73 +15485,43 @@ next:
 	VZEROUPPER
 	RET
 
-// func ranges32(dst *byte, halves *byte, src *byte, cols int, rows int)
+// func ranges32(dst *byte, src *byte, cols int, rows int)
 // Requires: AVX, AVX2
-TEXT ·ranges32(SB), NOSPLIT, $0-40
+TEXT ·ranges32(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
-	MOVQ halves+8(FP), CX
-	MOVQ src+16(FP), DX
-	MOVQ cols+24(FP), BX
-	MOVQ rows+32(FP), SI
+	MOVQ src+8(FP), CX
+	MOVQ cols+16(FP), DX
+	MOVQ rows+24(FP), BX
 
 row:
-	MOVQ DX, DI
-	MOVQ CX, R8
-	XORL R9, R9
+	MOVQ CX, SI
+	XORL DI, DI
 
 eight:
-	VMOVDQA      (DI), Y0
-	VPADDW       6784(DI), Y0, Y0
-	VMOVDQA      64(DI), Y1
-	VPADDW       6848(DI), Y1, Y1
+	VMOVDQA      (SI), Y0
+	VPADDW       6784(SI), Y0, Y0
+	VMOVDQA      64(SI), Y1
+	VPADDW       6848(SI), Y1, Y1
 	VPADDW       Y0, Y1, Y0
-	VMOVDQA      128(DI), Y1
-	VPADDW       6912(DI), Y1, Y1
-	VMOVDQA      192(DI), Y2
-	VPADDW       6976(DI), Y2, Y2
+	VMOVDQA      32(SI), Y1
+	VPADDW       6816(SI), Y1, Y1
+	VMOVDQA      96(SI), Y2
+	VPADDW       6880(SI), Y2, Y2
 	VPADDW       Y1, Y2, Y1
-	VPADDW       Y0, Y1, Y1
-	VMOVDQA      Y1, (R8)
-	VMOVDQA      32(DI), Y1
-	VPADDW       6816(DI), Y1, Y1
-	VMOVDQA      96(DI), Y2
-	VPADDW       6880(DI), Y2, Y2
-	VPADDW       Y1, Y2, Y1
-	VMOVDQA      160(DI), Y2
-	VPADDW       6944(DI), Y2, Y2
-	VMOVDQA      224(DI), Y3
-	VPADDW       7008(DI), Y3, Y3
-	VPADDW       Y2, Y3, Y2
-	VPADDW       Y1, Y2, Y2
-	VMOVDQA      Y2, 32(R8)
 	VPUNPCKLWD   Y1, Y0, Y2
 	VPUNPCKHWD   Y1, Y0, Y0
 	VPMINUW      Y2, Y0, Y1
 	VPMAXUW      Y2, Y0, Y0
-	VMOVDQA      64(DI), Y2
-	VPADDW       6848(DI), Y2, Y2
-	VMOVDQA      128(DI), Y3
-	VPADDW       6912(DI), Y3, Y3
+	VMOVDQA      64(SI), Y2
+	VPADDW       6848(SI), Y2, Y2
+	VMOVDQA      128(SI), Y3
+	VPADDW       6912(SI), Y3, Y3
 	VPADDW       Y2, Y3, Y2
-	VMOVDQA      192(DI), Y3
-	VPADDW       6976(DI), Y3, Y3
-	VMOVDQA      256(DI), Y4
-	VPADDW       7040(DI), Y4, Y4
+	VMOVDQA      96(SI), Y3
+	VPADDW       6880(SI), Y3, Y3
+	VMOVDQA      160(SI), Y4
+	VPADDW       6944(SI), Y4, Y4
 	VPADDW       Y3, Y4, Y3
-	VPADDW       Y2, Y3, Y3
-	VMOVDQA      Y3, 64(R8)
-	VMOVDQA      96(DI), Y3
-	VPADDW       6880(DI), Y3, Y3
-	VMOVDQA      160(DI), Y4
-	VPADDW       6944(DI), Y4, Y4
-	VPADDW       Y3, Y4, Y3
-	VMOVDQA      224(DI), Y4
-	VPADDW       7008(DI), Y4, Y4
-	VMOVDQA      288(DI), Y5
-	VPADDW       7072(DI), Y5, Y5
-	VPADDW       Y4, Y5, Y4
-	VPADDW       Y3, Y4, Y4
-	VMOVDQA      Y4, 96(R8)
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y2
 	VPMINUW      Y4, Y2, Y3
@@ -15033,58 +15532,30 @@ eight:
 	VPUNPCKLDQ   Y2, Y0, Y3
 	VPUNPCKHDQ   Y2, Y0, Y0
 	VPMAXUW      Y3, Y0, Y0
-	VMOVDQA      128(DI), Y2
-	VPADDW       6912(DI), Y2, Y2
-	VMOVDQA      192(DI), Y3
-	VPADDW       6976(DI), Y3, Y3
+	VMOVDQA      128(SI), Y2
+	VPADDW       6912(SI), Y2, Y2
+	VMOVDQA      192(SI), Y3
+	VPADDW       6976(SI), Y3, Y3
 	VPADDW       Y2, Y3, Y2
-	VMOVDQA      256(DI), Y3
-	VPADDW       7040(DI), Y3, Y3
-	VMOVDQA      320(DI), Y4
-	VPADDW       7104(DI), Y4, Y4
+	VMOVDQA      160(SI), Y3
+	VPADDW       6944(SI), Y3, Y3
+	VMOVDQA      224(SI), Y4
+	VPADDW       7008(SI), Y4, Y4
 	VPADDW       Y3, Y4, Y3
-	VPADDW       Y2, Y3, Y3
-	VMOVDQA      Y3, 128(R8)
-	VMOVDQA      160(DI), Y3
-	VPADDW       6944(DI), Y3, Y3
-	VMOVDQA      224(DI), Y4
-	VPADDW       7008(DI), Y4, Y4
-	VPADDW       Y3, Y4, Y3
-	VMOVDQA      288(DI), Y4
-	VPADDW       7072(DI), Y4, Y4
-	VMOVDQA      352(DI), Y5
-	VPADDW       7136(DI), Y5, Y5
-	VPADDW       Y4, Y5, Y4
-	VPADDW       Y3, Y4, Y4
-	VMOVDQA      Y4, 160(R8)
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y2
 	VPMINUW      Y4, Y2, Y3
 	VPMAXUW      Y4, Y2, Y2
-	VMOVDQA      192(DI), Y4
-	VPADDW       6976(DI), Y4, Y4
-	VMOVDQA      256(DI), Y5
-	VPADDW       7040(DI), Y5, Y5
+	VMOVDQA      192(SI), Y4
+	VPADDW       6976(SI), Y4, Y4
+	VMOVDQA      256(SI), Y5
+	VPADDW       7040(SI), Y5, Y5
 	VPADDW       Y4, Y5, Y4
-	VMOVDQA      320(DI), Y5
-	VPADDW       7104(DI), Y5, Y5
-	VMOVDQA      384(DI), Y6
-	VPADDW       7168(DI), Y6, Y6
+	VMOVDQA      224(SI), Y5
+	VPADDW       7008(SI), Y5, Y5
+	VMOVDQA      288(SI), Y6
+	VPADDW       7072(SI), Y6, Y6
 	VPADDW       Y5, Y6, Y5
-	VPADDW       Y4, Y5, Y5
-	VMOVDQA      Y5, 192(R8)
-	VMOVDQA      224(DI), Y5
-	VPADDW       7008(DI), Y5, Y5
-	VMOVDQA      288(DI), Y6
-	VPADDW       7072(DI), Y6, Y6
-	VPADDW       Y5, Y6, Y5
-	VMOVDQA      352(DI), Y6
-	VPADDW       7136(DI), Y6, Y6
-	VMOVDQA      416(DI), Y7
-	VPADDW       7200(DI), Y7, Y7
-	VPADDW       Y6, Y7, Y6
-	VPADDW       Y5, Y6, Y6
-	VMOVDQA      Y6, 224(R8)
 	VPUNPCKLWD   Y5, Y4, Y6
 	VPUNPCKHWD   Y5, Y4, Y4
 	VPMINUW      Y6, Y4, Y5
@@ -15105,17 +15576,15 @@ eight:
 	VPMINUW      X1, X2, X2
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMAXUW      X0, X1, X1
-	VMOVDQA      X2, (AX)(R9*2)
-	VMOVDQA      X1, 256(AX)(R9*2)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x00000008, R9
-	CMPQ         R9, BX
+	VMOVDQA      X2, (AX)(DI*2)
+	VMOVDQA      X1, 256(AX)(DI*2)
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, DX
 	JLT          eight
-	ADDQ         $0x00000d40, DX
 	ADDQ         $0x00000d40, CX
 	ADDQ         $0x00000240, AX
-	DECQ         SI
+	DECQ         BX
 	JNZ          row
 	VZEROUPPER
 	RET
@@ -15133,7 +15602,7 @@ block:
 	JEQ          next
 	MOVQ         block_bounds+0(CX), DX
 	MOVQ         block_best+0(CX), BX
-	DECQ         BX
+	SUBQ         $0x40000000, BX
 	SHRQ         $0x20, BX
 	ADDQ         batch_loss+0(AX), BX
 	MOVQ         batch_scale+0(AX), SI
@@ -15213,93 +15682,93 @@ TEXT ·refine32(SB), NOSPLIT, $8-8
 block:
 	CMPQ         block_listed+0(CX), $0x00
 	JEQ          next
-	IMUL3Q       $0x00000008, block_col+0(CX), DX
-	ADDQ         batch_coarseCells+0(AX), DX
-	VPBROADCASTD (DX), Y0
-	VPBROADCASTD 4(DX), Y1
-	VPBROADCASTD 448(DX), Y2
-	VPBROADCASTD 452(DX), Y3
-	VPADDW       Y0, Y1, Y0
-	VPADDW       Y2, Y3, Y1
-	VPADDW       Y0, Y1, Y0
 	IMUL3Q       $0x00000010, block_col+0(CX), DX
 	ADDQ         batch_fineCells+0(AX), DX
-	VPBROADCASTD (DX), Y1
-	VPBROADCASTD 4(DX), Y2
-	VPBROADCASTD 8(DX), Y3
-	VPBROADCASTD 12(DX), Y4
-	VPBROADCASTD 448(DX), Y5
-	VPBROADCASTD 452(DX), Y6
-	VPBROADCASTD 456(DX), Y7
-	VPBROADCASTD 460(DX), Y8
-	VPBROADCASTD 896(DX), Y9
-	VPBROADCASTD 900(DX), Y10
-	VPBROADCASTD 904(DX), Y11
-	VPBROADCASTD 908(DX), Y12
 	IMUL3Q       $0x00000100, block_col+0(CX), BX
 	ADDQ         batch_sums+0(AX), BX
-	IMUL3Q       $0x00000100, block_col+0(CX), SI
-	ADDQ         batch_halves+0(AX), SI
-	MOVQ         block_bounds+0(CX), DI
-	MOVQ         block_list+0(CX), R8
-	MOVWLZX      (R8), R9
-	SHLL         $0x04, R9
-	ADDQ         batch_table+0(AX), R9
-	MOVL         tile_sums+0(R9), R10
-	MOVQ         block_listed+0(CX), R11
+	MOVQ         block_bounds+0(CX), SI
+	MOVQ         block_list+0(CX), DI
+	VPBROADCASTD (DX), Y0
+	VPBROADCASTD 4(DX), Y1
+	VPBROADCASTD 8(DX), Y2
+	VPBROADCASTD 12(DX), Y3
+	VPBROADCASTD 448(DX), Y4
+	VPBROADCASTD 452(DX), Y5
+	VPBROADCASTD 456(DX), Y6
+	VPBROADCASTD 460(DX), Y7
+	VPBROADCASTD 896(DX), Y8
+	VPBROADCASTD 900(DX), Y9
+	VPBROADCASTD 904(DX), Y10
+	VPBROADCASTD 908(DX), Y11
+	VPBROADCASTD 1344(DX), Y12
+	MOVWLZX      (DI), R8
+	SHLL         $0x04, R8
+	ADDQ         batch_table+0(AX), R8
+	MOVL         tile_sums+0(R8), R9
+	MOVQ         block_listed+0(CX), R10
 
 tile:
-	MOVQ         tile_lanes+0(R9), R12
-	ADDQ         $0x02, R8
-	MOVWLZX      (R8), R9
-	SHLL         $0x04, R9
-	ADDQ         batch_table+0(AX), R9
-	LEAQ         (BX)(R10*1), R13
-	LEAQ         (SI)(R10*1), R10
-	VPMINUW      (R13), Y1, Y13
-	VPMINUW      64(R13), Y2, Y14
-	VPMINUW      128(R13), Y3, Y15
+	MOVQ         tile_lanes+0(R8), R11
+	ADDQ         $0x02, DI
+	MOVWLZX      (DI), R8
+	SHLL         $0x04, R8
+	ADDQ         batch_table+0(AX), R8
+	LEAQ         (BX)(R9*1), R9
+	VPSUBW       (R9), Y0, Y13
+	VPABSW       Y13, Y13
+	VPSUBW       64(R9), Y1, Y14
+	VPABSW       Y14, Y14
+	VPSUBW       128(R9), Y2, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      192(R13), Y4, Y15
+	VPSUBW       192(R9), Y3, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      6784(R13), Y5, Y15
+	VPSUBW       6784(R9), Y4, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      6848(R13), Y6, Y15
+	VPSUBW       6848(R9), Y5, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      6912(R13), Y7, Y15
+	VPSUBW       6912(R9), Y6, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      6976(R13), Y8, Y15
+	VPSUBW       6976(R9), Y7, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      13568(R13), Y9, Y15
+	VPSUBW       13568(R9), Y8, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      13632(R13), Y10, Y15
+	VPSUBW       13632(R9), Y9, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      13696(R13), Y11, Y15
+	VPSUBW       13696(R9), Y10, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      13760(R13), Y12, Y15
+	VPSUBW       13760(R9), Y11, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1344(DX), Y15
-	VPMINUW      20352(R13), Y15, Y15
+	VPSUBW       20352(R9), Y12, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
 	VPBROADCASTD 1348(DX), Y15
-	VPMINUW      20416(R13), Y15, Y15
+	VPSUBW       20416(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPBROADCASTD 1352(DX), Y15
-	VPMINUW      20480(R13), Y15, Y15
+	VPSUBW       20480(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
 	VPBROADCASTD 1356(DX), Y15
-	VPMINUW      20544(R13), Y15, Y15
+	VPSUBW       20544(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
-	VPADDW       (R10), Y0, Y14
-	VPADDW       13568(R10), Y14, Y14
-	VPADDW       Y13, Y13, Y13
-	VPSUBW       Y13, Y14, Y14
-	MOVL         tile_sums+0(R9), R10
-	VPOR         lanes_outside+0(R12), Y14, Y14
-	VMOVDQA      Y14, (DI)
-	ADDQ         $0x20, DI
-	DECQ         R11
+	MOVL         tile_sums+0(R8), R9
+	VPOR         lanes_outside+0(R11), Y13, Y13
+	VMOVDQA      Y13, (SI)
+	ADDQ         $0x20, SI
+	DECQ         R10
 	JNZ          tile
 
 next:
@@ -15309,73 +15778,43 @@ next:
 	VZEROUPPER
 	RET
 
-// func ranges64(dst *byte, halves *byte, src *byte, cols int, rows int)
+// func ranges64(dst *byte, src *byte, cols int, rows int)
 // Requires: AVX, AVX2
-TEXT ·ranges64(SB), NOSPLIT, $0-40
+TEXT ·ranges64(SB), NOSPLIT, $0-32
 	MOVQ dst+0(FP), AX
-	MOVQ halves+8(FP), CX
-	MOVQ src+16(FP), DX
-	MOVQ cols+24(FP), BX
-	MOVQ rows+32(FP), SI
+	MOVQ src+8(FP), CX
+	MOVQ cols+16(FP), DX
+	MOVQ rows+24(FP), BX
 
 row:
-	MOVQ DX, DI
-	MOVQ CX, R8
-	XORL R9, R9
+	MOVQ CX, SI
+	XORL DI, DI
 
 eight:
-	VMOVDQA      (DI), Y0
-	VPADDW       13568(DI), Y0, Y0
-	VMOVDQA      128(DI), Y1
-	VPADDW       13696(DI), Y1, Y1
+	VMOVDQA      (SI), Y0
+	VPADDW       13568(SI), Y0, Y0
+	VMOVDQA      128(SI), Y1
+	VPADDW       13696(SI), Y1, Y1
 	VPADDW       Y0, Y1, Y0
-	VMOVDQA      256(DI), Y1
-	VPADDW       13824(DI), Y1, Y1
-	VMOVDQA      384(DI), Y2
-	VPADDW       13952(DI), Y2, Y2
+	VMOVDQA      32(SI), Y1
+	VPADDW       13600(SI), Y1, Y1
+	VMOVDQA      160(SI), Y2
+	VPADDW       13728(SI), Y2, Y2
 	VPADDW       Y1, Y2, Y1
-	VPADDW       Y0, Y1, Y1
-	VMOVDQA      Y1, (R8)
-	VMOVDQA      32(DI), Y1
-	VPADDW       13600(DI), Y1, Y1
-	VMOVDQA      160(DI), Y2
-	VPADDW       13728(DI), Y2, Y2
-	VPADDW       Y1, Y2, Y1
-	VMOVDQA      288(DI), Y2
-	VPADDW       13856(DI), Y2, Y2
-	VMOVDQA      416(DI), Y3
-	VPADDW       13984(DI), Y3, Y3
-	VPADDW       Y2, Y3, Y2
-	VPADDW       Y1, Y2, Y2
-	VMOVDQA      Y2, 32(R8)
 	VPUNPCKLWD   Y1, Y0, Y2
 	VPUNPCKHWD   Y1, Y0, Y0
 	VPMINUW      Y2, Y0, Y1
 	VPMAXUW      Y2, Y0, Y0
-	VMOVDQA      64(DI), Y2
-	VPADDW       13632(DI), Y2, Y2
-	VMOVDQA      192(DI), Y3
-	VPADDW       13760(DI), Y3, Y3
+	VMOVDQA      64(SI), Y2
+	VPADDW       13632(SI), Y2, Y2
+	VMOVDQA      192(SI), Y3
+	VPADDW       13760(SI), Y3, Y3
 	VPADDW       Y2, Y3, Y2
-	VMOVDQA      320(DI), Y3
-	VPADDW       13888(DI), Y3, Y3
-	VMOVDQA      448(DI), Y4
-	VPADDW       14016(DI), Y4, Y4
+	VMOVDQA      96(SI), Y3
+	VPADDW       13664(SI), Y3, Y3
+	VMOVDQA      224(SI), Y4
+	VPADDW       13792(SI), Y4, Y4
 	VPADDW       Y3, Y4, Y3
-	VPADDW       Y2, Y3, Y3
-	VMOVDQA      Y3, 64(R8)
-	VMOVDQA      96(DI), Y3
-	VPADDW       13664(DI), Y3, Y3
-	VMOVDQA      224(DI), Y4
-	VPADDW       13792(DI), Y4, Y4
-	VPADDW       Y3, Y4, Y3
-	VMOVDQA      352(DI), Y4
-	VPADDW       13920(DI), Y4, Y4
-	VMOVDQA      480(DI), Y5
-	VPADDW       14048(DI), Y5, Y5
-	VPADDW       Y4, Y5, Y4
-	VPADDW       Y3, Y4, Y4
-	VMOVDQA      Y4, 96(R8)
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y2
 	VPMINUW      Y4, Y2, Y3
@@ -15386,58 +15825,30 @@ eight:
 	VPUNPCKLDQ   Y2, Y0, Y3
 	VPUNPCKHDQ   Y2, Y0, Y0
 	VPMAXUW      Y3, Y0, Y0
-	VMOVDQA      128(DI), Y2
-	VPADDW       13696(DI), Y2, Y2
-	VMOVDQA      256(DI), Y3
-	VPADDW       13824(DI), Y3, Y3
+	VMOVDQA      128(SI), Y2
+	VPADDW       13696(SI), Y2, Y2
+	VMOVDQA      256(SI), Y3
+	VPADDW       13824(SI), Y3, Y3
 	VPADDW       Y2, Y3, Y2
-	VMOVDQA      384(DI), Y3
-	VPADDW       13952(DI), Y3, Y3
-	VMOVDQA      512(DI), Y4
-	VPADDW       14080(DI), Y4, Y4
+	VMOVDQA      160(SI), Y3
+	VPADDW       13728(SI), Y3, Y3
+	VMOVDQA      288(SI), Y4
+	VPADDW       13856(SI), Y4, Y4
 	VPADDW       Y3, Y4, Y3
-	VPADDW       Y2, Y3, Y3
-	VMOVDQA      Y3, 128(R8)
-	VMOVDQA      160(DI), Y3
-	VPADDW       13728(DI), Y3, Y3
-	VMOVDQA      288(DI), Y4
-	VPADDW       13856(DI), Y4, Y4
-	VPADDW       Y3, Y4, Y3
-	VMOVDQA      416(DI), Y4
-	VPADDW       13984(DI), Y4, Y4
-	VMOVDQA      544(DI), Y5
-	VPADDW       14112(DI), Y5, Y5
-	VPADDW       Y4, Y5, Y4
-	VPADDW       Y3, Y4, Y4
-	VMOVDQA      Y4, 160(R8)
 	VPUNPCKLWD   Y3, Y2, Y4
 	VPUNPCKHWD   Y3, Y2, Y2
 	VPMINUW      Y4, Y2, Y3
 	VPMAXUW      Y4, Y2, Y2
-	VMOVDQA      192(DI), Y4
-	VPADDW       13760(DI), Y4, Y4
-	VMOVDQA      320(DI), Y5
-	VPADDW       13888(DI), Y5, Y5
+	VMOVDQA      192(SI), Y4
+	VPADDW       13760(SI), Y4, Y4
+	VMOVDQA      320(SI), Y5
+	VPADDW       13888(SI), Y5, Y5
 	VPADDW       Y4, Y5, Y4
-	VMOVDQA      448(DI), Y5
-	VPADDW       14016(DI), Y5, Y5
-	VMOVDQA      576(DI), Y6
-	VPADDW       14144(DI), Y6, Y6
+	VMOVDQA      224(SI), Y5
+	VPADDW       13792(SI), Y5, Y5
+	VMOVDQA      352(SI), Y6
+	VPADDW       13920(SI), Y6, Y6
 	VPADDW       Y5, Y6, Y5
-	VPADDW       Y4, Y5, Y5
-	VMOVDQA      Y5, 192(R8)
-	VMOVDQA      224(DI), Y5
-	VPADDW       13792(DI), Y5, Y5
-	VMOVDQA      352(DI), Y6
-	VPADDW       13920(DI), Y6, Y6
-	VPADDW       Y5, Y6, Y5
-	VMOVDQA      480(DI), Y6
-	VPADDW       14048(DI), Y6, Y6
-	VMOVDQA      608(DI), Y7
-	VPADDW       14176(DI), Y7, Y7
-	VPADDW       Y6, Y7, Y6
-	VPADDW       Y5, Y6, Y6
-	VMOVDQA      Y6, 224(R8)
 	VPUNPCKLWD   Y5, Y4, Y6
 	VPUNPCKHWD   Y5, Y4, Y4
 	VPMINUW      Y6, Y4, Y5
@@ -15458,17 +15869,15 @@ eight:
 	VPMINUW      X1, X2, X2
 	VEXTRACTI128 $0x01, Y0, X1
 	VPMAXUW      X0, X1, X1
-	VMOVDQA      X2, (AX)(R9*2)
-	VMOVDQA      X1, 256(AX)(R9*2)
-	ADDQ         $0x00000100, DI
-	ADDQ         $0x00000100, R8
-	ADDQ         $0x00000008, R9
-	CMPQ         R9, BX
+	VMOVDQA      X2, (AX)(DI*2)
+	VMOVDQA      X1, 256(AX)(DI*2)
+	ADDQ         $0x00000100, SI
+	ADDQ         $0x00000008, DI
+	CMPQ         DI, DX
 	JLT          eight
-	ADDQ         $0x00000d40, DX
 	ADDQ         $0x00000d40, CX
 	ADDQ         $0x00000240, AX
-	DECQ         SI
+	DECQ         BX
 	JNZ          row
 	VZEROUPPER
 	RET
@@ -15486,7 +15895,7 @@ block:
 	JEQ          next
 	MOVQ         block_bounds+0(CX), DX
 	MOVQ         block_best+0(CX), BX
-	DECQ         BX
+	SUBQ         $0x40000000, BX
 	SHRQ         $0x20, BX
 	ADDQ         batch_loss+0(AX), BX
 	MOVQ         batch_scale+0(AX), SI
@@ -15566,93 +15975,93 @@ TEXT ·refine64(SB), NOSPLIT, $8-8
 block:
 	CMPQ         block_listed+0(CX), $0x00
 	JEQ          next
-	IMUL3Q       $0x00000008, block_col+0(CX), DX
-	ADDQ         batch_coarseCells+0(AX), DX
-	VPBROADCASTD (DX), Y0
-	VPBROADCASTD 4(DX), Y1
-	VPBROADCASTD 448(DX), Y2
-	VPBROADCASTD 452(DX), Y3
-	VPADDW       Y0, Y1, Y0
-	VPADDW       Y2, Y3, Y1
-	VPADDW       Y0, Y1, Y0
 	IMUL3Q       $0x00000010, block_col+0(CX), DX
 	ADDQ         batch_fineCells+0(AX), DX
-	VPBROADCASTD (DX), Y1
-	VPBROADCASTD 4(DX), Y2
-	VPBROADCASTD 8(DX), Y3
-	VPBROADCASTD 12(DX), Y4
-	VPBROADCASTD 448(DX), Y5
-	VPBROADCASTD 452(DX), Y6
-	VPBROADCASTD 456(DX), Y7
-	VPBROADCASTD 460(DX), Y8
-	VPBROADCASTD 896(DX), Y9
-	VPBROADCASTD 900(DX), Y10
-	VPBROADCASTD 904(DX), Y11
-	VPBROADCASTD 908(DX), Y12
 	IMUL3Q       $0x00000200, block_col+0(CX), BX
 	ADDQ         batch_sums+0(AX), BX
-	IMUL3Q       $0x00000200, block_col+0(CX), SI
-	ADDQ         batch_halves+0(AX), SI
-	MOVQ         block_bounds+0(CX), DI
-	MOVQ         block_list+0(CX), R8
-	MOVWLZX      (R8), R9
-	SHLL         $0x04, R9
-	ADDQ         batch_table+0(AX), R9
-	MOVL         tile_sums+0(R9), R10
-	MOVQ         block_listed+0(CX), R11
+	MOVQ         block_bounds+0(CX), SI
+	MOVQ         block_list+0(CX), DI
+	VPBROADCASTD (DX), Y0
+	VPBROADCASTD 4(DX), Y1
+	VPBROADCASTD 8(DX), Y2
+	VPBROADCASTD 12(DX), Y3
+	VPBROADCASTD 448(DX), Y4
+	VPBROADCASTD 452(DX), Y5
+	VPBROADCASTD 456(DX), Y6
+	VPBROADCASTD 460(DX), Y7
+	VPBROADCASTD 896(DX), Y8
+	VPBROADCASTD 900(DX), Y9
+	VPBROADCASTD 904(DX), Y10
+	VPBROADCASTD 908(DX), Y11
+	VPBROADCASTD 1344(DX), Y12
+	MOVWLZX      (DI), R8
+	SHLL         $0x04, R8
+	ADDQ         batch_table+0(AX), R8
+	MOVL         tile_sums+0(R8), R9
+	MOVQ         block_listed+0(CX), R10
 
 tile:
-	MOVQ         tile_lanes+0(R9), R12
-	ADDQ         $0x02, R8
-	MOVWLZX      (R8), R9
-	SHLL         $0x04, R9
-	ADDQ         batch_table+0(AX), R9
-	LEAQ         (BX)(R10*1), R13
-	LEAQ         (SI)(R10*1), R10
-	VPMINUW      (R13), Y1, Y13
-	VPMINUW      128(R13), Y2, Y14
-	VPMINUW      256(R13), Y3, Y15
+	MOVQ         tile_lanes+0(R8), R11
+	ADDQ         $0x02, DI
+	MOVWLZX      (DI), R8
+	SHLL         $0x04, R8
+	ADDQ         batch_table+0(AX), R8
+	LEAQ         (BX)(R9*1), R9
+	VPSUBW       (R9), Y0, Y13
+	VPABSW       Y13, Y13
+	VPSUBW       128(R9), Y1, Y14
+	VPABSW       Y14, Y14
+	VPSUBW       256(R9), Y2, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      384(R13), Y4, Y15
+	VPSUBW       384(R9), Y3, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      13568(R13), Y5, Y15
+	VPSUBW       13568(R9), Y4, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      13696(R13), Y6, Y15
+	VPSUBW       13696(R9), Y5, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      13824(R13), Y7, Y15
+	VPSUBW       13824(R9), Y6, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      13952(R13), Y8, Y15
+	VPSUBW       13952(R9), Y7, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      27136(R13), Y9, Y15
+	VPSUBW       27136(R9), Y8, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      27264(R13), Y10, Y15
+	VPSUBW       27264(R9), Y9, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPMINUW      27392(R13), Y11, Y15
+	VPSUBW       27392(R9), Y10, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
-	VPMINUW      27520(R13), Y12, Y15
+	VPSUBW       27520(R9), Y11, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
-	VPBROADCASTD 1344(DX), Y15
-	VPMINUW      40704(R13), Y15, Y15
+	VPSUBW       40704(R9), Y12, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
 	VPBROADCASTD 1348(DX), Y15
-	VPMINUW      40832(R13), Y15, Y15
+	VPSUBW       40832(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPBROADCASTD 1352(DX), Y15
-	VPMINUW      40960(R13), Y15, Y15
+	VPSUBW       40960(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y13, Y13
 	VPBROADCASTD 1356(DX), Y15
-	VPMINUW      41088(R13), Y15, Y15
+	VPSUBW       41088(R9), Y15, Y15
+	VPABSW       Y15, Y15
 	VPADDW       Y15, Y14, Y14
 	VPADDW       Y13, Y14, Y13
-	VPADDW       (R10), Y0, Y14
-	VPADDW       27136(R10), Y14, Y14
-	VPADDW       Y13, Y13, Y13
-	VPSUBW       Y13, Y14, Y14
-	MOVL         tile_sums+0(R9), R10
-	VPOR         lanes_outside+0(R12), Y14, Y14
-	VMOVDQA      Y14, (DI)
-	ADDQ         $0x20, DI
-	DECQ         R11
+	MOVL         tile_sums+0(R8), R9
+	VPOR         lanes_outside+0(R11), Y13, Y13
+	VMOVDQA      Y13, (SI)
+	ADDQ         $0x20, SI
+	DECQ         R10
 	JNZ          tile
 
 next:
@@ -15763,7 +16172,7 @@ block:
 	MOVQ         block_least+0(CX), DX
 	MOVQ         block_bounds+0(CX), BX
 	MOVQ         block_best+0(CX), SI
-	DECQ         SI
+	SUBQ         $0x40000000, SI
 	SHRQ         $0x20, SI
 	ADDQ         batch_loss+0(AX), SI
 	MOVQ         batch_scale+0(AX), DI
@@ -15873,7 +16282,7 @@ block:
 	VMOVD        R8, X1
 	VPBROADCASTW X1, Y1
 	MOVQ         block_best+0(CX), R8
-	DECQ         R8
+	SUBQ         $0x40000000, R8
 	SHRQ         $0x20, R8
 	ADDQ         batch_loss+0(AX), R8
 	MOVQ         batch_scale+0(AX), R9
@@ -15937,7 +16346,7 @@ block:
 	MOVQ         batch_table+0(AX), SI
 	LEAQ         setBits<>+0(SB), DI
 	MOVQ         block_best+0(CX), R8
-	DECQ         R8
+	SUBQ         $0x40000000, R8
 	SHRQ         $0x20, R8
 	ADDQ         batch_loss+0(AX), R8
 	MOVQ         batch_scale+0(AX), R9

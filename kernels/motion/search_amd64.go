@@ -24,32 +24,39 @@ func init() {
 
 func amd() bool { return vendor() == binary.LittleEndian.Uint32([]byte("AuthenticAMD")) }
 
-// A shape is the routines for one instruction set, block size and range of
-// depths, with the layout of their woven rows.
-type shape struct {
-	id           int
-	isa          string
-	block, depth int // depth is the greatest that it takes
-	height       int // woven rows in a block
-	unit, pitch  int // bytes between woven positions, across and down
+// A layout describes woven rows.
+type layout struct {
+	height      int // woven rows in a block
+	unit, pitch int // bytes between woven positions, across and down
+	weave       func(dst, src *byte, stride, width, rows int)
+}
 
-	weave  func(dst, src *byte, stride, width, rows int)
-	ranges func(dst, halves, src *byte, cols, rows int)
+// A shape is the routines for one instruction set, block size and range of depths.
+type shape struct {
+	id                  int
+	isa                 string
+	blockSide, maxDepth int
+	layout
+	ranges func(dst, src *byte, cols, rows int)
 }
 
 // variant uses the routines of an instruction set where it has them, and those
 // of AVX2 elsewhere.
 func variant(name, isa string) task.Variant {
-	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (k task.Kernel, _ error) {
+		g, depth := geometry{c.Int("block"), c.Int("search"), c.In[0].Elem.Size()}, c.In[0].Elem.Depth()
 		find := func(isa string) int {
-			return slices.IndexFunc(shapes[:], func(s shape) bool {
-				return s.isa == isa && s.block == c.Int("block") && s.depth >= c.In[0].Elem.Depth()
-			})
+			return slices.IndexFunc(shapes[:], func(s shape) bool { return s.isa == isa && s.blockSide == g.block && s.maxDepth >= depth })
 		}
-		p := newPlan(&shapes[max(find("AVX2"), find(isa))], c)
-		// Sums are prepared for the margins too, so a tile should be about square.
-		block, search := c.Int("block"), c.Int("search")
-		tile := []int{max(512, 16*search) / block, max(320, 10*search) / block}
-		return task.Kernel{Run: p.run, Scratch: p.scratch, Tile: tile}, nil
+		// Bounds never pay for the smallest blocks of bytes, and for the next only from a range of 10.
+		if g.size == 1 && (g.block == 4 || g.block == 8 && g.search < 10) {
+			k = newSweep(&sweepers[g.block/8], g)
+		} else {
+			p := newPlan(&shapes[max(find("AVX2"), find(isa))], g, depth)
+			k = task.Kernel{Run: p.run, Scratch: p.scratch}
+		}
+		// The margins are prepared too, so a tile should be about square.
+		k.Tile = []int{max(regionCols, 16*g.search) / g.block, max(regionRows, 10*g.search) / g.block}
+		return k, nil
 	}}
 }

@@ -9,6 +9,9 @@ import (
 // tileSize is the size of package motion's type tile.
 const tileSize = 16
 
+// moved is set in the rank of every candidate but the zero vector.
+const moved = 1 << 30
+
 // member returns a field of one of package motion's types, by its name in go_asm.h.
 func member(base reg.Register, name string) Mem { return Mem{Base: base, Symbol: Symbol{Name: name}} }
 
@@ -44,10 +47,10 @@ func (s state) tile(m Mem) reg.GPVirtual {
 }
 
 // limit returns in every word the greatest bound with which a candidate may beat
-// the block's best key. Only the zero vector, of rank 0, wins every tie.
+// the block's best key. Only the zero vector wins every tie.
 func (s state) limit() vec {
 	limit, most := get(s.own("best")), GP64()
-	DECQ(limit)
+	SUBQ(U32(moved), limit)
 	SHRQ(U8(32), limit)
 	ADDQ(s.shared("loss"), limit)
 	SHRXQ(get(s.shared("scale")), limit, limit)

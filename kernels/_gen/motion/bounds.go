@@ -14,6 +14,9 @@ type grid struct{ block, n int }
 // coarseGrid returns the quarters of a block, unless they are smaller than a tile.
 func coarseGrid(block int) grid { return grid{block, min(2, block/4)} }
 
+// fineGrid returns the sixteenths of a block, unless they are smaller than a tile.
+func fineGrid(block int) grid { return grid{block, min(4, block/4)} }
+
 func (g grid) len() int { return g.n * g.n }
 
 // want returns the sum of cell i of the block of new, in every lane.
@@ -84,11 +87,28 @@ func addAll(terms []vec) vec {
 // refine emits the step that bounds each candidate of the listed tiles.
 func refine(block int) {
 	step(fmt.Sprint("refine", block), "listed", "writes the bounds of the listed tiles.", func(s state) {
-		bounder := byQuarters
-		if block >= 16 {
-			bounder = bySixteenths
+		const held = 13 // cells that stay in registers
+		g := fineGrid(block)
+		cells, sums, bounds, list := g.cells(s, "fineCells"), s.locate("sums", 8*block), get(s.own("bounds")), get(s.own("list"))
+		want := g.wants(cells, min(g.len(), held))
+		bound := func(offset reg.Register) vec {
+			from := at(address(indexed(sums, offset, 1)), 0)
+			var totals [2]vec
+			for i := range g.len() {
+				d := YMM()
+				if i < held {
+					VPSUBW(g.have(from, i), want[i], d)
+				} else {
+					VPSUBW(g.have(from, i), g.want(cells, i), d)
+				}
+				VPABSW(d, d)
+				if i >= len(totals) {
+					d = addWords(d, totals[i%2])
+				}
+				totals[i%2] = d
+			}
+			return addWords(totals[0], totals[1])
 		}
-		bound, bounds, list := bounder(s, block), get(s.own("bounds")), get(s.own("list"))
 		// Each tile is looked up a turn early, to hide the latency.
 		tile, offset := s.tile(at(list, 0)), GP64()
 		MOVL(member(tile, "tile_sums"), offset.As32())
@@ -103,51 +123,4 @@ func refine(block int) {
 			ADDQ(U8(32), bounds)
 		})
 	})
-}
-
-// byQuarters loads a block's sums, and returns a function that bounds the tile
-// at an offset by 2×2 cells.
-func byQuarters(s state, block int) func(offset reg.Register) vec {
-	g := coarseGrid(block)
-	want, sums := g.wants(g.cells(s, "coarseCells"), g.len()), s.locate("sums", 8*block)
-	return func(offset reg.Register) vec {
-		var terms []vec
-		for i, w := range want {
-			d := YMM()
-			VPSUBW(g.have(indexed(sums, offset, 1), i), w, d)
-			VPABSW(d, d)
-			terms = append(terms, d)
-		}
-		return addAll(terms)
-	}
-}
-
-// bySixteenths is like byQuarters for 4×4 cells. It computes Σa + Σb − 2 Σ min(a, b),
-// which takes two instructions a cell, since coarser sums give Σa and Σb.
-func bySixteenths(s state, block int) func(offset reg.Register) vec {
-	const held = 12 // cells that stay in registers
-	fine, quarters := grid{block, 4}, coarseGrid(block)
-	total, cells := addAll(quarters.wants(quarters.cells(s, "coarseCells"), 4)), fine.cells(s, "fineCells")
-	want, sumBase, halfBase := fine.wants(cells, held), s.locate("sums", 8*block), s.locate("halves", 8*block)
-	return func(offset reg.Register) vec {
-		sums, halves := address(indexed(sumBase, offset, 1)), address(indexed(halfBase, offset, 1))
-		var shared [2]vec
-		for i := range fine.len() {
-			v := YMM()
-			if i < held {
-				VPMINUW(fine.have(at(sums, 0), i), want[i], v)
-			} else {
-				VPMINUW(fine.have(at(sums, 0), i), fine.want(cells, i), v)
-			}
-			if i >= len(shared) {
-				v = addWords(v, shared[i%2])
-			}
-			shared[i%2] = v
-		}
-		half, bound := addWords(shared[0], shared[1]), YMM()
-		VPADDW(at(halves, 0), total, bound)
-		VPADDW(quarters.have(at(halves, 0), 2), bound, bound)
-		VPSUBW(addWords(half, half), bound, bound)
-		return bound
-	}
 }

@@ -33,7 +33,7 @@ func (e tileLoop) next() (tile, old reg.GPVirtual) {
 	tile, old = e.state.tile(at(e.list, 0)), GP64()
 	ADDQ(U8(2), e.list)
 	MOVL(member(tile, "tile_rank"), old.As32())
-	LEAQ(indexed(e.old, old, 1).Offset(-1), old)
+	LEAQ(indexed(e.old, old, 1).Offset(-moved), old)
 	return tile, old
 }
 
@@ -130,59 +130,69 @@ func (e tileLoop) judge(tile reg.Register) []func() {
 	}
 }
 
-// points emits the step that evaluates single candidates, four at a time.
+// points emits the step that evaluates single candidates, four at a time. As in
+// small, a block of one chunk has each four judged among the rows of the next.
 func (s shape) points() {
 	step(s.name("points"), "single", "evaluates each block's single candidates.", func(b state) {
 		new, origin := b.locate("new", s.block*s.unit()), b.locate("old", s.block*s.unit())
-		ranks, n, least := get(b.own("ranks")), get(b.own("single")), XMM()
+		ranks, n, least, last, flag := get(b.own("ranks")), get(b.own("single")), YMM(), YMM(), GP32()
 		VPBROADCASTQ(b.own("best"), least)
-		var whole []vec
-		if s.oneChunk() {
-			whole = s.loadChunk(new)
+		MOVL(U32(moved), flag)
+		next := func() []reg.GPVirtual {
+			olds := []reg.GPVirtual{GP64(), GP64(), GP64(), GP64()}
+			for i, old := range olds {
+				ANDNL(at(ranks, 4*i), flag, old.As32())
+				ADDQ(origin, old)
+			}
+			ADDQ(U8(16), ranks)
+			return olds
 		}
-		Label("four")
-		olds := []reg.GPVirtual{GP64(), GP64(), GP64(), GP64()}
-		for i := range olds {
-			MOVL(at(ranks, 4*i), olds[i].As32())
-			ADDQ(origin, olds[i])
+		// judge lowers least to the keys of the reduced totals in last.
+		judge := func(ranks Mem) {
+			other := YMM()
+			VPERM2I128(U8(1), last, last, other)
+			VPADDD(other, last, last)
+			if s.bias() != 0 {
+				VPADDD(splat(s.bias()), last, last)
+			}
+			VPSRLD(U8(4), last, last)
+			VBROADCASTI128(ranks, other)
+			VSHUFPD(U8(0b1100), last, other, last)
+			VPSHUFD(U8(0b11011000), last, last)
+			minKeys(last, least, other)
 		}
-		var total vec
 		if s.oneChunk() {
-			total = s.scattered(whole, olds)
+			chunk := s.loadChunk(new)
+			VMOVDQA(s.scattered(chunk, next(), func() {}), last)
+			SUBQ(U8(4), n)
+			JLE(LabelRef("done"))
+			Label("four")
+			VMOVDQA(s.scattered(chunk, next(), func() { judge(at(ranks, -32)) }), last)
+			SUBQ(U8(4), n)
+			JGT(LabelRef("four"))
+			Label("done")
+			judge(at(ranks, -16))
 		} else {
-			total = splat(0)
-			part := clone(new)
-			s.eachChunk(append(olds, part), func() { VPADDD(s.scattered(s.loadChunk(part), olds), total, total) })
+			Label("four")
+			olds, part := next(), clone(new)
+			VPXOR(last, last, last)
+			s.eachChunk(append(olds, part), func() { VPADDD(s.scattered(s.loadChunk(part), olds, func() {}), last, last) })
+			judge(at(ranks, -16))
+			SUBQ(U8(4), n)
+			JGT(LabelRef("four"))
 		}
-		costs, low, high := XMM(), XMM(), XMM()
-		VEXTRACTI128(U8(1), total, costs)
-		VPADDD(total.AsX(), costs, costs)
-		if s.bias() != 0 {
-			VPADDD(splat(s.bias()).AsX(), costs, costs)
-		}
-		VPSRLD(U8(4), costs, costs)
-		// In a key, the zero vector's rank is 0.
-		VPBROADCASTD(b.shared("zero"), high)
-		VPCMPEQD(at(ranks, 0), high, high)
-		VPANDN(at(ranks, 0), high, high)
-		VPUNPCKLDQ(costs, high, low)
-		VPUNPCKHDQ(costs, high, high)
-		minKeys(high, low)
-		minKeys(low, least)
-		ADDQ(U8(16), ranks)
-		SUBQ(U8(4), n)
-		JGT(LabelRef("four"))
-
-		VPSHUFD(U8(0x4e), least, high)
-		minKeys(high, least)
-		VMOVQ(least, b.own("best"))
+		other := XMM()
+		VEXTRACTI128(U8(1), least, other)
+		minKeys(other, least.AsX(), XMM())
+		VPSHUFD(U8(0x4e), least.AsX(), other)
+		minKeys(other, least.AsX(), XMM())
+		VMOVQ(least.AsX(), b.own("best"))
 		MOVQ(U32(0), b.own("single"))
 	})
 }
 
 // minKeys sets each quadword of dst to the lesser of itself and that of v.
-func minKeys(v, dst vec) {
-	greater := XMM()
-	VPCMPGTQ(v, dst, greater)
-	VPBLENDVB(greater, v, dst, dst)
+func minKeys(v, dst, spare reg.Register) {
+	VPCMPGTQ(v, dst, spare)
+	VBLENDVPD(spare, v, dst, dst)
 }

@@ -25,6 +25,8 @@ const (
 	sumsPitch  = %d // bytes between rows of tiles in a plane of sums
 	cellPitch  = %d // bytes between rows of the cells of new
 	rangePitch = %d // bytes between rows of ranges
+	moved = %#x // is set in the rank of every candidate but the zero vector
+	placeBits = %d // of a sweep's key, below its cost
 )
 
 `
@@ -43,10 +45,13 @@ func writeGlue(path string, all []shape) error {
 		return err
 	}
 
-	text := fmt.Appendf(nil, header+"var shapes = [...]shape{\n", span, sumsPitch, cellPitch, rangePitch)
+	text := fmt.Appendf(nil, header+"var shapes = [...]shape{\n", span, sumsPitch, cellPitch, rangePitch, moved, placeBits)
 	for i, s := range all {
-		text = fmt.Appendf(text, "{id: %d, isa: %q, block: %d, depth: %d, height: %d, unit: %d, pitch: %d, weave: %s, ranges: ranges%[3]d},\n",
-			i, s.isa, s.block, s.depth, s.height(), s.unit(), s.pitch(), s.name("weave"))
+		text = fmt.Appendf(text, "{%d, %q, %d, %d, %s, ranges%[3]d},\n", i, s.isa, s.block, s.depth, s.layout())
+	}
+	text = append(text, "}\n\nvar sweepers = [...]sweeper{\n"...)
+	for _, s := range sweepers {
+		text = fmt.Appendf(text, "{%s, %s},\n", s.layout(), s.name("compare"))
 	}
 	text = append(text, "}\n\n"...)
 	for _, routine := range []string{"tiles", "points"} {
@@ -57,7 +62,7 @@ func writeGlue(path string, all []shape) error {
 		text = append(text, "}\n}\n\n"...)
 	}
 	for i, routine := range []string{"coarse", "refine"} {
-		text = fmt.Appendf(text, "func (s *shape) %s(b *batch) {\nswitch s.block {\n", routine)
+		text = fmt.Appendf(text, "func (s *shape) %s(b *batch) {\nswitch s.blockSide {\n", routine)
 		for _, block := range blocks[i:] {
 			text = fmt.Appendf(text, "case %d:\n%s%[1]d(b)\n", block, routine)
 		}

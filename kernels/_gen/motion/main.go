@@ -25,6 +25,10 @@ func main() {
 			s.points()
 		}
 	}
+	for _, s := range sweepers {
+		s.weave()
+		s.compareFours()
+	}
 	for _, size := range []int{1, 2} {
 		sums(size)
 		cells(size)

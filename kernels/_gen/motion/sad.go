@@ -16,17 +16,23 @@ func (s shape) across() int { return s.block * s.unit() / vectorBytes }
 
 func (s shape) oneChunk() bool { return s.across() == 1 && s.height() == s.chunkRows() }
 
-var constants = map[uint16]Mem{}
+var constants = map[string]Mem{}
+
+// quadwords returns a vector in memory, which it declares if the name is new.
+func quadwords(name string, lanes ...uint64) Mem {
+	if _, ok := constants[name]; !ok {
+		constants[name] = GLOBL(name, RODATA|NOPTR)
+		for i, n := range lanes {
+			DATA(8*i, U64(n))
+		}
+	}
+	return constants[name]
+}
 
 // constant returns a vector in memory that holds n in every word.
 func constant(n uint16) Mem {
-	if _, ok := constants[n]; !ok {
-		constants[n] = GLOBL(fmt.Sprintf("words%d", n), RODATA|NOPTR)
-		for i := range vectorBytes / 8 {
-			DATA(8*i, U64(uint64(n)*0x0001000100010001))
-		}
-	}
-	return constants[n]
+	q := uint64(n) * 0x0001000100010001
+	return quadwords(fmt.Sprint("words", n), q, q, q, q)
 }
 
 func load(m Mem) vec {
@@ -177,13 +183,16 @@ func (s shape) packedColumn(chunk []vec, old Mem) (total vec) {
 	return total
 }
 
-// scattered compares a chunk with four candidates, each of which starts a byte
-// before its pointer, and reduces the totals.
-func (s shape) scattered(chunk []vec, olds []reg.GPVirtual) vec {
+// scattered compares a chunk with four candidates and reduces the totals. It
+// calls midway once, among the rows.
+func (s shape) scattered(chunk []vec, olds []reg.GPVirtual, midway func()) vec {
 	totals := make([]vec, len(olds))
-	for i, old := range olds {
-		for y, row := range chunk {
-			totals[i] = s.accumulate(totals[i], row, at(old, y*s.pitch()-1))
+	for y, row := range chunk {
+		for i, old := range olds {
+			totals[i] = s.accumulate(totals[i], row, at(old, y*s.pitch()))
+		}
+		if y == len(chunk)/2 {
+			midway()
 		}
 	}
 	return s.reduce(totals)

@@ -23,7 +23,8 @@ const (
 type shape struct {
 	isa   string
 	block int
-	depth int // the greatest that it takes: 8, 12 or 16
+	depth int  // the greatest that it takes: 8, 12 or 16
+	sweep bool // whether a vector holds four blocks side by side, rather than one
 }
 
 // shapes lists AVX2 first. Zen is AVX2 with its tiles tuned for AMD cores, and
@@ -32,8 +33,8 @@ func shapes() (all []shape) {
 	for _, isa := range []string{"AVX2", "Zen"} {
 		for _, block := range blocks {
 			for _, depth := range []int{8, 12, 16} {
-				if isa == "AVX2" || block >= 16 && depth == 8 {
-					all = append(all, shape{isa, block, depth})
+				if isa == "AVX2" && (block > 4 || depth > 8) || block >= 16 && depth == 8 {
+					all = append(all, shape{isa: isa, block: block, depth: depth})
 				}
 			}
 		}
@@ -41,24 +42,29 @@ func shapes() (all []shape) {
 	return all
 }
 
+// sweepers are the shapes of the blocks that are too small to repay a search of their own.
+var sweepers = []shape{{block: 4, depth: 8, sweep: true}, {block: 8, depth: 8, sweep: true}}
+
 func (s shape) name(routine string) string {
+	if s.sweep {
+		return fmt.Sprint(routine, "Fours", s.block)
+	}
 	if s.isa == "Zen" && routine != "tiles" {
 		s.isa = "AVX2"
 	}
 	return fmt.Sprintf("%s%sBlock%dDepth%d", routine, s.isa, s.block, s.depth)
 }
 
-// size returns the bytes in a woven sample. The smallest blocks of bytes are
-// widened, so that they fill a vector.
-func (s shape) size() int {
-	if s.depth == 8 && s.block > 4 {
-		return 1
-	}
-	return 2
-}
+// size returns the bytes in a sample.
+func (s shape) size() int { return (s.depth + 7) / 8 }
 
 // ply returns how many rows of a picture make one woven row.
-func (s shape) ply() int { return max(1, vectorBytes/(s.block*s.size())) }
+func (s shape) ply() int {
+	if s.sweep {
+		return vectorBytes / 4 / s.block
+	}
+	return max(1, vectorBytes/(s.block*s.size()))
+}
 
 // height returns the woven rows in a block.
 func (s shape) height() int { return s.block / s.ply() }
@@ -66,4 +72,20 @@ func (s shape) height() int { return s.block / s.ply() }
 // unit returns the bytes between neighbouring positions of a woven row.
 func (s shape) unit() int { return s.ply() * s.size() }
 
-func (s shape) pitch() int { return ((span+overrun)*s.unit()+63)&^63 | 64 }
+// copies returns how often each vector of a woven row is stored. A load that
+// spans two cache lines costs more than the comparison that it feeds, so for a
+// sweep each vector starts a line, and the next follows it. The other shapes
+// load too little of old to repay the stores.
+func (s shape) copies() int {
+	if s.sweep {
+		return 2
+	}
+	return 1
+}
+
+func (s shape) pitch() int { return ((span+overrun)*s.unit()*s.copies()+63)&^63 | 64 }
+
+// layout returns the Go value that describes the woven rows.
+func (s shape) layout() string {
+	return fmt.Sprintf("layout{%d, %d, %d, %s}", s.height(), s.unit(), s.pitch(), s.name("weave"))
+}

@@ -9,42 +9,33 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// A sampler loads 16 samples as words. It first drops the low bits of deep
-// samples, and last those of their sums, so that a sum of 16 has 12 bits.
-type sampler struct {
-	size        int
-	first, last vec
-}
+// A sampler loads 16 deep samples. It first drops their low bits, and last those
+// of their sums, so that a sum of 16 has 12 bits.
+type sampler struct{ first, last vec }
 
-func newSampler(size int) sampler {
-	if size == 1 {
-		return sampler{size: size}
-	}
-	return sampler{size, count("first"), count("last")}
-}
+func newSampler() sampler { return sampler{count("first"), count("last")} }
 
 // total returns the sum of the samples at each of ms.
-func (s sampler) total(ms ...Mem) (sum vec) {
-	for _, m := range ms {
-		v := YMM()
-		if s.size == 1 {
-			VPMOVZXBW(m, v)
-		} else {
-			VMOVDQU(m, v)
-			VPSRLW(s.first, v, v)
-		}
-		if sum != nil {
-			VPADDW(sum, v, v)
-		}
-		sum = v
-	}
-	return sum
+func (s sampler) total(ms ...Mem) vec {
+	return sum(ms, func(v vec) { VPSRLW(s.first, v, v) })
 }
 
-func (s sampler) finish(v vec) {
-	if s.size == 2 {
-		VPSRLW(s.last, v, v)
+// bytePairs returns in each word the sum of two neighbouring bytes at each of ms.
+func bytePairs(ms ...Mem) vec {
+	return sum(ms, func(v vec) { VPMADDUBSW(constant(0x0101), v, v) })
+}
+
+// sum loads vectors, converts each to words, and adds them.
+func sum(ms []Mem, convert func(vec)) (total vec) {
+	for _, m := range ms {
+		v := load(m)
+		convert(v)
+		if total != nil {
+			VPADDW(total, v, v)
+		}
+		total = v
 	}
+	return total
 }
 
 func addWords(a, b vec) vec {
@@ -53,45 +44,89 @@ func addWords(a, b vec) vec {
 	return v
 }
 
-// sums emits the routine that sums 4×4 samples at every position.
+// A slider adds up the last four vectors that it was given, for two additions each.
+type slider struct {
+	row   vec
+	pairs [2]vec // sums of two rows
+}
+
+func newSlider(a, b, c vec) slider { return slider{c, [2]vec{addWords(a, b), addWords(b, c)}} }
+
+func (s *slider) next(row vec) vec {
+	pair := addWords(s.row, row)
+	total := addWords(s.pairs[0], pair)
+	s.row, s.pairs = row, [2]vec{s.pairs[1], pair}
+	return total
+}
+
+// moveTo puts the state in the registers that a loop started with.
+func (s slider) moveTo(start slider) {
+	VMOVDQA(s.row, start.row)
+	VMOVDQA(s.pairs[0], start.pairs[0])
+	VMOVDQA(s.pairs[1], start.pairs[1])
+}
+
+// sums emits the routine that sums 4×4 samples at every position. It takes a
+// vector of samples across at a time. That is two vectors of sums for bytes, at
+// the even and the odd positions.
 func sums(size int) {
 	begin(fmt.Sprint("sums", 8*size), "func(dst, src *byte, stride, height, cols, rows, first, last int)",
 		"writes cols×rows tiles of 4×4 sums. It reads only height rows of src.")
-	s, step, bottom := newSampler(size), arg("stride"), arg("height")
+	across := func(row Mem) []vec {
+		return []vec{bytePairs(row, row.Offset(2)), bytePairs(row.Offset(1), row.Offset(3))}
+	}
+	finish := func(v []vec) []vec {
+		low, high := unpack(v[0], v[1], 2)
+		return []vec{low, high}
+	}
+	if size == 2 {
+		s := newSampler()
+		across = func(row Mem) []vec { return []vec{s.total(row, row.Offset(2), row.Offset(4), row.Offset(6))} }
+		finish = func(v []vec) []vec { VPSRLW(s.last, v[0], v[0]); return v }
+	}
+	step, bottom, tiles := arg("stride"), arg("height"), 8/size
 	DECQ(bottom)
 	IMULQ(step, bottom)
-	stride("column", arg("cols"), 4, func(col reg.GPVirtual) {
+	stride("column", arg("cols"), tiles, func(col reg.GPVirtual) {
 		dst, src, y := clone(col), arg("src"), zero()
 		SHLQ(U8(5), dst)
 		ADDQ(arg("dst"), dst)
 		LEAQ(indexed(src, col, uint8(4*size)), src)
-		next := func() vec {
-			row := indexed(src, y, 1)
-			v := s.total(row, row.Offset(size), row.Offset(2*size), row.Offset(3*size))
+		next := func() []vec {
+			v := across(indexed(src, y, 1))
 			ADDQ(step, y)
 			CMPQ(y, bottom)
 			CMOVQGT(bottom, y)
 			return v
 		}
-		// A pair is the sum of two rows, and the last two pairs are carried.
-		row0, row1, row2 := next(), next(), next()
-		pair0, pair1 := addWords(row0, row1), addWords(row1, row2)
+		var start []slider
+		a, b, c := next(), next(), next()
+		for i := range a {
+			start = append(start, newSlider(a[i], b[i], c[i]))
+		}
 		repeat("tile", arg("rows"), func() {
-			pairs, row := []vec{pair0, pair1}, row2
-			var out []vec
-			for y := range 4 {
-				below := next()
-				pairs, row = append(pairs, addWords(row, below)), below
-				out = append(out, addWords(pairs[y], pairs[y+2]))
-				s.finish(out[y])
+			sliders := slices.Clone(start)
+			row := func() []vec {
+				v := next()
+				for i := range v {
+					v[i] = sliders[i].next(v[i])
+				}
+				return finish(v)
 			}
-			VMOVDQA(row, row2)
-			VMOVDQA(pairs[4], pair0)
-			VMOVDQA(pairs[5], pair1)
-			a0, a1 := unpack(out[0], out[1], 8)
-			b0, b1 := unpack(out[2], out[3], 8)
-			for i, v := range joinHalves([]vec{a0, b0, a1, b1}) {
-				VMOVDQA(v, at(dst, 32*i))
+			// Two rows make half of each tile.
+			for half := range 2 {
+				upper, lower := row(), row()
+				for i := range upper {
+					low, high := unpack(upper[i], lower[i], 8)
+					for j, v := range []vec{low, high} {
+						to := at(dst, 32*(2*i+j)+16*half)
+						VMOVDQA(v.AsX(), to)
+						VEXTRACTI128(U8(1), v, to.Offset(32*tiles/2))
+					}
+				}
+			}
+			for i, s := range sliders {
+				s.moveTo(start[i])
 			}
 			ADDQ(U32(sumsPitch), dst)
 		})
@@ -130,55 +165,40 @@ func foldSums() {
 }
 
 // ranges emits the routine that finds the least and greatest coarse sum of each
-// tile. If the block has fine sums, it makes the coarse ones from them, and
-// stores those of two quarters side by side, which is what refine needs.
+// tile. If the block has fine sums, it makes the coarse ones from them.
 func ranges(block int) {
-	tiles := func(from, _ reg.Register) func(i int) vec { return loadEight(from) }
+	tiles := loadEight
 	if block >= 16 {
-		tiles = grid{block, 4}.quarters
+		tiles = fineGrid(block).quarters
 	}
-	begin(fmt.Sprint("ranges", block), "func(dst, halves, src *byte, cols, rows int)", "writes the ranges of cols×rows tiles.")
-	dst, halves, src, cols := arg("dst"), arg("halves"), arg("src"), arg("cols")
+	begin(fmt.Sprint("ranges", block), "func(dst, src *byte, cols, rows int)", "writes the ranges of cols×rows tiles.")
+	dst, src, cols := arg("dst"), arg("src"), arg("cols")
 	repeat("row", arg("rows"), func() {
-		from, to := clone(src), clone(halves)
+		from := clone(src)
 		stride("eight", cols, 8, func(col reg.GPVirtual) {
-			for i, v := range extremes(tiles(from, to), VPMINUW, VPMAXUW) {
+			for i, v := range extremes(tiles(from), VPMINUW, VPMAXUW) {
 				VMOVDQA(v, indexed(dst, col, 2).Offset(i*rangeHighs))
 			}
 			ADDQ(U32(8*32), from)
-			ADDQ(U32(8*32), to)
 		})
 		ADDQ(U32(sumsPitch), src)
-		ADDQ(U32(sumsPitch), halves)
 		ADDQ(U32(rangePitch), dst)
 	})
 	end()
 }
 
-// quarters returns a function that gives the sums of 2×2 cells for tile i, and
-// stores those of 4×2 cells.
-func (g grid) quarters(from, to reg.Register) func(i int) vec {
+// quarters returns a function that gives the sums of 2×2 cells for tile i.
+func (g grid) quarters(from reg.Register) func(i int) vec {
 	// Cells that are neighbouring tiles share their terms. Others would need too many registers.
-	share := func(f func(i int) vec) func(i int) vec {
-		known := map[int]vec{}
-		return func(i int) vec {
-			if known[i] == nil || g.apart() > 1 {
-				known[i] = f(i)
-			}
-			return known[i]
+	pairs := map[int]vec{}
+	pair := func(i int) vec {
+		if pairs[i] == nil || g.apart() > 1 {
+			pairs[i] = loadEight(from)(i)
+			VPADDW(g.have(at(from, 32*i), g.n), pairs[i], pairs[i])
 		}
+		return pairs[i]
 	}
-	pair := share(func(i int) vec {
-		v := loadEight(from)(i)
-		VPADDW(g.have(at(from, 32*i), g.n), v, v)
-		return v
-	})
-	quarter := share(func(i int) vec { return addWords(pair(i), pair(i+g.apart())) })
-	return func(i int) vec {
-		v := quarter(i)
-		VMOVDQA(addWords(v, quarter(i+2*g.apart())), at(to, 32*i))
-		return v
-	}
+	return func(i int) vec { return addWords(pair(i), pair(i+g.apart())) }
 }
 
 // loadEight returns a function that loads vector i of an array.
@@ -223,26 +243,38 @@ func extremes(vector func(i int) vec, keep ...func(...Op)) (out []vec) {
 func cells(size int) {
 	begin(fmt.Sprint("cells", 8*size), "func(dst, src *byte, stride, cols, rows, first, last int)",
 		"writes the sums of cols×rows cells of 4×4 samples.")
-	s, dst, src, step, cols := newSampler(size), arg("dst"), arg("src"), arg("stride"), arg("cols")
-	three := GP64()
+	var s sampler
+	if size == 2 {
+		s = newSampler()
+	}
+	dst, src, step, cols, three := arg("dst"), arg("src"), arg("stride"), arg("cols"), GP64()
 	LEAQ(indexed(step, step, 2), three)
 	repeat("row", arg("rows"), func() {
-		stride("cell", cols, 4, func(col reg.GPVirtual) {
-			p, swapped := GP64(), YMM()
-			LEAQ(indexed(src, col, uint8(4*size)), p)
-			v := s.total(at(p, 0), indexed(p, step, 1), indexed(p, step, 2), indexed(p, three, 1))
+		stride("cell", cols, 8/size, func(col reg.GPVirtual) {
+			p := address(indexed(src, col, uint8(4*size)))
+			rows := []Mem{at(p, 0), indexed(p, step, 1), indexed(p, step, 2), indexed(p, three, 1)}
+			if size == 1 {
+				VMOVDQU(addNeighbours(bytePairs(rows...)), indexed(dst, col, 4))
+				return
+			}
+			v, swapped := s.total(rows...), YMM()
 			VPSHUFD(U8(0xb1), v, swapped)
-			VPADDW(swapped, v, v)
-			VPSHUFLW(U8(0xb1), v, swapped)
-			VPSHUFHW(U8(0xb1), swapped, swapped)
-			VPADDW(swapped, v, v)
-			s.finish(v)
+			v = addNeighbours(addWords(swapped, v))
+			VPSRLW(s.last, v, v)
 			VMOVDQU(evens(v), indexed(dst, col, 4))
 		})
 		LEAQ(indexed(src, step, 4), src)
 		ADDQ(U32(cellPitch), dst)
 	})
 	end()
+}
+
+// addNeighbours returns in both words of each doubleword the sum of those of v.
+func addNeighbours(v vec) vec {
+	swapped := YMM()
+	VPSHUFLW(U8(0xb1), v, swapped)
+	VPSHUFHW(U8(0xb1), swapped, swapped)
+	return addWords(swapped, v)
 }
 
 // evens returns the even doublewords of v.

@@ -16,21 +16,16 @@ func (s shape) weave() {
 		src = append(src, clone(src[i-1]))
 		ADDQ(apart, src[i])
 	}
-	sample := (s.depth + 7) / 8
 	repeat("row", arg("rows"), func() {
 		stride("column", width, 32/s.size(), func(x reg.GPVirtual) {
 			var rows []vec
 			for _, row := range src {
-				v := YMM()
-				if sample < s.size() {
-					VPMOVZXBW(indexed(row, x, 1), v)
-				} else {
-					VMOVDQU(indexed(row, x, uint8(sample)), v)
-				}
-				rows = append(rows, v)
+				rows = append(rows, load(indexed(row, x, uint8(s.size()))))
 			}
 			for i, v := range joinHalves(interleave(rows, s.size())) {
-				VMOVDQU(v, indexed(dst, x, uint8(s.unit())).Offset(32*i))
+				for j := range s.copies() {
+					VMOVDQU(v, indexed(dst, x, uint8(s.unit()*s.copies())).Offset(32*(s.copies()*i-j)))
+				}
 			}
 		})
 		for _, row := range src {
