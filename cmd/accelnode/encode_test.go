@@ -157,11 +157,16 @@ func TestEncodeHeaders(t *testing.T) {
 		{704, 480, "F2997:100 A10:11 C420", "Main,704,480,4:3,8,30000/1001"},
 		{720, 576, "F50:1 A0:0 C420paldv", "Main,720,576,5:4,6,50/1"},
 		{1920, 1080, "F24000:1001 C420jpeg", "Main,1920,1080,16:9,4,24000/1001"},
+		{720, 576, "F25:1 A221:125 C420mpeg2", "Main,720,576,221:100,8,25/1"},
 		{64, 64, "F15:1 Cmono XCOLORRANGE=LIMITED", "Main,64,64,1:1,8,15/1"},
 	} {
 		f, in := newFolder(t), newClip(c.w, c.h, strings.Fields(c.tags)...)
 		in.frames = []frame{in.frame(func(_, _, _ int) uint16 { return 90 })}
-		f.command("run encode - -o out.m2v --on cpu").piping(bytes.NewReader(in.y4m())).wait(0)
+		p := f.command("run encode - -o out.m2v --on cpu").piping(bytes.NewReader(in.y4m()))
+		outside := strings.Contains(c.want, "221:100") || strings.HasSuffix(c.want, "15/1")
+		if p.wait(0); strings.Contains(p.stderr.String(), "hardware may not") != outside {
+			t.Errorf("%s draws the note %q", c.tags, &p.stderr)
+		}
 		got := f.tool("ffprobe", "-v", "error", "-f", "mpegvideo", "-show_entries", "stream=profile,level,width,height,display_aspect_ratio,r_frame_rate", "-of", "csv=p=0", "out.m2v")
 		if !bytes.HasPrefix(got, []byte(c.want)) {
 			t.Errorf("%s gives %s, want %s", c.tags, got, c.want)

@@ -115,6 +115,6 @@ def colours_of(video):
 
 def warn_of_limits(width, height, aspect, rate, times, over):
     samples = (width + 15) // 16 * ((height + 15) // 16) * 256 * RATES[rate - 1] * times // (1001 * over)
-    if width > 1920 or height > 1152 or samples > 62668800 or times != over:
-        print("this size or rate is outside MPEG-2's Main profile, which has the usual rates from 23.976 to 60 and ends at " +
-              "about 1920x1080 at 30; software plays the stream, but hardware may not")
+    if width > 1920 or height > 1152 or samples > 62668800 or times != over or aspect == 4:
+        print("this size, shape or rate is outside MPEG-2's Main profile, which has square pixels, 4:3 or 16:9, the usual rates from " +
+              "23.976 to 60, and ends at about 1920x1080 at 30; software plays the stream, but hardware may not")

@@ -1,7 +1,7 @@
 package mpeg2
 
 import (
-	"math"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -53,21 +53,21 @@ func (t *tally) add(part, before int16) {
 	t.distances[min(abs(int(part)-int(before)), farthest)]++
 }
 
-func (t *tally) cheapest() (best uint8) {
-	least, motions := math.MaxInt, tables().motions
-	for fCode := uint8(1); fCode <= mostCode; fCode++ {
-		cost := 0
-		for n := 1; n <= farthest; n++ {
-			cost += int(t.distances[n]) * (motions[min((n-1)>>(fCode-1)+1, 16)].length() + int(fCode))
-			if n >= int(reach(fCode)) {
-				cost += int(t.lengths[n]) * strayBits
+func (t *tally) cheapest() uint8 {
+	var costs [mostCode]int
+	motions := tables().motions
+	for n := 1; n <= farthest; n++ {
+		if t.distances[n]|t.lengths[n] == 0 {
+			continue
+		}
+		for extra := range costs {
+			costs[extra] += int(t.distances[n]) * (motions[min((n-1)>>extra+1, 16)].length() + 1 + extra)
+			if n >= int(reach(uint8(1+extra))) {
+				costs[extra] += int(t.lengths[n]) * strayBits
 			}
 		}
-		if cost < least {
-			least, best = cost, fCode
-		}
 	}
-	return best
+	return uint8(1 + slices.Index(costs[:], slices.Min(costs[:])))
 }
 
 func chooseCodes(vectors stream.View, frame int) [2]uint8 {

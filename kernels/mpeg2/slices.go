@@ -23,9 +23,7 @@ and gop must be those that mpeg2_transform was given.`,
 	},
 	Out: []task.Port{{Name: "out", Doc: "The bytes. Their number is unknown until the run ends."}},
 	Params: []task.Param{
-		qscaleParam, gopParam,
-		{Name: "width", Doc: "Of the picture, in pixels.", Default: task.Int(macro), Min: 1, Max: 1<<14 - 1},
-		{Name: "height", Doc: "Of the picture, in pixels.", Default: task.Int(macro), Min: 1, Max: 1<<14 - 1},
+		qscaleParam, gopParam, widthParam, heightParam,
 		{Name: "aspect", Doc: "1 for square pixels, or 2, 3 or 4 for a picture of 4:3, 16:9 or 2.21:1.", Default: task.Int(1), Min: 1, Max: 4},
 		{Name: "rate", Doc: "From 1 to 8, for 23.976, 24, 25, 29.97, 30, 50, 59.94 or 60 frames a second.", Default: task.Int(3), Min: 1, Max: 8},
 		{Name: "times", Doc: "Multiplies the rate.", Default: task.Int(1), Min: 1, Max: 4},
@@ -42,6 +40,11 @@ and gop must be those that mpeg2_transform was given.`,
 	Version: "1",
 }
 
+var (
+	widthParam  = task.Param{Name: "width", Doc: "Of the picture, in pixels.", Default: task.Int(macro), Min: 1, Max: 1<<14 - 1}
+	heightParam = task.Param{Name: "height", Doc: "Of the picture, in pixels.", Default: task.Int(macro), Min: 1, Max: 1<<14 - 1}
+)
+
 const (
 	// mostMacroblock bounds the bytes of a macroblock in which every level is escaped.
 	mostMacroblock = 12 + blocks*(3*blockSize+1)
@@ -52,6 +55,11 @@ const (
 )
 
 func bindSlices(c *task.Call) error {
+	for _, p := range []task.Param{widthParam, heightParam} {
+		if c.Int(p.Name)%4096 == 0 { // its low 12 bits could make a start code
+			return &task.ParamError{Param: p, Value: c.Args[p.Name], Want: "no multiple of 4096, which MPEG-2 forbids"}
+		}
+	}
 	s := newSequence(c)
 	err := checkInputs(c, "pass the results of mpeg2_transform and mpeg2_range, and the width and height of their picture", func(first stream.Type) []stream.Type {
 		modes := grid(stream.Array(stream.U8, s.width, s.height, first.Outer().Size), modeElem)

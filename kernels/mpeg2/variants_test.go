@@ -54,6 +54,14 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestSlicesRefuseASideOf4096(t *testing.T) {
+	c := chain(t, 4090, 16, 2, 4, 12, 16)[3]
+	_, err := c.Task.Call(task.Args{"width": task.Int(4096), "height": task.Int(16)}, c.In...)
+	if err == nil || !strings.Contains(err.Error(), "multiple of 4096") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func BenchmarkFrame(b *testing.B) {
 	for _, c := range chain(b, 1920, 1080, 2, 4, 12, 64) {
 		b.Run(c.Task.Name, func(b *testing.B) {
