@@ -26,7 +26,7 @@ var scalar = map[string]string{
 	"count_bins:":                   "AVX2 has no scatter",
 	"draw_flow:":                    "it copies the picture, and draws a line for each block",
 	"(as_vectors|lane): i16x2":      "it has one element for each block",
-	"(mpeg2_range|noise_level):":    "it reads one element for each block",
+	"mpeg2_range:":                  "it reads one element for each block",
 	"(numbers|ones|scores|verify):": "it makes a table once, or a few numbers for each frame",
 }
 

@@ -16,6 +16,7 @@ func init() {
 			t.Variants = append(t.Variants, task.Variant{Name: "avx2", Kind: task.CPU, Prepare: prepare})
 		}
 		add(Roughness, roughnessAVX2)
+		add(Level, levelAVX2)
 		add(Merge, mergeAVX2)
 		add(Shrink, shrinkAVX2)
 	}
@@ -45,6 +46,13 @@ func roughnessAVX2(c *task.Call) (task.Kernel, error) {
 		}
 		return nil
 	}}, nil
+}
+
+//go:noescape
+func binVectors(out []binned, rough []uint32, top int32)
+
+func levelAVX2(c *task.Call) (task.Kernel, error) {
+	return task.Kernel{Run: func(t *task.Tile) error { return estimate(c, t, true) }}, nil
 }
 
 // A patchRow is a row of a patch with its margins. The generator knows its layout.

@@ -1202,6 +1202,50 @@ across:
 	VZEROUPPER
 	RET
 
+// func binVectors(out [][8]uint32, rough []uint32, top int32)
+// Requires: AVX, AVX2
+TEXT ·binVectors(SB), NOSPLIT, $0-52
+	MOVQ         out_base+0(FP), AX
+	MOVQ         rough_base+24(FP), CX
+	VBROADCASTSS top+48(FP), Y0
+	MOVQ         $0x0000006600000066, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x0040000000400000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x00001fbf00001fbf, DX
+	VMOVQ        DX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         out_len+8(FP), DX
+
+block:
+	VMOVUPS      (CX), Y4
+	VBROADCASTSS (CX), Y5
+	VBROADCASTSS 8(CX), Y6
+	VPSUBD       Y6, Y0, Y7
+	VPMINSD      Y7, Y6, Y6
+	VPMINSD      Y2, Y5, Y7
+	VPSLLD       $0x08, Y7, Y7
+	VPSRLD       $0x01, Y4, Y8
+	VPMULLD      Y1, Y6, Y6
+	VPCMPGTD     Y6, Y7, Y6
+	VANDPS       Y6, Y8, Y6
+	VPADDD       Y6, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VPSRLD       $0x11, Y4, Y4
+	VBROADCASTSS 4(CX), Y6
+	VORPS        Y6, Y5, Y5
+	VPSUBUSW     Y3, Y4, Y4
+	VPBLENDD     $0x80, Y5, Y4, Y4
+	VMOVDQU      Y4, (AX)
+	ADDQ         $0x00000018, CX
+	ADDQ         $0x00000020, AX
+	DECQ         DX
+	JNZ          block
+	VZEROUPPER
+	RET
+
 // func weigh(rows *byte, vectors int, height int, least float32, most float32, slope float32)
 // Requires: AVX, AVX2
 TEXT ·weigh(SB), NOSPLIT, $0-36

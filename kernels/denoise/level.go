@@ -2,6 +2,7 @@ package denoise
 
 import (
 	"math"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
@@ -27,7 +28,7 @@ such noise is stronger still at lower frequencies.`,
 	Out:       []task.Port{noisePort},
 	Params:    []task.Param{depthParam},
 	Bind:      bindLevel,
-	Reference: referenceLevel,
+	Reference: func(c *task.Call, t *task.Tile) error { return estimate(c, t, false) },
 	Variants:  []task.Variant{levelCL},
 	Version:   "1",
 }
@@ -52,8 +53,21 @@ const (
 	bins     = 25<<6 + 1
 )
 
-func (h *histogram) add(v uint32) {
-	h[max(math.Float32bits(float32(v))>>binShift, firstBin)-firstBin]++
+// binned holds the bin of each measure of a block. Its last lane is 0 if the block has no detail.
+type binned [8]uint32
+
+// binBlocks sorts as many blocks as fill out. top is the greatest sum of one.
+func binBlocks(out []binned, rough []uint32, top int32) {
+	for i := range out {
+		b, halves := rough[2*measures*i:][:2*measures], uint32(2)
+		if room := min(int(b[blockSum]), int(top)-int(b[blockSum])); room*fineMean < int(b[fineDetail])*roughSide*roughSide {
+			halves = 3
+		}
+		for lane, v := range b {
+			out[i][lane] = max(math.Float32bits(float32(v*halves/2))>>binShift, firstBin) - firstBin
+		}
+		out[i][7] = b[fineDetail] | b[coarseDetail]
+	}
 }
 
 // quartile returns the least value of the bin that holds the lower quartile of n values.
@@ -86,7 +100,7 @@ func bindLevel(c *task.Call) error {
 	return nil
 }
 
-func referenceLevel(c *task.Call, t *task.Tile) error {
+func estimate(c *task.Call, t *task.Tile, vectorised bool) error {
 	depth := c.Int("depth")
 	for frame := t.Box[2].Lo; frame < t.Box[2].Hi; frame++ {
 		var trusted bool
@@ -95,13 +109,13 @@ func referenceLevel(c *task.Call, t *task.Tile) error {
 			if trust == 0 {
 				continue
 			}
-			change := quartiles(t.In[1+i], frame, measures, depth)
+			change := quartiles(t.In[1+i], frame, measures, depth, vectorised)
 			trusted, mostFine, mostCoarse = true, max(mostFine, change[fineDetail]), max(mostCoarse, change[coarseDetail])
 			if 3*change[blockSum] <= change[coarseDetail] {
 				matched = max(matched, change[coarseDetail])
 			}
 		}
-		own := quartiles(t.In[1], frame, 0, depth)
+		own := quartiles(t.In[1], frame, 0, depth, vectorised)
 		fine := own[fineDetail]
 		if trusted {
 			fine = min(fine, mostFine, mostCoarse*coarseToFine>>8)
@@ -116,24 +130,27 @@ func referenceLevel(c *task.Call, t *task.Tile) error {
 }
 
 // quartiles returns those of the measures that start at a lane, over a frame.
-func quartiles(rough stream.View, frame, lane, depth int) (q [measures]uint64) {
-	const area = roughSide * roughSide
+func quartiles(rough stream.View, frame, lane, depth int, vectorised bool) (q [measures]uint64) {
 	var counts [measures]histogram
 	var counted uint32
-	top := int64(area<<depth - area)
+	var room [64]binned
+	top := int32(roughSide * roughSide * (1<<depth - 1))
 	for y := range rough.Box[1].Hi {
-		for b := stream.Row[uint32](rough, 0, y, frame); len(b) > 0; b = b[2*measures:] {
-			if b[fineDetail]|b[coarseDetail] == 0 {
-				continue
+		for row := range slices.Chunk(stream.Row[uint32](rough, 0, y, frame), 2*measures*len(room)) {
+			blocks := room[:len(row)/(2*measures)]
+			if vectorised {
+				binVectors(blocks, row, top)
+			} else {
+				binBlocks(blocks, row, top)
 			}
-			halves := uint32(2)
-			if room := min(int64(b[blockSum]), top-int64(b[blockSum])); room*fineMean < int64(b[fineDetail])*area {
-				halves = 3
+			for i := range blocks {
+				if b := &blocks[i]; b[7] != 0 {
+					counts[fineDetail][b[lane+fineDetail]]++
+					counts[coarseDetail][b[lane+coarseDetail]]++
+					counts[blockSum][b[lane+blockSum]]++
+					counted++
+				}
 			}
-			for i := range counts {
-				counts[i].add(b[lane+i] * halves / 2)
-			}
-			counted++
 		}
 	}
 	if 4*int(counted) >= rough.Box[:2].Volume() {

@@ -23,6 +23,7 @@ func main() {
 		average(size)
 		transformUp(size)
 	}
+	bin()
 	weigh()
 	transformDown()
 	shrinkAcross()
