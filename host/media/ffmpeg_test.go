@@ -85,10 +85,19 @@ func TestDecodeRefusals(t *testing.T) {
 		_, _, err := load(t, put(t, "a.mp4", data), media.Options{Salvage: true})
 		wantError(t, err, want)
 	}
-	t.Setenv("PATH", t.TempDir())
+	programs := t.TempDir()
+	t.Setenv("PATH", programs)
 	_, _, err := load(t, "a.mp4", media.Options{})
 	wantError(t, err, "needs ffmpeg")
 	wantError(t, store(t, synth.New(16, 16, 1), "b.mp4"), "needs ffmpeg")
+	for _, program := range []string{"ffmpeg", "ffprobe"} { // as version 4 answers
+		script := "#!/bin/sh\necho \"[error] Unrecognized option 'fps_mode'.\" >&2\nexit 1\n"
+		if err := os.WriteFile(programs+"/"+program, []byte(script), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, _, err = load(t, "a.mp4", media.Options{})
+	wantError(t, err, "older than version 5.1")
 }
 
 func TestDamagedRecording(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -57,8 +57,8 @@ const stampFilter = "metadata=add:accelnode:1,metadata=print:accelnode:direct=1:
 
 // takeStamp reads a line such as "frame:2 pts:1024 pts_time:0.08".
 func (l *log) takeStamp(line string) {
-	var frame, pts int64
-	if n, _ := fmt.Sscanf(line, "frame:%d pts:%d", &frame, &pts); n > 0 {
+	if fields := strings.Fields(line); len(fields) > 1 && strings.HasPrefix(line, "frame:") {
+		pts, _ := strconv.ParseInt(strings.TrimPrefix(fields[1], "pts:"), 10, 64)
 		l.times = append(l.times, pts) // the clock mends one that is missing
 	}
 }
@@ -71,6 +71,9 @@ func (l *log) takeWarning(line string) {
 	}
 	corrupt := level == "warning" && strings.Contains(strings.ToLower(text), "corrupt")
 	harmless := l.harmless != nil && l.harmless(text)
+	if strings.HasPrefix(text, "Unrecognized option 'fps_mode'") {
+		text = "this ffmpeg is older than version 5.1; install a newer one, or use Y4M"
+	}
 	if l.fault == "" && !harmless && (corrupt || level == "error" || level == "fatal" || level == "panic") {
 		text = strings.NewReplacer(sharedFile+": ", "", sharedFile, "the file").Replace(text)
 		l.fault = strings.TrimRight(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "), ". ")
@@ -85,6 +88,9 @@ func (l *log) takeReport(line string) {
 	}
 	if strings.Contains(line, " i:T iskey:") || strings.Contains(line, " i:B iskey:") {
 		l.interlaced++
+	}
+	if !strings.Contains(line, " pixfmt:") {
+		return
 	}
 	var w, h int
 	var pixels string
@@ -107,25 +113,28 @@ type tail struct {
 	buf    [16 << 10]byte
 }
 
-// read visits the whole lines that are new, and frees their memory.
+// read visits the whole lines that are new, and frees their memory a buffer at a time.
 func (t *tail) read(visit func(line string)) error {
-	for {
-		n, err := t.file.ReadAt(t.buf[:], t.offset)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return err
+	const size = int64(len(t.buf))
+	for more := true; more; {
+		n, err := unix.Pread(int(t.file.Fd()), t.buf[:], t.offset)
+		if err != nil {
+			return fmt.Errorf("read ffmpeg's log: %w", err)
 		}
-		if whole := bytes.LastIndexByte(t.buf[:n], '\n') + 1; whole > 0 || n < len(t.buf) {
+		more = n == len(t.buf)
+		if whole := bytes.LastIndexByte(t.buf[:n], '\n') + 1; whole > 0 || !more {
 			n = whole
-		}
-		if n == 0 {
-			return nil
 		}
 		for line := range strings.Lines(string(t.buf[:n])) {
 			visit(line)
 		}
-		t.offset += int64(n)
+		before := t.offset
+		if t.offset += int64(n); t.offset/size == before/size {
+			continue
+		}
 		if err := unix.Fallocate(int(t.file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, 0, t.offset); err != nil {
 			return fmt.Errorf("trim ffmpeg's log: %w", err)
 		}
 	}
+	return nil
 }

@@ -126,7 +126,7 @@ func ask(ctx context.Context, in *file.Input, entries string, packets int) (*pro
 // headPackets is how much of a video decides whether its frames are evenly spaced.
 const headPackets = 300
 
-// probeHead describes the video and its first packets, and decodes nothing.
+// probeHead describes the video and its first packets.
 func probeHead(ctx context.Context, in *file.Input) (*probe, error) {
 	const entries = "format=format_name,start_time,duration:library_version=name,major:packet=pts,dts,flags:stream_side_data=side_data_type,displaymatrix:" +
 		"stream=index,codec_name,pix_fmt,field_order,color_space,color_transfer,color_primaries,chroma_location,time_base,start_time,duration"
