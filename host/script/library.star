@@ -25,31 +25,35 @@ def track(levels, to = -1, at = 0, block = 16, search = None, precision = 4):
     reach = [(search + (1 << n) - 1) >> n for n in range(len(levels))]
     top = max([1] + [n for n in range(1, len(levels)) if sides[n] >= 80 or reach[n - 1] > 16])
 
-    def pair(level):
-        return _later(level, at), _later(level, to)
-
     # The top two levels are searched by their detail, so that a change of light does not mislead.
     broad = [blur(level, sigma = 2) for level in levels[top - 1:top + 1]]
     detail = [cast(levels[top - 1 + i] - broad[i] + 128, "u8") for i in (0, 1)]
-    vectors, cost = motion_search(block = 8, search = reach[top], *pair(detail[1]))
 
-    # What is featureless stands still.
-    _, at_rest = motion_search(block = 8, search = 0, *pair(detail[1]))
-    vectors = where(less(cost + cost // 4 + 24, at_rest), vectors, 0)
-    for n in range(top - 1, -1, -1):
-        new, old = pair(detail[0] if n == top - 1 else levels[n])
-        vectors, cost = refine_motion(
-            new,
-            old,
-            vectors,
-            gain = 8 if n == top - 1 else 2,
-            block = block if n == 0 or n == 1 and top > 2 else 8,
-            search = reach[n],
-            precision = precision if n == 0 else 4 if n == top - 1 else 1,
-        )
-        if n == top - 1:
-            cut = _cut(new, warp(old, vectors), *pair(broad[0]))
-    return vectors, cost, cut
+    def follow(to):
+        def pair(level):
+            return _later(level, at), _later(level, to)
+
+        vectors, cost = motion_search(block = 8, search = reach[top], *pair(detail[1]))
+
+        # What is featureless stands still.
+        _, at_rest = motion_search(block = 8, search = 0, *pair(detail[1]))
+        vectors = where(less(cost + cost // 4 + 24, at_rest), vectors, 0)
+        for n in range(top - 1, -1, -1):
+            new, old = pair(detail[0] if n == top - 1 else levels[n])
+            vectors, cost = refine_motion(
+                new,
+                old,
+                vectors,
+                gain = 8 if n == top - 1 else 2,
+                block = block if n == 0 or n == 1 and top > 2 else 8,
+                search = reach[n],
+                precision = precision if n == 0 else 4 if n == top - 1 else 1,
+            )
+            if n == top - 1:
+                cut = _cut(new, warp(old, vectors), *pair(broad[0]))
+        return vectors, cost, cut
+
+    return [follow(each) for each in to] if type(to) == "list" else follow(to)
 
 def _later(stream, by):
     return delay(stream, by = -by, fill = "edge") if by else stream

@@ -31,11 +31,9 @@ def main(noisy, *, strength = 1.0, radius = 2, noise = None):
     def clean(video):
         guide = video.y or video.g
         always = greater_equal(crop(guide, x = (0, 1), y = (0, 1)), 0)
-        sizes = pyramid(guide)
         steps = [side * n for n in range(1, radius + 1) for side in (-1, 1)]
         fields, trust = [], []
-        for step in steps:
-            vectors, _, cut = track(sizes, to = step)
+        for step, (vectors, _, cut) in zip(steps, track(pyramid(guide), to = steps)):
             fields.append(vectors)
             trust.append(delay(always, by = -step, fill = "zero") & ~cut)
 

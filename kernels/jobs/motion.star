@@ -22,9 +22,7 @@ def main(video, *, block = 16, search = None):
     """
     video = progressive(video, "motion")
     colour = video if video.u else to_yuv(video, chroma = "444")
-    levels = pyramid(video.y or colour.y)
-    backward, cost, cut = track(levels, block = block, search = search)
-    forward, _, _ = track(levels, to = 1, block = block, search = search)
+    (backward, cost, cut), (forward, _, _) = track(pyramid(video.y or colour.y), to = [-1, 1], block = block, search = search)
     backward = where(cut, 0, backward)
     flow = painted(colour, backward)
     return {
