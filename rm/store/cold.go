@@ -38,11 +38,14 @@ func thaw(file *os.File, f fragment, data []byte) error {
 	if _, err := file.ReadAt(buf[:f.length], f.offset); err != nil {
 		return err
 	}
-	got, err := decoder().DecodeAll(buf[:f.length], data[:0:len(data)])
+	// The decoder's fast path writes a little past the end, so it cannot have data itself.
+	out, _ := buffers.Get().(*[maxCompressed]byte)
+	defer buffers.Put(out)
+	got, err := decoder().DecodeAll(buf[:f.length], out[:0])
 	if err != nil || len(got) != len(data) {
 		return errors.New("it does not decompress")
 	}
-	copy(data, got) // they are the same memory, unless the decoder outgrew it
+	copy(data, got)
 	return nil
 }
 
