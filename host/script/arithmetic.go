@@ -148,7 +148,8 @@ func compute(name, op string, args ...starlark.Value) (starlark.Value, error) {
 	if err != nil {
 		return nil, named(name, err)
 	}
-	g, evaluate, err := like.find(expr.TaskName)
+	g := like.graph()
+	evaluate, err := taskNamed(g, expr.TaskName)
 	if err != nil {
 		return nil, err
 	}

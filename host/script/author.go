@@ -21,16 +21,31 @@ type author struct {
 func (a author) At() string           { return innermost(a.thread.CallStack()) }
 func (a author) Tasks() task.Registry { return a.tasks }
 
-// find returns the graph of v, set to blame the current line, and a task that
-// a function of the script package is built on.
-func (v value) find(name string) (*graph.Graph, *task.Task, error) {
-	g := v.Streams[0].Graph()
+// graph returns the graph that v is in.
+func (v value) graph() *graph.Graph { return v.Streams[0].Graph() }
+
+// taskNamed returns a task that a function of this package is built on, and sets
+// the graph to blame the current line.
+func taskNamed(g *graph.Graph, name string) (*task.Task, error) {
 	t, ok := g.Author.Tasks()[name]
 	if !ok {
-		return nil, nil, fmt.Errorf("this needs the task %q; load the script with the built-in tasks", name)
+		return nil, fmt.Errorf("this needs the task %q; load the script with the built-in tasks", name)
 	}
 	g.At = g.Author.At()
-	return g, t, nil
+	return t, nil
+}
+
+// applyNamed calls such a task. Its errors speak of what the script wrote, not of the task.
+func applyNamed(g *graph.Graph, name string, args task.Args, in ...graph.Stream) ([]graph.Stream, error) {
+	t, err := taskNamed(g, name)
+	if err != nil {
+		return nil, err
+	}
+	out, err := g.Apply(t, args, in...)
+	if err != nil {
+		return nil, bare(err, g, name)
+	}
+	return out, nil
 }
 
 // bare removes the place and the task from an error of the graph, so that it can

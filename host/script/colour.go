@@ -166,11 +166,10 @@ func (c *conversion) together(m matrix, grid [2]int) []graph.Stream {
 	if c.depth > 8 || c.colours[0].Type().Elem != stream.U8 {
 		name, args["depth"] = "mix_deep_colours", task.Int(c.depth)
 	}
-	g, t, err := c.from.find(name)
-	if err != nil || c.from.isYUV() == c.toYUV {
+	if c.from.isYUV() == c.toYUV {
 		return nil
 	}
-	planes, _ := g.Apply(t, args, c.colours...)
+	planes, _ := applyNamed(c.from.graph(), name, args, c.colours...)
 	return planes
 }
 
@@ -244,20 +243,15 @@ func (c *conversion) resample(plane graph.Stream, grid [2]int) graph.Stream {
 	if c.err != nil || gridOf(plane) == grid && (grid == [2]int{1, 1} || c.siting == c.oldSiting()) {
 		return plane
 	}
-	g, t, err := c.from.find("resample_chroma")
-	if c.err = err; err != nil {
-		return plane
-	}
 	size, dtype := c.colours[0].Type().Dims, "f32"
 	if c.toYUV {
 		dtype = fmt.Sprint("u", max(c.depth, 9)) // bytes to bytes would be in fixed point, and round otherwise
 	}
-	out, err := g.Apply(t, task.Args{
+	out, err := applyNamed(c.from.graph(), "resample_chroma", task.Args{
 		"size": task.Text(fmt.Sprintf("%dx%d", size[0].Size, size[1].Size)), "across": task.Int(grid[0]), "down": task.Int(grid[1]),
 		"siting": task.Text(c.oldSiting()), "new_siting": task.Text(cmp.Or(c.siting, "center")), "dtype": task.Text(dtype),
 	}, plane)
-	if err != nil {
-		c.err = bare(err, g, t.Name)
+	if c.err = err; err != nil {
 		return plane
 	}
 	return out[0]

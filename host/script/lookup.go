@@ -28,11 +28,11 @@ func lookup(_ *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs
 			return nil, named(b.Name(), err)
 		}
 	}
-	g, t, err := in.find(b.Name())
+	t, err := taskNamed(in.graph(), b.Name())
 	if err != nil {
 		return nil, err
 	}
-	out, err := taskFunction{t}.apply(g, []value{in, table}, nil)
+	out, err := taskFunction{t}.apply(in.graph(), []value{in, table}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -58,12 +58,8 @@ func tableOf(list starlark.Value, like value) (v value, err error) {
 		}
 		text.WriteString(item.String() + " ")
 	}
-	g, numbers, err := like.find("numbers")
-	if err != nil {
-		return v, err
-	}
 	for _, dtype := range types {
-		if out, err := g.Apply(numbers, task.Args{"values": task.Text(text.String()), "dtype": task.Text(dtype)}); err == nil {
+		if out, err := applyNamed(like.graph(), "numbers", task.Args{"values": task.Text(text.String()), "dtype": task.Text(dtype)}); err == nil {
 			return single(out[0]), nil
 		}
 	}

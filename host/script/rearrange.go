@@ -222,10 +222,6 @@ func join(dim string, parts []value) (value, error) {
 // frame parameters too. args is given the plane's own dimension.
 func rearranged(name, dim string, args func(stream.Dim) task.Args, parts ...value) (value, error) {
 	like := parts[0].withPlanes(parts[0].planes().Streams)
-	g, t, err := like.find(name)
-	if err != nil {
-		return like, err
-	}
 	if like.Tags = parts[0].Tags; dim == "x" {
 		like.Tags = withoutTags(like.Tags, stream.ChannelMaskTag)
 	}
@@ -246,9 +242,9 @@ func rearranged(name, dim string, args func(stream.Dim) task.Args, parts ...valu
 		}
 		params := args(own.Dims[own.Dim(dim)])
 		params["dim"] = task.Text(dim)
-		out, err := g.Apply(t, params, in...)
+		out, err := applyNamed(like.graph(), name, params, in...)
 		if err != nil {
-			return like, bare(err, g, name)
+			return like, err
 		}
 		like.Streams[i] = out[0]
 	}

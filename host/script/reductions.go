@@ -71,7 +71,8 @@ func reduction(name string, args starlark.Tuple, kwargs []starlark.Tuple, apply 
 	if err := starlark.UnpackArgs(name, nil, kwargs, append(more, "axis??", &axis, "keep?", &over.Keep)...); err != nil {
 		return nil, err
 	}
-	g, _, err := v.find(reduce.FoldTask)
+	g := v.graph()
+	_, err := taskNamed(g, reduce.FoldTask)
 	if err != nil {
 		return nil, named(name, err)
 	}

@@ -23,20 +23,6 @@ func addScenes(all starlark.StringDict) {
 	})
 }
 
-// applyNamed calls a task that a function of this package is built on. Its
-// errors speak of what the script wrote, not of the task.
-func applyNamed(g *graph.Graph, name string, args task.Args, in ...graph.Stream) ([]graph.Stream, error) {
-	t, ok := g.Author.Tasks()[name]
-	if !ok {
-		return nil, fmt.Errorf("this needs the task %q; load the script with the built-in tasks", name)
-	}
-	out, err := g.Apply(t, args, in...)
-	if err != nil {
-		return nil, bare(err, g, name)
-	}
-	return out, nil
-}
-
 // shape(size, colour, corner, bottom, depth) returns a picture.
 func shape(thread *starlark.Thread, b *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	var (

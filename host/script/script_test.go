@@ -89,21 +89,24 @@ func outputs(g *graph.Graph) string {
 	return strings.Join(words, " ")
 }
 
+// timed is the tags that a lone plane of video gets as an output.
+const timed = " F25:1 Ip A0:0"
+
 func TestGraphs(t *testing.T) {
 	for result, want := range map[string]string{
-		`gain(v.y, by = 3)`:                  "out.data=gain(y,3)",
-		`mix(b = v.u, a = v.v)`:              "out.data=mix(v,u)",
+		`gain(v.y, by = 3)`:                  "out.data=gain(y,3)" + timed,
+		`mix(b = v.u, a = v.v)`:              "out.data=mix(v,u)" + timed,
 		`gain(v)`:                            "out.y=gain(y) out.u=gain(u) out.v=gain(v) out.params=params F25:1",
 		`mix(v.y, v.replace(params = None))`: "out.y=mix(y,y) out.u=mix(y,u) out.v=mix(y,v) F25:1",
-		`split(v)[1].u`:                      "out.data=split'(u)",
-		`total(v)`:                           "out.data=total(y,u,v)",
-		`total(v.planes[1:])`:                "out.data=total(u,v)",
-		`total(v.u, v)`:                      "out.data=total(u,y,u,v)",
-		`{"b": v.u, "a": v.y}`:               "b.data=u a.data=y",
+		`split(v)[1].u`:                      "out.data=split'(u)" + timed,
+		`total(v)`:                           "out.data=total(y,u,v)" + timed,
+		`total(v.planes[1:])`:                "out.data=total(u,v)" + timed,
+		`total(v.u, v)`:                      "out.data=total(u,y,u,v)" + timed,
+		`{"b": v.u, "a": v.y}`:               "b.data=u" + timed + " a.data=y" + timed,
 		`v.y.replace(checksum = v.checksum)`: "out.y=y out.checksum=checksum",
 		`v.replace(u = None, v = None, a = gain(v.y), checksum = None)`: "out.y=y out.a=gain(y) out.params=params F25:1",
-		`feedback(v.y, lambda old: mix(v.y, old))`:                      "out.data=mix(y,loop<y→mix>)",
-		`feedback(v, lambda old: mix(v, old)).u`:                        "out.data=mix(u,loop<u→mix>)",
+		`feedback(v.y, lambda old: mix(v.y, old))`:                      "out.data=mix(y,loop<y→mix>)" + timed,
+		`feedback(v, lambda old: mix(v, old)).u`:                        "out.data=mix(u,loop<u→mix>)" + timed,
 	} {
 		g, err := build(t.Context(), "def main(v):\n  return "+result, video, nil)
 		if err != nil {
@@ -240,7 +243,7 @@ func TestDocstringHoweverSaved(t *testing.T) {
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s:\n got %#v\nwant %#v", name, got, want)
 		}
-		if g, err := j.Graph(t.Context(), []stream.Layout{video}, nil); err != nil || outputs(g) != "loud.data=gain(y,2)" {
+		if g, err := j.Graph(t.Context(), []stream.Layout{video}, nil); err != nil || outputs(g) != "loud.data=gain(y,2)"+timed {
 			t.Errorf("%s: the graph is wrong: %v", name, err)
 		}
 	}

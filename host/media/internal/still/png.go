@@ -51,7 +51,7 @@ func readPlainPNG(file *io.SectionReader, size image.Config) *frame {
 		unfilter(int(line[0]), pix[y*pitch:], line[1:], above, planes*depth/8)
 		above = pix[y*pitch:]
 	}
-	if _, err := io.ReadFull(lines, line[:1]); err != io.EOF { //nolint:errorlint // only the end itself will do
+	if _, err := io.ReadFull(lines, line[:1]); err != io.EOF { // only the end itself will do
 		return nil
 	}
 	return newFrame(size.Width, size.Height, depth, planes, planes, pix, pitch)

@@ -30,7 +30,7 @@ func FuzzCSV(f *testing.F) {
 		if err != nil || len(rows) != 2 || len(rows[0]) != 2 {
 			t.Fatalf("it reads as %q, %v", rows, err)
 		}
-		if cell := strings.TrimSpace(rows[0][1]); cell != "" && strings.Contains("=+-@", cell[:1]) {
+		if cell := strings.TrimSpace(rows[0][1]); strings.IndexAny(cell, "=+-@") == 0 {
 			t.Errorf("%q is a formula", rows[0][1])
 		}
 		if got, err := strconv.ParseFloat(rows[1][1], 64); err != nil || math.Abs(got-value) > 1e-6 {
