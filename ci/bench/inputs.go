@@ -96,6 +96,7 @@ func (b *bench) input(name, script string) string {
 	}
 	if err := os.Symlink(kept, link); !os.IsExist(err) {
 		check(err)
+		b.output("cat '" + name + "' > /dev/null") // into the page cache
 	}
 	return name
 }

@@ -99,6 +99,7 @@ func launch(ctx context.Context, name, binary string) error {
 	defer func() { check(errors.Join(os.RemoveAll(dir), os.RemoveAll(nodes))) }()
 	check(os.Chmod(nodes, 0o711)) //nolint:gosec // they can only pass through
 	check(os.Symlink(binary, filepath.Join(dir, "accelnode")))
+	syscall.Sync() // so that the disk is not busy with what came before
 	cmd := exec.CommandContext(ctx, must(os.Executable()), append(slices.Clone(os.Args[1:len(os.Args)-flag.NArg()]), name)...)
 	cmd.Stdout, cmd.Stderr, cmd.Env = os.Stdout, os.Stderr, append(os.Environ(),
 		dirVariable+"="+dir,

@@ -1,5 +1,5 @@
 """Draws a suite's ratios from FOLDER/SUITE.csv. The surveys share one plot."""
-import collections, csv, pathlib, statistics, sys
+import collections, csv, pathlib, re, statistics, sys
 import matplotlib
 matplotlib.use("svg")
 from matplotlib import pyplot, ticker
@@ -10,7 +10,7 @@ ratios = collections.defaultdict(list)
 for path in sorted(folder.glob("survey-*.csv" if survey else suite + ".csv")):
     for cell in csv.DictReader(path.open(encoding="utf-8")):
         # Of a job with options, only the name counts.
-        line = cell["row"].strip("`").split(" -")[0].split(",")[0] if survey else cell["column"]
+        line = re.split(r" -|,| \d| to ", cell["row"].strip("`"))[0] if survey else cell["column"]
         ratios[line].append(float(cell["seconds against"]) / float(cell["seconds"]))
 
 lines = sorted(ratios, key=lambda line: statistics.median(ratios[line]))
