@@ -66,6 +66,12 @@ func spread[T uint8 | uint16 | uint32](b band, dst, src []byte, n int) {
 	ones := math.MaxUint64/uint64(^T(0))
 	for to, from := 0, 0; b.rows > 0; to, from, b.rows = to+b.dstStride, from+b.srcStride, b.rows-1 {
 		switch value := uint64(*word[T](src, from)) * ones; {
+		case n >= 32:
+			wide := [4]uint64{value, value, value, value}
+			for x := 0; x < n-32; x += 32 {
+				*word[[4]uint64](dst, to+x) = wide
+			}
+			*word[[4]uint64](dst, to+n-32) = wide
 		case n >= 8:
 			for x := 0; x < n-8; x += 8 {
 				*word[uint64](dst, to+x) = value

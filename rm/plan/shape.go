@@ -112,7 +112,8 @@ func (p *Plan) Within(budget int) *Plan {
 // shape cuts every stage, and returns the least budget for that cut.
 func (p *Plan) shape(sizes Sizes, threads int) int {
 	p.sizes = sizes
-	stretch := p.stretches(sizes.Slab)
+	// Many stages take several slabs, or their cells would be too small to pay for their jobs.
+	stretch := p.stretches(sizes.Slab * min(max(len(p.Stages)/5, 1), 16))
 	for _, s := range p.Stages {
 		if s.Root.Role == Hold {
 			s.setCell(s.Root.In[0].Stream.From.Stage.Cell)
