@@ -159,6 +159,8 @@ type Batch struct {
 	gaps       bool
 	span       []byte
 	err        error
+	// recent, if there is one, is locked and holds all that the batch will ask for.
+	recent *Recent
 }
 
 var batches = sync.Pool{New: func() any { return new(Batch) }}
@@ -172,6 +174,10 @@ func (d *Disk) Batch(ctx context.Context) *Batch {
 
 // Add asks for buf to be filled from an offset.
 func (b *Batch) Add(buf []byte, offset int) {
+	if b.recent != nil {
+		copy(buf, b.recent.data[offset-b.recent.start:])
+		return
+	}
 	for ; len(buf) > maxDirect; buf, offset = buf[maxDirect:], offset+maxDirect {
 		b.Add(buf[:maxDirect], offset)
 	}
@@ -225,7 +231,10 @@ func (b *Batch) read() error {
 func (b *Batch) Finish() error {
 	b.flush()
 	err := b.err
-	b.ctx, b.disk = nil, nil
+	if b.recent != nil {
+		b.recent.mu.Unlock()
+	}
+	b.ctx, b.disk, b.recent = nil, nil, nil
 	batches.Put(b)
 	return err
 }

@@ -24,6 +24,7 @@ type Reader struct {
 
 	index    atomic.Pointer[index]
 	rescanMu sync.Mutex
+	recent   file.Recent
 }
 
 // NewReader opens a Y4M file, or raw frames if raw is not nil. With keep, a
@@ -97,6 +98,16 @@ func (r *Reader) rescan(ctx context.Context, wrong *index) error {
 	return nil
 }
 
+// batch starts the reads of one member of some frames. Small frames are read
+// whole, once for all members, rather than with a system call for each plane.
+func (r *Reader) batch(ctx context.Context, x *index, frames stream.Span) *file.Batch {
+	const small = 32 << 10
+	if r.frameSize() > small {
+		return r.disk.Batch(ctx)
+	}
+	return r.recent.Batch(ctx, r.disk, x.start(frames.Lo), x.start(frames.Hi))
+}
+
 func (r *Reader) read(ctx context.Context, x *index, member int, dst stream.View) error {
 	frames, m := dst.Box[len(dst.Box)-1], r.layout.Members[member]
 	isPlane := member < r.format.Planes
@@ -104,7 +115,7 @@ func (r *Reader) read(ctx context.Context, x *index, member int, dst stream.View
 	lines := make([]byte, x.start(frames.Hi)-x.start(frames.Lo)-frames.Len()*r.frameSize())
 	stride := []int{m.Type.Elem.Size(), m.Type.Elem.Size() * m.Type.Dims[0].Size}
 
-	batch := r.disk.Batch(ctx)
+	batch := r.batch(ctx, x, frames)
 	for t, rest := frames.Lo, lines; t < frames.Hi; t++ {
 		n := lineSize(t)
 		if n > 0 {
