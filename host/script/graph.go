@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/big"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -66,8 +67,9 @@ func (j *Job) call(ctx context.Context, g *graph.Graph, code func(*starlark.Thre
 
 // addOutputs makes output slots of what main returned.
 func addOutputs(g *graph.Graph, result starlark.Value) error {
+	clock := timer{g, map[string]map[graph.Stream]*big.Rat{}}
 	if v, ok := result.(value); ok {
-		return g.Output(SoleOutput, v.timed(g))
+		return g.Output(SoleOutput, clock.timed(v))
 	}
 	dict, ok := result.(*starlark.Dict)
 	if !ok || dict.Len() == 0 {
@@ -82,7 +84,7 @@ func addOutputs(g *graph.Graph, result starlark.Value) error {
 		if !ok {
 			return fmt.Errorf("%s: output %q is %s; an output is a stream or a video", g.At, name, describe(item))
 		}
-		if err := g.Output(name, v.timed(g)); err != nil {
+		if err := g.Output(name, clock.timed(v)); err != nil {
 			return err
 		}
 	}

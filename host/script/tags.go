@@ -67,15 +67,25 @@ func decimatedTags(tags []string, dim string, by int) ([]string, error) {
 	return tags, nil
 }
 
-// timed returns v as an output. A lone plane has no tags, and would be written at 25
-// frames a second, so it takes its rate from the first video that it moves along with.
-func (v value) timed(g *graph.Graph) graph.Bundle {
+// A timer gives outputs their frame rates. A lone plane has no tags, and would be
+// written at 25 frames a second.
+type timer struct {
+	g     *graph.Graph
+	steps map[string]map[graph.Stream]*big.Rat // by input, once they are needed
+}
+
+// timed returns v as an output. A lone plane takes its rate from the first video that it moves along with.
+func (c timer) timed(v value) graph.Bundle {
 	t := v.Streams[0].Type()
 	if len(v.Tags) > 0 || v.isVideo() || len(t.Dims) != 3 || t.Elem.Kind != stream.Unsigned || t.Elem.Bits > 16 {
 		return v.Bundle
 	}
-	for _, in := range g.Inputs {
-		if rate, step := in.Layout().Ratio(stream.FrameRateTag), lineage.Steps(g, in.Name)[v.Streams[0]]; rate != nil && step != nil {
+	for _, in := range c.g.Inputs {
+		rate := in.Layout().Ratio(stream.FrameRateTag)
+		if rate != nil && c.steps[in.Name] == nil {
+			c.steps[in.Name] = lineage.Steps(c.g, in.Name)
+		}
+		if step := c.steps[in.Name][v.Streams[0]]; step != nil {
 			rate.Quo(rate, step)
 			v.Tags = []string{fmt.Sprintf("%s%v:%v", stream.FrameRateTag, rate.Num(), rate.Denom()), "Ip", "A0:0"}
 			break
