@@ -284,6 +284,20 @@ func TestCollectionTakesOnlyStrays(t *testing.T) {
 	s.holds("a", []byte("kept"))
 }
 
+// A crash during a move can leave both files, and the cold disk may then be absent.
+func TestCollectionSparesWhatMayBeAnOnlyCopy(t *testing.T) {
+	s := newShelf(t, Config{})
+	id := s.put("x", []byte("bytes")).ID
+	s.freeze()
+	check(t, os.WriteFile(s.path(id, false), []byte("bytes"), 0o600))
+	check(t, os.Rename(s.folder(true), s.folder(true)+".away"))
+	s.reopen()
+	s.files(1, 0)
+	check(t, os.Rename(s.folder(true)+".away", s.folder(true)))
+	s.reopen()
+	s.files(0, 1)
+}
+
 func TestAStoreThatCannotBeTrustedIsRefused(t *testing.T) {
 	s := newShelf(t, Config{})
 	s.put("a-name", []byte("kept"))

@@ -1,6 +1,10 @@
 package tag_test
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -78,9 +82,17 @@ func TestSaltEndsWhatTheKeyAloneCouldGrant(t *testing.T) {
 	if err := a.Check(granted, "bob", noon); err != nil || !must(a.Salt("secret")) || must(a.Salt("secret")) {
 		t.Fatalf("the tag is refused, or the salt is not new just once: %v", err)
 	}
+	// It has the form of a standing tag, but is for anyone.
+	link := base64.RawURLEncoding.EncodeToString(must(json.Marshal(struct {
+		wire.Grant
+		Issuer string `json:"issuer"`
+	}{grant, "ann"})))
+	mac := hmac.New(sha256.New, a.Key())
+	mac.Write([]byte(link))
+	forged := must(tag.Parse(tag.Prefix + "." + link + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))))
 	later := must(a.Issue("ann", grant))
 	for _, a := range []*tag.Authority{a, must(tag.Open(dir))} {
-		if a.Check(granted, "bob", noon) == nil || a.Check(standing, "bob", noon) == nil {
+		if a.Check(granted, "bob", noon) == nil || a.Check(standing, "bob", noon) == nil || a.Check(forged, "bob", noon) == nil {
 			t.Error("Bob can use a tag that the removed node can make")
 		}
 		if err := errors.Join(a.Check(standing, "ann", noon), a.Check(later, "bob", noon)); err != nil {
