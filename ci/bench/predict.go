@@ -47,8 +47,13 @@ func (b *bench) searchAgainstPeers() {
 	const searched, differences = 40, 120 * 68 * 33 * 33 * 256 / 1e9
 	b.input("random.yuv", fmt.Sprintf("head -c %d /dev/urandom > $OUT", (searched+1)*1920*1080))
 	rate := differences * searched / b.race(oneCore + predict(1, "random.yuv", "--raw 1920x1080:gray --frames 1:"))[0].seconds
-	peak := slices.Max(b.metrics("./kernels/motion", "BenchmarkPeak", "Gdiff/s"))
+	peak := b.searchPeak()
 	row("One core, pure noise", fmt.Sprintf("%.0f G differences/s", rate), fmt.Sprintf("`vpsadbw` peak %.0f", peak), 100*rate/peak, "%", atLeast(80))
+}
+
+// searchPeak returns the most absolute differences that a core can take, in billions a second.
+func (b *bench) searchPeak() float64 {
+	return slices.Max(b.metrics("./kernels/motion", "BenchmarkPeak", "Gdiff/s"))
 }
 
 func (b *bench) searchScaling() {
