@@ -81,34 +81,50 @@ func draw[T uint8 | uint16](c *task.Call, t *task.Tile) {
 	}
 }
 
+// one is a sample, in positions that have 16 bits of fraction.
+const one = 1 << 16
+
 // lines draws the part of every vector that falls in the tile. The ink depends
 // only on the picture beneath, so neither order nor tiling matters.
 func lines[T uint8 | uint16](t *task.Tile, g picture.Grid, white T) {
 	in, field, out := t.In[0], t.In[1], t.Out[0]
-	var at [3]int
-	for ok := field.Box.First(at[:]); ok; ok = field.Box.Next(at[:]) {
-		dx, dy := g.Move(stream.Row[int16](field, at[:]...))
-		steps := max(dx, -dx, dy, -dy)
-		if steps == 0 {
-			continue
-		}
-		// Positions are relative to the tile, with 16 bits of fraction.
-		const one = 1 << 16
-		fx := (at[0]*g.Width+g.Width/2-out.Box[0].Lo)*one + one/2
-		fy := (at[1]*g.Height+g.Height/2-out.Box[1].Lo)*one + one/2
-		dx, dy = dx*one/steps, dy*one/steps
-		frame := at[2] - t.Box[2].Lo
-		from, to := in.Data[frame*in.Stride[2]:], out.Data[frame*out.Stride[2]:]
-		for range steps + 1 {
-			if x, y := fx>>16, fy>>16; x >= 0 && x < out.Box[0].Len() && y >= 0 && y < out.Box[1].Len() {
-				ink := white
-				if stream.Lanes[T](from[y*in.Stride[1]:])[x] > white/8*5 {
-					ink = 0
+	size := out.Stride[0]
+	c := canvas[T]{width: out.Box[0].Len(), height: out.Box[1].Len(), fromPitch: in.Stride[1] / size, toPitch: out.Stride[1] / size, white: white}
+	for frame := range t.Box[2].Len() {
+		c.from, c.to = stream.Lanes[T](in.Data[frame*in.Stride[2]:]), stream.Lanes[T](out.Data[frame*out.Stride[2]:])
+		for row := field.Box[1].Lo; row < field.Box[1].Hi; row++ {
+			vectors := stream.Row[int16](field, field.Box[0].Lo, row, t.Box[2].Lo+frame)
+			x, y := field.Box[0].Lo*g.Width+g.Width/2-out.Box[0].Lo, row*g.Height+g.Height/2-out.Box[1].Lo
+			for col := range field.Box[0].Len() {
+				if dx, dy := g.Move(vectors[2*col:]); dx|dy != 0 {
+					c.line(x+col*g.Width, y, dx, dy)
 				}
-				stream.Lanes[T](to[y*out.Stride[1]:])[x] = ink
 			}
-			fx, fy = fx+dx, fy+dy
 		}
+	}
+}
+
+// A canvas is one frame of a tile.
+type canvas[T uint8 | uint16] struct {
+	from, to           []T
+	fromPitch, toPitch int
+	width, height      int
+	white              T
+}
+
+// line draws from (x, y) to (x+dx, y+dy), in black where the picture is bright.
+func (c *canvas[T]) line(x, y, dx, dy int) {
+	if max(x, x+dx) < 0 || max(y, y+dy) < 0 || min(x, x+dx) >= c.width || min(y, y+dy) >= c.height {
+		return
+	}
+	steps := int32(max(dx, -dx, dy, -dy))
+	x, y, dx, dy = x*one+one/2, y*one+one/2, int(int32(dx*one)/steps), int(int32(dy*one)/steps)
+	from, to, bright := c.from, c.to, int(c.white/8*5)
+	for range steps + 1 {
+		if x, y := x>>16, y>>16; uint(x) < uint(c.width) && uint(y) < uint(c.height) {
+			to[y*c.toPitch+x] = c.white &^ T((bright-int(from[y*c.fromPitch+x]))>>63)
+		}
+		x, y = x+dx, y+dy
 	}
 }
 
@@ -123,14 +139,18 @@ func tint[T uint8 | uint16](t *task.Tile, g picture.Grid, channel int, grey floa
 			top := stream.Row[T](out, left, row*g.Height, frame)
 			for col := range t.Box[0].Len() {
 				dx, dy := g.Clamp(field[2*col:])
-				part := [...]int{blue: dx, red: dy}[channel]
-				colour := T(grey + grey*float64(part)/(2*(math.Sqrt(float64(dx*dx+dy*dy))+halfStrength)))
-				for x := range g.Width {
-					top[col*g.Width+x] = colour
+				part := dx
+				if channel == red {
+					part = dy
+				}
+				colour, block := T(grey+grey*float64(part)/(2*(math.Sqrt(float64(dx*dx+dy*dy))+halfStrength))), top[col*g.Width:][:g.Width]
+				for x := range block {
+					block[x] = colour
 				}
 			}
+			below := out.Data[out.Offset(left, row*g.Height, frame):]
 			for y := 1; y < g.Height; y++ {
-				copy(stream.Row[T](out, left, row*g.Height+y, frame), top)
+				copy(stream.Lanes[T](below[y*out.Stride[1]:]), top)
 			}
 		}
 	}
