@@ -2,9 +2,11 @@ package colour
 
 import (
 	"math"
+	"slices"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/kernels/internal/floats"
 	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 
@@ -107,64 +109,97 @@ func (m *deepMixture) margin(input, d int) int {
 	return m.grid[d] - 1
 }
 
+var unchanged = []float32{1}
+
 // taps returns where new sample i of a tile starts in the window along dimension d, and its weights.
 func (m *deepMixture) taps(d, i int) (int, []float32) {
 	switch {
 	case m.grid[d] == 1:
-		return i, []float32{1}
+		return i, unchanged
 	case m.enlarges:
 		return i/2 + i%2, m.weights[d][i%2*2:][:2]
 	}
 	return 2 * i, m.weights[d][:]
 }
 
-// resample returns a new sample, given the old ones.
-func (m *deepMixture) resample(x, y int, old func(x, y int) float32) (sum float32) {
-	left, across := m.taps(0, x)
-	top, down := m.taps(1, y)
-	for i, a := range across {
-		var column float32
-		for j, b := range down {
-			column += float32(b * old(left+i, top+j))
-		}
-		sum += float32(a * column)
-	}
-	return sum
+// levels are the rows of a plane, as floats.
+type levels [][]float32
+
+func newLevels(size stream.Box) levels {
+	return slices.Collect(slices.Chunk(make([]float32, size[:2].Volume()), size[0].Len()))
 }
 
-// pixel returns output i before any subsampling.
-func (m *deepMixture) pixel(in *[3]plane, i, x, y int) float32 {
-	sum := m.rows[i][3]
-	for j := range in {
-		var sample float32
-		if m.enlarges && j > 0 {
-			sample = m.resample(x, y, in[j].at)
-		} else {
-			sample = in[j].at(x, y)
+// resample makes a plane of the given size, along y and then along x.
+func (m *deepMixture) resample(old levels, size stream.Box) levels {
+	rows, columns := newLevels(size), make([]float32, len(old[0]))
+	for y, row := range rows {
+		top, down := m.taps(1, y)
+		clear(columns)
+		for k, weight := range down {
+			addProducts(columns, old[top+k], weight)
 		}
-		sum += float32(sample * m.rows[i][j])
+		for x := range row {
+			left, across := m.taps(0, x)
+			for k, weight := range across {
+				row[x] += float32(weight * columns[left+k])
+			}
+		}
 	}
-	return sum
+	return rows
+}
+
+func addProducts(sums, row []float32, weight float32) {
+	for x := range sums {
+		sums[x] += float32(weight * row[x])
+	}
+}
+
+// mix returns output i at full size.
+func (m *deepMixture) mix(in *[3]levels, i int, size stream.Box) levels {
+	rows := newLevels(size)
+	for y, row := range rows {
+		for x := range row {
+			row[x] = m.rows[i][3]
+		}
+		for j, old := range in {
+			addProducts(row, old[y], m.rows[i][j])
+		}
+	}
+	return rows
 }
 
 func deepReference(c *task.Call, t *task.Tile) error {
-	m, greatest := c.Derived.(*deepMixture), float64(c.Out[0].Elem.Max)
+	m, window := c.Derived.(*deepMixture), t.In[0].Box
 	for sheet := range t.Box[2:].Volume() {
-		in := planes(t.In, sheet)
-		for i, out := range planes(t.Out, sheet) {
-			for y := range t.Out[i].Box[1].Len() {
-				for x := range t.Out[i].Box[0].Len() {
-					var level float32
-					if m.enlarges || i == 0 {
-						level = m.pixel(&in, i, x+m.margin(0, 0), y+m.margin(0, 1))
-					} else {
-						level = m.resample(x, y, func(x, y int) float32 { return m.pixel(&in, i, x, y) })
-					}
-					sample := uint16(math.RoundToEven(min(max(float64(level), 0), greatest)))
-					copy(out.from(x, y)[:out.size], []byte{byte(sample), byte(sample >> 8)})
-				}
+		var in [3]levels
+		for j, p := range planes(t.In, sheet) {
+			in[j] = newLevels(t.In[j].Box)
+			for y, row := range in[j] {
+				floats.Convert(row, p.from(0, y), c.In[j].Elem, len(row))
+			}
+			if m.enlarges && j > 0 {
+				in[j] = m.resample(in[j], window)
+			}
+		}
+		for i, p := range planes(t.Out, sheet) {
+			size, rows, left, top := t.Out[i].Box, m.mix(&in, i, window), m.margin(0, 0), m.margin(0, 1)
+			if !m.enlarges && i > 0 {
+				rows, left, top = m.resample(rows, size), 0, 0
+			}
+			for y := range size[1].Len() {
+				store(p.from(0, y), rows[top+y][left:][:size[0].Len()], c.Out[i].Elem)
 			}
 		}
 	}
 	return nil
+}
+
+func store(to []byte, row []float32, e stream.Elem) {
+	for x, level := range row {
+		if sample := uint16(math.RoundToEven(min(max(float64(level), 0), float64(e.Max)))); e.Bits == 8 {
+			to[x] = byte(sample)
+		} else {
+			stream.Lanes[uint16](to)[x] = sample
+		}
+	}
 }

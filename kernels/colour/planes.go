@@ -86,10 +86,3 @@ func planes(views []stream.View, sheet int) (all [3]plane) {
 }
 
 func (p *plane) from(x, y int) []byte { return p.data[x*p.size+y*p.pitch:] }
-
-func (p *plane) at(x, y int) float32 {
-	if p.size == 1 {
-		return float32(p.from(x, y)[0])
-	}
-	return float32(stream.Lanes[uint16](p.from(x, y))[0])
-}

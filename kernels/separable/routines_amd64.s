@@ -2117,7 +2117,8 @@ TEXT ·widenFixed(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, fromRow+24(FP), SI
+	MOVQ   fromRow+24(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   CX, SI
 	XORQ   BX, BX
 	LEAQ   (DX), R8
@@ -2164,7 +2165,8 @@ TEXT ·narrowFixed(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, toRow+16(FP), SI
+	MOVQ   toRow+16(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   AX, SI
 	XORQ   BX, BX
 	LEAQ   (DX), R8
@@ -2209,7 +2211,8 @@ TEXT ·widenU8(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, fromRow+24(FP), SI
+	MOVQ   fromRow+24(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   CX, SI
 	XORQ   BX, BX
 	LEAQ   -7(DX), R8
@@ -2271,7 +2274,8 @@ TEXT ·narrowU8(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, toRow+16(FP), SI
+	MOVQ   toRow+16(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   AX, SI
 	XORQ   BX, BX
 	LEAQ   -7(DX), R8
@@ -2342,7 +2346,8 @@ TEXT ·widenU16(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, fromRow+24(FP), SI
+	MOVQ   fromRow+24(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   CX, SI
 	XORQ   BX, BX
 	LEAQ   -7(DX), R8
@@ -2404,7 +2409,8 @@ TEXT ·narrowU16(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, toRow+16(FP), SI
+	MOVQ   toRow+16(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   AX, SI
 	XORQ   BX, BX
 	LEAQ   -7(DX), R8
@@ -2471,7 +2477,8 @@ TEXT ·widenI16(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, fromRow+24(FP), SI
+	MOVQ   fromRow+24(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   CX, SI
 	XORQ   BX, BX
 	LEAQ   -7(DX), R8
@@ -2533,7 +2540,8 @@ TEXT ·narrowI16(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, toRow+16(FP), SI
+	MOVQ   toRow+16(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   AX, SI
 	XORQ   BX, BX
 	LEAQ   -7(DX), R8
@@ -2612,7 +2620,8 @@ TEXT ·widenI32(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, fromRow+24(FP), SI
+	MOVQ   fromRow+24(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   CX, SI
 	XORQ   BX, BX
 	LEAQ   (DX), R8
@@ -2651,7 +2660,8 @@ TEXT ·narrowI32(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, toRow+16(FP), SI
+	MOVQ   toRow+16(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   AX, SI
 	XORQ   BX, BX
 	LEAQ   (DX), R8
@@ -2700,7 +2710,8 @@ TEXT ·widenF32(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, fromRow+24(FP), SI
+	MOVQ   fromRow+24(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   CX, SI
 	XORQ   BX, BX
 	LEAQ   (DX), R8
@@ -2739,7 +2750,8 @@ TEXT ·narrowF32(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, toRow+16(FP), SI
+	MOVQ   toRow+16(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   AX, SI
 	XORQ   BX, BX
 	LEAQ   (DX), R8
@@ -2782,7 +2794,8 @@ TEXT ·widenF64(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, fromRow+24(FP), SI
+	MOVQ   fromRow+24(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   CX, SI
 	XORQ   BX, BX
 	LEAQ   (DX), R8
@@ -2821,7 +2834,8 @@ TEXT ·narrowF64(SB), NOSPLIT, $0-72
 	MOVQ         rows+40(FP), DI
 
 row:
-	IMUL3Q $0x04, toRow+16(FP), SI
+	MOVQ   toRow+16(FP), BX
+	IMUL3Q $0x04, BX, SI
 	ADDQ   AX, SI
 	XORQ   BX, BX
 	LEAQ   (DX), R8

@@ -103,7 +103,7 @@ func convert(name string, n, toSize, fromSize int, bodies ...step) {
 	}
 	SUBQ(Imm(uint64(n)), last)
 	simd.Loop("row", simd.Param("rows"), func() {
-		IMUL3Q(Imm(rowsAhead), param(pitch), ahead)
+		IMUL3Q(Imm(rowsAhead), simd.Param(pitch), ahead)
 		ADDQ(view, ahead)
 		XORQ(x, x)
 		for i, body := range slices.Backward(bodies) {
