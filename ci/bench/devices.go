@@ -2,10 +2,12 @@ package main
 
 import (
 	"slices"
+
+	"github.com/accelnode/accelnode/kernels/jobs"
 )
 
 // modest is as much as the simulator gets through in a few seconds.
-var modest = size{"modest", "270p", "five-seconds", 256}
+var modest = size{"modest", "270p", "five-seconds", 256, jobs.Names()}
 
 // Both devices run on this machine's cores, so their cells show overheads and say nothing of hardware.
 func init() {

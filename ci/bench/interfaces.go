@@ -25,15 +25,17 @@ type use struct {
 	out     string // the output's file
 }
 
-// A size picks the inputs of every job.
+// A size picks the inputs of some jobs.
 type size struct {
 	name, video, sound string
 	side               int // of arrays
+	jobs               []string
 }
 
 var (
-	small = size{"small", "64x64", "short", 64}
-	large = size{"large", "portrait", "stereo", 2048}
+	small = size{"small", "64x64", "short", 64, jobs.Names()}
+	large = size{"large", "portrait", "stereo", 2048, jobs.Names()}
+	many  = size{name: "many frames", video: "tiny-frames", jobs: []string{"convert", "filter", "predict"}}
 )
 
 // use returns a job with inputs of a size.
@@ -107,11 +109,11 @@ func (b *bench) compare(label, name, plain string, ways ...way) float64 {
 	return t[0].seconds
 }
 
-// eachUse calls f for every job at each size, if -only may pick any of its cells.
+// eachUse calls f for the jobs of each size, if -only may pick any of its cells.
 func (b *bench) eachUse(sizes []size, f func(label string, u use)) {
 	rows, _, _ := strings.Cut(b.only.String(), "/")
 	for _, s := range sizes {
-		for _, job := range jobs.Names() {
+		for _, job := range s.jobs {
 			if label := job + ", " + s.name; must(regexp.MatchString(rows, label)) {
 				f(label, b.use(job, s))
 			}
@@ -124,7 +126,7 @@ func init() {
 		n, r := b.startNode(""), b.startRack(false, "", "")
 		defer n.stop()
 		defer r.stop()
-		b.eachUse([]size{small, large}, func(label string, u use) {
+		b.eachUse([]size{small, large, many}, func(label string, u use) {
 			script := u
 			script.job = b.write("own.star", string(must(os.ReadFile("kernels/jobs/"+u.job+".star"))))
 			plain := b.compare(label, "files", u.String(), way{"Pipes", u.piped()}, way{"Script", script.String()},
