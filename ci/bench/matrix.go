@@ -69,11 +69,11 @@ func (m matrix) String() string {
 		}
 		lines = append(lines, slices.Concat([]string{cells[0].job, peersOf(cells)}, ratios, []string{strings.Join(others, "; ")}))
 	}
-	text := tableHeader(lines[0][:width]...)
+	text := []string{tableHeader(lines[0][:width]...)}
 	for _, line := range lines[1:] {
-		text += tableLine(line[:width]...)
+		text = append(text, tableLine(line[:width]...))
 	}
-	return text
+	return strings.Join(text, "")
 }
 
 // peersOf names what a row is against, with its time if that is the same for all of the row.

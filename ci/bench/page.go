@@ -27,17 +27,23 @@ func (b *bench) publish(suite string) {
 	if rows != nil {
 		parts = append(parts, tableHeader("Measure", "accelnode", "Against", "Result", "Target", "Met")+strings.Join(rows, ""))
 	}
+	surveyed := strings.HasPrefix(suite, surveyPrefix)
 	if b.timings != nil {
+		if !surveyed { // the surveys share a plot
+			parts = append(parts, plot(suite))
+		}
 		parts = append(parts, matrices(b.timings)...)
 		save(suite, b.timings)
 		b.output(python + b.write("plot.py", plotter) + " " + filepath.Join("../..", dataDir) + " " + suite)
 	}
 	page := withBlock(string(must(os.ReadFile(pagePath))), suite, strings.Join(append(parts, b.machine()), "\n"))
-	if strings.HasPrefix(suite, surveyPrefix) {
-		page = withBlock(page, "worst", worst(loadSurveys()))
+	if surveyed {
+		page = withBlock(page, "worst", plot("survey")+"\n"+worst(loadSurveys()))
 	}
 	check(os.WriteFile(pagePath, []byte(page), 0o600)) //nolint:gosec // the path is fixed
 }
+
+func plot(name string) string { return "![A plot of the ratios](performance/" + name + ".svg)\n" }
 
 func (b *bench) machine() string {
 	return fmt.Sprintf("<sub>%s, %d cores; FFmpeg %s; %s</sub>\n", b.output(`sed -n 's/^model name.*: //p; s/^cpu family.*: /family /p' /proc/cpuinfo | head -2 | tac | xargs`),
@@ -61,6 +67,7 @@ func save(suite string, timings []timing) {
 	for _, t := range timings {
 		records = append(records, []string{t.job, t.input, t.peer, fmt.Sprintf("%.4g", t.ours), fmt.Sprintf("%.4g", t.theirs)})
 	}
+	check(os.MkdirAll(dataDir, 0o750))
 	file := must(os.Create(filepath.Join(dataDir, suite+".csv")))
 	check(csv.NewWriter(file).WriteAll(records))
 	check(file.Close())
@@ -83,11 +90,10 @@ func worst(all []timing) string {
 		n, _ := slices.BinarySearchFunc(all, timing{ours: 1, theirs: ratio}, byRatio)
 		return n
 	}
-	text := fmt.Sprintf("The %d cells: %d at 2× or more, %d from 1× to 2×, and %d under 1×. The ten worst:\n\n",
-		len(all), len(all)-under(2), under(2)-under(1), under(1))
-	text += tableHeader("Job", "Input", "accelnode", "Against", "Ratio")
+	lines := []string{fmt.Sprintf("The %d cells: %d at 2× or more, %d from 1× to 2×, and %d under 1×. The ten worst:\n\n",
+		len(all), len(all)-under(2), under(2)-under(1), under(1)), tableHeader("Job", "Input", "accelnode", "Against", "Ratio")}
 	for _, t := range all[:min(10, len(all))] {
-		text += t.line()
+		lines = append(lines, t.line())
 	}
-	return text
+	return strings.Join(lines, "")
 }
