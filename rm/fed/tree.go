@@ -38,17 +38,6 @@ func (t Tree) Children(id string) (children Tree) {
 	return children
 }
 
-// Subtree returns a member and all below it.
-func (t Tree) Subtree(id string) (all Tree) {
-	within := map[string]bool{}
-	for _, m := range t {
-		if m.ID == id || within[m.Parent] {
-			all, within[m.ID] = append(all, m), true
-		}
-	}
-	return all
-}
-
 // Sort puts the members in the order of a Tree.
 func (t Tree) Sort() {
 	slices.SortFunc(t, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Level, b.Level), cmp.Compare(a.ID, b.ID)) })

@@ -135,6 +135,14 @@ func parseTags(texts []string) (tags []tag.Tag, err error) {
 	return tags, nil
 }
 
+// inAbsence returns a call that stands for a user who is not connected, with the tags that
+// a job has kept. cancel is told once they cease to meet its needs, if it is watched.
+func (n *Node) inAbsence(user string, tags []string, needs []Need, cancel context.CancelCauseFunc) (c *Call, err error) {
+	c = &Call{Process: &Process{User: user, node: n}, needs: needs, cancel: cancel}
+	c.tags, err = parseTags(tags)
+	return c, err
+}
+
 // watch has the call checked again whenever a tag is revoked or one of its own
 // expires, until stop is called.
 func (c *Call) watch() (stop func()) {

@@ -27,6 +27,15 @@ func asAdmin[Q any](*Call, Q) []Need {
 
 var errAlone = wire.Errorf(wire.ErrMissing, "this node is in no rack; start it with --listen, after accelnode cluster init or with a token")
 
+// Federate makes the node a member of a rack. Call it before Serve.
+func (n *Node) Federate(r fed.Rack) {
+	n.rack = r
+	n.shareRules()
+	surveyPath.Handle(r, n.survey)
+	n.shareStore()
+	n.shareWork()
+}
+
 // shareRules makes revocations, weights and quotas the same here as on the other
 // members, before any user is served, and keeps them so.
 func (n *Node) shareRules() {

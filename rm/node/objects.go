@@ -4,14 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/accelnode/accelnode/host/graph"
-	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/wire"
 )
 
 func init() {
 	handle(wire.List, onObject(wire.Read), list)
-	handle(wire.Describe, onObject(wire.Read), describe)
 	handle(wire.Remove, onObject(wire.Write), func(_ context.Context, c *Call, o wire.Object) (wire.None, error) {
 		if o.Kind == wire.Store {
 			return wire.None{}, c.node.store.Remove(o.Owner, o.Name)
@@ -109,31 +106,4 @@ func list(_ context.Context, c *Call, o wire.Object) ([]wire.Object, error) {
 	}
 	slices.SortFunc(found, byName)
 	return found, nil
-}
-
-// A binder lets jobs read and write one kind of object. Whatever source and sink
-// open, they give up through Job.atEnd.
-type binder struct {
-	layout func(n *Node, o wire.Object) (stream.Layout, error)
-	source func(j *Job, o wire.Object) (graph.Source, error)
-	sink   func(j *Job, o wire.Object) (graph.Writer, error)
-}
-
-// binders is filled by init functions.
-var binders = map[wire.Kind]binder{}
-
-func binderFor(o wire.Object) (binder, error) {
-	b, ok := binders[o.Kind]
-	if !ok {
-		return b, wire.Errorf(wire.ErrUsage, "%v is not a stream", o)
-	}
-	return b, nil
-}
-
-func describe(_ context.Context, c *Call, o wire.Object) (stream.Layout, error) {
-	b, err := binderFor(o)
-	if err != nil {
-		return stream.Layout{}, err
-	}
-	return b.layout(c.node, o)
 }

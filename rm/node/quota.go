@@ -76,7 +76,7 @@ func (n *Node) computeWithinQuota(j *Job) (*monitor.Report, error) {
 	}
 	var jobs int
 	n.withAccount(j.User, func(a *account) { a.computing++; jobs = a.computing })
-	defer n.withAccount(j.User, func(a *account) { a.computing--; a.promised -= j.promised })
+	defer n.withAccount(j.User, func(a *account) { a.computing, a.promised, j.promised = a.computing-1, a.promised-j.promised, 0 })
 	limits, fresh := n.limits(j.User), j.process != nil || j.queued != nil
 	if fresh && limits.Jobs > 0 {
 		if jobs += n.elsewhere(j.ctx, j.User).Jobs; jobs > limits.Jobs {

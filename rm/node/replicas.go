@@ -62,14 +62,14 @@ func (n keptNode) Collect(ctx context.Context, q wire.Collection) (wire.Collecte
 }
 
 // Accepts checks the job's tags against this node's configuration, and looks for the devices that it names.
-func (n keptNode) Accepts(ctx context.Context, job store.Job) (err error) {
+func (n keptNode) Accepts(ctx context.Context, job store.Job) error {
 	var s submission
 	var p program
 	if err := cmp.Or(json.Unmarshal(job.Status, &s), json.Unmarshal(job.Program, &p)); err != nil {
 		return err
 	}
-	c := &Call{Process: &Process{User: job.Owner, node: n.Node}, needs: s.Needs}
-	if c.tags, err = parseTags(s.Tags); err != nil {
+	c, err := n.inAbsence(job.Owner, s.Tags, s.Needs, nil)
+	if err != nil {
 		return err
 	}
 	if err := c.authorize(); err != nil || len(p.Request.Settings.On) == 0 {

@@ -166,11 +166,7 @@ func (j *Job) source(slot string, b wire.Binding) (graph.Source, error) {
 		return parent.Work.Inputs[b.Object.Name], nil
 	}
 	if b.Object != (wire.Object{}) || j.process == nil {
-		kind, err := binderFor(b.Object)
-		if err != nil {
-			return nil, err
-		}
-		return kind.source(j, b.Object)
+		return j.streamSource(b.Object)
 	}
 	if !b.Whole.Empty() {
 		return holdAll(slot, b.Layout, part(j.attached, b.Whole))
@@ -186,11 +182,7 @@ func (j *Job) sink(slot string, b wire.Binding) (graph.Writer, error) {
 		return parent.Work.Outputs[b.Object.Name], nil
 	}
 	if b.Object != (wire.Object{}) || j.process == nil {
-		kind, err := binderFor(b.Object)
-		if err != nil {
-			return nil, err
-		}
-		return kind.sink(j, b.Object)
+		return j.streamSink(b.Object)
 	}
 	w := j.batched(clientWriter{port{job: j, slot: slot}})
 	if b.Later {

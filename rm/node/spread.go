@@ -225,10 +225,7 @@ func (n *Node) admitVisit(ctx context.Context, v spread.Visit) (g spread.Guest, 
 		if holders := n.holders(in.ID); slices.Contains(holders, n.rack.Self()) || !slices.Contains(holders, t.Home) {
 			if source, done, err := n.openHeld(ctx, in); err == nil {
 				g.Stored[slot] = source
-				j.atEnd(func(err error) error {
-					done()
-					return err
-				})
+				j.onEnd(done)
 			}
 		}
 	}
@@ -237,25 +234,17 @@ func (n *Node) admitVisit(ctx context.Context, v spread.Visit) (g spread.Guest, 
 
 // authorizeVisit checks a visit's tags, for as long as it lasts. Which devices it may
 // use, and whether it may bring code, is for this node's configuration to say.
-func (j *Job) authorizeVisit(t ticket, v spread.Visit) (err error) {
-	c := &Call{Process: &Process{User: j.User, node: j.node}, cancel: v.End}
-	if c.tags, err = parseTags(t.Tags); err != nil {
+func (j *Job) authorizeVisit(t ticket, v spread.Visit) error {
+	c, err := j.node.inAbsence(j.User, t.Tags, slices.DeleteFunc(t.Needs, func(need Need) bool { return need.Object.Kind == wire.Device }), v.End)
+	if err != nil {
 		return err
 	}
-	c.needs = slices.DeleteFunc(t.Needs, func(need Need) bool { return need.Object.Kind == wire.Device })
 	for _, word := range c.devices(t.Settings.On) {
 		c.needs = append(c.needs, Need{device(word), wire.Execute})
 	}
 	if c.settle(&j.Request); v.Packs != nil {
 		c.needs = append(c.needs, Need{device(wire.Any), wire.Write})
 	}
-	if err := c.authorize(); err != nil {
-		return err
-	}
-	stop := c.watch()
-	j.atEnd(func(err error) error {
-		stop()
-		return err
-	})
-	return c.authorize() // a tag may have been revoked in between
+	j.onEnd(c.watch()) // first, so that no revocation is missed
+	return c.authorize()
 }

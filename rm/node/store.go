@@ -130,10 +130,7 @@ func (j *Job) reserve(what string) func(bytes int) error {
 	return func(bytes int) error {
 		refund, err := j.node.charge(j.User, bytes, what)
 		if err == nil {
-			j.atEnd(func(err error) error {
-				refund()
-				return err
-			})
+			j.onEnd(refund)
 		}
 		return err
 	}

@@ -112,10 +112,7 @@ func (j *Job) bindWork(work *store.Work) error {
 // unpack gives a detached job the packs of its program, until it ends.
 func (j *Job) unpack(packs []wire.Pack) error {
 	home := filepath.Join(j.node.dir, processPacks, newID())
-	j.atEnd(func(err error) error {
-		_ = os.RemoveAll(home) // or else the next start does
-		return err
-	})
+	j.onEnd(func() { _ = os.RemoveAll(home) }) // or else the next start does
 	j.code = &Process{tasks: maps.Clone(j.node.tasks)}
 	for _, p := range packs {
 		dir := filepath.Join(home, newID(), p.Name)

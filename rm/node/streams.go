@@ -16,7 +16,14 @@ func init() {
 	handle(wire.DemandStream, func(_ *Call, q wire.Region) []Need { return []Need{{q.Object, wire.Read}} }, demandStream)
 	handle(wire.ReleaseStream, func(_ *Call, q wire.Position) []Need { return []Need{{q.Object, wire.Read}} }, releaseStream)
 	handle(wire.EndStream, func(_ *Call, q wire.Position) []Need { return []Need{{q.Object, wire.Write}} }, endStream)
-	binders[wire.Stream] = binder{streamLayout, streamSource, streamSink}
+	handle(wire.Describe, onObject(wire.Read), describeStream)
+}
+
+func (n *Node) liveStream(o wire.Object) (*live.Stream, error) {
+	if o.Kind != wire.Stream {
+		return nil, wire.Errorf(wire.ErrUsage, "%v is not a stream", o)
+	}
+	return find[*live.Stream](n, o)
 }
 
 func createStream(_ context.Context, c *Call, q wire.NewStream) (wire.None, error) {
@@ -100,30 +107,27 @@ func endStream(_ context.Context, c *Call, q wire.Position) (wire.None, error) {
 	return wire.None{}, s.End(q.At)
 }
 
-func streamLayout(n *Node, o wire.Object) (stream.Layout, error) {
-	s, err := find[*live.Stream](n, o)
+func describeStream(_ context.Context, c *Call, o wire.Object) (stream.Layout, error) {
+	s, err := c.node.liveStream(o)
 	if err != nil {
 		return stream.Layout{}, err
 	}
 	return s.Layout(), nil
 }
 
-func streamSource(j *Job, o wire.Object) (graph.Source, error) {
-	s, err := find[*live.Stream](j.node, o)
+func (j *Job) streamSource(o wire.Object) (graph.Source, error) {
+	s, err := j.node.liveStream(o)
 	if err != nil {
 		return nil, err
 	}
 	feed := live.Feed{Stream: s, Reader: newID()}
 	s.Release(feed.Reader, 0) // so that it keeps what the job has yet to read
-	j.atEnd(func(err error) error {
-		s.Leave(feed.Reader)
-		return err
-	})
+	j.onEnd(func() { s.Leave(feed.Reader) })
 	return feed, nil
 }
 
-func streamSink(j *Job, o wire.Object) (graph.Writer, error) {
-	s, err := find[*live.Stream](j.node, o)
+func (j *Job) streamSink(o wire.Object) (graph.Writer, error) {
+	s, err := j.node.liveStream(o)
 	if err != nil {
 		return nil, err
 	}

@@ -172,16 +172,12 @@ func (j *Job) record(err error) json.RawMessage {
 func (j *Job) computeDetached(work *store.Work, s submission) (err error) {
 	n := j.node
 	defer n.survive(&err)
-	c := &Call{Process: &Process{User: j.User, node: n}, needs: s.Needs, cancel: j.cancel}
-	var p program
-	if c.tags, err = parseTags(s.Tags); err != nil {
+	c, err := n.inAbsence(j.User, s.Tags, s.Needs, j.cancel)
+	if err != nil {
 		return err
 	}
-	stop := c.watch()
-	j.atEnd(func(err error) error {
-		stop()
-		return err
-	})
+	j.onEnd(c.watch())
+	var p program
 	if err := cmp.Or(c.authorize(), json.Unmarshal(work.Job.Program, &p)); err != nil {
 		return err
 	}
@@ -199,7 +195,7 @@ func (j *Job) computeDetached(work *store.Work, s submission) (err error) {
 		select {
 		case <-time.After(retryEvery):
 			j.Work.Waiting("")
-			_, err = n.Compute(j.ctx, j)
+			_, err = n.computeWithinQuota(j)
 		case <-j.ctx.Done():
 			return context.Cause(j.ctx)
 		}

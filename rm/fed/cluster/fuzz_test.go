@@ -3,11 +3,9 @@ package cluster
 import (
 	"encoding/json"
 	"maps"
-	"slices"
 	"testing"
 
 	"github.com/accelnode/accelnode/host/wire"
-	"github.com/accelnode/accelnode/rm/fed"
 )
 
 // Any greeting and beat leave a roster that lists each node once, and a ledger only grows.
@@ -28,7 +26,7 @@ func FuzzControl(f *testing.F) {
 			for _, m := range all {
 				ids[m.ID] = true
 			}
-			if len(ids) != len(all) || !slices.ContainsFunc(all.Subtree(g.Self.ID), func(m fed.Member) bool { return m.ID == g.Self.ID }) {
+			if len(ids) != len(all) || !ids[g.Self.ID] {
 				t.Errorf("%+v gives the roster %+v", g, all)
 			}
 		}
