@@ -110,9 +110,9 @@ func (d Defines) setParam(p Param, v Value) {
 			d.SetInt(macroName(name+"_"+choice.Text), i)
 		}
 	default:
-		var escaped []byte
+		escaped := make([]byte, 0, 4*len(v.Text))
 		for _, b := range []byte(v.Text) {
-			escaped = fmt.Appendf(escaped, `\%03o`, b)
+			escaped = append(escaped, '\\', '0'+b>>6, '0'+b>>3&7, '0'+b&7)
 		}
 		d[name] = `"` + string(escaped) + `"`
 	}
