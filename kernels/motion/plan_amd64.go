@@ -98,6 +98,7 @@ func (p *plan) listCandidates() {
 			p.table = append(p.table, tile{p.rank(x, y), uint32(y/4*sumsPitch + x*8), kinds[1-rows/4][1-cols/4]})
 		}
 	}
+	p.allTiles = append(p.allTiles, 0)[:len(p.allTiles)] // tiles looks one ahead
 	for len(p.allRanks)%4 != 0 {
 		p.allRanks = append(p.allRanks, p.zero)
 	}

@@ -555,21 +555,30 @@ block:
 	ANDQ        $-32, DI
 	VMOVDQU     (DX), Y0
 	MOVQ        block_whole+0(CX), DX
-	MOVWLZX     (SI), R8
-	SHLL        $0x04, R8
-	ADDQ        batch_table+0(AX), R8
+	MOVWLZX     (SI), R9
+	SHLL        $0x04, R9
+	ADDQ        batch_table+0(AX), R9
 	ADDQ        $0x02, SI
-	MOVL        tile_rank+0(R8), R9
-	LEAQ        -1073741824(BX)(R9*1), R9
-	VPSUBW      (R9), Y0, Y1
+	MOVL        tile_rank+0(R9), R10
+	LEAQ        -1073741824(BX)(R10*1), R10
+	MOVQ        R9, R8
+	MOVQ        R10, R11
+	MOVWLZX     (SI), R9
+	SHLL        $0x04, R9
+	ADDQ        batch_table+0(AX), R9
+	ADDQ        $0x02, SI
+	MOVL        tile_rank+0(R9), R10
+	LEAQ        -1073741824(BX)(R10*1), R10
+	MOVQ        R10, R10
+	VPSUBW      (R11), Y0, Y1
 	VPABSW      Y1, Y1
-	VMOVDQU     3392(R9), Y2
+	VMOVDQU     3392(R11), Y2
 	VPSUBW      Y2, Y0, Y2
 	VPABSW      Y2, Y2
-	VMOVDQU     6784(R9), Y3
+	VMOVDQU     6784(R11), Y3
 	VPSUBW      Y3, Y0, Y3
 	VPABSW      Y3, Y3
-	VPSUBW      10176(R9), Y0, Y4
+	VPSUBW      10176(R11), Y0, Y4
 	VPABSW      Y4, Y4
 	VPMADDWD    words16<>+0(SB), Y1, Y1
 	VPMADDWD    words16<>+0(SB), Y2, Y2
@@ -585,15 +594,15 @@ block:
 	VPUNPCKHQDQ Y1, Y5, Y1
 	VPADDD      Y1, Y2, Y2
 	VMOVDQA     Y2, (DI)
-	VPSUBW      8(R9), Y0, Y1
+	VPSUBW      8(R11), Y0, Y1
 	VPABSW      Y1, Y1
-	VMOVDQU     3400(R9), Y2
+	VMOVDQU     3400(R11), Y2
 	VPSUBW      Y2, Y0, Y2
 	VPABSW      Y2, Y2
-	VMOVDQU     6792(R9), Y3
+	VMOVDQU     6792(R11), Y3
 	VPSUBW      Y3, Y0, Y3
 	VPABSW      Y3, Y3
-	VPSUBW      10184(R9), Y0, Y4
+	VPSUBW      10184(R11), Y0, Y4
 	VPABSW      Y4, Y4
 	VPMADDWD    words16<>+0(SB), Y1, Y1
 	VPMADDWD    words16<>+0(SB), Y2, Y2
@@ -609,15 +618,15 @@ block:
 	VPUNPCKHQDQ Y1, Y5, Y1
 	VPADDD      Y1, Y2, Y2
 	VMOVDQA     Y2, 32(DI)
-	VPSUBW      16(R9), Y0, Y1
+	VPSUBW      16(R11), Y0, Y1
 	VPABSW      Y1, Y1
-	VMOVDQU     3408(R9), Y2
+	VMOVDQU     3408(R11), Y2
 	VPSUBW      Y2, Y0, Y2
 	VPABSW      Y2, Y2
-	VMOVDQU     6800(R9), Y3
+	VMOVDQU     6800(R11), Y3
 	VPSUBW      Y3, Y0, Y3
 	VPABSW      Y3, Y3
-	VPSUBW      10192(R9), Y0, Y4
+	VPSUBW      10192(R11), Y0, Y4
 	VPABSW      Y4, Y4
 	VPMADDWD    words16<>+0(SB), Y1, Y1
 	VPMADDWD    words16<>+0(SB), Y2, Y2
@@ -633,15 +642,15 @@ block:
 	VPUNPCKHQDQ Y1, Y5, Y1
 	VPADDD      Y1, Y2, Y2
 	VMOVDQA     Y2, 64(DI)
-	VPSUBW      24(R9), Y0, Y1
+	VPSUBW      24(R11), Y0, Y1
 	VPABSW      Y1, Y1
-	VMOVDQU     3416(R9), Y2
+	VMOVDQU     3416(R11), Y2
 	VPSUBW      Y2, Y0, Y2
 	VPABSW      Y2, Y2
-	VMOVDQU     6808(R9), Y3
+	VMOVDQU     6808(R11), Y3
 	VPSUBW      Y3, Y0, Y3
 	VPABSW      Y3, Y3
-	VPSUBW      10200(R9), Y0, Y4
+	VPSUBW      10200(R11), Y0, Y4
 	VPABSW      Y4, Y4
 	VPMADDWD    words16<>+0(SB), Y1, Y1
 	VPMADDWD    words16<>+0(SB), Y2, Y2
@@ -661,123 +670,126 @@ block:
 	JZ          done
 
 tile:
+	MOVQ         R9, R11
+	MOVQ         R10, R12
 	MOVWLZX      (SI), R9
 	SHLL         $0x04, R9
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
 	LEAQ         -1073741824(BX)(R10*1), R10
-	MOVQ         tile_lanes+0(R8), R11
-	VMOVDQA      (DI), Y1
-	VPERM2I128   $0x21, 32(DI), Y1, Y2
-	VPBLENDD     $0xf0, 32(DI), Y1, Y1
-	VPADDD       Y2, Y1, Y1
-	VPOR         lanes_keys+0(R11), Y1, Y1
-	VPSUBW       (R10), Y0, Y2
-	VPABSW       Y2, Y2
-	VMOVDQU      3392(R10), Y3
-	VPSUBW       Y3, Y0, Y3
-	VPABSW       Y3, Y3
-	VMOVDQU      6784(R10), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VPSUBW       10176(R10), Y0, Y5
-	VPABSW       Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPUNPCKLDQ   Y3, Y2, Y6
-	VPUNPCKHDQ   Y3, Y2, Y2
-	VPADDD       Y2, Y6, Y6
-	VPUNPCKLDQ   Y5, Y4, Y2
-	VPUNPCKHDQ   Y5, Y4, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLQDQ  Y2, Y6, Y3
-	VPUNPCKHQDQ  Y2, Y6, Y2
-	VPADDD       Y2, Y3, Y3
-	VMOVDQA      Y3, (DI)
-	VMOVDQA      64(DI), Y2
-	VPERM2I128   $0x21, 96(DI), Y2, Y3
-	VPBLENDD     $0xf0, 96(DI), Y2, Y2
-	VPADDD       Y3, Y2, Y2
-	VPOR         lanes_keys+32(R11), Y2, Y2
-	VPMINUD      Y2, Y1, Y1
-	VPSUBW       8(R10), Y0, Y2
-	VPABSW       Y2, Y2
-	VMOVDQU      3400(R10), Y3
-	VPSUBW       Y3, Y0, Y3
-	VPABSW       Y3, Y3
-	VMOVDQU      6792(R10), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VPSUBW       10184(R10), Y0, Y5
-	VPABSW       Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPUNPCKLDQ   Y3, Y2, Y6
-	VPUNPCKHDQ   Y3, Y2, Y2
-	VPADDD       Y2, Y6, Y6
-	VPUNPCKLDQ   Y5, Y4, Y2
-	VPUNPCKHDQ   Y5, Y4, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLQDQ  Y2, Y6, Y3
-	VPUNPCKHQDQ  Y2, Y6, Y2
-	VPADDD       Y2, Y3, Y3
-	VMOVDQA      Y3, 32(DI)
-	VEXTRACTI128 $0x01, Y1, X2
-	VPMINUD      X2, X1, X1
-	VPSHUFD      $0x4e, X1, X2
-	VPMINUD      X2, X1, X1
-	VPSUBW       16(R10), Y0, Y2
-	VPABSW       Y2, Y2
-	VMOVDQU      3408(R10), Y3
-	VPSUBW       Y3, Y0, Y3
-	VPABSW       Y3, Y3
-	VMOVDQU      6800(R10), Y4
-	VPSUBW       Y4, Y0, Y4
-	VPABSW       Y4, Y4
-	VPSUBW       10192(R10), Y0, Y5
-	VPABSW       Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPUNPCKLDQ   Y3, Y2, Y6
-	VPUNPCKHDQ   Y3, Y2, Y2
-	VPADDD       Y2, Y6, Y6
-	VPUNPCKLDQ   Y5, Y4, Y2
-	VPUNPCKHDQ   Y5, Y4, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLQDQ  Y2, Y6, Y3
-	VPUNPCKHQDQ  Y2, Y6, Y2
-	VPADDD       Y2, Y3, Y3
-	VMOVDQA      Y3, 64(DI)
-	VPSHUFD      $0xb1, X1, X2
-	VPMINUD      X2, X1, X1
-	VMOVD        X1, R12
-	MOVL         R12, R13
-	ANDL         $0x0f, R13
-	MOVL         lanes_ranks+0(R11)(R13*4), R13
-	ADDL         tile_rank+0(R8), R13
-	SHRL         $0x04, R12
-	SHLQ         $0x20, R12
-	ORQ          R13, R12
-	MOVQ         block_best+0(CX), R8
-	CMPQ         R8, R12
-	CMOVQCS      R8, R12
-	MOVQ         R12, block_best+0(CX)
-	VPSUBW       24(R10), Y0, Y1
+	MOVQ         R10, R10
+	VPSUBW       (R12), Y0, Y1
 	VPABSW       Y1, Y1
-	VMOVDQU      3416(R10), Y2
+	MOVQ         tile_lanes+0(R8), R13
+	VMOVDQA      (DI), Y2
+	VPERM2I128   $0x21, 32(DI), Y2, Y3
+	VPBLENDD     $0xf0, 32(DI), Y2, Y2
+	VPADDD       Y3, Y2, Y2
+	VPOR         lanes_keys+0(R13), Y2, Y2
+	VMOVDQU      3392(R12), Y3
+	VPSUBW       Y3, Y0, Y3
+	VPABSW       Y3, Y3
+	VMOVDQU      6784(R12), Y4
+	VPSUBW       Y4, Y0, Y4
+	VPABSW       Y4, Y4
+	VPSUBW       10176(R12), Y0, Y5
+	VPABSW       Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ   Y3, Y1, Y6
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPADDD       Y1, Y6, Y6
+	VPUNPCKLDQ   Y5, Y4, Y1
+	VPUNPCKHDQ   Y5, Y4, Y3
+	VPADDD       Y3, Y1, Y1
+	VPUNPCKLQDQ  Y1, Y6, Y3
+	VPUNPCKHQDQ  Y1, Y6, Y1
+	VPADDD       Y1, Y3, Y3
+	VMOVDQA      Y3, (DI)
+	VPSUBW       8(R12), Y0, Y1
+	VPABSW       Y1, Y1
+	VMOVDQA      64(DI), Y3
+	VPERM2I128   $0x21, 96(DI), Y3, Y4
+	VPBLENDD     $0xf0, 96(DI), Y3, Y3
+	VPADDD       Y4, Y3, Y3
+	VPOR         lanes_keys+32(R13), Y3, Y3
+	VPMINUD      Y3, Y2, Y2
+	VMOVDQU      3400(R12), Y3
+	VPSUBW       Y3, Y0, Y3
+	VPABSW       Y3, Y3
+	VMOVDQU      6792(R12), Y4
+	VPSUBW       Y4, Y0, Y4
+	VPABSW       Y4, Y4
+	VPSUBW       10184(R12), Y0, Y5
+	VPABSW       Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ   Y3, Y1, Y6
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPADDD       Y1, Y6, Y6
+	VPUNPCKLDQ   Y5, Y4, Y1
+	VPUNPCKHDQ   Y5, Y4, Y3
+	VPADDD       Y3, Y1, Y1
+	VPUNPCKLQDQ  Y1, Y6, Y3
+	VPUNPCKHQDQ  Y1, Y6, Y1
+	VPADDD       Y1, Y3, Y3
+	VMOVDQA      Y3, 32(DI)
+	VPSUBW       16(R12), Y0, Y1
+	VPABSW       Y1, Y1
+	VEXTRACTI128 $0x01, Y2, X3
+	VPMINUD      X3, X2, X2
+	VPSHUFD      $0x4e, X2, X3
+	VPMINUD      X3, X2, X2
+	VMOVDQU      3408(R12), Y3
+	VPSUBW       Y3, Y0, Y3
+	VPABSW       Y3, Y3
+	VMOVDQU      6800(R12), Y4
+	VPSUBW       Y4, Y0, Y4
+	VPABSW       Y4, Y4
+	VPSUBW       10192(R12), Y0, Y5
+	VPABSW       Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPUNPCKLDQ   Y3, Y1, Y6
+	VPUNPCKHDQ   Y3, Y1, Y1
+	VPADDD       Y1, Y6, Y6
+	VPUNPCKLDQ   Y5, Y4, Y1
+	VPUNPCKHDQ   Y5, Y4, Y3
+	VPADDD       Y3, Y1, Y1
+	VPUNPCKLQDQ  Y1, Y6, Y3
+	VPUNPCKHQDQ  Y1, Y6, Y1
+	VPADDD       Y1, Y3, Y3
+	VMOVDQA      Y3, 64(DI)
+	VPSUBW       24(R12), Y0, Y1
+	VPABSW       Y1, Y1
+	VPSHUFD      $0xb1, X2, X3
+	VPMINUD      X3, X2, X2
+	VMOVD        X2, R14
+	MOVL         R14, R15
+	ANDL         $0x0f, R15
+	MOVL         lanes_ranks+0(R13)(R15*4), R15
+	ADDL         tile_rank+0(R8), R15
+	SHRL         $0x04, R14
+	SHLQ         $0x20, R14
+	ORQ          R15, R14
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R14
+	CMOVQCS      R8, R14
+	MOVQ         R14, block_best+0(CX)
+	VMOVDQU      3416(R12), Y2
 	VPSUBW       Y2, Y0, Y2
 	VPABSW       Y2, Y2
-	VMOVDQU      6808(R10), Y3
+	VMOVDQU      6808(R12), Y3
 	VPSUBW       Y3, Y0, Y3
 	VPABSW       Y3, Y3
-	VPSUBW       10200(R10), Y0, Y4
+	VPSUBW       10200(R12), Y0, Y4
 	VPABSW       Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPMADDWD     words16<>+0(SB), Y2, Y2
@@ -793,7 +805,7 @@ tile:
 	VPUNPCKHQDQ  Y1, Y5, Y1
 	VPADDD       Y1, Y2, Y2
 	VMOVDQA      Y2, 96(DI)
-	MOVQ         R9, R8
+	MOVQ         R11, R8
 	DECQ         DX
 	JNZ          tile
 
@@ -1038,31 +1050,40 @@ block:
 	ANDQ        $-32, DI
 	VMOVDQU     (DX), Y0
 	MOVQ        block_whole+0(CX), DX
-	MOVWLZX     (SI), R8
-	SHLL        $0x04, R8
-	ADDQ        batch_table+0(AX), R8
+	MOVWLZX     (SI), R9
+	SHLL        $0x04, R9
+	ADDQ        batch_table+0(AX), R9
 	ADDQ        $0x02, SI
-	MOVL        tile_rank+0(R8), R9
-	LEAQ        -1073741824(BX)(R9*1), R9
-	VMOVDQU     (R9), Y1
+	MOVL        tile_rank+0(R9), R10
+	LEAQ        -1073741824(BX)(R10*1), R10
+	MOVQ        R9, R8
+	MOVQ        R10, R11
+	MOVWLZX     (SI), R9
+	SHLL        $0x04, R9
+	ADDQ        batch_table+0(AX), R9
+	ADDQ        $0x02, SI
+	MOVL        tile_rank+0(R9), R10
+	LEAQ        -1073741824(BX)(R10*1), R10
+	MOVQ        R10, R10
+	VMOVDQU     (R11), Y1
 	VPMAXUW     Y1, Y0, Y2
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y2, Y2
 	VPADDW      words32768<>+0(SB), Y2, Y2
 	VPMADDWD    words16<>+0(SB), Y2, Y2
-	VMOVDQU     3392(R9), Y1
+	VMOVDQU     3392(R11), Y1
 	VPMAXUW     Y1, Y0, Y3
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y3, Y3
 	VPADDW      words32768<>+0(SB), Y3, Y3
 	VPMADDWD    words16<>+0(SB), Y3, Y3
-	VMOVDQU     6784(R9), Y1
+	VMOVDQU     6784(R11), Y1
 	VPMAXUW     Y1, Y0, Y4
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y4, Y4
 	VPADDW      words32768<>+0(SB), Y4, Y4
 	VPMADDWD    words16<>+0(SB), Y4, Y4
-	VMOVDQU     10176(R9), Y1
+	VMOVDQU     10176(R11), Y1
 	VPMAXUW     Y1, Y0, Y5
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y5, Y5
@@ -1078,25 +1099,25 @@ block:
 	VPUNPCKHQDQ Y2, Y1, Y1
 	VPADDD      Y1, Y3, Y3
 	VMOVDQA     Y3, (DI)
-	VMOVDQU     8(R9), Y1
+	VMOVDQU     8(R11), Y1
 	VPMAXUW     Y1, Y0, Y2
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y2, Y2
 	VPADDW      words32768<>+0(SB), Y2, Y2
 	VPMADDWD    words16<>+0(SB), Y2, Y2
-	VMOVDQU     3400(R9), Y1
+	VMOVDQU     3400(R11), Y1
 	VPMAXUW     Y1, Y0, Y3
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y3, Y3
 	VPADDW      words32768<>+0(SB), Y3, Y3
 	VPMADDWD    words16<>+0(SB), Y3, Y3
-	VMOVDQU     6792(R9), Y1
+	VMOVDQU     6792(R11), Y1
 	VPMAXUW     Y1, Y0, Y4
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y4, Y4
 	VPADDW      words32768<>+0(SB), Y4, Y4
 	VPMADDWD    words16<>+0(SB), Y4, Y4
-	VMOVDQU     10184(R9), Y1
+	VMOVDQU     10184(R11), Y1
 	VPMAXUW     Y1, Y0, Y5
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y5, Y5
@@ -1112,25 +1133,25 @@ block:
 	VPUNPCKHQDQ Y2, Y1, Y1
 	VPADDD      Y1, Y3, Y3
 	VMOVDQA     Y3, 32(DI)
-	VMOVDQU     16(R9), Y1
+	VMOVDQU     16(R11), Y1
 	VPMAXUW     Y1, Y0, Y2
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y2, Y2
 	VPADDW      words32768<>+0(SB), Y2, Y2
 	VPMADDWD    words16<>+0(SB), Y2, Y2
-	VMOVDQU     3408(R9), Y1
+	VMOVDQU     3408(R11), Y1
 	VPMAXUW     Y1, Y0, Y3
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y3, Y3
 	VPADDW      words32768<>+0(SB), Y3, Y3
 	VPMADDWD    words16<>+0(SB), Y3, Y3
-	VMOVDQU     6800(R9), Y1
+	VMOVDQU     6800(R11), Y1
 	VPMAXUW     Y1, Y0, Y4
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y4, Y4
 	VPADDW      words32768<>+0(SB), Y4, Y4
 	VPMADDWD    words16<>+0(SB), Y4, Y4
-	VMOVDQU     10192(R9), Y1
+	VMOVDQU     10192(R11), Y1
 	VPMAXUW     Y1, Y0, Y5
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y5, Y5
@@ -1146,25 +1167,25 @@ block:
 	VPUNPCKHQDQ Y2, Y1, Y1
 	VPADDD      Y1, Y3, Y3
 	VMOVDQA     Y3, 64(DI)
-	VMOVDQU     24(R9), Y1
+	VMOVDQU     24(R11), Y1
 	VPMAXUW     Y1, Y0, Y2
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y2, Y2
 	VPADDW      words32768<>+0(SB), Y2, Y2
 	VPMADDWD    words16<>+0(SB), Y2, Y2
-	VMOVDQU     3416(R9), Y1
+	VMOVDQU     3416(R11), Y1
 	VPMAXUW     Y1, Y0, Y3
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y3, Y3
 	VPADDW      words32768<>+0(SB), Y3, Y3
 	VPMADDWD    words16<>+0(SB), Y3, Y3
-	VMOVDQU     6808(R9), Y1
+	VMOVDQU     6808(R11), Y1
 	VPMAXUW     Y1, Y0, Y4
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y4, Y4
 	VPADDW      words32768<>+0(SB), Y4, Y4
 	VPMADDWD    words16<>+0(SB), Y4, Y4
-	VMOVDQU     10200(R9), Y1
+	VMOVDQU     10200(R11), Y1
 	VPMAXUW     Y1, Y0, Y5
 	VPMINUW     Y1, Y0, Y1
 	VPSUBW      Y1, Y5, Y5
@@ -1184,85 +1205,88 @@ block:
 	JZ          done
 
 tile:
+	MOVQ         R9, R11
+	MOVQ         R10, R12
 	MOVWLZX      (SI), R9
 	SHLL         $0x04, R9
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
 	LEAQ         -1073741824(BX)(R10*1), R10
-	MOVQ         tile_lanes+0(R8), R11
+	MOVQ         R10, R10
+	VMOVDQU      (R12), Y1
+	VPMAXUW      Y1, Y0, Y2
+	VPMINUW      Y1, Y0, Y1
+	VPSUBW       Y1, Y2, Y2
+	VPADDW       words32768<>+0(SB), Y2, Y2
+	VPMADDWD     words16<>+0(SB), Y2, Y2
+	MOVQ         tile_lanes+0(R8), R13
 	VMOVDQA      (DI), Y1
-	VPERM2I128   $0x21, 32(DI), Y1, Y2
+	VPERM2I128   $0x21, 32(DI), Y1, Y3
 	VPBLENDD     $0xf0, 32(DI), Y1, Y1
-	VPADDD       Y2, Y1, Y1
-	MOVL         $0x00800000, R12
-	VMOVD        R12, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       Y2, Y1, Y1
-	VPOR         lanes_keys+0(R11), Y1, Y1
-	VMOVDQU      (R10), Y2
-	VPMAXUW      Y2, Y0, Y3
-	VPMINUW      Y2, Y0, Y2
-	VPSUBW       Y2, Y3, Y3
-	VPADDW       words32768<>+0(SB), Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQU      3392(R10), Y2
-	VPMAXUW      Y2, Y0, Y4
-	VPMINUW      Y2, Y0, Y2
-	VPSUBW       Y2, Y4, Y4
+	VPADDD       Y3, Y1, Y1
+	MOVL         $0x00800000, R14
+	VMOVD        R14, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       Y3, Y1, Y1
+	VPOR         lanes_keys+0(R13), Y1, Y1
+	VMOVDQU      3392(R12), Y3
+	VPMAXUW      Y3, Y0, Y4
+	VPMINUW      Y3, Y0, Y3
+	VPSUBW       Y3, Y4, Y4
 	VPADDW       words32768<>+0(SB), Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VMOVDQU      6784(R10), Y2
-	VPMAXUW      Y2, Y0, Y5
-	VPMINUW      Y2, Y0, Y2
-	VPSUBW       Y2, Y5, Y5
+	VMOVDQU      6784(R12), Y3
+	VPMAXUW      Y3, Y0, Y5
+	VPMINUW      Y3, Y0, Y3
+	VPSUBW       Y3, Y5, Y5
 	VPADDW       words32768<>+0(SB), Y5, Y5
 	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      10176(R10), Y2
-	VPMAXUW      Y2, Y0, Y6
-	VPMINUW      Y2, Y0, Y2
-	VPSUBW       Y2, Y6, Y6
+	VMOVDQU      10176(R12), Y3
+	VPMAXUW      Y3, Y0, Y6
+	VPMINUW      Y3, Y0, Y3
+	VPSUBW       Y3, Y6, Y6
 	VPADDW       words32768<>+0(SB), Y6, Y6
 	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPUNPCKLDQ   Y4, Y3, Y2
-	VPUNPCKHDQ   Y4, Y3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPUNPCKLDQ   Y6, Y5, Y3
+	VPUNPCKLDQ   Y4, Y2, Y3
+	VPUNPCKHDQ   Y4, Y2, Y2
+	VPADDD       Y2, Y3, Y3
+	VPUNPCKLDQ   Y6, Y5, Y2
 	VPUNPCKHDQ   Y6, Y5, Y4
-	VPADDD       Y4, Y3, Y3
-	VPUNPCKLQDQ  Y3, Y2, Y4
-	VPUNPCKHQDQ  Y3, Y2, Y2
+	VPADDD       Y4, Y2, Y2
+	VPUNPCKLQDQ  Y2, Y3, Y4
+	VPUNPCKHQDQ  Y2, Y3, Y2
 	VPADDD       Y2, Y4, Y4
 	VMOVDQA      Y4, (DI)
-	VMOVDQA      64(DI), Y2
-	VPERM2I128   $0x21, 96(DI), Y2, Y3
-	VPBLENDD     $0xf0, 96(DI), Y2, Y2
-	VPADDD       Y3, Y2, Y2
-	MOVL         $0x00800000, R12
-	VMOVD        R12, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       Y3, Y2, Y2
-	VPOR         lanes_keys+32(R11), Y2, Y2
-	VPMINUD      Y2, Y1, Y1
-	VMOVDQU      8(R10), Y2
+	VMOVDQU      8(R12), Y2
 	VPMAXUW      Y2, Y0, Y3
 	VPMINUW      Y2, Y0, Y2
 	VPSUBW       Y2, Y3, Y3
 	VPADDW       words32768<>+0(SB), Y3, Y3
 	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQU      3400(R10), Y2
+	VMOVDQA      64(DI), Y2
+	VPERM2I128   $0x21, 96(DI), Y2, Y4
+	VPBLENDD     $0xf0, 96(DI), Y2, Y2
+	VPADDD       Y4, Y2, Y2
+	MOVL         $0x00800000, R14
+	VMOVD        R14, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       Y4, Y2, Y2
+	VPOR         lanes_keys+32(R13), Y2, Y2
+	VPMINUD      Y2, Y1, Y1
+	VMOVDQU      3400(R12), Y2
 	VPMAXUW      Y2, Y0, Y4
 	VPMINUW      Y2, Y0, Y2
 	VPSUBW       Y2, Y4, Y4
 	VPADDW       words32768<>+0(SB), Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VMOVDQU      6792(R10), Y2
+	VMOVDQU      6792(R12), Y2
 	VPMAXUW      Y2, Y0, Y5
 	VPMINUW      Y2, Y0, Y2
 	VPSUBW       Y2, Y5, Y5
 	VPADDW       words32768<>+0(SB), Y5, Y5
 	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      10184(R10), Y2
+	VMOVDQU      10184(R12), Y2
 	VPMAXUW      Y2, Y0, Y6
 	VPMINUW      Y2, Y0, Y2
 	VPSUBW       Y2, Y6, Y6
@@ -1278,29 +1302,29 @@ tile:
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPADDD       Y2, Y4, Y4
 	VMOVDQA      Y4, 32(DI)
-	VEXTRACTI128 $0x01, Y1, X2
-	VPMINUD      X2, X1, X1
-	VPSHUFD      $0x4e, X1, X2
-	VPMINUD      X2, X1, X1
-	VMOVDQU      16(R10), Y2
+	VMOVDQU      16(R12), Y2
 	VPMAXUW      Y2, Y0, Y3
 	VPMINUW      Y2, Y0, Y2
 	VPSUBW       Y2, Y3, Y3
 	VPADDW       words32768<>+0(SB), Y3, Y3
 	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQU      3408(R10), Y2
+	VEXTRACTI128 $0x01, Y1, X2
+	VPMINUD      X2, X1, X1
+	VPSHUFD      $0x4e, X1, X2
+	VPMINUD      X2, X1, X1
+	VMOVDQU      3408(R12), Y2
 	VPMAXUW      Y2, Y0, Y4
 	VPMINUW      Y2, Y0, Y2
 	VPSUBW       Y2, Y4, Y4
 	VPADDW       words32768<>+0(SB), Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VMOVDQU      6800(R10), Y2
+	VMOVDQU      6800(R12), Y2
 	VPMAXUW      Y2, Y0, Y5
 	VPMINUW      Y2, Y0, Y2
 	VPSUBW       Y2, Y5, Y5
 	VPADDW       words32768<>+0(SB), Y5, Y5
 	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      10192(R10), Y2
+	VMOVDQU      10192(R12), Y2
 	VPMAXUW      Y2, Y0, Y6
 	VPMINUW      Y2, Y0, Y2
 	VPSUBW       Y2, Y6, Y6
@@ -1316,46 +1340,46 @@ tile:
 	VPUNPCKHQDQ  Y3, Y2, Y2
 	VPADDD       Y2, Y4, Y4
 	VMOVDQA      Y4, 64(DI)
+	VMOVDQU      24(R12), Y2
+	VPMAXUW      Y2, Y0, Y3
+	VPMINUW      Y2, Y0, Y2
+	VPSUBW       Y2, Y3, Y3
+	VPADDW       words32768<>+0(SB), Y3, Y3
+	VPMADDWD     words16<>+0(SB), Y3, Y3
 	VPSHUFD      $0xb1, X1, X2
 	VPMINUD      X2, X1, X1
-	VMOVD        X1, R12
-	MOVL         R12, R13
-	ANDL         $0x0f, R13
-	MOVL         lanes_ranks+0(R11)(R13*4), R13
-	ADDL         tile_rank+0(R8), R13
-	SHRL         $0x04, R12
-	SHLQ         $0x20, R12
-	ORQ          R13, R12
+	VMOVD        X1, R14
+	MOVL         R14, R15
+	ANDL         $0x0f, R15
+	MOVL         lanes_ranks+0(R13)(R15*4), R15
+	ADDL         tile_rank+0(R8), R15
+	SHRL         $0x04, R14
+	SHLQ         $0x20, R14
+	ORQ          R15, R14
 	MOVQ         block_best+0(CX), R8
-	CMPQ         R8, R12
-	CMOVQCS      R8, R12
-	MOVQ         R12, block_best+0(CX)
-	VMOVDQU      24(R10), Y1
+	CMPQ         R8, R14
+	CMOVQCS      R8, R14
+	MOVQ         R14, block_best+0(CX)
+	VMOVDQU      3416(R12), Y1
 	VPMAXUW      Y1, Y0, Y2
 	VPMINUW      Y1, Y0, Y1
 	VPSUBW       Y1, Y2, Y2
 	VPADDW       words32768<>+0(SB), Y2, Y2
 	VPMADDWD     words16<>+0(SB), Y2, Y2
-	VMOVDQU      3416(R10), Y1
-	VPMAXUW      Y1, Y0, Y3
-	VPMINUW      Y1, Y0, Y1
-	VPSUBW       Y1, Y3, Y3
-	VPADDW       words32768<>+0(SB), Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQU      6808(R10), Y1
+	VMOVDQU      6808(R12), Y1
 	VPMAXUW      Y1, Y0, Y4
 	VPMINUW      Y1, Y0, Y1
 	VPSUBW       Y1, Y4, Y4
 	VPADDW       words32768<>+0(SB), Y4, Y4
 	VPMADDWD     words16<>+0(SB), Y4, Y4
-	VMOVDQU      10200(R10), Y1
+	VMOVDQU      10200(R12), Y1
 	VPMAXUW      Y1, Y0, Y5
 	VPMINUW      Y1, Y0, Y1
 	VPSUBW       Y1, Y5, Y5
 	VPADDW       words32768<>+0(SB), Y5, Y5
 	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPUNPCKLDQ   Y3, Y2, Y1
-	VPUNPCKHDQ   Y3, Y2, Y2
+	VPUNPCKLDQ   Y2, Y3, Y1
+	VPUNPCKHDQ   Y2, Y3, Y2
 	VPADDD       Y2, Y1, Y1
 	VPUNPCKLDQ   Y5, Y4, Y2
 	VPUNPCKHDQ   Y5, Y4, Y3
@@ -1364,7 +1388,7 @@ tile:
 	VPUNPCKHQDQ  Y2, Y1, Y1
 	VPADDD       Y1, Y3, Y3
 	VMOVDQA      Y3, 96(DI)
-	MOVQ         R9, R8
+	MOVQ         R11, R8
 	DECQ         DX
 	JNZ          tile
 
@@ -1642,213 +1666,219 @@ block:
 	VMOVDQU   (DX), Y0
 	VMOVDQU   1728(DX), Y1
 	MOVQ      block_whole+0(CX), DX
-	MOVWLZX   (SI), R8
-	SHLL      $0x04, R8
-	ADDQ      batch_table+0(AX), R8
+	MOVWLZX   (SI), R9
+	SHLL      $0x04, R9
+	ADDQ      batch_table+0(AX), R9
 	ADDQ      $0x02, SI
-	MOVL      tile_rank+0(R8), R9
-	LEAQ      -1073741824(BX)(R9*1), R9
-	VPSADBW   (R9), Y0, Y2
-	VMOVDQU   1728(R9), Y3
+	MOVL      tile_rank+0(R9), R10
+	LEAQ      -1073741824(BX)(R10*1), R10
+	MOVQ      R9, R8
+	MOVQ      R10, R11
+	MOVWLZX   (SI), R9
+	SHLL      $0x04, R9
+	ADDQ      batch_table+0(AX), R9
+	ADDQ      $0x02, SI
+	MOVL      tile_rank+0(R9), R10
+	LEAQ      -1073741824(BX)(R10*1), R10
+	MOVQ      R10, R10
+	VPSADBW   (R11), Y0, Y2
+	VMOVDQU   1728(R11), Y3
 	VPSADBW   Y3, Y1, Y4
 	VPADDD    Y4, Y2, Y2
 	VPSADBW   Y3, Y0, Y3
-	VMOVDQU   3456(R9), Y4
+	VMOVDQU   3456(R11), Y4
 	VPSADBW   Y4, Y1, Y5
 	VPADDD    Y5, Y3, Y3
 	VPSADBW   Y4, Y0, Y4
-	VMOVDQU   5184(R9), Y5
+	VMOVDQU   5184(R11), Y5
 	VPSADBW   Y5, Y1, Y6
 	VPADDD    Y6, Y4, Y4
 	VPSADBW   Y5, Y0, Y5
-	VPSADBW   6912(R9), Y1, Y6
+	VPSADBW   6912(R11), Y1, Y6
 	VPADDD    Y6, Y5, Y5
 	VPACKUSDW Y3, Y2, Y2
 	VPACKUSDW Y5, Y4, Y4
 	VPACKUSDW Y4, Y2, Y2
-	VPMADDWD  words16<>+0(SB), Y2, Y2
 	VMOVDQA   Y2, (DI)
-	VPSADBW   4(R9), Y0, Y2
-	VMOVDQU   1732(R9), Y3
+	VPSADBW   4(R11), Y0, Y2
+	VMOVDQU   1732(R11), Y3
 	VPSADBW   Y3, Y1, Y4
 	VPADDD    Y4, Y2, Y2
 	VPSADBW   Y3, Y0, Y3
-	VMOVDQU   3460(R9), Y4
+	VMOVDQU   3460(R11), Y4
 	VPSADBW   Y4, Y1, Y5
 	VPADDD    Y5, Y3, Y3
 	VPSADBW   Y4, Y0, Y4
-	VMOVDQU   5188(R9), Y5
+	VMOVDQU   5188(R11), Y5
 	VPSADBW   Y5, Y1, Y6
 	VPADDD    Y6, Y4, Y4
 	VPSADBW   Y5, Y0, Y5
-	VPSADBW   6916(R9), Y1, Y6
+	VPSADBW   6916(R11), Y1, Y6
 	VPADDD    Y6, Y5, Y5
 	VPACKUSDW Y3, Y2, Y2
 	VPACKUSDW Y5, Y4, Y4
 	VPACKUSDW Y4, Y2, Y2
-	VPMADDWD  words16<>+0(SB), Y2, Y2
 	VMOVDQA   Y2, 32(DI)
-	VPSADBW   8(R9), Y0, Y2
-	VMOVDQU   1736(R9), Y3
+	VPSADBW   8(R11), Y0, Y2
+	VMOVDQU   1736(R11), Y3
 	VPSADBW   Y3, Y1, Y4
 	VPADDD    Y4, Y2, Y2
 	VPSADBW   Y3, Y0, Y3
-	VMOVDQU   3464(R9), Y4
+	VMOVDQU   3464(R11), Y4
 	VPSADBW   Y4, Y1, Y5
 	VPADDD    Y5, Y3, Y3
 	VPSADBW   Y4, Y0, Y4
-	VMOVDQU   5192(R9), Y5
+	VMOVDQU   5192(R11), Y5
 	VPSADBW   Y5, Y1, Y6
 	VPADDD    Y6, Y4, Y4
 	VPSADBW   Y5, Y0, Y5
-	VPSADBW   6920(R9), Y1, Y6
+	VPSADBW   6920(R11), Y1, Y6
 	VPADDD    Y6, Y5, Y5
 	VPACKUSDW Y3, Y2, Y2
 	VPACKUSDW Y5, Y4, Y4
 	VPACKUSDW Y4, Y2, Y2
-	VPMADDWD  words16<>+0(SB), Y2, Y2
 	VMOVDQA   Y2, 64(DI)
-	VPSADBW   12(R9), Y0, Y2
-	VMOVDQU   1740(R9), Y3
+	VPSADBW   12(R11), Y0, Y2
+	VMOVDQU   1740(R11), Y3
 	VPSADBW   Y3, Y1, Y4
 	VPADDD    Y4, Y2, Y2
 	VPSADBW   Y3, Y0, Y3
-	VMOVDQU   3468(R9), Y4
+	VMOVDQU   3468(R11), Y4
 	VPSADBW   Y4, Y1, Y5
 	VPADDD    Y5, Y3, Y3
 	VPSADBW   Y4, Y0, Y4
-	VMOVDQU   5196(R9), Y5
+	VMOVDQU   5196(R11), Y5
 	VPSADBW   Y5, Y1, Y6
 	VPADDD    Y6, Y4, Y4
 	VPSADBW   Y5, Y0, Y5
-	VPSADBW   6924(R9), Y1, Y6
+	VPSADBW   6924(R11), Y1, Y6
 	VPADDD    Y6, Y5, Y5
 	VPACKUSDW Y3, Y2, Y2
 	VPACKUSDW Y5, Y4, Y4
 	VPACKUSDW Y4, Y2, Y2
-	VPMADDWD  words16<>+0(SB), Y2, Y2
 	VMOVDQA   Y2, 96(DI)
 	DECQ      DX
 	JZ        done
 
 tile:
+	MOVQ         R9, R11
+	MOVQ         R10, R12
 	MOVWLZX      (SI), R9
 	SHLL         $0x04, R9
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
 	LEAQ         -1073741824(BX)(R10*1), R10
-	MOVQ         tile_lanes+0(R8), R11
-	VMOVDQA      (DI), Y2
-	VPERM2I128   $0x21, 32(DI), Y2, Y3
-	VPBLENDD     $0xf0, 32(DI), Y2, Y2
-	VPADDD       Y3, Y2, Y2
-	VPOR         lanes_keys+0(R11), Y2, Y2
-	VPSADBW      (R10), Y0, Y3
-	VMOVDQU      1728(R10), Y4
-	VPSADBW      Y4, Y1, Y5
-	VPADDD       Y5, Y3, Y3
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      3456(R10), Y5
-	VPSADBW      Y5, Y1, Y6
-	VPADDD       Y6, Y4, Y4
-	VPSADBW      Y5, Y0, Y5
-	VMOVDQU      5184(R10), Y6
-	VPSADBW      Y6, Y1, Y7
-	VPADDD       Y7, Y5, Y5
-	VPSADBW      Y6, Y0, Y6
-	VPSADBW      6912(R10), Y1, Y7
-	VPADDD       Y7, Y6, Y6
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y6, Y5, Y5
-	VPACKUSDW    Y5, Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQA      Y3, (DI)
-	VMOVDQA      64(DI), Y3
-	VPERM2I128   $0x21, 96(DI), Y3, Y4
-	VPBLENDD     $0xf0, 96(DI), Y3, Y3
-	VPADDD       Y4, Y3, Y3
-	VPOR         lanes_keys+32(R11), Y3, Y3
-	VPMINUD      Y3, Y2, Y2
-	VPSADBW      4(R10), Y0, Y3
-	VMOVDQU      1732(R10), Y4
-	VPSADBW      Y4, Y1, Y5
-	VPADDD       Y5, Y3, Y3
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      3460(R10), Y5
-	VPSADBW      Y5, Y1, Y6
-	VPADDD       Y6, Y4, Y4
-	VPSADBW      Y5, Y0, Y5
-	VMOVDQU      5188(R10), Y6
-	VPSADBW      Y6, Y1, Y7
-	VPADDD       Y7, Y5, Y5
-	VPSADBW      Y6, Y0, Y6
-	VPSADBW      6916(R10), Y1, Y7
-	VPADDD       Y7, Y6, Y6
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y6, Y5, Y5
-	VPACKUSDW    Y5, Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQA      Y3, 32(DI)
-	VEXTRACTI128 $0x01, Y2, X3
-	VPMINUD      X3, X2, X2
-	VPSHUFD      $0x4e, X2, X3
-	VPMINUD      X3, X2, X2
-	VPSADBW      8(R10), Y0, Y3
-	VMOVDQU      1736(R10), Y4
-	VPSADBW      Y4, Y1, Y5
-	VPADDD       Y5, Y3, Y3
-	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      3464(R10), Y5
-	VPSADBW      Y5, Y1, Y6
-	VPADDD       Y6, Y4, Y4
-	VPSADBW      Y5, Y0, Y5
-	VMOVDQU      5192(R10), Y6
-	VPSADBW      Y6, Y1, Y7
-	VPADDD       Y7, Y5, Y5
-	VPSADBW      Y6, Y0, Y6
-	VPSADBW      6920(R10), Y1, Y7
-	VPADDD       Y7, Y6, Y6
-	VPACKUSDW    Y4, Y3, Y3
-	VPACKUSDW    Y6, Y5, Y5
-	VPACKUSDW    Y5, Y3, Y3
-	VPMADDWD     words16<>+0(SB), Y3, Y3
-	VMOVDQA      Y3, 64(DI)
-	VPSHUFD      $0xb1, X2, X3
-	VPMINUD      X3, X2, X2
-	VMOVD        X2, R12
-	MOVL         R12, R13
-	ANDL         $0x0f, R13
-	MOVL         lanes_ranks+0(R11)(R13*4), R13
-	ADDL         tile_rank+0(R8), R13
-	SHRL         $0x04, R12
-	SHLQ         $0x20, R12
-	ORQ          R13, R12
-	MOVQ         block_best+0(CX), R8
-	CMPQ         R8, R12
-	CMOVQCS      R8, R12
-	MOVQ         R12, block_best+0(CX)
-	VPSADBW      12(R10), Y0, Y2
-	VMOVDQU      1740(R10), Y3
+	MOVQ         R10, R10
+	VPSADBW      (R12), Y0, Y2
+	VMOVDQU      1728(R12), Y3
 	VPSADBW      Y3, Y1, Y4
 	VPADDD       Y4, Y2, Y2
 	VPSADBW      Y3, Y0, Y3
-	VMOVDQU      3468(R10), Y4
+	MOVQ         tile_lanes+0(R8), R13
+	VMOVDQA      (DI), Y4
+	VPERM2I128   $0x21, 32(DI), Y4, Y5
+	VPBLENDD     $0xf0, 32(DI), Y4, Y4
+	VPADDD       Y5, Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPOR         lanes_keys+0(R13), Y4, Y4
+	VMOVDQU      3456(R12), Y5
+	VPSADBW      Y5, Y1, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSADBW      Y5, Y0, Y5
+	VMOVDQU      5184(R12), Y6
+	VPSADBW      Y6, Y1, Y7
+	VPADDD       Y7, Y5, Y5
+	VPSADBW      Y6, Y0, Y6
+	VPSADBW      6912(R12), Y1, Y7
+	VPADDD       Y7, Y6, Y6
+	VPACKUSDW    Y3, Y2, Y2
+	VPACKUSDW    Y6, Y5, Y5
+	VPACKUSDW    Y5, Y2, Y2
+	VMOVDQA      Y2, (DI)
+	VPSADBW      4(R12), Y0, Y2
+	VMOVDQU      1732(R12), Y3
+	VPSADBW      Y3, Y1, Y5
+	VPADDD       Y5, Y2, Y2
+	VPSADBW      Y3, Y0, Y3
+	VMOVDQA      64(DI), Y5
+	VPERM2I128   $0x21, 96(DI), Y5, Y6
+	VPBLENDD     $0xf0, 96(DI), Y5, Y5
+	VPADDD       Y6, Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPOR         lanes_keys+32(R13), Y5, Y5
+	VPMINUD      Y5, Y4, Y4
+	VMOVDQU      3460(R12), Y5
+	VPSADBW      Y5, Y1, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSADBW      Y5, Y0, Y5
+	VMOVDQU      5188(R12), Y6
+	VPSADBW      Y6, Y1, Y7
+	VPADDD       Y7, Y5, Y5
+	VPSADBW      Y6, Y0, Y6
+	VPSADBW      6916(R12), Y1, Y7
+	VPADDD       Y7, Y6, Y6
+	VPACKUSDW    Y3, Y2, Y2
+	VPACKUSDW    Y6, Y5, Y5
+	VPACKUSDW    Y5, Y2, Y2
+	VMOVDQA      Y2, 32(DI)
+	VPSADBW      8(R12), Y0, Y2
+	VMOVDQU      1736(R12), Y3
+	VPSADBW      Y3, Y1, Y5
+	VPADDD       Y5, Y2, Y2
+	VPSADBW      Y3, Y0, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VPMINUD      X5, X4, X4
+	VPSHUFD      $0x4e, X4, X5
+	VPMINUD      X5, X4, X4
+	VMOVDQU      3464(R12), Y5
+	VPSADBW      Y5, Y1, Y6
+	VPADDD       Y6, Y3, Y3
+	VPSADBW      Y5, Y0, Y5
+	VMOVDQU      5192(R12), Y6
+	VPSADBW      Y6, Y1, Y7
+	VPADDD       Y7, Y5, Y5
+	VPSADBW      Y6, Y0, Y6
+	VPSADBW      6920(R12), Y1, Y7
+	VPADDD       Y7, Y6, Y6
+	VPACKUSDW    Y3, Y2, Y2
+	VPACKUSDW    Y6, Y5, Y5
+	VPACKUSDW    Y5, Y2, Y2
+	VMOVDQA      Y2, 64(DI)
+	VPSADBW      12(R12), Y0, Y2
+	VMOVDQU      1740(R12), Y3
+	VPSADBW      Y3, Y1, Y5
+	VPADDD       Y5, Y2, Y2
+	VPSADBW      Y3, Y0, Y3
+	VPSHUFD      $0xb1, X4, X5
+	VPMINUD      X5, X4, X4
+	VMOVD        X4, R14
+	MOVL         R14, R15
+	ANDL         $0x0f, R15
+	MOVL         lanes_ranks+0(R13)(R15*4), R15
+	ADDL         tile_rank+0(R8), R15
+	SHRL         $0x04, R14
+	SHLQ         $0x20, R14
+	ORQ          R15, R14
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R14
+	CMOVQCS      R8, R14
+	MOVQ         R14, block_best+0(CX)
+	VMOVDQU      3468(R12), Y4
 	VPSADBW      Y4, Y1, Y5
 	VPADDD       Y5, Y3, Y3
 	VPSADBW      Y4, Y0, Y4
-	VMOVDQU      5196(R10), Y5
+	VMOVDQU      5196(R12), Y5
 	VPSADBW      Y5, Y1, Y6
 	VPADDD       Y6, Y4, Y4
 	VPSADBW      Y5, Y0, Y5
-	VPSADBW      6924(R10), Y1, Y6
+	VPSADBW      6924(R12), Y1, Y6
 	VPADDD       Y6, Y5, Y5
 	VPACKUSDW    Y3, Y2, Y2
 	VPACKUSDW    Y5, Y4, Y4
 	VPACKUSDW    Y4, Y2, Y2
-	VPMADDWD     words16<>+0(SB), Y2, Y2
 	VMOVDQA      Y2, 96(DI)
-	MOVQ         R9, R8
+	MOVQ         R11, R8
 	DECQ         DX
 	JNZ          tile
 
@@ -1858,11 +1888,13 @@ done:
 	VPERM2I128   $0x21, 32(DI), Y0, Y1
 	VPBLENDD     $0xf0, 32(DI), Y0, Y0
 	VPADDD       Y1, Y0, Y0
+	VPMADDWD     words16<>+0(SB), Y0, Y0
 	VPOR         lanes_keys+0(BX), Y0, Y0
 	VMOVDQA      64(DI), Y1
 	VPERM2I128   $0x21, 96(DI), Y1, Y2
 	VPBLENDD     $0xf0, 96(DI), Y1, Y1
 	VPADDD       Y2, Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPOR         lanes_keys+32(BX), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -1990,7 +2022,6 @@ block:
 	VPACKUSDW    Y4, Y1, Y1
 	VPACKUSDW    Y6, Y5, Y5
 	VPACKUSDW    Y5, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VMOVDQA      Y1, Y1
 	SUBQ         $0x04, DI
 	JLE          done
@@ -2019,6 +2050,7 @@ four:
 	VPADDD         Y8, Y7, Y7
 	VPERM2I128     $0x01, Y1, Y1, Y8
 	VPADDD         Y8, Y1, Y1
+	VPMADDWD       words16<>+0(SB), Y1, Y1
 	VPSRLD         $0x04, Y1, Y1
 	VBROADCASTI128 -32(SI), Y8
 	VSHUFPD        $0x0c, Y1, Y8, Y1
@@ -2028,7 +2060,6 @@ four:
 	VPACKUSDW      Y5, Y4, Y4
 	VPACKUSDW      Y7, Y6, Y6
 	VPACKUSDW      Y6, Y4, Y4
-	VPMADDWD       words16<>+0(SB), Y4, Y4
 	VMOVDQA        Y4, Y1
 	SUBQ           $0x04, DI
 	JGT            four
@@ -2036,6 +2067,7 @@ four:
 done:
 	VPERM2I128     $0x01, Y1, Y1, Y2
 	VPADDD         Y2, Y1, Y1
+	VPMADDWD       words16<>+0(SB), Y1, Y1
 	VPSRLD         $0x04, Y1, Y1
 	VBROADCASTI128 -16(SI), Y2
 	VSHUFPD        $0x0c, Y1, Y2, Y1
@@ -2081,21 +2113,30 @@ block:
 	VMOVDQU     3456(DX), Y2
 	VMOVDQU     5184(DX), Y3
 	MOVQ        block_whole+0(CX), DX
-	MOVWLZX     (SI), R8
-	SHLL        $0x04, R8
-	ADDQ        batch_table+0(AX), R8
+	MOVWLZX     (SI), R9
+	SHLL        $0x04, R9
+	ADDQ        batch_table+0(AX), R9
 	ADDQ        $0x02, SI
-	MOVL        tile_rank+0(R8), R9
-	LEAQ        -1073741824(BX)(R9*1), R9
-	VPSUBW      (R9), Y0, Y4
+	MOVL        tile_rank+0(R9), R10
+	LEAQ        -1073741824(BX)(R10*1), R10
+	MOVQ        R9, R8
+	MOVQ        R10, R11
+	MOVWLZX     (SI), R9
+	SHLL        $0x04, R9
+	ADDQ        batch_table+0(AX), R9
+	ADDQ        $0x02, SI
+	MOVL        tile_rank+0(R9), R10
+	LEAQ        -1073741824(BX)(R10*1), R10
+	MOVQ        R10, R10
+	VPSUBW      (R11), Y0, Y4
 	VPABSW      Y4, Y4
-	VMOVDQU     1728(R9), Y5
+	VMOVDQU     1728(R11), Y5
 	VPSUBW      Y5, Y1, Y6
 	VPABSW      Y6, Y6
 	VPADDW      Y6, Y4, Y4
 	VPSUBW      Y5, Y0, Y5
 	VPABSW      Y5, Y5
-	VMOVDQU     3456(R9), Y6
+	VMOVDQU     3456(R11), Y6
 	VPSUBW      Y6, Y2, Y7
 	VPABSW      Y7, Y7
 	VPADDW      Y7, Y4, Y4
@@ -2104,7 +2145,7 @@ block:
 	VPADDW      Y7, Y5, Y5
 	VPSUBW      Y6, Y0, Y6
 	VPABSW      Y6, Y6
-	VMOVDQU     5184(R9), Y7
+	VMOVDQU     5184(R11), Y7
 	VPSUBW      Y7, Y3, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y4, Y4
@@ -2116,7 +2157,7 @@ block:
 	VPADDW      Y8, Y6, Y6
 	VPSUBW      Y7, Y0, Y7
 	VPABSW      Y7, Y7
-	VMOVDQU     6912(R9), Y8
+	VMOVDQU     6912(R11), Y8
 	VPSUBW      Y8, Y3, Y9
 	VPABSW      Y9, Y9
 	VPADDW      Y9, Y5, Y5
@@ -2126,14 +2167,14 @@ block:
 	VPSUBW      Y8, Y1, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
-	VMOVDQU     8640(R9), Y8
+	VMOVDQU     8640(R11), Y8
 	VPSUBW      Y8, Y3, Y9
 	VPABSW      Y9, Y9
 	VPADDW      Y9, Y6, Y6
 	VPSUBW      Y8, Y2, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
-	VPSUBW      10368(R9), Y3, Y8
+	VPSUBW      10368(R11), Y3, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
 	VPMADDWD    words16<>+0(SB), Y4, Y4
@@ -2150,15 +2191,15 @@ block:
 	VPUNPCKHQDQ Y4, Y8, Y4
 	VPADDD      Y4, Y5, Y5
 	VMOVDQA     Y5, (DI)
-	VPSUBW      4(R9), Y0, Y4
+	VPSUBW      4(R11), Y0, Y4
 	VPABSW      Y4, Y4
-	VMOVDQU     1732(R9), Y5
+	VMOVDQU     1732(R11), Y5
 	VPSUBW      Y5, Y1, Y6
 	VPABSW      Y6, Y6
 	VPADDW      Y6, Y4, Y4
 	VPSUBW      Y5, Y0, Y5
 	VPABSW      Y5, Y5
-	VMOVDQU     3460(R9), Y6
+	VMOVDQU     3460(R11), Y6
 	VPSUBW      Y6, Y2, Y7
 	VPABSW      Y7, Y7
 	VPADDW      Y7, Y4, Y4
@@ -2167,7 +2208,7 @@ block:
 	VPADDW      Y7, Y5, Y5
 	VPSUBW      Y6, Y0, Y6
 	VPABSW      Y6, Y6
-	VMOVDQU     5188(R9), Y7
+	VMOVDQU     5188(R11), Y7
 	VPSUBW      Y7, Y3, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y4, Y4
@@ -2179,7 +2220,7 @@ block:
 	VPADDW      Y8, Y6, Y6
 	VPSUBW      Y7, Y0, Y7
 	VPABSW      Y7, Y7
-	VMOVDQU     6916(R9), Y8
+	VMOVDQU     6916(R11), Y8
 	VPSUBW      Y8, Y3, Y9
 	VPABSW      Y9, Y9
 	VPADDW      Y9, Y5, Y5
@@ -2189,14 +2230,14 @@ block:
 	VPSUBW      Y8, Y1, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
-	VMOVDQU     8644(R9), Y8
+	VMOVDQU     8644(R11), Y8
 	VPSUBW      Y8, Y3, Y9
 	VPABSW      Y9, Y9
 	VPADDW      Y9, Y6, Y6
 	VPSUBW      Y8, Y2, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
-	VPSUBW      10372(R9), Y3, Y8
+	VPSUBW      10372(R11), Y3, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
 	VPMADDWD    words16<>+0(SB), Y4, Y4
@@ -2213,15 +2254,15 @@ block:
 	VPUNPCKHQDQ Y4, Y8, Y4
 	VPADDD      Y4, Y5, Y5
 	VMOVDQA     Y5, 32(DI)
-	VPSUBW      8(R9), Y0, Y4
+	VPSUBW      8(R11), Y0, Y4
 	VPABSW      Y4, Y4
-	VMOVDQU     1736(R9), Y5
+	VMOVDQU     1736(R11), Y5
 	VPSUBW      Y5, Y1, Y6
 	VPABSW      Y6, Y6
 	VPADDW      Y6, Y4, Y4
 	VPSUBW      Y5, Y0, Y5
 	VPABSW      Y5, Y5
-	VMOVDQU     3464(R9), Y6
+	VMOVDQU     3464(R11), Y6
 	VPSUBW      Y6, Y2, Y7
 	VPABSW      Y7, Y7
 	VPADDW      Y7, Y4, Y4
@@ -2230,7 +2271,7 @@ block:
 	VPADDW      Y7, Y5, Y5
 	VPSUBW      Y6, Y0, Y6
 	VPABSW      Y6, Y6
-	VMOVDQU     5192(R9), Y7
+	VMOVDQU     5192(R11), Y7
 	VPSUBW      Y7, Y3, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y4, Y4
@@ -2242,7 +2283,7 @@ block:
 	VPADDW      Y8, Y6, Y6
 	VPSUBW      Y7, Y0, Y7
 	VPABSW      Y7, Y7
-	VMOVDQU     6920(R9), Y8
+	VMOVDQU     6920(R11), Y8
 	VPSUBW      Y8, Y3, Y9
 	VPABSW      Y9, Y9
 	VPADDW      Y9, Y5, Y5
@@ -2252,14 +2293,14 @@ block:
 	VPSUBW      Y8, Y1, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
-	VMOVDQU     8648(R9), Y8
+	VMOVDQU     8648(R11), Y8
 	VPSUBW      Y8, Y3, Y9
 	VPABSW      Y9, Y9
 	VPADDW      Y9, Y6, Y6
 	VPSUBW      Y8, Y2, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
-	VPSUBW      10376(R9), Y3, Y8
+	VPSUBW      10376(R11), Y3, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
 	VPMADDWD    words16<>+0(SB), Y4, Y4
@@ -2276,15 +2317,15 @@ block:
 	VPUNPCKHQDQ Y4, Y8, Y4
 	VPADDD      Y4, Y5, Y5
 	VMOVDQA     Y5, 64(DI)
-	VPSUBW      12(R9), Y0, Y4
+	VPSUBW      12(R11), Y0, Y4
 	VPABSW      Y4, Y4
-	VMOVDQU     1740(R9), Y5
+	VMOVDQU     1740(R11), Y5
 	VPSUBW      Y5, Y1, Y6
 	VPABSW      Y6, Y6
 	VPADDW      Y6, Y4, Y4
 	VPSUBW      Y5, Y0, Y5
 	VPABSW      Y5, Y5
-	VMOVDQU     3468(R9), Y6
+	VMOVDQU     3468(R11), Y6
 	VPSUBW      Y6, Y2, Y7
 	VPABSW      Y7, Y7
 	VPADDW      Y7, Y4, Y4
@@ -2293,7 +2334,7 @@ block:
 	VPADDW      Y7, Y5, Y5
 	VPSUBW      Y6, Y0, Y6
 	VPABSW      Y6, Y6
-	VMOVDQU     5196(R9), Y7
+	VMOVDQU     5196(R11), Y7
 	VPSUBW      Y7, Y3, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y4, Y4
@@ -2305,7 +2346,7 @@ block:
 	VPADDW      Y8, Y6, Y6
 	VPSUBW      Y7, Y0, Y7
 	VPABSW      Y7, Y7
-	VMOVDQU     6924(R9), Y8
+	VMOVDQU     6924(R11), Y8
 	VPSUBW      Y8, Y3, Y9
 	VPABSW      Y9, Y9
 	VPADDW      Y9, Y5, Y5
@@ -2315,14 +2356,14 @@ block:
 	VPSUBW      Y8, Y1, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
-	VMOVDQU     8652(R9), Y8
+	VMOVDQU     8652(R11), Y8
 	VPSUBW      Y8, Y3, Y9
 	VPABSW      Y9, Y9
 	VPADDW      Y9, Y6, Y6
 	VPSUBW      Y8, Y2, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
-	VPSUBW      10380(R9), Y3, Y8
+	VPSUBW      10380(R11), Y3, Y8
 	VPABSW      Y8, Y8
 	VPADDW      Y8, Y7, Y7
 	VPMADDWD    words16<>+0(SB), Y4, Y4
@@ -2343,240 +2384,24 @@ block:
 	JZ          done
 
 tile:
+	MOVQ         R9, R11
+	MOVQ         R10, R12
 	MOVWLZX      (SI), R9
 	SHLL         $0x04, R9
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
 	LEAQ         -1073741824(BX)(R10*1), R10
-	MOVQ         tile_lanes+0(R8), R11
-	VMOVDQA      (DI), Y4
-	VPERM2I128   $0x21, 32(DI), Y4, Y5
-	VPBLENDD     $0xf0, 32(DI), Y4, Y4
-	VPADDD       Y5, Y4, Y4
-	VPOR         lanes_keys+0(R11), Y4, Y4
-	VPSUBW       (R10), Y0, Y5
-	VPABSW       Y5, Y5
-	VMOVDQU      1728(R10), Y6
-	VPSUBW       Y6, Y1, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y7, Y5, Y5
-	VPSUBW       Y6, Y0, Y6
-	VPABSW       Y6, Y6
-	VMOVDQU      3456(R10), Y7
-	VPSUBW       Y7, Y2, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y5, Y5
-	VPSUBW       Y7, Y1, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y6, Y6
-	VPSUBW       Y7, Y0, Y7
-	VPABSW       Y7, Y7
-	VMOVDQU      5184(R10), Y8
-	VPSUBW       Y8, Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y5, Y5
-	VPSUBW       Y8, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y6, Y6
-	VPSUBW       Y8, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y7, Y7
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      6912(R10), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y6, Y6
-	VPSUBW       Y9, Y2, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VMOVDQU      8640(R10), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VPSUBW       10368(R10), Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPUNPCKLDQ   Y6, Y5, Y9
-	VPUNPCKHDQ   Y6, Y5, Y5
-	VPADDD       Y5, Y9, Y9
-	VPUNPCKLDQ   Y8, Y7, Y5
-	VPUNPCKHDQ   Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y9, Y6
-	VPUNPCKHQDQ  Y5, Y9, Y5
-	VPADDD       Y5, Y6, Y6
-	VMOVDQA      Y6, (DI)
-	VMOVDQA      64(DI), Y5
-	VPERM2I128   $0x21, 96(DI), Y5, Y6
-	VPBLENDD     $0xf0, 96(DI), Y5, Y5
-	VPADDD       Y6, Y5, Y5
-	VPOR         lanes_keys+32(R11), Y5, Y5
-	VPMINUD      Y5, Y4, Y4
-	VPSUBW       4(R10), Y0, Y5
-	VPABSW       Y5, Y5
-	VMOVDQU      1732(R10), Y6
-	VPSUBW       Y6, Y1, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y7, Y5, Y5
-	VPSUBW       Y6, Y0, Y6
-	VPABSW       Y6, Y6
-	VMOVDQU      3460(R10), Y7
-	VPSUBW       Y7, Y2, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y5, Y5
-	VPSUBW       Y7, Y1, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y6, Y6
-	VPSUBW       Y7, Y0, Y7
-	VPABSW       Y7, Y7
-	VMOVDQU      5188(R10), Y8
-	VPSUBW       Y8, Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y5, Y5
-	VPSUBW       Y8, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y6, Y6
-	VPSUBW       Y8, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y7, Y7
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      6916(R10), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y6, Y6
-	VPSUBW       Y9, Y2, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VMOVDQU      8644(R10), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VPSUBW       10372(R10), Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPUNPCKLDQ   Y6, Y5, Y9
-	VPUNPCKHDQ   Y6, Y5, Y5
-	VPADDD       Y5, Y9, Y9
-	VPUNPCKLDQ   Y8, Y7, Y5
-	VPUNPCKHDQ   Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y9, Y6
-	VPUNPCKHQDQ  Y5, Y9, Y5
-	VPADDD       Y5, Y6, Y6
-	VMOVDQA      Y6, 32(DI)
-	VEXTRACTI128 $0x01, Y4, X5
-	VPMINUD      X5, X4, X4
-	VPSHUFD      $0x4e, X4, X5
-	VPMINUD      X5, X4, X4
-	VPSUBW       8(R10), Y0, Y5
-	VPABSW       Y5, Y5
-	VMOVDQU      1736(R10), Y6
-	VPSUBW       Y6, Y1, Y7
-	VPABSW       Y7, Y7
-	VPADDW       Y7, Y5, Y5
-	VPSUBW       Y6, Y0, Y6
-	VPABSW       Y6, Y6
-	VMOVDQU      3464(R10), Y7
-	VPSUBW       Y7, Y2, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y5, Y5
-	VPSUBW       Y7, Y1, Y8
-	VPABSW       Y8, Y8
-	VPADDW       Y8, Y6, Y6
-	VPSUBW       Y7, Y0, Y7
-	VPABSW       Y7, Y7
-	VMOVDQU      5192(R10), Y8
-	VPSUBW       Y8, Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y5, Y5
-	VPSUBW       Y8, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y6, Y6
-	VPSUBW       Y8, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y7, Y7
-	VPSUBW       Y8, Y0, Y8
-	VPABSW       Y8, Y8
-	VMOVDQU      6920(R10), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y6, Y6
-	VPSUBW       Y9, Y2, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y1, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VMOVDQU      8648(R10), Y9
-	VPSUBW       Y9, Y3, Y10
-	VPABSW       Y10, Y10
-	VPADDW       Y10, Y7, Y7
-	VPSUBW       Y9, Y2, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VPSUBW       10376(R10), Y3, Y9
-	VPABSW       Y9, Y9
-	VPADDW       Y9, Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPUNPCKLDQ   Y6, Y5, Y9
-	VPUNPCKHDQ   Y6, Y5, Y5
-	VPADDD       Y5, Y9, Y9
-	VPUNPCKLDQ   Y8, Y7, Y5
-	VPUNPCKHDQ   Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y9, Y6
-	VPUNPCKHQDQ  Y5, Y9, Y5
-	VPADDD       Y5, Y6, Y6
-	VMOVDQA      Y6, 64(DI)
-	VPSHUFD      $0xb1, X4, X5
-	VPMINUD      X5, X4, X4
-	VMOVD        X4, R12
-	MOVL         R12, R13
-	ANDL         $0x0f, R13
-	MOVL         lanes_ranks+0(R11)(R13*4), R13
-	ADDL         tile_rank+0(R8), R13
-	SHRL         $0x04, R12
-	SHLQ         $0x20, R12
-	ORQ          R13, R12
-	MOVQ         block_best+0(CX), R8
-	CMPQ         R8, R12
-	CMOVQCS      R8, R12
-	MOVQ         R12, block_best+0(CX)
-	VPSUBW       12(R10), Y0, Y4
+	MOVQ         R10, R10
+	VPSUBW       (R12), Y0, Y4
 	VPABSW       Y4, Y4
-	VMOVDQU      1740(R10), Y5
+	VMOVDQU      1728(R12), Y5
 	VPSUBW       Y5, Y1, Y6
 	VPABSW       Y6, Y6
 	VPADDW       Y6, Y4, Y4
 	VPSUBW       Y5, Y0, Y5
 	VPABSW       Y5, Y5
-	VMOVDQU      3468(R10), Y6
+	VMOVDQU      3456(R12), Y6
 	VPSUBW       Y6, Y2, Y7
 	VPABSW       Y7, Y7
 	VPADDW       Y7, Y4, Y4
@@ -2585,7 +2410,226 @@ tile:
 	VPADDW       Y7, Y5, Y5
 	VPSUBW       Y6, Y0, Y6
 	VPABSW       Y6, Y6
-	VMOVDQU      5196(R10), Y7
+	MOVQ         tile_lanes+0(R8), R13
+	VMOVDQA      (DI), Y7
+	VPERM2I128   $0x21, 32(DI), Y7, Y8
+	VPBLENDD     $0xf0, 32(DI), Y7, Y7
+	VPADDD       Y8, Y7, Y7
+	VPOR         lanes_keys+0(R13), Y7, Y7
+	VMOVDQU      5184(R12), Y8
+	VPSUBW       Y8, Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y4, Y4
+	VPSUBW       Y8, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPSUBW       Y8, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       Y8, Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      6912(R12), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VPSUBW       Y9, Y2, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VMOVDQU      8640(R12), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPSUBW       10368(R12), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPUNPCKLDQ   Y5, Y4, Y9
+	VPUNPCKHDQ   Y5, Y4, Y4
+	VPADDD       Y4, Y9, Y9
+	VPUNPCKLDQ   Y8, Y6, Y4
+	VPUNPCKHDQ   Y8, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	VPUNPCKLQDQ  Y4, Y9, Y5
+	VPUNPCKHQDQ  Y4, Y9, Y4
+	VPADDD       Y4, Y5, Y5
+	VMOVDQA      Y5, (DI)
+	VPSUBW       4(R12), Y0, Y4
+	VPABSW       Y4, Y4
+	VMOVDQU      1732(R12), Y5
+	VPSUBW       Y5, Y1, Y6
+	VPABSW       Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VPSUBW       Y5, Y0, Y5
+	VPABSW       Y5, Y5
+	VMOVDQU      3460(R12), Y6
+	VPSUBW       Y6, Y2, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPSUBW       Y6, Y1, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y5, Y5
+	VPSUBW       Y6, Y0, Y6
+	VPABSW       Y6, Y6
+	VMOVDQA      64(DI), Y8
+	VPERM2I128   $0x21, 96(DI), Y8, Y9
+	VPBLENDD     $0xf0, 96(DI), Y8, Y8
+	VPADDD       Y9, Y8, Y8
+	VPOR         lanes_keys+32(R13), Y8, Y8
+	VPMINUD      Y8, Y7, Y7
+	VMOVDQU      5188(R12), Y8
+	VPSUBW       Y8, Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y4, Y4
+	VPSUBW       Y8, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPSUBW       Y8, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       Y8, Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      6916(R12), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VPSUBW       Y9, Y2, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VMOVDQU      8644(R12), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPSUBW       10372(R12), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPUNPCKLDQ   Y5, Y4, Y9
+	VPUNPCKHDQ   Y5, Y4, Y4
+	VPADDD       Y4, Y9, Y9
+	VPUNPCKLDQ   Y8, Y6, Y4
+	VPUNPCKHDQ   Y8, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	VPUNPCKLQDQ  Y4, Y9, Y5
+	VPUNPCKHQDQ  Y4, Y9, Y4
+	VPADDD       Y4, Y5, Y5
+	VMOVDQA      Y5, 32(DI)
+	VPSUBW       8(R12), Y0, Y4
+	VPABSW       Y4, Y4
+	VMOVDQU      1736(R12), Y5
+	VPSUBW       Y5, Y1, Y6
+	VPABSW       Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VPSUBW       Y5, Y0, Y5
+	VPABSW       Y5, Y5
+	VMOVDQU      3464(R12), Y6
+	VPSUBW       Y6, Y2, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPSUBW       Y6, Y1, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y5, Y5
+	VPSUBW       Y6, Y0, Y6
+	VPABSW       Y6, Y6
+	VEXTRACTI128 $0x01, Y7, X8
+	VPMINUD      X8, X7, X7
+	VPSHUFD      $0x4e, X7, X8
+	VPMINUD      X8, X7, X7
+	VMOVDQU      5192(R12), Y8
+	VPSUBW       Y8, Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y4, Y4
+	VPSUBW       Y8, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y5, Y5
+	VPSUBW       Y8, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y6, Y6
+	VPSUBW       Y8, Y0, Y8
+	VPABSW       Y8, Y8
+	VMOVDQU      6920(R12), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y5, Y5
+	VPSUBW       Y9, Y2, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y1, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VMOVDQU      8648(R12), Y9
+	VPSUBW       Y9, Y3, Y10
+	VPABSW       Y10, Y10
+	VPADDW       Y10, Y6, Y6
+	VPSUBW       Y9, Y2, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPSUBW       10376(R12), Y3, Y9
+	VPABSW       Y9, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y4, Y4
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPUNPCKLDQ   Y5, Y4, Y9
+	VPUNPCKHDQ   Y5, Y4, Y4
+	VPADDD       Y4, Y9, Y9
+	VPUNPCKLDQ   Y8, Y6, Y4
+	VPUNPCKHDQ   Y8, Y6, Y5
+	VPADDD       Y5, Y4, Y4
+	VPUNPCKLQDQ  Y4, Y9, Y5
+	VPUNPCKHQDQ  Y4, Y9, Y4
+	VPADDD       Y4, Y5, Y5
+	VMOVDQA      Y5, 64(DI)
+	VPSUBW       12(R12), Y0, Y4
+	VPABSW       Y4, Y4
+	VMOVDQU      1740(R12), Y5
+	VPSUBW       Y5, Y1, Y6
+	VPABSW       Y6, Y6
+	VPADDW       Y6, Y4, Y4
+	VPSUBW       Y5, Y0, Y5
+	VPABSW       Y5, Y5
+	VMOVDQU      3468(R12), Y6
+	VPSUBW       Y6, Y2, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y4, Y4
+	VPSUBW       Y6, Y1, Y8
+	VPABSW       Y8, Y8
+	VPADDW       Y8, Y5, Y5
+	VPSUBW       Y6, Y0, Y6
+	VPABSW       Y6, Y6
+	VPSHUFD      $0xb1, X7, X8
+	VPMINUD      X8, X7, X7
+	VMOVD        X7, R14
+	MOVL         R14, R15
+	ANDL         $0x0f, R15
+	MOVL         lanes_ranks+0(R13)(R15*4), R15
+	ADDL         tile_rank+0(R8), R15
+	SHRL         $0x04, R14
+	SHLQ         $0x20, R14
+	ORQ          R15, R14
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R14
+	CMOVQCS      R8, R14
+	MOVQ         R14, block_best+0(CX)
+	VMOVDQU      5196(R12), Y7
 	VPSUBW       Y7, Y3, Y8
 	VPABSW       Y8, Y8
 	VPADDW       Y8, Y4, Y4
@@ -2597,7 +2641,7 @@ tile:
 	VPADDW       Y8, Y6, Y6
 	VPSUBW       Y7, Y0, Y7
 	VPABSW       Y7, Y7
-	VMOVDQU      6924(R10), Y8
+	VMOVDQU      6924(R12), Y8
 	VPSUBW       Y8, Y3, Y9
 	VPABSW       Y9, Y9
 	VPADDW       Y9, Y5, Y5
@@ -2607,14 +2651,14 @@ tile:
 	VPSUBW       Y8, Y1, Y8
 	VPABSW       Y8, Y8
 	VPADDW       Y8, Y7, Y7
-	VMOVDQU      8652(R10), Y8
+	VMOVDQU      8652(R12), Y8
 	VPSUBW       Y8, Y3, Y9
 	VPABSW       Y9, Y9
 	VPADDW       Y9, Y6, Y6
 	VPSUBW       Y8, Y2, Y8
 	VPABSW       Y8, Y8
 	VPADDW       Y8, Y7, Y7
-	VPSUBW       10380(R10), Y3, Y8
+	VPSUBW       10380(R12), Y3, Y8
 	VPABSW       Y8, Y8
 	VPADDW       Y8, Y7, Y7
 	VPMADDWD     words16<>+0(SB), Y4, Y4
@@ -2631,7 +2675,7 @@ tile:
 	VPUNPCKHQDQ  Y4, Y8, Y4
 	VPADDD       Y4, Y5, Y5
 	VMOVDQA      Y5, 96(DI)
-	MOVQ         R9, R8
+	MOVQ         R11, R8
 	DECQ         DX
 	JNZ          tile
 
@@ -2930,19 +2974,28 @@ block:
 	VMOVDQU     3456(DX), Y2
 	VMOVDQU     5184(DX), Y3
 	MOVQ        block_whole+0(CX), DX
-	MOVWLZX     (SI), R8
-	SHLL        $0x04, R8
-	ADDQ        batch_table+0(AX), R8
+	MOVWLZX     (SI), R9
+	SHLL        $0x04, R9
+	ADDQ        batch_table+0(AX), R9
 	ADDQ        $0x02, SI
-	MOVL        tile_rank+0(R8), R9
-	LEAQ        -1073741824(BX)(R9*1), R9
-	VMOVDQU     (R9), Y4
+	MOVL        tile_rank+0(R9), R10
+	LEAQ        -1073741824(BX)(R10*1), R10
+	MOVQ        R9, R8
+	MOVQ        R10, R11
+	MOVWLZX     (SI), R9
+	SHLL        $0x04, R9
+	ADDQ        batch_table+0(AX), R9
+	ADDQ        $0x02, SI
+	MOVL        tile_rank+0(R9), R10
+	LEAQ        -1073741824(BX)(R10*1), R10
+	MOVQ        R10, R10
+	VMOVDQU     (R11), Y4
 	VPMAXUW     Y4, Y0, Y5
 	VPMINUW     Y4, Y0, Y4
 	VPSUBW      Y4, Y5, Y5
 	VPADDW      words32768<>+0(SB), Y5, Y5
 	VPMADDWD    words16<>+0(SB), Y5, Y5
-	VMOVDQU     1728(R9), Y4
+	VMOVDQU     1728(R11), Y4
 	VPMAXUW     Y4, Y1, Y6
 	VPMINUW     Y4, Y1, Y7
 	VPSUBW      Y7, Y6, Y6
@@ -2954,7 +3007,7 @@ block:
 	VPSUBW      Y4, Y6, Y6
 	VPADDW      words32768<>+0(SB), Y6, Y6
 	VPMADDWD    words16<>+0(SB), Y6, Y6
-	VMOVDQU     3456(R9), Y4
+	VMOVDQU     3456(R11), Y4
 	VPMAXUW     Y4, Y2, Y7
 	VPMINUW     Y4, Y2, Y8
 	VPSUBW      Y8, Y7, Y7
@@ -2972,7 +3025,7 @@ block:
 	VPSUBW      Y4, Y7, Y7
 	VPADDW      words32768<>+0(SB), Y7, Y7
 	VPMADDWD    words16<>+0(SB), Y7, Y7
-	VMOVDQU     5184(R9), Y4
+	VMOVDQU     5184(R11), Y4
 	VPMAXUW     Y4, Y3, Y8
 	VPMINUW     Y4, Y3, Y9
 	VPSUBW      Y9, Y8, Y8
@@ -2996,7 +3049,7 @@ block:
 	VPSUBW      Y4, Y8, Y8
 	VPADDW      words32768<>+0(SB), Y8, Y8
 	VPMADDWD    words16<>+0(SB), Y8, Y8
-	VMOVDQU     6912(R9), Y4
+	VMOVDQU     6912(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y10
 	VPSUBW      Y10, Y9, Y9
@@ -3015,7 +3068,7 @@ block:
 	VPADDW      words32768<>+0(SB), Y9, Y9
 	VPMADDWD    words16<>+0(SB), Y9, Y9
 	VPADDD      Y9, Y8, Y8
-	VMOVDQU     8640(R9), Y4
+	VMOVDQU     8640(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y10
 	VPSUBW      Y10, Y9, Y9
@@ -3028,7 +3081,7 @@ block:
 	VPADDW      words32768<>+0(SB), Y9, Y9
 	VPMADDWD    words16<>+0(SB), Y9, Y9
 	VPADDD      Y9, Y8, Y8
-	VMOVDQU     10368(R9), Y4
+	VMOVDQU     10368(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y4
 	VPSUBW      Y4, Y9, Y9
@@ -3045,13 +3098,13 @@ block:
 	VPUNPCKHQDQ Y5, Y4, Y4
 	VPADDD      Y4, Y6, Y6
 	VMOVDQA     Y6, (DI)
-	VMOVDQU     4(R9), Y4
+	VMOVDQU     4(R11), Y4
 	VPMAXUW     Y4, Y0, Y5
 	VPMINUW     Y4, Y0, Y4
 	VPSUBW      Y4, Y5, Y5
 	VPADDW      words32768<>+0(SB), Y5, Y5
 	VPMADDWD    words16<>+0(SB), Y5, Y5
-	VMOVDQU     1732(R9), Y4
+	VMOVDQU     1732(R11), Y4
 	VPMAXUW     Y4, Y1, Y6
 	VPMINUW     Y4, Y1, Y7
 	VPSUBW      Y7, Y6, Y6
@@ -3063,7 +3116,7 @@ block:
 	VPSUBW      Y4, Y6, Y6
 	VPADDW      words32768<>+0(SB), Y6, Y6
 	VPMADDWD    words16<>+0(SB), Y6, Y6
-	VMOVDQU     3460(R9), Y4
+	VMOVDQU     3460(R11), Y4
 	VPMAXUW     Y4, Y2, Y7
 	VPMINUW     Y4, Y2, Y8
 	VPSUBW      Y8, Y7, Y7
@@ -3081,7 +3134,7 @@ block:
 	VPSUBW      Y4, Y7, Y7
 	VPADDW      words32768<>+0(SB), Y7, Y7
 	VPMADDWD    words16<>+0(SB), Y7, Y7
-	VMOVDQU     5188(R9), Y4
+	VMOVDQU     5188(R11), Y4
 	VPMAXUW     Y4, Y3, Y8
 	VPMINUW     Y4, Y3, Y9
 	VPSUBW      Y9, Y8, Y8
@@ -3105,7 +3158,7 @@ block:
 	VPSUBW      Y4, Y8, Y8
 	VPADDW      words32768<>+0(SB), Y8, Y8
 	VPMADDWD    words16<>+0(SB), Y8, Y8
-	VMOVDQU     6916(R9), Y4
+	VMOVDQU     6916(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y10
 	VPSUBW      Y10, Y9, Y9
@@ -3124,7 +3177,7 @@ block:
 	VPADDW      words32768<>+0(SB), Y9, Y9
 	VPMADDWD    words16<>+0(SB), Y9, Y9
 	VPADDD      Y9, Y8, Y8
-	VMOVDQU     8644(R9), Y4
+	VMOVDQU     8644(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y10
 	VPSUBW      Y10, Y9, Y9
@@ -3137,7 +3190,7 @@ block:
 	VPADDW      words32768<>+0(SB), Y9, Y9
 	VPMADDWD    words16<>+0(SB), Y9, Y9
 	VPADDD      Y9, Y8, Y8
-	VMOVDQU     10372(R9), Y4
+	VMOVDQU     10372(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y4
 	VPSUBW      Y4, Y9, Y9
@@ -3154,13 +3207,13 @@ block:
 	VPUNPCKHQDQ Y5, Y4, Y4
 	VPADDD      Y4, Y6, Y6
 	VMOVDQA     Y6, 32(DI)
-	VMOVDQU     8(R9), Y4
+	VMOVDQU     8(R11), Y4
 	VPMAXUW     Y4, Y0, Y5
 	VPMINUW     Y4, Y0, Y4
 	VPSUBW      Y4, Y5, Y5
 	VPADDW      words32768<>+0(SB), Y5, Y5
 	VPMADDWD    words16<>+0(SB), Y5, Y5
-	VMOVDQU     1736(R9), Y4
+	VMOVDQU     1736(R11), Y4
 	VPMAXUW     Y4, Y1, Y6
 	VPMINUW     Y4, Y1, Y7
 	VPSUBW      Y7, Y6, Y6
@@ -3172,7 +3225,7 @@ block:
 	VPSUBW      Y4, Y6, Y6
 	VPADDW      words32768<>+0(SB), Y6, Y6
 	VPMADDWD    words16<>+0(SB), Y6, Y6
-	VMOVDQU     3464(R9), Y4
+	VMOVDQU     3464(R11), Y4
 	VPMAXUW     Y4, Y2, Y7
 	VPMINUW     Y4, Y2, Y8
 	VPSUBW      Y8, Y7, Y7
@@ -3190,7 +3243,7 @@ block:
 	VPSUBW      Y4, Y7, Y7
 	VPADDW      words32768<>+0(SB), Y7, Y7
 	VPMADDWD    words16<>+0(SB), Y7, Y7
-	VMOVDQU     5192(R9), Y4
+	VMOVDQU     5192(R11), Y4
 	VPMAXUW     Y4, Y3, Y8
 	VPMINUW     Y4, Y3, Y9
 	VPSUBW      Y9, Y8, Y8
@@ -3214,7 +3267,7 @@ block:
 	VPSUBW      Y4, Y8, Y8
 	VPADDW      words32768<>+0(SB), Y8, Y8
 	VPMADDWD    words16<>+0(SB), Y8, Y8
-	VMOVDQU     6920(R9), Y4
+	VMOVDQU     6920(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y10
 	VPSUBW      Y10, Y9, Y9
@@ -3233,7 +3286,7 @@ block:
 	VPADDW      words32768<>+0(SB), Y9, Y9
 	VPMADDWD    words16<>+0(SB), Y9, Y9
 	VPADDD      Y9, Y8, Y8
-	VMOVDQU     8648(R9), Y4
+	VMOVDQU     8648(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y10
 	VPSUBW      Y10, Y9, Y9
@@ -3246,7 +3299,7 @@ block:
 	VPADDW      words32768<>+0(SB), Y9, Y9
 	VPMADDWD    words16<>+0(SB), Y9, Y9
 	VPADDD      Y9, Y8, Y8
-	VMOVDQU     10376(R9), Y4
+	VMOVDQU     10376(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y4
 	VPSUBW      Y4, Y9, Y9
@@ -3263,13 +3316,13 @@ block:
 	VPUNPCKHQDQ Y5, Y4, Y4
 	VPADDD      Y4, Y6, Y6
 	VMOVDQA     Y6, 64(DI)
-	VMOVDQU     12(R9), Y4
+	VMOVDQU     12(R11), Y4
 	VPMAXUW     Y4, Y0, Y5
 	VPMINUW     Y4, Y0, Y4
 	VPSUBW      Y4, Y5, Y5
 	VPADDW      words32768<>+0(SB), Y5, Y5
 	VPMADDWD    words16<>+0(SB), Y5, Y5
-	VMOVDQU     1740(R9), Y4
+	VMOVDQU     1740(R11), Y4
 	VPMAXUW     Y4, Y1, Y6
 	VPMINUW     Y4, Y1, Y7
 	VPSUBW      Y7, Y6, Y6
@@ -3281,7 +3334,7 @@ block:
 	VPSUBW      Y4, Y6, Y6
 	VPADDW      words32768<>+0(SB), Y6, Y6
 	VPMADDWD    words16<>+0(SB), Y6, Y6
-	VMOVDQU     3468(R9), Y4
+	VMOVDQU     3468(R11), Y4
 	VPMAXUW     Y4, Y2, Y7
 	VPMINUW     Y4, Y2, Y8
 	VPSUBW      Y8, Y7, Y7
@@ -3299,7 +3352,7 @@ block:
 	VPSUBW      Y4, Y7, Y7
 	VPADDW      words32768<>+0(SB), Y7, Y7
 	VPMADDWD    words16<>+0(SB), Y7, Y7
-	VMOVDQU     5196(R9), Y4
+	VMOVDQU     5196(R11), Y4
 	VPMAXUW     Y4, Y3, Y8
 	VPMINUW     Y4, Y3, Y9
 	VPSUBW      Y9, Y8, Y8
@@ -3323,7 +3376,7 @@ block:
 	VPSUBW      Y4, Y8, Y8
 	VPADDW      words32768<>+0(SB), Y8, Y8
 	VPMADDWD    words16<>+0(SB), Y8, Y8
-	VMOVDQU     6924(R9), Y4
+	VMOVDQU     6924(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y10
 	VPSUBW      Y10, Y9, Y9
@@ -3342,7 +3395,7 @@ block:
 	VPADDW      words32768<>+0(SB), Y9, Y9
 	VPMADDWD    words16<>+0(SB), Y9, Y9
 	VPADDD      Y9, Y8, Y8
-	VMOVDQU     8652(R9), Y4
+	VMOVDQU     8652(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y10
 	VPSUBW      Y10, Y9, Y9
@@ -3355,7 +3408,7 @@ block:
 	VPADDW      words32768<>+0(SB), Y9, Y9
 	VPMADDWD    words16<>+0(SB), Y9, Y9
 	VPADDD      Y9, Y8, Y8
-	VMOVDQU     10380(R9), Y4
+	VMOVDQU     10380(R11), Y4
 	VPMAXUW     Y4, Y3, Y9
 	VPMINUW     Y4, Y3, Y4
 	VPSUBW      Y4, Y9, Y9
@@ -3376,384 +3429,22 @@ block:
 	JZ          done
 
 tile:
+	MOVQ         R9, R11
+	MOVQ         R10, R12
 	MOVWLZX      (SI), R9
 	SHLL         $0x04, R9
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
 	LEAQ         -1073741824(BX)(R10*1), R10
-	MOVQ         tile_lanes+0(R8), R11
-	VMOVDQA      (DI), Y4
-	VPERM2I128   $0x21, 32(DI), Y4, Y5
-	VPBLENDD     $0xf0, 32(DI), Y4, Y4
-	VPADDD       Y5, Y4, Y4
-	MOVL         $0x02000000, R12
-	VMOVD        R12, X5
-	VPBROADCASTD X5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPOR         lanes_keys+0(R11), Y4, Y4
-	VMOVDQU      (R10), Y5
-	VPMAXUW      Y5, Y0, Y6
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VMOVDQU      1728(R10), Y5
-	VPMAXUW      Y5, Y1, Y7
-	VPMINUW      Y5, Y1, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMAXUW      Y5, Y0, Y7
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VMOVDQU      3456(R10), Y5
-	VPMAXUW      Y5, Y2, Y8
-	VPMINUW      Y5, Y2, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMAXUW      Y5, Y1, Y8
-	VPMINUW      Y5, Y1, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMAXUW      Y5, Y0, Y8
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VMOVDQU      5184(R10), Y5
-	VPMAXUW      Y5, Y3, Y9
-	VPMINUW      Y5, Y3, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMAXUW      Y5, Y2, Y9
-	VPMINUW      Y5, Y2, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMAXUW      Y5, Y1, Y9
-	VPMINUW      Y5, Y1, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMAXUW      Y5, Y0, Y9
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      6912(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y7, Y7
-	VPMAXUW      Y5, Y2, Y10
-	VPMINUW      Y5, Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y5, Y1, Y10
-	VPMINUW      Y5, Y1, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      8640(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y5, Y2, Y10
-	VPMINUW      Y5, Y2, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      10368(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPUNPCKLDQ   Y7, Y6, Y5
-	VPUNPCKHDQ   Y7, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLDQ   Y9, Y8, Y6
-	VPUNPCKHDQ   Y9, Y8, Y7
-	VPADDD       Y7, Y6, Y6
-	VPUNPCKLQDQ  Y6, Y5, Y7
-	VPUNPCKHQDQ  Y6, Y5, Y5
-	VPADDD       Y5, Y7, Y7
-	VMOVDQA      Y7, (DI)
-	VMOVDQA      64(DI), Y5
-	VPERM2I128   $0x21, 96(DI), Y5, Y6
-	VPBLENDD     $0xf0, 96(DI), Y5, Y5
-	VPADDD       Y6, Y5, Y5
-	MOVL         $0x02000000, R12
-	VMOVD        R12, X6
-	VPBROADCASTD X6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPOR         lanes_keys+32(R11), Y5, Y5
-	VPMINUD      Y5, Y4, Y4
-	VMOVDQU      4(R10), Y5
-	VPMAXUW      Y5, Y0, Y6
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VMOVDQU      1732(R10), Y5
-	VPMAXUW      Y5, Y1, Y7
-	VPMINUW      Y5, Y1, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMAXUW      Y5, Y0, Y7
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VMOVDQU      3460(R10), Y5
-	VPMAXUW      Y5, Y2, Y8
-	VPMINUW      Y5, Y2, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMAXUW      Y5, Y1, Y8
-	VPMINUW      Y5, Y1, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMAXUW      Y5, Y0, Y8
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VMOVDQU      5188(R10), Y5
-	VPMAXUW      Y5, Y3, Y9
-	VPMINUW      Y5, Y3, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMAXUW      Y5, Y2, Y9
-	VPMINUW      Y5, Y2, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMAXUW      Y5, Y1, Y9
-	VPMINUW      Y5, Y1, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMAXUW      Y5, Y0, Y9
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      6916(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y7, Y7
-	VPMAXUW      Y5, Y2, Y10
-	VPMINUW      Y5, Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y5, Y1, Y10
-	VPMINUW      Y5, Y1, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      8644(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y5, Y2, Y10
-	VPMINUW      Y5, Y2, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      10372(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPUNPCKLDQ   Y7, Y6, Y5
-	VPUNPCKHDQ   Y7, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLDQ   Y9, Y8, Y6
-	VPUNPCKHDQ   Y9, Y8, Y7
-	VPADDD       Y7, Y6, Y6
-	VPUNPCKLQDQ  Y6, Y5, Y7
-	VPUNPCKHQDQ  Y6, Y5, Y5
-	VPADDD       Y5, Y7, Y7
-	VMOVDQA      Y7, 32(DI)
-	VEXTRACTI128 $0x01, Y4, X5
-	VPMINUD      X5, X4, X4
-	VPSHUFD      $0x4e, X4, X5
-	VPMINUD      X5, X4, X4
-	VMOVDQU      8(R10), Y5
-	VPMAXUW      Y5, Y0, Y6
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y6, Y6
-	VPADDW       words32768<>+0(SB), Y6, Y6
-	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VMOVDQU      1736(R10), Y5
-	VPMAXUW      Y5, Y1, Y7
-	VPMINUW      Y5, Y1, Y8
-	VPSUBW       Y8, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VPADDD       Y7, Y6, Y6
-	VPMAXUW      Y5, Y0, Y7
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y7, Y7
-	VPADDW       words32768<>+0(SB), Y7, Y7
-	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VMOVDQU      3464(R10), Y5
-	VPMAXUW      Y5, Y2, Y8
-	VPMINUW      Y5, Y2, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y6, Y6
-	VPMAXUW      Y5, Y1, Y8
-	VPMINUW      Y5, Y1, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y7, Y7
-	VPMAXUW      Y5, Y0, Y8
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VMOVDQU      5192(R10), Y5
-	VPMAXUW      Y5, Y3, Y9
-	VPMINUW      Y5, Y3, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y6, Y6
-	VPMAXUW      Y5, Y2, Y9
-	VPMINUW      Y5, Y2, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y7
-	VPMAXUW      Y5, Y1, Y9
-	VPMINUW      Y5, Y1, Y10
-	VPSUBW       Y10, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPMAXUW      Y5, Y0, Y9
-	VPMINUW      Y5, Y0, Y5
-	VPSUBW       Y5, Y9, Y9
-	VPADDW       words32768<>+0(SB), Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQU      6920(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y7, Y7
-	VPMAXUW      Y5, Y2, Y10
-	VPMINUW      Y5, Y2, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y5, Y1, Y10
-	VPMINUW      Y5, Y1, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      8648(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y11
-	VPSUBW       Y11, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y8, Y8
-	VPMAXUW      Y5, Y2, Y10
-	VPMINUW      Y5, Y2, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VMOVDQU      10376(R10), Y5
-	VPMAXUW      Y5, Y3, Y10
-	VPMINUW      Y5, Y3, Y5
-	VPSUBW       Y5, Y10, Y10
-	VPADDW       words32768<>+0(SB), Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VPADDD       Y10, Y9, Y9
-	VPUNPCKLDQ   Y7, Y6, Y5
-	VPUNPCKHDQ   Y7, Y6, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLDQ   Y9, Y8, Y6
-	VPUNPCKHDQ   Y9, Y8, Y7
-	VPADDD       Y7, Y6, Y6
-	VPUNPCKLQDQ  Y6, Y5, Y7
-	VPUNPCKHQDQ  Y6, Y5, Y5
-	VPADDD       Y5, Y7, Y7
-	VMOVDQA      Y7, 64(DI)
-	VPSHUFD      $0xb1, X4, X5
-	VPMINUD      X5, X4, X4
-	VMOVD        X4, R12
-	MOVL         R12, R13
-	ANDL         $0x0f, R13
-	MOVL         lanes_ranks+0(R11)(R13*4), R13
-	ADDL         tile_rank+0(R8), R13
-	SHRL         $0x04, R12
-	SHLQ         $0x20, R12
-	ORQ          R13, R12
-	MOVQ         block_best+0(CX), R8
-	CMPQ         R8, R12
-	CMOVQCS      R8, R12
-	MOVQ         R12, block_best+0(CX)
-	VMOVDQU      12(R10), Y4
+	MOVQ         R10, R10
+	VMOVDQU      (R12), Y4
 	VPMAXUW      Y4, Y0, Y5
 	VPMINUW      Y4, Y0, Y4
 	VPSUBW       Y4, Y5, Y5
 	VPADDW       words32768<>+0(SB), Y5, Y5
 	VPMADDWD     words16<>+0(SB), Y5, Y5
-	VMOVDQU      1740(R10), Y4
+	VMOVDQU      1728(R12), Y4
 	VPMAXUW      Y4, Y1, Y6
 	VPMINUW      Y4, Y1, Y7
 	VPSUBW       Y7, Y6, Y6
@@ -3765,7 +3456,7 @@ tile:
 	VPSUBW       Y4, Y6, Y6
 	VPADDW       words32768<>+0(SB), Y6, Y6
 	VPMADDWD     words16<>+0(SB), Y6, Y6
-	VMOVDQU      3468(R10), Y4
+	VMOVDQU      3456(R12), Y4
 	VPMAXUW      Y4, Y2, Y7
 	VPMINUW      Y4, Y2, Y8
 	VPSUBW       Y8, Y7, Y7
@@ -3783,80 +3474,445 @@ tile:
 	VPSUBW       Y4, Y7, Y7
 	VPADDW       words32768<>+0(SB), Y7, Y7
 	VPMADDWD     words16<>+0(SB), Y7, Y7
-	VMOVDQU      5196(R10), Y4
-	VPMAXUW      Y4, Y3, Y8
-	VPMINUW      Y4, Y3, Y9
-	VPSUBW       Y9, Y8, Y8
-	VPADDW       words32768<>+0(SB), Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VPADDD       Y8, Y5, Y5
-	VPMAXUW      Y4, Y2, Y8
-	VPMINUW      Y4, Y2, Y9
+	MOVQ         tile_lanes+0(R8), R13
+	VMOVDQA      (DI), Y4
+	VPERM2I128   $0x21, 32(DI), Y4, Y8
+	VPBLENDD     $0xf0, 32(DI), Y4, Y4
+	VPADDD       Y8, Y4, Y4
+	MOVL         $0x02000000, R14
+	VMOVD        R14, X8
+	VPBROADCASTD X8, Y8
+	VPADDD       Y8, Y4, Y4
+	VPOR         lanes_keys+0(R13), Y4, Y4
+	VMOVDQU      5184(R12), Y8
+	VPMAXUW      Y8, Y3, Y9
+	VPMINUW      Y8, Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMAXUW      Y8, Y2, Y9
+	VPMINUW      Y8, Y2, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      Y8, Y1, Y9
+	VPMINUW      Y8, Y1, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      Y8, Y0, Y9
+	VPMINUW      Y8, Y0, Y8
+	VPSUBW       Y8, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      6912(R12), Y8
+	VPMAXUW      Y8, Y3, Y10
+	VPMINUW      Y8, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VPMAXUW      Y8, Y2, Y10
+	VPMINUW      Y8, Y2, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VPMAXUW      Y8, Y1, Y10
+	VPMINUW      Y8, Y1, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      8640(R12), Y8
+	VPMAXUW      Y8, Y3, Y10
+	VPMINUW      Y8, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VPMAXUW      Y8, Y2, Y10
+	VPMINUW      Y8, Y2, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      10368(R12), Y8
+	VPMAXUW      Y8, Y3, Y10
+	VPMINUW      Y8, Y3, Y8
+	VPSUBW       Y8, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLDQ   Y6, Y5, Y8
+	VPUNPCKHDQ   Y6, Y5, Y5
+	VPADDD       Y5, Y8, Y8
+	VPUNPCKLDQ   Y9, Y7, Y5
+	VPUNPCKHDQ   Y9, Y7, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLQDQ  Y5, Y8, Y6
+	VPUNPCKHQDQ  Y5, Y8, Y5
+	VPADDD       Y5, Y6, Y6
+	VMOVDQA      Y6, (DI)
+	VMOVDQU      4(R12), Y5
+	VPMAXUW      Y5, Y0, Y6
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VMOVDQU      1732(R12), Y5
+	VPMAXUW      Y5, Y1, Y7
+	VPMINUW      Y5, Y1, Y8
+	VPSUBW       Y8, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y6, Y6
+	VPMAXUW      Y5, Y0, Y7
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VMOVDQU      3460(R12), Y5
+	VPMAXUW      Y5, Y2, Y8
+	VPMINUW      Y5, Y2, Y9
 	VPSUBW       Y9, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VPADDD       Y8, Y6, Y6
-	VPMAXUW      Y4, Y1, Y8
-	VPMINUW      Y4, Y1, Y9
+	VPMAXUW      Y5, Y1, Y8
+	VPMINUW      Y5, Y1, Y9
 	VPSUBW       Y9, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VPADDD       Y8, Y7, Y7
-	VPMAXUW      Y4, Y0, Y8
-	VPMINUW      Y4, Y0, Y4
-	VPSUBW       Y4, Y8, Y8
+	VPMAXUW      Y5, Y0, Y8
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y8, Y8
 	VPADDW       words32768<>+0(SB), Y8, Y8
 	VPMADDWD     words16<>+0(SB), Y8, Y8
-	VMOVDQU      6924(R10), Y4
+	VMOVDQA      64(DI), Y5
+	VPERM2I128   $0x21, 96(DI), Y5, Y9
+	VPBLENDD     $0xf0, 96(DI), Y5, Y5
+	VPADDD       Y9, Y5, Y5
+	MOVL         $0x02000000, R14
+	VMOVD        R14, X9
+	VPBROADCASTD X9, Y9
+	VPADDD       Y9, Y5, Y5
+	VPOR         lanes_keys+32(R13), Y5, Y5
+	VPMINUD      Y5, Y4, Y4
+	VMOVDQU      5188(R12), Y5
+	VPMAXUW      Y5, Y3, Y9
+	VPMINUW      Y5, Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      Y5, Y2, Y9
+	VPMINUW      Y5, Y2, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      Y5, Y1, Y9
+	VPMINUW      Y5, Y1, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPMAXUW      Y5, Y0, Y9
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      6916(R12), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y1, Y10
+	VPMINUW      Y5, Y1, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      8644(R12), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      10372(R12), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLDQ   Y7, Y6, Y5
+	VPUNPCKHDQ   Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLDQ   Y9, Y8, Y6
+	VPUNPCKHDQ   Y9, Y8, Y7
+	VPADDD       Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y7
+	VMOVDQA      Y7, 32(DI)
+	VMOVDQU      8(R12), Y5
+	VPMAXUW      Y5, Y0, Y6
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VMOVDQU      1736(R12), Y5
+	VPMAXUW      Y5, Y1, Y7
+	VPMINUW      Y5, Y1, Y8
+	VPSUBW       Y8, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y6, Y6
+	VPMAXUW      Y5, Y0, Y7
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VMOVDQU      3464(R12), Y5
+	VPMAXUW      Y5, Y2, Y8
+	VPMINUW      Y5, Y2, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMAXUW      Y5, Y1, Y8
+	VPMINUW      Y5, Y1, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMAXUW      Y5, Y0, Y8
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VEXTRACTI128 $0x01, Y4, X5
+	VPMINUD      X5, X4, X4
+	VPSHUFD      $0x4e, X4, X5
+	VPMINUD      X5, X4, X4
+	VMOVDQU      5192(R12), Y5
+	VPMAXUW      Y5, Y3, Y9
+	VPMINUW      Y5, Y3, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y6, Y6
+	VPMAXUW      Y5, Y2, Y9
+	VPMINUW      Y5, Y2, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y7, Y7
+	VPMAXUW      Y5, Y1, Y9
+	VPMINUW      Y5, Y1, Y10
+	VPSUBW       Y10, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y8, Y8
+	VPMAXUW      Y5, Y0, Y9
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y9, Y9
+	VPADDW       words32768<>+0(SB), Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VMOVDQU      6920(R12), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y7, Y7
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y1, Y10
+	VPMINUW      Y5, Y1, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      8648(R12), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y11
+	VPSUBW       Y11, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y8, Y8
+	VPMAXUW      Y5, Y2, Y10
+	VPMINUW      Y5, Y2, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VMOVDQU      10376(R12), Y5
+	VPMAXUW      Y5, Y3, Y10
+	VPMINUW      Y5, Y3, Y5
+	VPSUBW       Y5, Y10, Y10
+	VPADDW       words32768<>+0(SB), Y10, Y10
+	VPMADDWD     words16<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPUNPCKLDQ   Y7, Y6, Y5
+	VPUNPCKHDQ   Y7, Y6, Y6
+	VPADDD       Y6, Y5, Y5
+	VPUNPCKLDQ   Y9, Y8, Y6
+	VPUNPCKHDQ   Y9, Y8, Y7
+	VPADDD       Y7, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y5, Y7
+	VPUNPCKHQDQ  Y6, Y5, Y5
+	VPADDD       Y5, Y7, Y7
+	VMOVDQA      Y7, 64(DI)
+	VMOVDQU      12(R12), Y5
+	VPMAXUW      Y5, Y0, Y6
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y6, Y6
+	VPADDW       words32768<>+0(SB), Y6, Y6
+	VPMADDWD     words16<>+0(SB), Y6, Y6
+	VMOVDQU      1740(R12), Y5
+	VPMAXUW      Y5, Y1, Y7
+	VPMINUW      Y5, Y1, Y8
+	VPSUBW       Y8, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VPADDD       Y7, Y6, Y6
+	VPMAXUW      Y5, Y0, Y7
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y7, Y7
+	VPADDW       words32768<>+0(SB), Y7, Y7
+	VPMADDWD     words16<>+0(SB), Y7, Y7
+	VMOVDQU      3468(R12), Y5
+	VPMAXUW      Y5, Y2, Y8
+	VPMINUW      Y5, Y2, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMAXUW      Y5, Y1, Y8
+	VPMINUW      Y5, Y1, Y9
+	VPSUBW       Y9, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y7, Y7
+	VPMAXUW      Y5, Y0, Y8
+	VPMINUW      Y5, Y0, Y5
+	VPSUBW       Y5, Y8, Y8
+	VPADDW       words32768<>+0(SB), Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPSHUFD      $0xb1, X4, X5
+	VPMINUD      X5, X4, X4
+	VMOVD        X4, R14
+	MOVL         R14, R15
+	ANDL         $0x0f, R15
+	MOVL         lanes_ranks+0(R13)(R15*4), R15
+	ADDL         tile_rank+0(R8), R15
+	SHRL         $0x04, R14
+	SHLQ         $0x20, R14
+	ORQ          R15, R14
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R14
+	CMOVQCS      R8, R14
+	MOVQ         R14, block_best+0(CX)
+	VMOVDQU      5196(R12), Y4
+	VPMAXUW      Y4, Y3, Y5
+	VPMINUW      Y4, Y3, Y9
+	VPSUBW       Y9, Y5, Y5
+	VPADDW       words32768<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y6, Y6
+	VPMAXUW      Y4, Y2, Y5
+	VPMINUW      Y4, Y2, Y9
+	VPSUBW       Y9, Y5, Y5
+	VPADDW       words32768<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y7, Y7
+	VPMAXUW      Y4, Y1, Y5
+	VPMINUW      Y4, Y1, Y9
+	VPSUBW       Y9, Y5, Y5
+	VPADDW       words32768<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VPADDD       Y5, Y8, Y8
+	VPMAXUW      Y4, Y0, Y5
+	VPMINUW      Y4, Y0, Y4
+	VPSUBW       Y4, Y5, Y5
+	VPADDW       words32768<>+0(SB), Y5, Y5
+	VPMADDWD     words16<>+0(SB), Y5, Y5
+	VMOVDQU      6924(R12), Y4
 	VPMAXUW      Y4, Y3, Y9
 	VPMINUW      Y4, Y3, Y10
 	VPSUBW       Y10, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y6, Y6
+	VPADDD       Y9, Y7, Y7
 	VPMAXUW      Y4, Y2, Y9
 	VPMINUW      Y4, Y2, Y10
 	VPSUBW       Y10, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y7
+	VPADDD       Y9, Y8, Y8
 	VPMAXUW      Y4, Y1, Y9
 	VPMINUW      Y4, Y1, Y4
 	VPSUBW       Y4, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VMOVDQU      8652(R10), Y4
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      8652(R12), Y4
 	VPMAXUW      Y4, Y3, Y9
 	VPMINUW      Y4, Y3, Y10
 	VPSUBW       Y10, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y7, Y7
+	VPADDD       Y9, Y8, Y8
 	VPMAXUW      Y4, Y2, Y9
 	VPMINUW      Y4, Y2, Y4
 	VPSUBW       Y4, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VMOVDQU      10380(R10), Y4
+	VPADDD       Y9, Y5, Y5
+	VMOVDQU      10380(R12), Y4
 	VPMAXUW      Y4, Y3, Y9
 	VPMINUW      Y4, Y3, Y4
 	VPSUBW       Y4, Y9, Y9
 	VPADDW       words32768<>+0(SB), Y9, Y9
 	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VPADDD       Y9, Y8, Y8
-	VPUNPCKLDQ   Y6, Y5, Y4
-	VPUNPCKHDQ   Y6, Y5, Y5
-	VPADDD       Y5, Y4, Y4
-	VPUNPCKLDQ   Y8, Y7, Y5
-	VPUNPCKHDQ   Y8, Y7, Y6
-	VPADDD       Y6, Y5, Y5
-	VPUNPCKLQDQ  Y5, Y4, Y6
-	VPUNPCKHQDQ  Y5, Y4, Y4
-	VPADDD       Y4, Y6, Y6
-	VMOVDQA      Y6, 96(DI)
-	MOVQ         R9, R8
+	VPADDD       Y9, Y5, Y5
+	VPUNPCKLDQ   Y7, Y6, Y4
+	VPUNPCKHDQ   Y7, Y6, Y6
+	VPADDD       Y6, Y4, Y4
+	VPUNPCKLDQ   Y5, Y8, Y6
+	VPUNPCKHDQ   Y5, Y8, Y5
+	VPADDD       Y5, Y6, Y6
+	VPUNPCKLQDQ  Y6, Y4, Y5
+	VPUNPCKHQDQ  Y6, Y4, Y4
+	VPADDD       Y4, Y5, Y5
+	VMOVDQA      Y5, 96(DI)
+	MOVQ         R11, R8
 	DECQ         DX
 	JNZ          tile
 
@@ -4263,24 +4319,33 @@ block:
 	VMOVDQU   4992(DX), Y6
 	VMOVDQU   5824(DX), Y7
 	MOVQ      block_whole+0(CX), DX
-	MOVWLZX   (SI), R8
-	SHLL      $0x04, R8
-	ADDQ      batch_table+0(AX), R8
+	MOVWLZX   (SI), R9
+	SHLL      $0x04, R9
+	ADDQ      batch_table+0(AX), R9
 	ADDQ      $0x02, SI
-	MOVL      tile_rank+0(R8), R9
-	LEAQ      -1073741824(BX)(R9*1), R9
-	VPSADBW   (R9), Y0, Y8
-	VMOVDQU   832(R9), Y9
+	MOVL      tile_rank+0(R9), R10
+	LEAQ      -1073741824(BX)(R10*1), R10
+	MOVQ      R9, R8
+	MOVQ      R10, R11
+	MOVWLZX   (SI), R9
+	SHLL      $0x04, R9
+	ADDQ      batch_table+0(AX), R9
+	ADDQ      $0x02, SI
+	MOVL      tile_rank+0(R9), R10
+	LEAQ      -1073741824(BX)(R10*1), R10
+	MOVQ      R10, R10
+	VPSADBW   (R11), Y0, Y8
+	VMOVDQU   832(R11), Y9
 	VPSADBW   Y9, Y1, Y10
 	VPADDD    Y10, Y8, Y8
 	VPSADBW   Y9, Y0, Y9
-	VMOVDQU   1664(R9), Y10
+	VMOVDQU   1664(R11), Y10
 	VPSADBW   Y10, Y2, Y11
 	VPADDD    Y11, Y8, Y8
 	VPSADBW   Y10, Y1, Y11
 	VPADDD    Y11, Y9, Y9
 	VPSADBW   Y10, Y0, Y10
-	VMOVDQU   2496(R9), Y11
+	VMOVDQU   2496(R11), Y11
 	VPSADBW   Y11, Y3, Y12
 	VPADDD    Y12, Y8, Y8
 	VPSADBW   Y11, Y2, Y12
@@ -4288,7 +4353,7 @@ block:
 	VPSADBW   Y11, Y1, Y12
 	VPADDD    Y12, Y10, Y10
 	VPSADBW   Y11, Y0, Y11
-	VMOVDQU   3328(R9), Y12
+	VMOVDQU   3328(R11), Y12
 	VPSADBW   Y12, Y4, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y3, Y13
@@ -4297,7 +4362,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y1, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   4160(R9), Y12
+	VMOVDQU   4160(R11), Y12
 	VPSADBW   Y12, Y5, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y4, Y13
@@ -4306,7 +4371,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y2, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   4992(R9), Y12
+	VMOVDQU   4992(R11), Y12
 	VPSADBW   Y12, Y6, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y5, Y13
@@ -4315,7 +4380,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y3, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   5824(R9), Y12
+	VMOVDQU   5824(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y6, Y13
@@ -4324,37 +4389,36 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y4, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   6656(R9), Y12
+	VMOVDQU   6656(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y9, Y9
 	VPSADBW   Y12, Y6, Y13
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y5, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   7488(R9), Y12
+	VMOVDQU   7488(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y6, Y12
 	VPADDD    Y12, Y11, Y11
-	VPSADBW   8320(R9), Y7, Y12
+	VPSADBW   8320(R11), Y7, Y12
 	VPADDD    Y12, Y11, Y11
 	VPACKUSDW Y9, Y8, Y8
 	VPACKUSDW Y11, Y10, Y10
 	VPACKUSDW Y10, Y8, Y8
-	VPMADDWD  words16<>+0(SB), Y8, Y8
 	VMOVDQA   Y8, (DI)
-	VPSADBW   2(R9), Y0, Y8
-	VMOVDQU   834(R9), Y9
+	VPSADBW   2(R11), Y0, Y8
+	VMOVDQU   834(R11), Y9
 	VPSADBW   Y9, Y1, Y10
 	VPADDD    Y10, Y8, Y8
 	VPSADBW   Y9, Y0, Y9
-	VMOVDQU   1666(R9), Y10
+	VMOVDQU   1666(R11), Y10
 	VPSADBW   Y10, Y2, Y11
 	VPADDD    Y11, Y8, Y8
 	VPSADBW   Y10, Y1, Y11
 	VPADDD    Y11, Y9, Y9
 	VPSADBW   Y10, Y0, Y10
-	VMOVDQU   2498(R9), Y11
+	VMOVDQU   2498(R11), Y11
 	VPSADBW   Y11, Y3, Y12
 	VPADDD    Y12, Y8, Y8
 	VPSADBW   Y11, Y2, Y12
@@ -4362,7 +4426,7 @@ block:
 	VPSADBW   Y11, Y1, Y12
 	VPADDD    Y12, Y10, Y10
 	VPSADBW   Y11, Y0, Y11
-	VMOVDQU   3330(R9), Y12
+	VMOVDQU   3330(R11), Y12
 	VPSADBW   Y12, Y4, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y3, Y13
@@ -4371,7 +4435,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y1, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   4162(R9), Y12
+	VMOVDQU   4162(R11), Y12
 	VPSADBW   Y12, Y5, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y4, Y13
@@ -4380,7 +4444,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y2, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   4994(R9), Y12
+	VMOVDQU   4994(R11), Y12
 	VPSADBW   Y12, Y6, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y5, Y13
@@ -4389,7 +4453,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y3, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   5826(R9), Y12
+	VMOVDQU   5826(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y6, Y13
@@ -4398,37 +4462,36 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y4, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   6658(R9), Y12
+	VMOVDQU   6658(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y9, Y9
 	VPSADBW   Y12, Y6, Y13
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y5, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   7490(R9), Y12
+	VMOVDQU   7490(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y6, Y12
 	VPADDD    Y12, Y11, Y11
-	VPSADBW   8322(R9), Y7, Y12
+	VPSADBW   8322(R11), Y7, Y12
 	VPADDD    Y12, Y11, Y11
 	VPACKUSDW Y9, Y8, Y8
 	VPACKUSDW Y11, Y10, Y10
 	VPACKUSDW Y10, Y8, Y8
-	VPMADDWD  words16<>+0(SB), Y8, Y8
 	VMOVDQA   Y8, 32(DI)
-	VPSADBW   4(R9), Y0, Y8
-	VMOVDQU   836(R9), Y9
+	VPSADBW   4(R11), Y0, Y8
+	VMOVDQU   836(R11), Y9
 	VPSADBW   Y9, Y1, Y10
 	VPADDD    Y10, Y8, Y8
 	VPSADBW   Y9, Y0, Y9
-	VMOVDQU   1668(R9), Y10
+	VMOVDQU   1668(R11), Y10
 	VPSADBW   Y10, Y2, Y11
 	VPADDD    Y11, Y8, Y8
 	VPSADBW   Y10, Y1, Y11
 	VPADDD    Y11, Y9, Y9
 	VPSADBW   Y10, Y0, Y10
-	VMOVDQU   2500(R9), Y11
+	VMOVDQU   2500(R11), Y11
 	VPSADBW   Y11, Y3, Y12
 	VPADDD    Y12, Y8, Y8
 	VPSADBW   Y11, Y2, Y12
@@ -4436,7 +4499,7 @@ block:
 	VPSADBW   Y11, Y1, Y12
 	VPADDD    Y12, Y10, Y10
 	VPSADBW   Y11, Y0, Y11
-	VMOVDQU   3332(R9), Y12
+	VMOVDQU   3332(R11), Y12
 	VPSADBW   Y12, Y4, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y3, Y13
@@ -4445,7 +4508,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y1, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   4164(R9), Y12
+	VMOVDQU   4164(R11), Y12
 	VPSADBW   Y12, Y5, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y4, Y13
@@ -4454,7 +4517,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y2, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   4996(R9), Y12
+	VMOVDQU   4996(R11), Y12
 	VPSADBW   Y12, Y6, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y5, Y13
@@ -4463,7 +4526,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y3, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   5828(R9), Y12
+	VMOVDQU   5828(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y6, Y13
@@ -4472,37 +4535,36 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y4, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   6660(R9), Y12
+	VMOVDQU   6660(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y9, Y9
 	VPSADBW   Y12, Y6, Y13
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y5, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   7492(R9), Y12
+	VMOVDQU   7492(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y6, Y12
 	VPADDD    Y12, Y11, Y11
-	VPSADBW   8324(R9), Y7, Y12
+	VPSADBW   8324(R11), Y7, Y12
 	VPADDD    Y12, Y11, Y11
 	VPACKUSDW Y9, Y8, Y8
 	VPACKUSDW Y11, Y10, Y10
 	VPACKUSDW Y10, Y8, Y8
-	VPMADDWD  words16<>+0(SB), Y8, Y8
 	VMOVDQA   Y8, 64(DI)
-	VPSADBW   6(R9), Y0, Y8
-	VMOVDQU   838(R9), Y9
+	VPSADBW   6(R11), Y0, Y8
+	VMOVDQU   838(R11), Y9
 	VPSADBW   Y9, Y1, Y10
 	VPADDD    Y10, Y8, Y8
 	VPSADBW   Y9, Y0, Y9
-	VMOVDQU   1670(R9), Y10
+	VMOVDQU   1670(R11), Y10
 	VPSADBW   Y10, Y2, Y11
 	VPADDD    Y11, Y8, Y8
 	VPSADBW   Y10, Y1, Y11
 	VPADDD    Y11, Y9, Y9
 	VPSADBW   Y10, Y0, Y10
-	VMOVDQU   2502(R9), Y11
+	VMOVDQU   2502(R11), Y11
 	VPSADBW   Y11, Y3, Y12
 	VPADDD    Y12, Y8, Y8
 	VPSADBW   Y11, Y2, Y12
@@ -4510,7 +4572,7 @@ block:
 	VPSADBW   Y11, Y1, Y12
 	VPADDD    Y12, Y10, Y10
 	VPSADBW   Y11, Y0, Y11
-	VMOVDQU   3334(R9), Y12
+	VMOVDQU   3334(R11), Y12
 	VPSADBW   Y12, Y4, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y3, Y13
@@ -4519,7 +4581,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y1, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   4166(R9), Y12
+	VMOVDQU   4166(R11), Y12
 	VPSADBW   Y12, Y5, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y4, Y13
@@ -4528,7 +4590,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y2, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   4998(R9), Y12
+	VMOVDQU   4998(R11), Y12
 	VPSADBW   Y12, Y6, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y5, Y13
@@ -4537,7 +4599,7 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y3, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   5830(R9), Y12
+	VMOVDQU   5830(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y8, Y8
 	VPSADBW   Y12, Y6, Y13
@@ -4546,299 +4608,49 @@ block:
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y4, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   6662(R9), Y12
+	VMOVDQU   6662(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y9, Y9
 	VPSADBW   Y12, Y6, Y13
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y5, Y12
 	VPADDD    Y12, Y11, Y11
-	VMOVDQU   7494(R9), Y12
+	VMOVDQU   7494(R11), Y12
 	VPSADBW   Y12, Y7, Y13
 	VPADDD    Y13, Y10, Y10
 	VPSADBW   Y12, Y6, Y12
 	VPADDD    Y12, Y11, Y11
-	VPSADBW   8326(R9), Y7, Y12
+	VPSADBW   8326(R11), Y7, Y12
 	VPADDD    Y12, Y11, Y11
 	VPACKUSDW Y9, Y8, Y8
 	VPACKUSDW Y11, Y10, Y10
 	VPACKUSDW Y10, Y8, Y8
-	VPMADDWD  words16<>+0(SB), Y8, Y8
 	VMOVDQA   Y8, 96(DI)
 	DECQ      DX
 	JZ        done
 
 tile:
+	MOVQ         R9, R11
+	MOVQ         R10, R12
 	MOVWLZX      (SI), R9
 	SHLL         $0x04, R9
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
 	LEAQ         -1073741824(BX)(R10*1), R10
-	MOVQ         tile_lanes+0(R8), R11
-	VMOVDQA      (DI), Y8
-	VPERM2I128   $0x21, 32(DI), Y8, Y9
-	VPBLENDD     $0xf0, 32(DI), Y8, Y8
-	VPADDD       Y9, Y8, Y8
-	VPOR         lanes_keys+0(R11), Y8, Y8
-	VPSADBW      (R10), Y0, Y9
-	VMOVDQU      832(R10), Y10
-	VPSADBW      Y10, Y1, Y11
-	VPADDD       Y11, Y9, Y9
-	VPSADBW      Y10, Y0, Y10
-	VMOVDQU      1664(R10), Y11
-	VPSADBW      Y11, Y2, Y12
-	VPADDD       Y12, Y9, Y9
-	VPSADBW      Y11, Y1, Y12
-	VPADDD       Y12, Y10, Y10
-	VPSADBW      Y11, Y0, Y11
-	VMOVDQU      2496(R10), Y12
-	VPSADBW      Y12, Y3, Y13
-	VPADDD       Y13, Y9, Y9
-	VPSADBW      Y12, Y2, Y13
-	VPADDD       Y13, Y10, Y10
-	VPSADBW      Y12, Y1, Y13
-	VPADDD       Y13, Y11, Y11
-	VPSADBW      Y12, Y0, Y12
-	VMOVDQU      3328(R10), Y13
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y3, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y2, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y1, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4160(R10), Y13
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y3, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y2, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4992(R10), Y13
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y3, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5824(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y4, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6656(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y5, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7488(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y6, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      8320(R10), Y7, Y13
-	VPADDD       Y13, Y12, Y12
-	VPACKUSDW    Y10, Y9, Y9
-	VPACKUSDW    Y12, Y11, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQA      Y9, (DI)
-	VMOVDQA      64(DI), Y9
-	VPERM2I128   $0x21, 96(DI), Y9, Y10
-	VPBLENDD     $0xf0, 96(DI), Y9, Y9
-	VPADDD       Y10, Y9, Y9
-	VPOR         lanes_keys+32(R11), Y9, Y9
-	VPMINUD      Y9, Y8, Y8
-	VPSADBW      2(R10), Y0, Y9
-	VMOVDQU      834(R10), Y10
-	VPSADBW      Y10, Y1, Y11
-	VPADDD       Y11, Y9, Y9
-	VPSADBW      Y10, Y0, Y10
-	VMOVDQU      1666(R10), Y11
-	VPSADBW      Y11, Y2, Y12
-	VPADDD       Y12, Y9, Y9
-	VPSADBW      Y11, Y1, Y12
-	VPADDD       Y12, Y10, Y10
-	VPSADBW      Y11, Y0, Y11
-	VMOVDQU      2498(R10), Y12
-	VPSADBW      Y12, Y3, Y13
-	VPADDD       Y13, Y9, Y9
-	VPSADBW      Y12, Y2, Y13
-	VPADDD       Y13, Y10, Y10
-	VPSADBW      Y12, Y1, Y13
-	VPADDD       Y13, Y11, Y11
-	VPSADBW      Y12, Y0, Y12
-	VMOVDQU      3330(R10), Y13
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y3, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y2, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y1, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4162(R10), Y13
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y3, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y2, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4994(R10), Y13
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y3, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5826(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y4, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6658(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y5, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7490(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y6, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      8322(R10), Y7, Y13
-	VPADDD       Y13, Y12, Y12
-	VPACKUSDW    Y10, Y9, Y9
-	VPACKUSDW    Y12, Y11, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQA      Y9, 32(DI)
-	VEXTRACTI128 $0x01, Y8, X9
-	VPMINUD      X9, X8, X8
-	VPSHUFD      $0x4e, X8, X9
-	VPMINUD      X9, X8, X8
-	VPSADBW      4(R10), Y0, Y9
-	VMOVDQU      836(R10), Y10
-	VPSADBW      Y10, Y1, Y11
-	VPADDD       Y11, Y9, Y9
-	VPSADBW      Y10, Y0, Y10
-	VMOVDQU      1668(R10), Y11
-	VPSADBW      Y11, Y2, Y12
-	VPADDD       Y12, Y9, Y9
-	VPSADBW      Y11, Y1, Y12
-	VPADDD       Y12, Y10, Y10
-	VPSADBW      Y11, Y0, Y11
-	VMOVDQU      2500(R10), Y12
-	VPSADBW      Y12, Y3, Y13
-	VPADDD       Y13, Y9, Y9
-	VPSADBW      Y12, Y2, Y13
-	VPADDD       Y13, Y10, Y10
-	VPSADBW      Y12, Y1, Y13
-	VPADDD       Y13, Y11, Y11
-	VPSADBW      Y12, Y0, Y12
-	VMOVDQU      3332(R10), Y13
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y3, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y2, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y1, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4164(R10), Y13
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y3, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y2, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      4996(R10), Y13
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y4, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y3, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      5828(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y9, Y9
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y5, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y4, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      6660(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y10, Y10
-	VPSADBW      Y13, Y6, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y5, Y13
-	VPADDD       Y13, Y12, Y12
-	VMOVDQU      7492(R10), Y13
-	VPSADBW      Y13, Y7, Y14
-	VPADDD       Y14, Y11, Y11
-	VPSADBW      Y13, Y6, Y13
-	VPADDD       Y13, Y12, Y12
-	VPSADBW      8324(R10), Y7, Y13
-	VPADDD       Y13, Y12, Y12
-	VPACKUSDW    Y10, Y9, Y9
-	VPACKUSDW    Y12, Y11, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPMADDWD     words16<>+0(SB), Y9, Y9
-	VMOVDQA      Y9, 64(DI)
-	VPSHUFD      $0xb1, X8, X9
-	VPMINUD      X9, X8, X8
-	VMOVD        X8, R12
-	MOVL         R12, R13
-	ANDL         $0x0f, R13
-	MOVL         lanes_ranks+0(R11)(R13*4), R13
-	ADDL         tile_rank+0(R8), R13
-	SHRL         $0x04, R12
-	SHLQ         $0x20, R12
-	ORQ          R13, R12
-	MOVQ         block_best+0(CX), R8
-	CMPQ         R8, R12
-	CMOVQCS      R8, R12
-	MOVQ         R12, block_best+0(CX)
-	VPSADBW      6(R10), Y0, Y8
-	VMOVDQU      838(R10), Y9
+	MOVQ         R10, R10
+	VPSADBW      (R12), Y0, Y8
+	VMOVDQU      832(R12), Y9
 	VPSADBW      Y9, Y1, Y10
 	VPADDD       Y10, Y8, Y8
 	VPSADBW      Y9, Y0, Y9
-	VMOVDQU      1670(R10), Y10
+	VMOVDQU      1664(R12), Y10
 	VPSADBW      Y10, Y2, Y11
 	VPADDD       Y11, Y8, Y8
 	VPSADBW      Y10, Y1, Y11
 	VPADDD       Y11, Y9, Y9
 	VPSADBW      Y10, Y0, Y10
-	VMOVDQU      2502(R10), Y11
+	VMOVDQU      2496(R12), Y11
 	VPSADBW      Y11, Y3, Y12
 	VPADDD       Y12, Y8, Y8
 	VPSADBW      Y11, Y2, Y12
@@ -4846,7 +4658,7 @@ tile:
 	VPSADBW      Y11, Y1, Y12
 	VPADDD       Y12, Y10, Y10
 	VPSADBW      Y11, Y0, Y11
-	VMOVDQU      3334(R10), Y12
+	VMOVDQU      3328(R12), Y12
 	VPSADBW      Y12, Y4, Y13
 	VPADDD       Y13, Y8, Y8
 	VPSADBW      Y12, Y3, Y13
@@ -4855,7 +4667,258 @@ tile:
 	VPADDD       Y13, Y10, Y10
 	VPSADBW      Y12, Y1, Y12
 	VPADDD       Y12, Y11, Y11
-	VMOVDQU      4166(R10), Y12
+	MOVQ         tile_lanes+0(R8), R13
+	VMOVDQA      (DI), Y12
+	VPERM2I128   $0x21, 32(DI), Y12, Y13
+	VPBLENDD     $0xf0, 32(DI), Y12, Y12
+	VPADDD       Y13, Y12, Y12
+	VPMADDWD     words16<>+0(SB), Y12, Y12
+	VPOR         lanes_keys+0(R13), Y12, Y12
+	VMOVDQU      4160(R12), Y13
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y2, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      4992(R12), Y13
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y3, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      5824(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y4, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      6656(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y5, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      7488(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y6, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      8320(R12), Y7, Y13
+	VPADDD       Y13, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VMOVDQA      Y8, (DI)
+	VPSADBW      2(R12), Y0, Y8
+	VMOVDQU      834(R12), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      1666(R12), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      2498(R12), Y11
+	VPSADBW      Y11, Y3, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y11, Y2, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y11, Y1, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      3330(R12), Y13
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y2, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y1, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQA      64(DI), Y13
+	VPERM2I128   $0x21, 96(DI), Y13, Y14
+	VPBLENDD     $0xf0, 96(DI), Y13, Y13
+	VPADDD       Y14, Y13, Y13
+	VPMADDWD     words16<>+0(SB), Y13, Y13
+	VPOR         lanes_keys+32(R13), Y13, Y13
+	VPMINUD      Y13, Y12, Y12
+	VMOVDQU      4162(R12), Y13
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y2, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      4994(R12), Y13
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y3, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      5826(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y4, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      6658(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y5, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      7490(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y6, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      8322(R12), Y7, Y13
+	VPADDD       Y13, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VMOVDQA      Y8, 32(DI)
+	VPSADBW      4(R12), Y0, Y8
+	VMOVDQU      836(R12), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      1668(R12), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      2500(R12), Y11
+	VPSADBW      Y11, Y3, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y11, Y2, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y11, Y1, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      3332(R12), Y13
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y2, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y1, Y13
+	VPADDD       Y13, Y11, Y11
+	VEXTRACTI128 $0x01, Y12, X13
+	VPMINUD      X13, X12, X12
+	VPSHUFD      $0x4e, X12, X13
+	VPMINUD      X13, X12, X12
+	VMOVDQU      4164(R12), Y13
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y2, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      4996(R12), Y13
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y3, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      5828(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y5, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y4, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      6660(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y6, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y5, Y13
+	VPADDD       Y13, Y11, Y11
+	VMOVDQU      7492(R12), Y13
+	VPSADBW      Y13, Y7, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y6, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSADBW      8324(R12), Y7, Y13
+	VPADDD       Y13, Y11, Y11
+	VPACKUSDW    Y9, Y8, Y8
+	VPACKUSDW    Y11, Y10, Y10
+	VPACKUSDW    Y10, Y8, Y8
+	VMOVDQA      Y8, 64(DI)
+	VPSADBW      6(R12), Y0, Y8
+	VMOVDQU      838(R12), Y9
+	VPSADBW      Y9, Y1, Y10
+	VPADDD       Y10, Y8, Y8
+	VPSADBW      Y9, Y0, Y9
+	VMOVDQU      1670(R12), Y10
+	VPSADBW      Y10, Y2, Y11
+	VPADDD       Y11, Y8, Y8
+	VPSADBW      Y10, Y1, Y11
+	VPADDD       Y11, Y9, Y9
+	VPSADBW      Y10, Y0, Y10
+	VMOVDQU      2502(R12), Y11
+	VPSADBW      Y11, Y3, Y13
+	VPADDD       Y13, Y8, Y8
+	VPSADBW      Y11, Y2, Y13
+	VPADDD       Y13, Y9, Y9
+	VPSADBW      Y11, Y1, Y13
+	VPADDD       Y13, Y10, Y10
+	VPSADBW      Y11, Y0, Y11
+	VMOVDQU      3334(R12), Y13
+	VPSADBW      Y13, Y4, Y14
+	VPADDD       Y14, Y8, Y8
+	VPSADBW      Y13, Y3, Y14
+	VPADDD       Y14, Y9, Y9
+	VPSADBW      Y13, Y2, Y14
+	VPADDD       Y14, Y10, Y10
+	VPSADBW      Y13, Y1, Y13
+	VPADDD       Y13, Y11, Y11
+	VPSHUFD      $0xb1, X12, X13
+	VPMINUD      X13, X12, X12
+	VMOVD        X12, R14
+	MOVL         R14, R15
+	ANDL         $0x0f, R15
+	MOVL         lanes_ranks+0(R13)(R15*4), R15
+	ADDL         tile_rank+0(R8), R15
+	SHRL         $0x04, R14
+	SHLQ         $0x20, R14
+	ORQ          R15, R14
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R14
+	CMOVQCS      R8, R14
+	MOVQ         R14, block_best+0(CX)
+	VMOVDQU      4166(R12), Y12
 	VPSADBW      Y12, Y5, Y13
 	VPADDD       Y13, Y8, Y8
 	VPSADBW      Y12, Y4, Y13
@@ -4864,7 +4927,7 @@ tile:
 	VPADDD       Y13, Y10, Y10
 	VPSADBW      Y12, Y2, Y12
 	VPADDD       Y12, Y11, Y11
-	VMOVDQU      4998(R10), Y12
+	VMOVDQU      4998(R12), Y12
 	VPSADBW      Y12, Y6, Y13
 	VPADDD       Y13, Y8, Y8
 	VPSADBW      Y12, Y5, Y13
@@ -4873,7 +4936,7 @@ tile:
 	VPADDD       Y13, Y10, Y10
 	VPSADBW      Y12, Y3, Y12
 	VPADDD       Y12, Y11, Y11
-	VMOVDQU      5830(R10), Y12
+	VMOVDQU      5830(R12), Y12
 	VPSADBW      Y12, Y7, Y13
 	VPADDD       Y13, Y8, Y8
 	VPSADBW      Y12, Y6, Y13
@@ -4882,26 +4945,25 @@ tile:
 	VPADDD       Y13, Y10, Y10
 	VPSADBW      Y12, Y4, Y12
 	VPADDD       Y12, Y11, Y11
-	VMOVDQU      6662(R10), Y12
+	VMOVDQU      6662(R12), Y12
 	VPSADBW      Y12, Y7, Y13
 	VPADDD       Y13, Y9, Y9
 	VPSADBW      Y12, Y6, Y13
 	VPADDD       Y13, Y10, Y10
 	VPSADBW      Y12, Y5, Y12
 	VPADDD       Y12, Y11, Y11
-	VMOVDQU      7494(R10), Y12
+	VMOVDQU      7494(R12), Y12
 	VPSADBW      Y12, Y7, Y13
 	VPADDD       Y13, Y10, Y10
 	VPSADBW      Y12, Y6, Y12
 	VPADDD       Y12, Y11, Y11
-	VPSADBW      8326(R10), Y7, Y12
+	VPSADBW      8326(R12), Y7, Y12
 	VPADDD       Y12, Y11, Y11
 	VPACKUSDW    Y9, Y8, Y8
 	VPACKUSDW    Y11, Y10, Y10
 	VPACKUSDW    Y10, Y8, Y8
-	VPMADDWD     words16<>+0(SB), Y8, Y8
 	VMOVDQA      Y8, 96(DI)
-	MOVQ         R9, R8
+	MOVQ         R11, R8
 	DECQ         DX
 	JNZ          tile
 
@@ -4911,11 +4973,13 @@ done:
 	VPERM2I128   $0x21, 32(DI), Y0, Y1
 	VPBLENDD     $0xf0, 32(DI), Y0, Y0
 	VPADDD       Y1, Y0, Y0
+	VPMADDWD     words16<>+0(SB), Y0, Y0
 	VPOR         lanes_keys+0(BX), Y0, Y0
 	VMOVDQA      64(DI), Y1
 	VPERM2I128   $0x21, 96(DI), Y1, Y2
 	VPBLENDD     $0xf0, 96(DI), Y1, Y1
 	VPADDD       Y2, Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPOR         lanes_keys+32(BX), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -5079,7 +5143,6 @@ block:
 	VPACKUSDW    Y10, Y1, Y1
 	VPACKUSDW    Y12, Y11, Y11
 	VPACKUSDW    Y11, Y1, Y1
-	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VMOVDQA      Y1, Y1
 	SUBQ         $0x04, DI
 	JLE          done
@@ -5132,6 +5195,7 @@ four:
 	VPADDD         Y14, Y13, Y13
 	VPERM2I128     $0x01, Y1, Y1, Y14
 	VPADDD         Y14, Y1, Y1
+	VPMADDWD       words16<>+0(SB), Y1, Y1
 	VPSRLD         $0x04, Y1, Y1
 	VBROADCASTI128 -32(SI), Y14
 	VSHUFPD        $0x0c, Y1, Y14, Y1
@@ -5165,7 +5229,6 @@ four:
 	VPACKUSDW      Y11, Y10, Y10
 	VPACKUSDW      Y13, Y12, Y12
 	VPACKUSDW      Y12, Y10, Y10
-	VPMADDWD       words16<>+0(SB), Y10, Y10
 	VMOVDQA        Y10, Y1
 	SUBQ           $0x04, DI
 	JGT            four
@@ -5173,6 +5236,7 @@ four:
 done:
 	VPERM2I128     $0x01, Y1, Y1, Y2
 	VPADDD         Y2, Y1, Y1
+	VPMADDWD       words16<>+0(SB), Y1, Y1
 	VPSRLD         $0x04, Y1, Y1
 	VBROADCASTI128 -16(SI), Y2
 	VSHUFPD        $0x0c, Y1, Y2, Y1
@@ -12484,22 +12548,31 @@ block:
 	VMOVDQU   4992(DX), Y6
 	VMOVDQU   5824(DX), Y7
 	MOVQ      block_whole+0(CX), DX
-	MOVWLZX   (SI), R8
-	SHLL      $0x04, R8
-	ADDQ      batch_table+0(AX), R8
+	MOVWLZX   (SI), R9
+	SHLL      $0x04, R9
+	ADDQ      batch_table+0(AX), R9
 	ADDQ      $0x02, SI
-	MOVL      tile_rank+0(R8), R9
-	LEAQ      -1073741824(BX)(R9*1), R9
-	VMOVDQU   6656(R9), Y8
-	VPSADBW   (R9), Y0, Y9
+	MOVL      tile_rank+0(R9), R10
+	LEAQ      -1073741824(BX)(R10*1), R10
+	MOVQ      R9, R8
+	MOVQ      R10, R11
+	MOVWLZX   (SI), R9
+	SHLL      $0x04, R9
+	ADDQ      batch_table+0(AX), R9
+	ADDQ      $0x02, SI
+	MOVL      tile_rank+0(R9), R10
+	LEAQ      -1073741824(BX)(R10*1), R10
+	MOVQ      R10, R10
+	VMOVDQU   6656(R11), Y8
+	VPSADBW   (R11), Y0, Y9
 	VPSADBW   Y8, Y7, Y10
 	VPACKUSDW Y10, Y9, Y9
 	VPSADBW   Y8, Y6, Y10
 	VPSADBW   Y8, Y5, Y8
 	VPACKUSDW Y8, Y10, Y10
 	VPACKUSDW Y10, Y9, Y9
-	VMOVDQU   832(R9), Y8
-	VMOVDQU   7488(R9), Y10
+	VMOVDQU   832(R11), Y8
+	VMOVDQU   7488(R11), Y10
 	VPSADBW   Y8, Y1, Y11
 	VPSADBW   Y8, Y0, Y8
 	VPACKUSDW Y8, Y11, Y11
@@ -12508,16 +12581,16 @@ block:
 	VPACKUSDW Y10, Y8, Y8
 	VPACKUSDW Y8, Y11, Y11
 	VPADDW    Y9, Y11, Y11
-	VMOVDQU   1664(R9), Y8
+	VMOVDQU   1664(R11), Y8
 	VPSADBW   Y8, Y2, Y9
 	VPSADBW   Y8, Y1, Y10
 	VPACKUSDW Y10, Y9, Y9
 	VPSADBW   Y8, Y0, Y8
-	VPSADBW   8320(R9), Y7, Y10
+	VPSADBW   8320(R11), Y7, Y10
 	VPACKUSDW Y10, Y8, Y8
 	VPACKUSDW Y8, Y9, Y9
 	VPADDW    Y11, Y9, Y9
-	VMOVDQU   2496(R9), Y8
+	VMOVDQU   2496(R11), Y8
 	VPSADBW   Y8, Y3, Y10
 	VPSADBW   Y8, Y2, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12526,7 +12599,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VMOVDQU   3328(R9), Y8
+	VMOVDQU   3328(R11), Y8
 	VPSADBW   Y8, Y4, Y9
 	VPSADBW   Y8, Y3, Y11
 	VPACKUSDW Y11, Y9, Y9
@@ -12535,7 +12608,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y9, Y9
 	VPADDW    Y10, Y9, Y9
-	VMOVDQU   4160(R9), Y8
+	VMOVDQU   4160(R11), Y8
 	VPSADBW   Y8, Y5, Y10
 	VPSADBW   Y8, Y4, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12544,7 +12617,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VMOVDQU   4992(R9), Y8
+	VMOVDQU   4992(R11), Y8
 	VPSADBW   Y8, Y6, Y9
 	VPSADBW   Y8, Y5, Y11
 	VPACKUSDW Y11, Y9, Y9
@@ -12553,7 +12626,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y9, Y9
 	VPADDW    Y10, Y9, Y9
-	VMOVDQU   5824(R9), Y8
+	VMOVDQU   5824(R11), Y8
 	VPSADBW   Y8, Y7, Y10
 	VPSADBW   Y8, Y6, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12562,18 +12635,17 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VPMADDWD  words16<>+0(SB), Y10, Y10
 	VMOVDQA   Y10, (DI)
-	VMOVDQU   6658(R9), Y8
-	VPSADBW   2(R9), Y0, Y9
+	VMOVDQU   6658(R11), Y8
+	VPSADBW   2(R11), Y0, Y9
 	VPSADBW   Y8, Y7, Y10
 	VPACKUSDW Y10, Y9, Y9
 	VPSADBW   Y8, Y6, Y10
 	VPSADBW   Y8, Y5, Y8
 	VPACKUSDW Y8, Y10, Y10
 	VPACKUSDW Y10, Y9, Y9
-	VMOVDQU   834(R9), Y8
-	VMOVDQU   7490(R9), Y10
+	VMOVDQU   834(R11), Y8
+	VMOVDQU   7490(R11), Y10
 	VPSADBW   Y8, Y1, Y11
 	VPSADBW   Y8, Y0, Y8
 	VPACKUSDW Y8, Y11, Y11
@@ -12582,16 +12654,16 @@ block:
 	VPACKUSDW Y10, Y8, Y8
 	VPACKUSDW Y8, Y11, Y11
 	VPADDW    Y9, Y11, Y11
-	VMOVDQU   1666(R9), Y8
+	VMOVDQU   1666(R11), Y8
 	VPSADBW   Y8, Y2, Y9
 	VPSADBW   Y8, Y1, Y10
 	VPACKUSDW Y10, Y9, Y9
 	VPSADBW   Y8, Y0, Y8
-	VPSADBW   8322(R9), Y7, Y10
+	VPSADBW   8322(R11), Y7, Y10
 	VPACKUSDW Y10, Y8, Y8
 	VPACKUSDW Y8, Y9, Y9
 	VPADDW    Y11, Y9, Y9
-	VMOVDQU   2498(R9), Y8
+	VMOVDQU   2498(R11), Y8
 	VPSADBW   Y8, Y3, Y10
 	VPSADBW   Y8, Y2, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12600,7 +12672,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VMOVDQU   3330(R9), Y8
+	VMOVDQU   3330(R11), Y8
 	VPSADBW   Y8, Y4, Y9
 	VPSADBW   Y8, Y3, Y11
 	VPACKUSDW Y11, Y9, Y9
@@ -12609,7 +12681,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y9, Y9
 	VPADDW    Y10, Y9, Y9
-	VMOVDQU   4162(R9), Y8
+	VMOVDQU   4162(R11), Y8
 	VPSADBW   Y8, Y5, Y10
 	VPSADBW   Y8, Y4, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12618,7 +12690,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VMOVDQU   4994(R9), Y8
+	VMOVDQU   4994(R11), Y8
 	VPSADBW   Y8, Y6, Y9
 	VPSADBW   Y8, Y5, Y11
 	VPACKUSDW Y11, Y9, Y9
@@ -12627,7 +12699,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y9, Y9
 	VPADDW    Y10, Y9, Y9
-	VMOVDQU   5826(R9), Y8
+	VMOVDQU   5826(R11), Y8
 	VPSADBW   Y8, Y7, Y10
 	VPSADBW   Y8, Y6, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12636,18 +12708,17 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VPMADDWD  words16<>+0(SB), Y10, Y10
 	VMOVDQA   Y10, 32(DI)
-	VMOVDQU   6660(R9), Y8
-	VPSADBW   4(R9), Y0, Y9
+	VMOVDQU   6660(R11), Y8
+	VPSADBW   4(R11), Y0, Y9
 	VPSADBW   Y8, Y7, Y10
 	VPACKUSDW Y10, Y9, Y9
 	VPSADBW   Y8, Y6, Y10
 	VPSADBW   Y8, Y5, Y8
 	VPACKUSDW Y8, Y10, Y10
 	VPACKUSDW Y10, Y9, Y9
-	VMOVDQU   836(R9), Y8
-	VMOVDQU   7492(R9), Y10
+	VMOVDQU   836(R11), Y8
+	VMOVDQU   7492(R11), Y10
 	VPSADBW   Y8, Y1, Y11
 	VPSADBW   Y8, Y0, Y8
 	VPACKUSDW Y8, Y11, Y11
@@ -12656,16 +12727,16 @@ block:
 	VPACKUSDW Y10, Y8, Y8
 	VPACKUSDW Y8, Y11, Y11
 	VPADDW    Y9, Y11, Y11
-	VMOVDQU   1668(R9), Y8
+	VMOVDQU   1668(R11), Y8
 	VPSADBW   Y8, Y2, Y9
 	VPSADBW   Y8, Y1, Y10
 	VPACKUSDW Y10, Y9, Y9
 	VPSADBW   Y8, Y0, Y8
-	VPSADBW   8324(R9), Y7, Y10
+	VPSADBW   8324(R11), Y7, Y10
 	VPACKUSDW Y10, Y8, Y8
 	VPACKUSDW Y8, Y9, Y9
 	VPADDW    Y11, Y9, Y9
-	VMOVDQU   2500(R9), Y8
+	VMOVDQU   2500(R11), Y8
 	VPSADBW   Y8, Y3, Y10
 	VPSADBW   Y8, Y2, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12674,7 +12745,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VMOVDQU   3332(R9), Y8
+	VMOVDQU   3332(R11), Y8
 	VPSADBW   Y8, Y4, Y9
 	VPSADBW   Y8, Y3, Y11
 	VPACKUSDW Y11, Y9, Y9
@@ -12683,7 +12754,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y9, Y9
 	VPADDW    Y10, Y9, Y9
-	VMOVDQU   4164(R9), Y8
+	VMOVDQU   4164(R11), Y8
 	VPSADBW   Y8, Y5, Y10
 	VPSADBW   Y8, Y4, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12692,7 +12763,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VMOVDQU   4996(R9), Y8
+	VMOVDQU   4996(R11), Y8
 	VPSADBW   Y8, Y6, Y9
 	VPSADBW   Y8, Y5, Y11
 	VPACKUSDW Y11, Y9, Y9
@@ -12701,7 +12772,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y9, Y9
 	VPADDW    Y10, Y9, Y9
-	VMOVDQU   5828(R9), Y8
+	VMOVDQU   5828(R11), Y8
 	VPSADBW   Y8, Y7, Y10
 	VPSADBW   Y8, Y6, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12710,18 +12781,17 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VPMADDWD  words16<>+0(SB), Y10, Y10
 	VMOVDQA   Y10, 64(DI)
-	VMOVDQU   6662(R9), Y8
-	VPSADBW   6(R9), Y0, Y9
+	VMOVDQU   6662(R11), Y8
+	VPSADBW   6(R11), Y0, Y9
 	VPSADBW   Y8, Y7, Y10
 	VPACKUSDW Y10, Y9, Y9
 	VPSADBW   Y8, Y6, Y10
 	VPSADBW   Y8, Y5, Y8
 	VPACKUSDW Y8, Y10, Y10
 	VPACKUSDW Y10, Y9, Y9
-	VMOVDQU   838(R9), Y8
-	VMOVDQU   7494(R9), Y10
+	VMOVDQU   838(R11), Y8
+	VMOVDQU   7494(R11), Y10
 	VPSADBW   Y8, Y1, Y11
 	VPSADBW   Y8, Y0, Y8
 	VPACKUSDW Y8, Y11, Y11
@@ -12730,16 +12800,16 @@ block:
 	VPACKUSDW Y10, Y8, Y8
 	VPACKUSDW Y8, Y11, Y11
 	VPADDW    Y9, Y11, Y11
-	VMOVDQU   1670(R9), Y8
+	VMOVDQU   1670(R11), Y8
 	VPSADBW   Y8, Y2, Y9
 	VPSADBW   Y8, Y1, Y10
 	VPACKUSDW Y10, Y9, Y9
 	VPSADBW   Y8, Y0, Y8
-	VPSADBW   8326(R9), Y7, Y10
+	VPSADBW   8326(R11), Y7, Y10
 	VPACKUSDW Y10, Y8, Y8
 	VPACKUSDW Y8, Y9, Y9
 	VPADDW    Y11, Y9, Y9
-	VMOVDQU   2502(R9), Y8
+	VMOVDQU   2502(R11), Y8
 	VPSADBW   Y8, Y3, Y10
 	VPSADBW   Y8, Y2, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12748,7 +12818,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VMOVDQU   3334(R9), Y8
+	VMOVDQU   3334(R11), Y8
 	VPSADBW   Y8, Y4, Y9
 	VPSADBW   Y8, Y3, Y11
 	VPACKUSDW Y11, Y9, Y9
@@ -12757,7 +12827,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y9, Y9
 	VPADDW    Y10, Y9, Y9
-	VMOVDQU   4166(R9), Y8
+	VMOVDQU   4166(R11), Y8
 	VPSADBW   Y8, Y5, Y10
 	VPSADBW   Y8, Y4, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12766,7 +12836,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VMOVDQU   4998(R9), Y8
+	VMOVDQU   4998(R11), Y8
 	VPSADBW   Y8, Y6, Y9
 	VPSADBW   Y8, Y5, Y11
 	VPACKUSDW Y11, Y9, Y9
@@ -12775,7 +12845,7 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y9, Y9
 	VPADDW    Y10, Y9, Y9
-	VMOVDQU   5830(R9), Y8
+	VMOVDQU   5830(R11), Y8
 	VPSADBW   Y8, Y7, Y10
 	VPSADBW   Y8, Y6, Y11
 	VPACKUSDW Y11, Y10, Y10
@@ -12784,280 +12854,30 @@ block:
 	VPACKUSDW Y8, Y11, Y11
 	VPACKUSDW Y11, Y10, Y10
 	VPADDW    Y9, Y10, Y10
-	VPMADDWD  words16<>+0(SB), Y10, Y10
 	VMOVDQA   Y10, 96(DI)
 	DECQ      DX
 	JZ        done
 
 tile:
+	MOVQ         R9, R11
+	MOVQ         R10, R12
 	MOVWLZX      (SI), R9
 	SHLL         $0x04, R9
 	ADDQ         batch_table+0(AX), R9
 	ADDQ         $0x02, SI
 	MOVL         tile_rank+0(R9), R10
 	LEAQ         -1073741824(BX)(R10*1), R10
-	MOVQ         tile_lanes+0(R8), R11
-	VMOVDQA      (DI), Y8
-	VPERM2I128   $0x21, 32(DI), Y8, Y9
-	VPBLENDD     $0xf0, 32(DI), Y8, Y8
-	VPADDD       Y9, Y8, Y8
-	VPOR         lanes_keys+0(R11), Y8, Y8
-	VMOVDQU      6656(R10), Y9
-	VPSADBW      (R10), Y0, Y10
-	VPSADBW      Y9, Y7, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VPSADBW      Y9, Y6, Y11
-	VPSADBW      Y9, Y5, Y9
-	VPACKUSDW    Y9, Y11, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VMOVDQU      832(R10), Y9
-	VMOVDQU      7488(R10), Y11
-	VPSADBW      Y9, Y1, Y12
-	VPSADBW      Y9, Y0, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPSADBW      Y11, Y7, Y9
-	VPSADBW      Y11, Y6, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPADDW       Y10, Y12, Y12
-	VMOVDQU      1664(R10), Y9
-	VPSADBW      Y9, Y2, Y10
-	VPSADBW      Y9, Y1, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VPSADBW      Y9, Y0, Y9
-	VPSADBW      8320(R10), Y7, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPACKUSDW    Y9, Y10, Y10
-	VPADDW       Y12, Y10, Y10
-	VMOVDQU      2496(R10), Y9
-	VPSADBW      Y9, Y3, Y11
-	VPSADBW      Y9, Y2, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y1, Y12
-	VPSADBW      Y9, Y0, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VMOVDQU      3328(R10), Y9
-	VPSADBW      Y9, Y4, Y10
-	VPSADBW      Y9, Y3, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPSADBW      Y9, Y2, Y12
-	VPSADBW      Y9, Y1, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPADDW       Y11, Y10, Y10
-	VMOVDQU      4160(R10), Y9
-	VPSADBW      Y9, Y5, Y11
-	VPSADBW      Y9, Y4, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y3, Y12
-	VPSADBW      Y9, Y2, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VMOVDQU      4992(R10), Y9
-	VPSADBW      Y9, Y6, Y10
-	VPSADBW      Y9, Y5, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPSADBW      Y9, Y4, Y12
-	VPSADBW      Y9, Y3, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPADDW       Y11, Y10, Y10
-	VMOVDQU      5824(R10), Y9
-	VPSADBW      Y9, Y7, Y11
-	VPSADBW      Y9, Y6, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y5, Y12
-	VPSADBW      Y9, Y4, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQA      Y11, (DI)
-	VMOVDQA      64(DI), Y9
-	VPERM2I128   $0x21, 96(DI), Y9, Y10
-	VPBLENDD     $0xf0, 96(DI), Y9, Y9
-	VPADDD       Y10, Y9, Y9
-	VPOR         lanes_keys+32(R11), Y9, Y9
-	VPMINUD      Y9, Y8, Y8
-	VMOVDQU      6658(R10), Y9
-	VPSADBW      2(R10), Y0, Y10
-	VPSADBW      Y9, Y7, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VPSADBW      Y9, Y6, Y11
-	VPSADBW      Y9, Y5, Y9
-	VPACKUSDW    Y9, Y11, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VMOVDQU      834(R10), Y9
-	VMOVDQU      7490(R10), Y11
-	VPSADBW      Y9, Y1, Y12
-	VPSADBW      Y9, Y0, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPSADBW      Y11, Y7, Y9
-	VPSADBW      Y11, Y6, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPADDW       Y10, Y12, Y12
-	VMOVDQU      1666(R10), Y9
-	VPSADBW      Y9, Y2, Y10
-	VPSADBW      Y9, Y1, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VPSADBW      Y9, Y0, Y9
-	VPSADBW      8322(R10), Y7, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPACKUSDW    Y9, Y10, Y10
-	VPADDW       Y12, Y10, Y10
-	VMOVDQU      2498(R10), Y9
-	VPSADBW      Y9, Y3, Y11
-	VPSADBW      Y9, Y2, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y1, Y12
-	VPSADBW      Y9, Y0, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VMOVDQU      3330(R10), Y9
-	VPSADBW      Y9, Y4, Y10
-	VPSADBW      Y9, Y3, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPSADBW      Y9, Y2, Y12
-	VPSADBW      Y9, Y1, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPADDW       Y11, Y10, Y10
-	VMOVDQU      4162(R10), Y9
-	VPSADBW      Y9, Y5, Y11
-	VPSADBW      Y9, Y4, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y3, Y12
-	VPSADBW      Y9, Y2, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VMOVDQU      4994(R10), Y9
-	VPSADBW      Y9, Y6, Y10
-	VPSADBW      Y9, Y5, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPSADBW      Y9, Y4, Y12
-	VPSADBW      Y9, Y3, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPADDW       Y11, Y10, Y10
-	VMOVDQU      5826(R10), Y9
-	VPSADBW      Y9, Y7, Y11
-	VPSADBW      Y9, Y6, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y5, Y12
-	VPSADBW      Y9, Y4, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQA      Y11, 32(DI)
-	VEXTRACTI128 $0x01, Y8, X9
-	VPMINUD      X9, X8, X8
-	VPSHUFD      $0x4e, X8, X9
-	VPMINUD      X9, X8, X8
-	VMOVDQU      6660(R10), Y9
-	VPSADBW      4(R10), Y0, Y10
-	VPSADBW      Y9, Y7, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VPSADBW      Y9, Y6, Y11
-	VPSADBW      Y9, Y5, Y9
-	VPACKUSDW    Y9, Y11, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VMOVDQU      836(R10), Y9
-	VMOVDQU      7492(R10), Y11
-	VPSADBW      Y9, Y1, Y12
-	VPSADBW      Y9, Y0, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPSADBW      Y11, Y7, Y9
-	VPSADBW      Y11, Y6, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPADDW       Y10, Y12, Y12
-	VMOVDQU      1668(R10), Y9
-	VPSADBW      Y9, Y2, Y10
-	VPSADBW      Y9, Y1, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VPSADBW      Y9, Y0, Y9
-	VPSADBW      8324(R10), Y7, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPACKUSDW    Y9, Y10, Y10
-	VPADDW       Y12, Y10, Y10
-	VMOVDQU      2500(R10), Y9
-	VPSADBW      Y9, Y3, Y11
-	VPSADBW      Y9, Y2, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y1, Y12
-	VPSADBW      Y9, Y0, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VMOVDQU      3332(R10), Y9
-	VPSADBW      Y9, Y4, Y10
-	VPSADBW      Y9, Y3, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPSADBW      Y9, Y2, Y12
-	VPSADBW      Y9, Y1, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPADDW       Y11, Y10, Y10
-	VMOVDQU      4164(R10), Y9
-	VPSADBW      Y9, Y5, Y11
-	VPSADBW      Y9, Y4, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y3, Y12
-	VPSADBW      Y9, Y2, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VMOVDQU      4996(R10), Y9
-	VPSADBW      Y9, Y6, Y10
-	VPSADBW      Y9, Y5, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPSADBW      Y9, Y4, Y12
-	VPSADBW      Y9, Y3, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y10, Y10
-	VPADDW       Y11, Y10, Y10
-	VMOVDQU      5828(R10), Y9
-	VPSADBW      Y9, Y7, Y11
-	VPSADBW      Y9, Y6, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPSADBW      Y9, Y5, Y12
-	VPSADBW      Y9, Y4, Y9
-	VPACKUSDW    Y9, Y12, Y12
-	VPACKUSDW    Y12, Y11, Y11
-	VPADDW       Y10, Y11, Y11
-	VPMADDWD     words16<>+0(SB), Y11, Y11
-	VMOVDQA      Y11, 64(DI)
-	VPSHUFD      $0xb1, X8, X9
-	VPMINUD      X9, X8, X8
-	VMOVD        X8, R12
-	MOVL         R12, R13
-	ANDL         $0x0f, R13
-	MOVL         lanes_ranks+0(R11)(R13*4), R13
-	ADDL         tile_rank+0(R8), R13
-	SHRL         $0x04, R12
-	SHLQ         $0x20, R12
-	ORQ          R13, R12
-	MOVQ         block_best+0(CX), R8
-	CMPQ         R8, R12
-	CMOVQCS      R8, R12
-	MOVQ         R12, block_best+0(CX)
-	VMOVDQU      6662(R10), Y8
-	VPSADBW      6(R10), Y0, Y9
+	MOVQ         R10, R10
+	VMOVDQU      6656(R12), Y8
+	VPSADBW      (R12), Y0, Y9
 	VPSADBW      Y8, Y7, Y10
 	VPACKUSDW    Y10, Y9, Y9
 	VPSADBW      Y8, Y6, Y10
 	VPSADBW      Y8, Y5, Y8
 	VPACKUSDW    Y8, Y10, Y10
 	VPACKUSDW    Y10, Y9, Y9
-	VMOVDQU      838(R10), Y8
-	VMOVDQU      7494(R10), Y10
+	VMOVDQU      832(R12), Y8
+	VMOVDQU      7488(R12), Y10
 	VPSADBW      Y8, Y1, Y11
 	VPSADBW      Y8, Y0, Y8
 	VPACKUSDW    Y8, Y11, Y11
@@ -13066,16 +12886,16 @@ tile:
 	VPACKUSDW    Y10, Y8, Y8
 	VPACKUSDW    Y8, Y11, Y11
 	VPADDW       Y9, Y11, Y11
-	VMOVDQU      1670(R10), Y8
+	VMOVDQU      1664(R12), Y8
 	VPSADBW      Y8, Y2, Y9
 	VPSADBW      Y8, Y1, Y10
 	VPACKUSDW    Y10, Y9, Y9
 	VPSADBW      Y8, Y0, Y8
-	VPSADBW      8326(R10), Y7, Y10
+	VPSADBW      8320(R12), Y7, Y10
 	VPACKUSDW    Y10, Y8, Y8
 	VPACKUSDW    Y8, Y9, Y9
 	VPADDW       Y11, Y9, Y9
-	VMOVDQU      2502(R10), Y8
+	VMOVDQU      2496(R12), Y8
 	VPSADBW      Y8, Y3, Y10
 	VPSADBW      Y8, Y2, Y11
 	VPACKUSDW    Y11, Y10, Y10
@@ -13084,7 +12904,7 @@ tile:
 	VPACKUSDW    Y8, Y11, Y11
 	VPACKUSDW    Y11, Y10, Y10
 	VPADDW       Y9, Y10, Y10
-	VMOVDQU      3334(R10), Y8
+	VMOVDQU      3328(R12), Y8
 	VPSADBW      Y8, Y4, Y9
 	VPSADBW      Y8, Y3, Y11
 	VPACKUSDW    Y11, Y9, Y9
@@ -13093,36 +12913,286 @@ tile:
 	VPACKUSDW    Y8, Y11, Y11
 	VPACKUSDW    Y11, Y9, Y9
 	VPADDW       Y10, Y9, Y9
-	VMOVDQU      4166(R10), Y8
-	VPSADBW      Y8, Y5, Y10
-	VPSADBW      Y8, Y4, Y11
+	MOVQ         tile_lanes+0(R8), R13
+	VMOVDQA      (DI), Y8
+	VPERM2I128   $0x21, 32(DI), Y8, Y10
+	VPBLENDD     $0xf0, 32(DI), Y8, Y8
+	VPADDD       Y10, Y8, Y8
+	VPMADDWD     words16<>+0(SB), Y8, Y8
+	VPOR         lanes_keys+0(R13), Y8, Y8
+	VMOVDQU      4160(R12), Y10
+	VPSADBW      Y10, Y5, Y11
+	VPSADBW      Y10, Y4, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y10, Y3, Y12
+	VPSADBW      Y10, Y2, Y10
+	VPACKUSDW    Y10, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y9, Y11, Y11
+	VMOVDQU      4992(R12), Y9
+	VPSADBW      Y9, Y6, Y10
+	VPSADBW      Y9, Y5, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y4, Y12
+	VPSADBW      Y9, Y3, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      5824(R12), Y9
+	VPSADBW      Y9, Y7, Y11
+	VPSADBW      Y9, Y6, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y5, Y12
+	VPSADBW      Y9, Y4, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQA      Y11, (DI)
+	VMOVDQU      6658(R12), Y9
+	VPSADBW      2(R12), Y0, Y10
+	VPSADBW      Y9, Y7, Y11
 	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y6, Y11
+	VPSADBW      Y9, Y5, Y9
+	VPACKUSDW    Y9, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VMOVDQU      834(R12), Y9
+	VMOVDQU      7490(R12), Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPSADBW      Y11, Y7, Y9
+	VPSADBW      Y11, Y6, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPADDW       Y10, Y12, Y12
+	VMOVDQU      1666(R12), Y9
+	VPSADBW      Y9, Y2, Y10
+	VPSADBW      Y9, Y1, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y0, Y9
+	VPSADBW      8322(R12), Y7, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y10, Y10
+	VPADDW       Y12, Y10, Y10
+	VMOVDQU      2498(R12), Y9
+	VPSADBW      Y9, Y3, Y11
+	VPSADBW      Y9, Y2, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      3330(R12), Y9
+	VPSADBW      Y9, Y4, Y10
+	VPSADBW      Y9, Y3, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y2, Y12
+	VPSADBW      Y9, Y1, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQA      64(DI), Y9
+	VPERM2I128   $0x21, 96(DI), Y9, Y11
+	VPBLENDD     $0xf0, 96(DI), Y9, Y9
+	VPADDD       Y11, Y9, Y9
+	VPMADDWD     words16<>+0(SB), Y9, Y9
+	VPOR         lanes_keys+32(R13), Y9, Y9
+	VPMINUD      Y9, Y8, Y8
+	VMOVDQU      4162(R12), Y9
+	VPSADBW      Y9, Y5, Y11
+	VPSADBW      Y9, Y4, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y3, Y12
+	VPSADBW      Y9, Y2, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      4994(R12), Y9
+	VPSADBW      Y9, Y6, Y10
+	VPSADBW      Y9, Y5, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y4, Y12
+	VPSADBW      Y9, Y3, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      5826(R12), Y9
+	VPSADBW      Y9, Y7, Y11
+	VPSADBW      Y9, Y6, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y5, Y12
+	VPSADBW      Y9, Y4, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQA      Y11, 32(DI)
+	VMOVDQU      6660(R12), Y9
+	VPSADBW      4(R12), Y0, Y10
+	VPSADBW      Y9, Y7, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y6, Y11
+	VPSADBW      Y9, Y5, Y9
+	VPACKUSDW    Y9, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VMOVDQU      836(R12), Y9
+	VMOVDQU      7492(R12), Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPSADBW      Y11, Y7, Y9
+	VPSADBW      Y11, Y6, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPADDW       Y10, Y12, Y12
+	VMOVDQU      1668(R12), Y9
+	VPSADBW      Y9, Y2, Y10
+	VPSADBW      Y9, Y1, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y0, Y9
+	VPSADBW      8324(R12), Y7, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y10, Y10
+	VPADDW       Y12, Y10, Y10
+	VMOVDQU      2500(R12), Y9
+	VPSADBW      Y9, Y3, Y11
+	VPSADBW      Y9, Y2, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      3332(R12), Y9
+	VPSADBW      Y9, Y4, Y10
+	VPSADBW      Y9, Y3, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y2, Y12
+	VPSADBW      Y9, Y1, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VEXTRACTI128 $0x01, Y8, X9
+	VPMINUD      X9, X8, X8
+	VPSHUFD      $0x4e, X8, X9
+	VPMINUD      X9, X8, X8
+	VMOVDQU      4164(R12), Y9
+	VPSADBW      Y9, Y5, Y11
+	VPSADBW      Y9, Y4, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y3, Y12
+	VPSADBW      Y9, Y2, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      4996(R12), Y9
+	VPSADBW      Y9, Y6, Y10
+	VPSADBW      Y9, Y5, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y4, Y12
+	VPSADBW      Y9, Y3, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VMOVDQU      5828(R12), Y9
+	VPSADBW      Y9, Y7, Y11
+	VPSADBW      Y9, Y6, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y5, Y12
+	VPSADBW      Y9, Y4, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQA      Y11, 64(DI)
+	VMOVDQU      6662(R12), Y9
+	VPSADBW      6(R12), Y0, Y10
+	VPSADBW      Y9, Y7, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y6, Y11
+	VPSADBW      Y9, Y5, Y9
+	VPACKUSDW    Y9, Y11, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VMOVDQU      838(R12), Y9
+	VMOVDQU      7494(R12), Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPSADBW      Y11, Y7, Y9
+	VPSADBW      Y11, Y6, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPADDW       Y10, Y12, Y12
+	VMOVDQU      1670(R12), Y9
+	VPSADBW      Y9, Y2, Y10
+	VPSADBW      Y9, Y1, Y11
+	VPACKUSDW    Y11, Y10, Y10
+	VPSADBW      Y9, Y0, Y9
+	VPSADBW      8326(R12), Y7, Y11
+	VPACKUSDW    Y11, Y9, Y9
+	VPACKUSDW    Y9, Y10, Y10
+	VPADDW       Y12, Y10, Y10
+	VMOVDQU      2502(R12), Y9
+	VPSADBW      Y9, Y3, Y11
+	VPSADBW      Y9, Y2, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPSADBW      Y9, Y1, Y12
+	VPSADBW      Y9, Y0, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y11, Y11
+	VPADDW       Y10, Y11, Y11
+	VMOVDQU      3334(R12), Y9
+	VPSADBW      Y9, Y4, Y10
+	VPSADBW      Y9, Y3, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPSADBW      Y9, Y2, Y12
+	VPSADBW      Y9, Y1, Y9
+	VPACKUSDW    Y9, Y12, Y12
+	VPACKUSDW    Y12, Y10, Y10
+	VPADDW       Y11, Y10, Y10
+	VPSHUFD      $0xb1, X8, X9
+	VPMINUD      X9, X8, X8
+	VMOVD        X8, R14
+	MOVL         R14, R15
+	ANDL         $0x0f, R15
+	MOVL         lanes_ranks+0(R13)(R15*4), R15
+	ADDL         tile_rank+0(R8), R15
+	SHRL         $0x04, R14
+	SHLQ         $0x20, R14
+	ORQ          R15, R14
+	MOVQ         block_best+0(CX), R8
+	CMPQ         R8, R14
+	CMOVQCS      R8, R14
+	MOVQ         R14, block_best+0(CX)
+	VMOVDQU      4166(R12), Y8
+	VPSADBW      Y8, Y5, Y9
+	VPSADBW      Y8, Y4, Y11
+	VPACKUSDW    Y11, Y9, Y9
 	VPSADBW      Y8, Y3, Y11
 	VPSADBW      Y8, Y2, Y8
 	VPACKUSDW    Y8, Y11, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VPADDW       Y9, Y10, Y10
-	VMOVDQU      4998(R10), Y8
-	VPSADBW      Y8, Y6, Y9
-	VPSADBW      Y8, Y5, Y11
 	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQU      4998(R12), Y8
+	VPSADBW      Y8, Y6, Y10
+	VPSADBW      Y8, Y5, Y11
+	VPACKUSDW    Y11, Y10, Y10
 	VPSADBW      Y8, Y4, Y11
 	VPSADBW      Y8, Y3, Y8
 	VPACKUSDW    Y8, Y11, Y11
-	VPACKUSDW    Y11, Y9, Y9
-	VPADDW       Y10, Y9, Y9
-	VMOVDQU      5830(R10), Y8
-	VPSADBW      Y8, Y7, Y10
-	VPSADBW      Y8, Y6, Y11
 	VPACKUSDW    Y11, Y10, Y10
+	VPADDW       Y9, Y10, Y10
+	VMOVDQU      5830(R12), Y8
+	VPSADBW      Y8, Y7, Y9
+	VPSADBW      Y8, Y6, Y11
+	VPACKUSDW    Y11, Y9, Y9
 	VPSADBW      Y8, Y5, Y11
 	VPSADBW      Y8, Y4, Y8
 	VPACKUSDW    Y8, Y11, Y11
-	VPACKUSDW    Y11, Y10, Y10
-	VPADDW       Y9, Y10, Y10
-	VPMADDWD     words16<>+0(SB), Y10, Y10
-	VMOVDQA      Y10, 96(DI)
-	MOVQ         R9, R8
+	VPACKUSDW    Y11, Y9, Y9
+	VPADDW       Y10, Y9, Y9
+	VMOVDQA      Y9, 96(DI)
+	MOVQ         R11, R8
 	DECQ         DX
 	JNZ          tile
 
@@ -13132,11 +13202,13 @@ done:
 	VPERM2I128   $0x21, 32(DI), Y0, Y1
 	VPBLENDD     $0xf0, 32(DI), Y0, Y0
 	VPADDD       Y1, Y0, Y0
+	VPMADDWD     words16<>+0(SB), Y0, Y0
 	VPOR         lanes_keys+0(BX), Y0, Y0
 	VMOVDQA      64(DI), Y1
 	VPERM2I128   $0x21, 96(DI), Y1, Y2
 	VPBLENDD     $0xf0, 96(DI), Y1, Y1
 	VPADDD       Y2, Y1, Y1
+	VPMADDWD     words16<>+0(SB), Y1, Y1
 	VPOR         lanes_keys+32(BX), Y1, Y1
 	VPMINUD      Y1, Y0, Y0
 	VEXTRACTI128 $0x01, Y0, X1
@@ -16248,7 +16320,7 @@ eight:
 	MOVQ         block_list+0(CX), BX
 	MOVWLZX      (BX)(SI*2), BX
 	MOVQ         block_tiles+0(CX), R9
-	MOVW         BX, (R9)
+	MOVL         BX, (R9)
 	CMPQ         R8, DI
 	SBBQ         R8, R8
 	ORW          R8, (DX)(SI*2)
@@ -16404,6 +16476,7 @@ tile:
 	JLT          tile
 	VPBROADCASTD batch_zero+0(AX), X0
 	VMOVDQU      X0, (DX)(R9*4)
+	MOVW         $0x0000, (BX)(R8*2)
 	MOVQ         R8, block_whole+0(CX)
 	MOVQ         R9, block_single+0(CX)
 

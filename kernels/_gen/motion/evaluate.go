@@ -48,7 +48,7 @@ func (e tileLoop) large() {
 		e.eachChunk([]reg.GPVirtual{part, old}, func() {
 			chunk := e.loadChunk(part)
 			for dx := range 4 {
-				v := e.column(chunk, at(old, dx*e.unit()))
+				v := e.column(chunk, at(old, dx*e.unit()), func() {})
 				VPADDD(at(e.columns, 32*dx), v, v)
 				VMOVDQA(v, at(e.columns, 32*dx))
 			}
@@ -59,20 +59,25 @@ func (e tileLoop) large() {
 	})
 }
 
-// small takes blocks of one chunk. Judging a tile is a long chain of dependent
-// instructions, which would stall the processor, so its steps go between the
-// columns of the next tile.
+// small takes blocks of one chunk. A long chain of dependent instructions at
+// either end of a turn would stall the processor. So each tile is looked up a
+// turn early, and judged in steps among the rows of the next.
 func (e tileLoop) small() {
 	chunk, n, last := e.loadChunk(e.new), get(e.state.own("whole")), GP64()
+	tile, old := e.next()
 	compare := func(between []func()) {
-		tile, old := e.next()
+		here, from := clone(tile), clone(old)
+		nextTile, nextOld := e.next()
+		MOVQ(nextTile, tile)
+		MOVQ(nextOld, old)
 		for dx := range 4 {
-			if between != nil {
-				between[dx]()
-			}
-			VMOVDQA(e.column(chunk, at(old, dx*e.unit())), at(e.columns, 32*dx))
+			VMOVDQA(e.column(chunk, at(from, dx*e.unit()), func() {
+				if between != nil {
+					between[dx]()
+				}
+			}), at(e.columns, 32*dx))
 		}
-		MOVQ(tile, last)
+		MOVQ(here, last)
 	}
 	compare(nil)
 	DECQ(n)
@@ -97,6 +102,9 @@ func (e tileLoop) judge(tile reg.Register) []func() {
 		VPERM2I128(U8(0x21), next, v, crossed)
 		VPBLENDD(U8(0xf0), next, v, v)
 		VPADDD(crossed, v, v)
+		if e.inWords() {
+			widen(v)
+		}
 		if e.bias() != 0 {
 			VPADDD(splat(e.bias()), v, v)
 		}
@@ -152,6 +160,9 @@ func (s shape) points() {
 			other := YMM()
 			VPERM2I128(U8(1), last, last, other)
 			VPADDD(other, last, last)
+			if s.inWords() {
+				widen(last)
+			}
 			if s.bias() != 0 {
 				VPADDD(splat(s.bias()), last, last)
 			}

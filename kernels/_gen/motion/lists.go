@@ -124,7 +124,7 @@ func survey() {
 		MOVWLZX(best.As16(), best.As32())
 		seed, enough := GP64(), get(s.shared("seedAbove"))
 		MOVWLZX(indexed(get(s.own("list")), best, 2), seed.As32())
-		MOVW(seed.As16(), at(get(s.own("tiles")), 0))
+		MOVL(seed.As32(), at(get(s.own("tiles")), 0)) // tiles looks one ahead
 		CMPQ(enough, admitted)
 		SBBQ(enough, enough)
 		ORW(enough.As16(), indexed(least, best, 2))
@@ -186,6 +186,7 @@ func sift() {
 		padding := XMM()
 		VPBROADCASTD(s.shared("zero"), padding)
 		VMOVDQU(padding, indexed(ranks, single, 4))
+		MOVW(U16(0), indexed(places, whole, 2))
 		MOVQ(whole, s.own("whole"))
 		MOVQ(single, s.own("single"))
 	})

@@ -89,7 +89,7 @@ func (s shape) accumulate(total, a vec, b Op) vec {
 		VPMINUW(b, a, low)
 		VPSUBW(low, d, d)
 		VPADDW(constant(0x8000), d, d)
-		VPMADDWD(constant(16), d, d)
+		widen(d)
 	}
 	if total == nil {
 		return d
@@ -112,17 +112,26 @@ func pack(a, b vec) vec {
 	return a
 }
 
-// reduce turns four totals into one vector. Doubleword i of its two halves adds
-// up to 16 times total i.
+// widen replaces each two signed words of v by 16 times their sum.
+func widen(v vec) { VPMADDWD(constant(16), v, v) }
+
+// inWords reports whether reduced totals are yet to be widened. That can wait
+// until their halves are added, if a quarter of a cost fits 14 bits.
+func (s shape) inWords() bool { return s.depth == 8 && s.oneChunk() }
+
+// reduce turns four totals into one vector. Once it is widened, doubleword i of
+// its two halves adds up to 16 times total i.
 func (s shape) reduce(totals []vec) vec {
 	if s.depth == 8 {
 		v := pack(pack(totals[0], totals[1]), pack(totals[2], totals[3]))
-		VPMADDWD(constant(16), v, v)
+		if !s.inWords() {
+			widen(v)
+		}
 		return v
 	}
 	if s.depth == 12 {
 		for _, v := range totals {
-			VPMADDWD(constant(16), v, v)
+			widen(v)
 		}
 	}
 	merge := func(a, b vec, size int) vec {
@@ -134,10 +143,11 @@ func (s shape) reduce(totals []vec) vec {
 }
 
 // column compares a chunk with four candidates, each a row below the last, and
-// reduces the totals. Each row of old is loaded once.
-func (s shape) column(chunk []vec, old Mem) vec {
+// reduces the totals. Each row of old is loaded once. It calls midway among
+// the rows.
+func (s shape) column(chunk []vec, old Mem, midway func()) vec {
 	if s.isa == "Zen" {
-		return s.packedColumn(chunk, old)
+		return s.packedColumn(chunk, old, midway)
 	}
 	totals := make([]vec, 4)
 	for y := range len(chunk) + 3 {
@@ -150,6 +160,9 @@ func (s shape) column(chunk []vec, old Mem) vec {
 				totals[dy] = s.accumulate(totals[dy], chunk[i], row)
 			}
 		}
+		if y == len(chunk)/2 {
+			midway()
+		}
 	}
 	return s.reduce(totals)
 }
@@ -158,7 +171,7 @@ func (s shape) column(chunk []vec, old Mem) vec {
 // VPSADBW leaves free, whereas additions compete with it, so it packs first and
 // adds last. Each step takes one row of old; the three rows past the chunk's
 // height fill the gaps in the first three steps.
-func (s shape) packedColumn(chunk []vec, old Mem) (total vec) {
+func (s shape) packedColumn(chunk []vec, old Mem, midway func()) (total vec) {
 	n := len(chunk)
 	for y := range n {
 		var rows [2]Op
@@ -178,13 +191,18 @@ func (s shape) packedColumn(chunk []vec, old Mem) (total vec) {
 			VPADDW(total, v, v)
 		}
 		total = v
+		if y == n/2 {
+			midway()
+		}
 	}
-	VPMADDWD(constant(16), total, total)
+	if !s.inWords() {
+		widen(total)
+	}
 	return total
 }
 
 // scattered compares a chunk with four candidates and reduces the totals. It
-// calls midway once, among the rows.
+// calls midway among the rows.
 func (s shape) scattered(chunk []vec, olds []reg.GPVirtual, midway func()) vec {
 	totals := make([]vec, len(olds))
 	for y, row := range chunk {
