@@ -8,6 +8,7 @@ import (
 func init() {
 	catalogue["alpha"] = video(20, "scale=1280:720,format=yuva444p")
 	catalogue["16-bit"] = video(10, "format=yuv420p16le")
+	catalogue["even"] = video(40, "scale=1280:720") // x264 takes this in place of the odd size
 	catalogue["few-frames"] = video(5, "null")
 	for _, in := range slices.Concat(videos, []string{"alpha"}) {
 		for name, extension := range map[string]string{"residual": ".y4m", "vectors": ".npy"} {
@@ -21,8 +22,8 @@ func init() {
 }
 
 // x264Search is the time that x264 spends searching blocks of 16 exhaustively.
-func x264Search(search int, more string) peer {
-	options := fmt.Sprintf("--merange %d %s {in}", search, more)
+func x264Search(search int, input string) peer {
+	options := fmt.Sprintf("--merange %d %s", search, input)
 	return peer{name: "x264's search", command: x264("esa", options), less: x264("dia", options)}
 }
 
@@ -31,13 +32,15 @@ func searchCells(b *bench) (cells []cell) {
 		cells = append(cells, cell{job: name, input: in, ours: job(words), peers: peers})
 	}
 	for _, in := range videos {
-		against := x264Search(16, "")
+		against := x264Search(16, "{in}")
 		switch in {
 		case "64x64", "still":
 			// Its search is too brief to tell from a difference, and on a still it does none.
 			against = peer{name: "x264's encode", command: against.command}
+		case "odd":
+			against = x264Search(16, "{even}")
 		case "10-bit":
-			against = x264Search(16, "--output-depth 10")
+			against = x264Search(16, "--output-depth 10 {in}")
 		}
 		add("predict", in, "predict {in} -o mv.npy", against)
 		add("reconstruct", in, fmt.Sprintf("reconstruct {residual-%s} {vectors-%[1]s} -o back.y4m", in))
@@ -47,14 +50,14 @@ func searchCells(b *bench) (cells []cell) {
 			}
 		}
 	}
-	add("predict, prediction", "4:4:4", "predict {in} -o prediction=/dev/null", x264Search(16, ""))
+	add("predict, prediction", "4:4:4", "predict {in} -o prediction=/dev/null", x264Search(16, "{in}"))
 	add("reconstruct", "alpha", "reconstruct {residual-alpha} {vectors-alpha} -o back.y4m")
-	add("predict", "16-bit", "predict {in} -o mv.npy", x264Search(16, "--output-depth 10"))
+	add("predict", "16-bit", "predict {in} -o mv.npy", x264Search(16, "--output-depth 10 {in}"))
 	add("predict --search 0", "portrait", "predict {in} -o mv.npy --search 0")
 	for _, search := range []int{4, 8, 64} {
-		add(fmt.Sprint("predict --search ", search), "odd", fmt.Sprint("predict {in} -o mv.npy --search ", search), x264Search(search, ""))
+		add(fmt.Sprint("predict --search ", search), "odd", fmt.Sprint("predict {in} -o mv.npy --search ", search), x264Search(search, "{even}"))
 	}
-	add("predict --search 128", "few-frames", "predict {in} -o mv.npy --search 128", x264Search(128, ""))
+	add("predict --search 128", "few-frames", "predict {in} -o mv.npy --search 128", x264Search(128, "{in}"))
 
 	// No peer searches other sizes at any speed, so they are held to the hardware's limit.
 	differences := 19 * 1920 * 1080 * 33 * 33 / 1e9
