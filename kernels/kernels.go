@@ -45,7 +45,7 @@ func Registry() task.Registry {
 		denoise.Roughness, denoise.Level, denoise.Merge, denoise.Shrink,
 		compare.Similarity, compare.Scores,
 		fold.Task, fold.Running, fold.Last, fold.Ones, histogram.Task,
-		convolve.Task, matmul.Task, matmul.Onto, quantize.Nearest, quantize.Sums, quantize.Seed, quantize.Train,
+		convolve.Task, convolve.FFT, matmul.Task, matmul.Onto, quantize.Nearest, quantize.Sums, quantize.Seed, quantize.Train,
 		composite.Blend, composite.Paint, pixels.Task,
 		separable.Blur, separable.Sharpen, separable.Scale, separable.FIR, separable.Resample, separable.Chroma, colour.Task, colour.Deep,
 		median.Task, sobel.Task, selection.Select, selection.Positions,

@@ -25,7 +25,8 @@ func usual(t *testing.T) (calls []*task.Call) {
 	inputs := map[string][]stream.Type{
 		"roughness": {plane, plane}, "noise_level": {trust, field.WithElem(stream.U32.WithLanes(6).WithMax(1 << 24))},
 		"merge_frames": {plane, noise, trust, plane}, "shrink": {plane.WithElem(stream.U16.WithLanes(2)), noise},
-		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "matmul": {square, square}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
+		"convolve": {square, stream.Array(stream.F32, 3, 3)}, "convolve_fft": {square, stream.Array(stream.F32, 3, 3)},
+		"matmul": {square, square}, "matmul_onto": {square, square, square}, "nearest_code": {square, square},
 		"crop": {plane}, "flip": {plane}, "transpose": {plane}, "decimate": {plane}, "concatenate": {plane, plane},
 		"code_sums":        {stream.Array(stream.U8, 16, 24), stream.Array(stream.F32, 16, 3), stream.Array(stream.I32, 24), stream.Array(stream.F32, 24)},
 		"lookup":           {plane, stream.Array(stream.U8, 256)},

@@ -153,7 +153,12 @@ func (b *builder) running(op Op, s graph.Stream, weight int) graph.Stream {
 	if frameSamples(s.Type()) == weight {
 		block = max(block, leastBlock)
 	}
-	parts := b.fold(op, s, s.Type().Outer().Name, block, false)
+	// One short block gives the same result, and is its own total.
+	outer := s.Type().Outer()
+	if outer.Size <= block && len(s.Type().Dims) > 1 {
+		return b.fold(op, s, outer.Name, outer.Size, false)
+	}
+	parts := b.fold(op, s, outer.Name, block, false)
 	if b.err != nil {
 		return s
 	}

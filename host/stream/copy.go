@@ -97,6 +97,10 @@ func (g *gather) dimension(d int, dst, src []byte, runs []run) {
 func Fill(dst View, e Elem, value uint64, sizes []int) {
 	var lane [8]byte
 	binary.LittleEndian.PutUint64(lane[:], value)
+	// Rows that lie within the stream, with no gaps between them, are as good as elements.
+	for len(dst.Box) > 1 && dst.Box[0].Lo >= 0 && dst.Box[0].Hi <= sizes[0] && dst.packedRows() {
+		dst.Box, dst.Stride, sizes = dst.Box[1:], dst.Stride[1:], sizes[1:]
+	}
 	fill(&dst, len(dst.Box)-1, dst.Data, lane[:e.Bits/8], sizes, false)
 }
 

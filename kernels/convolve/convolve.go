@@ -5,6 +5,8 @@ package convolve
 import (
 	"fmt"
 	"math"
+	"slices"
+	"unsafe"
 
 	"github.com/accelnode/accelnode/host/expr"
 	"github.com/accelnode/accelnode/host/stream"
@@ -20,6 +22,12 @@ const (
 	negligible = 0x1p-52
 )
 
+var (
+	ports = []task.Port{{Name: "in", Doc: "Numbers, over any dimensions."}, {Name: "kernel", Doc: "Numbers, over as many dimensions."}}
+
+	dtypeParam = task.Param{Name: "dtype", Doc: `The type of the result, such as "f32". "same" is that of in.`, Default: task.Text("same")}
+)
+
 // Task is convolve.
 var Task = &task.Task{
 	Name: "convolve",
@@ -30,15 +38,10 @@ take the nearest sample. Terms are added in the order of in. A weight that is Na
 or at most 2^-52 in magnitude, is skipped. From float32 to float32, each term is a
 float32 fused multiply-add. Otherwise each is a float64 product and sum, and an
 integer result is cut toward zero and wraps around.`,
-	In: []task.Port{
-		{Name: "in", Doc: "Numbers, over any dimensions."},
-		{Name: "kernel", Doc: "Numbers, over as many dimensions."},
-	},
-	Out: []task.Port{{Name: "out", Doc: "A stream of the same shape as in."}},
-	Params: []task.Param{
-		{Name: "dtype", Doc: `The type of the result, such as "f32". "same" is that of in.`, Default: task.Text("same")},
-	},
-	Bind: bind,
+	In:     ports,
+	Out:    []task.Port{{Name: "out", Doc: "A stream of the same shape as in."}},
+	Params: []task.Param{dtypeParam},
+	Bind:   bind,
 	Reference: func(c *task.Call, t *task.Tile) error {
 		if single(c) {
 			reference[float32](c, t)
@@ -55,30 +58,39 @@ integer result is cut toward zero and wraps around.`,
 func single(c *task.Call) bool { return c.In[0].Elem == stream.F32 && c.Out[0].Elem == stream.F32 }
 
 func bind(c *task.Call) error {
+	e, err := check(c)
+	if err == nil {
+		declare(c, e, slices.Repeat([]int{1}, len(c.In[0].Dims)))
+	}
+	return err
+}
+
+// check returns the element of the result, if the inputs suit.
+func check(c *task.Call) (none stream.Elem, _ error) {
 	in, kernel := c.In[0], c.In[1]
 	for i, t := range c.In {
 		if t.Elem.Lanes != 1 || len(t.Dims) > maxRank {
-			return c.Refuse(i, fmt.Sprintf("single numbers over at most %d axes", maxRank), "pass a plain array")
+			return none, c.Refuse(i, fmt.Sprintf("single numbers over at most %d axes", maxRank), "pass a plain array")
 		}
 	}
 	switch {
 	case len(kernel.Dims) != len(in.Dims):
-		return c.Refuse(1, fmt.Sprintf(`%d axes, like port "in"`, len(in.Dims)), "give it a length of 1 along each axis that is to be left alone")
+		return none, c.Refuse(1, fmt.Sprintf(`%d axes, like port "in"`, len(in.Dims)), "give it a length of 1 along each axis that is to be left alone")
 	case kernel.Outer().Size > maxTaps || kernel.Box().Volume() > maxTaps:
-		return c.Refuse(1, fmt.Sprintf("at most %d weights", maxTaps), "give a smaller kernel")
+		return none, c.Refuse(1, fmt.Sprintf("at most %d weights", maxTaps), "give a smaller kernel")
 	}
-	e, err := result(c)
-	if err != nil {
-		return err
-	}
-	window := stream.Pointwise(len(in.Dims))
-	for d, size := range kernel.Sizes() {
-		window.Axes[d].Origin, window.Axes[d].Extent = size/2-(size-1), size
+	return result(c)
+}
+
+// declare gives a call its ports, where an application makes a block of the result.
+func declare(c *task.Call, e stream.Elem, block []int) {
+	var window stream.Pattern
+	for d, size := range c.In[1].Sizes() {
+		window.Axes = append(window.Axes, stream.Axis{Origin: size/2 - (size - 1), Extent: block[d] + size - 1, Step: 1, Block: stream.Whole(block[d]), Order: d})
 	}
 	c.Read(window)
-	c.Read(stream.All(kernel))
-	c.Write(in.WithElem(e))
-	return nil
+	c.Read(stream.All(c.In[1]))
+	c.Write(c.In[0].WithElem(e), block...)
 }
 
 // result returns the element of the output. It has its full range, since sums wrap.
@@ -133,6 +145,41 @@ func reference[F floats.Float](c *task.Call, t *task.Tile) {
 	}
 }
 
+// A walk is the state of a pass over a tile's blocks. It lies in scratch, so that a tile allocates nothing.
+type walk struct {
+	grid, apps, reach        [maxRank]stream.Span
+	at, size, stride, narrow [maxRank]int
+}
+
+const walkBytes = int(unsafe.Sizeof(walk{}))
+
+func walkIn(scratch []byte) *walk {
+	clear(scratch[:walkBytes])
+	return (*walk)(unsafe.Pointer(&scratch[0]))
+}
+
+// rowsOf returns the rows in each sheet of v, the bytes between them, and the
+// sheets, where a row spans some dimensions.
+func rowsOf(v stream.View, rank int) (rows, stride, sheets int) {
+	if len(v.Box) == rank {
+		return 1, 0, 1
+	}
+	return v.Box[rank].Len(), v.Stride[rank], v.Box[rank+1:].Volume()
+}
+
+// load converts a box of the input into a window.
+func load[F floats.Float](window, in stream.View, widen func(dst []F, src []byte)) {
+	rank, width := picture.Joined(in.Box, window, in)
+	rows, stride, sheets := rowsOf(in, rank)
+	_, step, _ := rowsOf(window, rank)
+	for i := range sheets {
+		to, from := picture.Nth(window, rank+1, i), picture.Nth(in, rank+1, i)
+		for y := range rows {
+			widen(stream.Lanes[F](to[y*step:])[:width], from[y*stride:])
+		}
+	}
+}
+
 // store writes sums as elements of the result.
 func store[F floats.Float](dst []byte, e stream.Elem, sums []F) {
 	switch {
@@ -152,8 +199,11 @@ func store[F floats.Float](dst []byte, e stream.Elem, sums []F) {
 }
 
 func round[T, F floats.Float](dst []T, sums []F) {
+	nan, dst := floats.Canonical(T(math.NaN())), dst[:len(sums)]
 	for i, sum := range sums {
-		dst[i] = floats.Canonical(T(sum))
+		if dst[i] = T(sum); sum != sum { //nolint:staticcheck,gocritic // math.IsNaN would widen each sum
+			dst[i] = nan
+		}
 	}
 }
 

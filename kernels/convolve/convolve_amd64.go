@@ -9,6 +9,7 @@ import (
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/floats"
+	"github.com/accelnode/accelnode/kernels/internal/fourier"
 	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 
@@ -21,6 +22,9 @@ func init() {
 				return avx2[float32](c, weigh32), nil
 			}
 			return avx2[float64](c, weigh64), nil
+		}})
+		FFT.Variants = append(FFT.Variants, task.Variant{Name: "avx2", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+			return c.Derived.(*spectral).kernel(c, fourier.AVX2), nil
 		}})
 	}
 }
@@ -119,17 +123,11 @@ func (b *blocked[F]) grow() bool {
 	return best >= 0
 }
 
-// A walk is the state of a pass over a tile's blocks. It comes first in scratch.
-type walk struct {
-	grid, apps, reach        [maxRank]stream.Span
-	at, size, stride, narrow [maxRank]int
-}
-
-const tapsAt = int(unsafe.Sizeof(walk{}))
+// Scratch has a walk, and then the taps.
+const tapsAt = walkBytes
 
 func (b *blocked[F]) run(t *task.Tile) error {
-	w, rank := (*walk)(unsafe.Pointer(&t.Scratch[0])), len(t.Box)
-	clear(t.Scratch[:tapsAt])
+	w, rank := walkIn(t.Scratch), len(t.Box)
 	grid, apps, reach := stream.Box(w.grid[:rank]), stream.Box(w.apps[:rank]), stream.Box(w.reach[:rank])
 	at, size := w.at[:rank], w.size[:rank]
 	for d, s := range t.Box {
@@ -163,7 +161,7 @@ func (b *blocked[F]) run(t *task.Tile) error {
 		if in := t.In[0].Sub(b.Reads[0].Map(reach, apps)); inPlace {
 			window.Data = in.Data
 		} else {
-			b.load(window, in)
+			load(window, in, b.widen)
 		}
 		corners, room := stream.View{Data: window.Data, Box: apps, Stride: window.Stride}, t.Scratch[b.sumsAt:b.windowAt]
 		if thin {
@@ -173,39 +171,6 @@ func (b *blocked[F]) run(t *task.Tile) error {
 		}
 	}
 	return nil
-}
-
-// joined returns how many dimensions of a box make rows with no gaps in two views,
-// and the samples in such a row.
-func joined(box stream.Box, a, b stream.View) (rank, samples int) {
-	for rank, samples = 1, box[0].Len(); rank < len(box); rank, samples = rank+1, samples*box[rank].Len() {
-		if a.Stride[rank] != samples*a.Stride[0] || b.Stride[rank] != samples*b.Stride[0] {
-			break
-		}
-	}
-	return rank, samples
-}
-
-// rowsOf returns the rows in each sheet of v, the bytes between them, and the
-// sheets, where a row spans some dimensions.
-func rowsOf(v stream.View, rank int) (rows, stride, sheets int) {
-	if len(v.Box) == rank {
-		return 1, 0, 1
-	}
-	return v.Box[rank].Len(), v.Stride[rank], v.Box[rank+1:].Volume()
-}
-
-// load converts a box of the input into a window.
-func (b *blocked[F]) load(window, in stream.View) {
-	rank, width := joined(in.Box, window, in)
-	rows, stride, sheets := rowsOf(in, rank)
-	_, step, _ := rowsOf(window, rank)
-	for i := range sheets {
-		to, from := picture.Nth(window, rank+1, i), picture.Nth(in, rank+1, i)
-		for y := range rows {
-			b.widen(stream.Lanes[F](to[y*step:])[:width], from[y*stride:])
-		}
-	}
 }
 
 // sumRows computes a box of the result, two rows at a time. corners gives the first sample of each sum.

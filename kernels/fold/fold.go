@@ -40,7 +40,7 @@ gives NaN, and -0 is below 0.`,
 	},
 	Bind: bind,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		return newFolder(c, stackerOf).run(t, make([]byte, partialBytes))
+		return newFolder(c, stackerOf).run(t, make([]byte, 2*bufferBytes))
 	},
 	Variants: []task.Variant{openCL, foldVariant("portable", stackerOf)},
 	Version:  "1",

@@ -3,6 +3,7 @@ package fold
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/cpu"
 
@@ -20,61 +21,82 @@ func init() {
 	}
 }
 
-// A routine stacks rows onto groups of partialBytes of results.
-type routine func(out, in *byte, groups, rows, pitch int)
+// A routine stacks rows onto groups of partialBytes of results, and reports whether a sum overflowed.
+type routine func(out, in *byte, groups, rows, pitch int) bool
 
-// vectorise has a routine take the whole groups of each stack that has no gaps.
-// Whole numbers of 64 bits have none, since their sums must be checked.
+// vectorise has a routine take each stack that has no gaps.
 func vectorise(op reduce.Op, e stream.Elem) stacker {
-	rest := stackerOf(op, e)
-	routines, ok := map[string][3]routine{
+	plain := stackerOf(op, e)
+	routines := map[string][3]routine{
 		"u8":  {sumU8, minU8, maxU8},
 		"u16": {sumU16, minU16, maxU16},
 		"u32": {sumU32, minU32, maxU32},
+		"u64": {sumU64, minU64, maxU64},
 		"i8":  {sumI8, minI8, maxI8},
 		"i16": {sumI16, minI16, maxI16},
 		"i32": {sumI32, minI32, maxI32},
+		"i64": {sumI64, minI64, maxI64},
 		"f32": {sumF32, minF32, maxF32},
 		"f64": {sumF64, minF64, maxF64},
 	}[fmt.Sprint(e.Kind, e.Bits)]
-	if !ok {
-		return rest
-	}
 	run, inSize, outSize := routines[slices.Index(opParam.Choices, task.Text(string(op)))], e.Bits/8, e.Bits/8
 	if op == reduce.Sum {
 		outSize = 8
 	}
 	group := partialBytes / outSize
 	return func(s stack) error {
-		if n := s.width / group; n > 0 && s.rows > 0 && s.inStep == inSize && s.outStep == outSize {
-			run(&s.out[0], &s.in[0], n, s.rows, s.pitch)
-			s.out, s.in, s.width = s.out[n*partialBytes:], s.in[n*group*s.inStep:], s.width%group
+		if s.rows == 0 || s.inStep != inSize || s.outStep != outSize {
+			return plain(s)
 		}
-		return rest(s)
+		if n := s.width / group; n > 0 {
+			if run(&s.out[0], &s.in[0], n, s.rows, s.pitch) {
+				return errOverflow
+			}
+			if s.width %= group; s.width == 0 {
+				return nil
+			}
+			s.out, s.in = s.out[n*partialBytes:], s.in[n*group*inSize:]
+		}
+		// The last group reads into the slack, where an overflow means nothing.
+		last := spares.Get().(*[partialBytes]byte)
+		defer spares.Put(last)
+		if copy(last[:], s.out[:s.width*outSize]); s.width == 1 || run(&last[0], &s.in[0], 1, s.rows, s.pitch) {
+			return plain(s)
+		}
+		copy(s.out, last[:s.width*outSize])
+		return nil
 	}
 }
 
-func sumU8(out, in *byte, groups, rows, pitch int)
-func minU8(out, in *byte, groups, rows, pitch int)
-func maxU8(out, in *byte, groups, rows, pitch int)
-func sumU16(out, in *byte, groups, rows, pitch int)
-func minU16(out, in *byte, groups, rows, pitch int)
-func maxU16(out, in *byte, groups, rows, pitch int)
-func sumU32(out, in *byte, groups, rows, pitch int)
-func minU32(out, in *byte, groups, rows, pitch int)
-func maxU32(out, in *byte, groups, rows, pitch int)
-func sumI8(out, in *byte, groups, rows, pitch int)
-func minI8(out, in *byte, groups, rows, pitch int)
-func maxI8(out, in *byte, groups, rows, pitch int)
-func sumI16(out, in *byte, groups, rows, pitch int)
-func minI16(out, in *byte, groups, rows, pitch int)
-func maxI16(out, in *byte, groups, rows, pitch int)
-func sumI32(out, in *byte, groups, rows, pitch int)
-func minI32(out, in *byte, groups, rows, pitch int)
-func maxI32(out, in *byte, groups, rows, pitch int)
-func sumF32(out, in *byte, groups, rows, pitch int)
-func minF32(out, in *byte, groups, rows, pitch int)
-func maxF32(out, in *byte, groups, rows, pitch int)
-func sumF64(out, in *byte, groups, rows, pitch int)
-func minF64(out, in *byte, groups, rows, pitch int)
-func maxF64(out, in *byte, groups, rows, pitch int)
+var spares = sync.Pool{New: func() any { return new([partialBytes]byte) }}
+
+func sumU8(out, in *byte, groups, rows, pitch int) bool
+func minU8(out, in *byte, groups, rows, pitch int) bool
+func maxU8(out, in *byte, groups, rows, pitch int) bool
+func sumU16(out, in *byte, groups, rows, pitch int) bool
+func minU16(out, in *byte, groups, rows, pitch int) bool
+func maxU16(out, in *byte, groups, rows, pitch int) bool
+func sumU32(out, in *byte, groups, rows, pitch int) bool
+func minU32(out, in *byte, groups, rows, pitch int) bool
+func maxU32(out, in *byte, groups, rows, pitch int) bool
+func sumU64(out, in *byte, groups, rows, pitch int) bool
+func minU64(out, in *byte, groups, rows, pitch int) bool
+func maxU64(out, in *byte, groups, rows, pitch int) bool
+func sumI8(out, in *byte, groups, rows, pitch int) bool
+func minI8(out, in *byte, groups, rows, pitch int) bool
+func maxI8(out, in *byte, groups, rows, pitch int) bool
+func sumI16(out, in *byte, groups, rows, pitch int) bool
+func minI16(out, in *byte, groups, rows, pitch int) bool
+func maxI16(out, in *byte, groups, rows, pitch int) bool
+func sumI32(out, in *byte, groups, rows, pitch int) bool
+func minI32(out, in *byte, groups, rows, pitch int) bool
+func maxI32(out, in *byte, groups, rows, pitch int) bool
+func sumI64(out, in *byte, groups, rows, pitch int) bool
+func minI64(out, in *byte, groups, rows, pitch int) bool
+func maxI64(out, in *byte, groups, rows, pitch int) bool
+func sumF32(out, in *byte, groups, rows, pitch int) bool
+func minF32(out, in *byte, groups, rows, pitch int) bool
+func maxF32(out, in *byte, groups, rows, pitch int) bool
+func sumF64(out, in *byte, groups, rows, pitch int) bool
+func minF64(out, in *byte, groups, rows, pitch int) bool
+func maxF64(out, in *byte, groups, rows, pitch int) bool

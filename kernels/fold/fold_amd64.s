@@ -2,718 +2,560 @@
 
 #include "textflag.h"
 
-// func sumU8(out *byte, in *byte, groups int, rows int, pitch int)
+// func sumU8(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·sumU8(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·sumU8(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VPMOVZXBQ (SI), Y4
-	VPADDQ    Y4, Y0, Y0
-	VPMOVZXBQ 4(SI), Y4
-	VPADDQ    Y4, Y1, Y1
-	VPMOVZXBQ 8(SI), Y4
-	VPADDQ    Y4, Y2, Y2
-	VPMOVZXBQ 12(SI), Y4
-	VPADDQ    Y4, Y3, Y3
+	VPMOVZXBQ (SI), Y5
+	VPADDQ    Y5, Y1, Y1
+	VPMOVZXBQ 4(SI), Y5
+	VPADDQ    Y5, Y2, Y2
+	VPMOVZXBQ 8(SI), Y5
+	VPADDQ    Y5, Y3, Y3
+	VPMOVZXBQ 12(SI), Y5
+	VPADDQ    Y5, Y4, Y4
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VMOVDQU   Y0, (AX)
-	VMOVDQU   Y1, 32(AX)
-	VMOVDQU   Y2, 64(AX)
-	VMOVDQU   Y3, 96(AX)
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VMOVDQU   Y3, 64(AX)
+	VMOVDQU   Y4, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000010, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func minU8(out *byte, in *byte, groups int, rows int, pitch int)
+// func minU8(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·minU8(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·minU8(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU (SI), Y4
-	VPMINUB Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMINUB Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMINUB Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMINUB Y4, Y3, Y3
+	VMOVDQU (SI), Y5
+	VPMINUB Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMINUB Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMINUB Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMINUB Y5, Y4, Y4
 	ADDQ    DX, SI
 	DECQ    DI
 	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	DECQ    BX
 	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func maxU8(out *byte, in *byte, groups int, rows int, pitch int)
+// func maxU8(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·maxU8(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·maxU8(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU (SI), Y4
-	VPMAXUB Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMAXUB Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMAXUB Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMAXUB Y4, Y3, Y3
+	VMOVDQU (SI), Y5
+	VPMAXUB Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMAXUB Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMAXUB Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMAXUB Y5, Y4, Y4
 	ADDQ    DX, SI
 	DECQ    DI
 	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	DECQ    BX
 	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func sumU16(out *byte, in *byte, groups int, rows int, pitch int)
+// func sumU16(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·sumU16(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·sumU16(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VPMOVZXWQ (SI), Y4
-	VPADDQ    Y4, Y0, Y0
-	VPMOVZXWQ 8(SI), Y4
-	VPADDQ    Y4, Y1, Y1
-	VPMOVZXWQ 16(SI), Y4
-	VPADDQ    Y4, Y2, Y2
-	VPMOVZXWQ 24(SI), Y4
-	VPADDQ    Y4, Y3, Y3
+	VPMOVZXWQ (SI), Y5
+	VPADDQ    Y5, Y1, Y1
+	VPMOVZXWQ 8(SI), Y5
+	VPADDQ    Y5, Y2, Y2
+	VPMOVZXWQ 16(SI), Y5
+	VPADDQ    Y5, Y3, Y3
+	VPMOVZXWQ 24(SI), Y5
+	VPADDQ    Y5, Y4, Y4
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VMOVDQU   Y0, (AX)
-	VMOVDQU   Y1, 32(AX)
-	VMOVDQU   Y2, 64(AX)
-	VMOVDQU   Y3, 96(AX)
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VMOVDQU   Y3, 64(AX)
+	VMOVDQU   Y4, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func minU16(out *byte, in *byte, groups int, rows int, pitch int)
+// func minU16(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·minU16(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·minU16(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU (SI), Y4
-	VPMINUW Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMINUW Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMINUW Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMINUW Y4, Y3, Y3
+	VMOVDQU (SI), Y5
+	VPMINUW Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMINUW Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMINUW Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMINUW Y5, Y4, Y4
 	ADDQ    DX, SI
 	DECQ    DI
 	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	DECQ    BX
 	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func maxU16(out *byte, in *byte, groups int, rows int, pitch int)
+// func maxU16(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·maxU16(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·maxU16(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU (SI), Y4
-	VPMAXUW Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMAXUW Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMAXUW Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMAXUW Y4, Y3, Y3
+	VMOVDQU (SI), Y5
+	VPMAXUW Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMAXUW Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMAXUW Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMAXUW Y5, Y4, Y4
 	ADDQ    DX, SI
 	DECQ    DI
 	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	DECQ    BX
 	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func sumU32(out *byte, in *byte, groups int, rows int, pitch int)
+// func sumU32(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·sumU32(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·sumU32(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VPMOVZXDQ (SI), Y4
-	VPADDQ    Y4, Y0, Y0
-	VPMOVZXDQ 16(SI), Y4
-	VPADDQ    Y4, Y1, Y1
-	VPMOVZXDQ 32(SI), Y4
-	VPADDQ    Y4, Y2, Y2
-	VPMOVZXDQ 48(SI), Y4
-	VPADDQ    Y4, Y3, Y3
+	VPMOVZXDQ (SI), Y5
+	VPADDQ    Y5, Y1, Y1
+	VPMOVZXDQ 16(SI), Y5
+	VPADDQ    Y5, Y2, Y2
+	VPMOVZXDQ 32(SI), Y5
+	VPADDQ    Y5, Y3, Y3
+	VPMOVZXDQ 48(SI), Y5
+	VPADDQ    Y5, Y4, Y4
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VMOVDQU   Y0, (AX)
-	VMOVDQU   Y1, 32(AX)
-	VMOVDQU   Y2, 64(AX)
-	VMOVDQU   Y3, 96(AX)
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VMOVDQU   Y3, 64(AX)
+	VMOVDQU   Y4, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func minU32(out *byte, in *byte, groups int, rows int, pitch int)
+// func minU32(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·minU32(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·minU32(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU (SI), Y4
-	VPMINUD Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMINUD Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMINUD Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMINUD Y4, Y3, Y3
+	VMOVDQU (SI), Y5
+	VPMINUD Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMINUD Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMINUD Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMINUD Y5, Y4, Y4
 	ADDQ    DX, SI
 	DECQ    DI
 	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	DECQ    BX
 	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func maxU32(out *byte, in *byte, groups int, rows int, pitch int)
+// func maxU32(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·maxU32(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·maxU32(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU (SI), Y4
-	VPMAXUD Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMAXUD Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMAXUD Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMAXUD Y4, Y3, Y3
+	VMOVDQU (SI), Y5
+	VPMAXUD Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMAXUD Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMAXUD Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMAXUD Y5, Y4, Y4
 	ADDQ    DX, SI
 	DECQ    DI
 	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	DECQ    BX
 	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func sumI8(out *byte, in *byte, groups int, rows int, pitch int)
+// func sumI8(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·sumI8(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·sumI8(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VPMOVSXBQ (SI), Y4
-	VPADDQ    Y4, Y0, Y0
-	VPMOVSXBQ 4(SI), Y4
-	VPADDQ    Y4, Y1, Y1
-	VPMOVSXBQ 8(SI), Y4
-	VPADDQ    Y4, Y2, Y2
-	VPMOVSXBQ 12(SI), Y4
-	VPADDQ    Y4, Y3, Y3
+	VPMOVSXBQ (SI), Y5
+	VPADDQ    Y5, Y1, Y1
+	VPMOVSXBQ 4(SI), Y5
+	VPADDQ    Y5, Y2, Y2
+	VPMOVSXBQ 8(SI), Y5
+	VPADDQ    Y5, Y3, Y3
+	VPMOVSXBQ 12(SI), Y5
+	VPADDQ    Y5, Y4, Y4
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VMOVDQU   Y0, (AX)
-	VMOVDQU   Y1, 32(AX)
-	VMOVDQU   Y2, 64(AX)
-	VMOVDQU   Y3, 96(AX)
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VMOVDQU   Y3, 64(AX)
+	VMOVDQU   Y4, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000010, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func minI8(out *byte, in *byte, groups int, rows int, pitch int)
+// func minI8(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·minI8(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·minI8(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU (SI), Y4
-	VPMINSB Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMINSB Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMINSB Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMINSB Y4, Y3, Y3
+	VMOVDQU (SI), Y5
+	VPMINSB Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMINSB Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMINSB Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMINSB Y5, Y4, Y4
 	ADDQ    DX, SI
 	DECQ    DI
 	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	DECQ    BX
 	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func maxI8(out *byte, in *byte, groups int, rows int, pitch int)
+// func maxI8(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·maxI8(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·maxI8(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU (SI), Y4
-	VPMAXSB Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMAXSB Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMAXSB Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMAXSB Y4, Y3, Y3
+	VMOVDQU (SI), Y5
+	VPMAXSB Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMAXSB Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMAXSB Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMAXSB Y5, Y4, Y4
 	ADDQ    DX, SI
 	DECQ    DI
 	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	DECQ    BX
 	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func sumI16(out *byte, in *byte, groups int, rows int, pitch int)
+// func sumI16(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·sumI16(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
+TEXT ·sumI16(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
 	MOVQ    rows+24(FP), DI
 
 row:
-	VPMOVSXWQ (SI), Y4
-	VPADDQ    Y4, Y0, Y0
-	VPMOVSXWQ 8(SI), Y4
-	VPADDQ    Y4, Y1, Y1
-	VPMOVSXWQ 16(SI), Y4
-	VPADDQ    Y4, Y2, Y2
-	VPMOVSXWQ 24(SI), Y4
-	VPADDQ    Y4, Y3, Y3
+	VPMOVSXWQ (SI), Y5
+	VPADDQ    Y5, Y1, Y1
+	VPMOVSXWQ 8(SI), Y5
+	VPADDQ    Y5, Y2, Y2
+	VPMOVSXWQ 16(SI), Y5
+	VPADDQ    Y5, Y3, Y3
+	VPMOVSXWQ 24(SI), Y5
+	VPADDQ    Y5, Y4, Y4
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VMOVDQU   Y0, (AX)
-	VMOVDQU   Y1, 32(AX)
-	VMOVDQU   Y2, 64(AX)
-	VMOVDQU   Y3, 96(AX)
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VMOVDQU   Y3, 64(AX)
+	VMOVDQU   Y4, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func minI16(out *byte, in *byte, groups int, rows int, pitch int)
+// func minI16(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·minI16(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
-
-group:
-	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
-	MOVQ    rows+24(FP), DI
-
-row:
-	VMOVDQU (SI), Y4
-	VPMINSW Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMINSW Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMINSW Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMINSW Y4, Y3, Y3
-	ADDQ    DX, SI
-	DECQ    DI
-	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	DECQ    BX
-	JNZ     group
-	VZEROUPPER
-	RET
-
-// func maxI16(out *byte, in *byte, groups int, rows int, pitch int)
-// Requires: AVX, AVX2
-TEXT ·maxI16(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
-
-group:
-	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
-	MOVQ    rows+24(FP), DI
-
-row:
-	VMOVDQU (SI), Y4
-	VPMAXSW Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMAXSW Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMAXSW Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMAXSW Y4, Y3, Y3
-	ADDQ    DX, SI
-	DECQ    DI
-	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	DECQ    BX
-	JNZ     group
-	VZEROUPPER
-	RET
-
-// func sumI32(out *byte, in *byte, groups int, rows int, pitch int)
-// Requires: AVX, AVX2
-TEXT ·sumI32(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
-
-group:
-	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
-	MOVQ    rows+24(FP), DI
-
-row:
-	VPMOVSXDQ (SI), Y4
-	VPADDQ    Y4, Y0, Y0
-	VPMOVSXDQ 16(SI), Y4
-	VPADDQ    Y4, Y1, Y1
-	VPMOVSXDQ 32(SI), Y4
-	VPADDQ    Y4, Y2, Y2
-	VPMOVSXDQ 48(SI), Y4
-	VPADDQ    Y4, Y3, Y3
-	ADDQ      DX, SI
-	DECQ      DI
-	JNZ       row
-	VMOVDQU   Y0, (AX)
-	VMOVDQU   Y1, 32(AX)
-	VMOVDQU   Y2, 64(AX)
-	VMOVDQU   Y3, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000040, CX
-	DECQ      BX
-	JNZ       group
-	VZEROUPPER
-	RET
-
-// func minI32(out *byte, in *byte, groups int, rows int, pitch int)
-// Requires: AVX, AVX2
-TEXT ·minI32(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
-
-group:
-	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
-	MOVQ    rows+24(FP), DI
-
-row:
-	VMOVDQU (SI), Y4
-	VPMINSD Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMINSD Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMINSD Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMINSD Y4, Y3, Y3
-	ADDQ    DX, SI
-	DECQ    DI
-	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	DECQ    BX
-	JNZ     group
-	VZEROUPPER
-	RET
-
-// func maxI32(out *byte, in *byte, groups int, rows int, pitch int)
-// Requires: AVX, AVX2
-TEXT ·maxI32(SB), NOSPLIT, $0-40
-	MOVQ out+0(FP), AX
-	MOVQ in+8(FP), CX
-	MOVQ pitch+32(FP), DX
-	MOVQ groups+16(FP), BX
-
-group:
-	MOVQ    CX, SI
-	VMOVDQU (AX), Y0
-	VMOVDQU 32(AX), Y1
-	VMOVDQU 64(AX), Y2
-	VMOVDQU 96(AX), Y3
-	MOVQ    rows+24(FP), DI
-
-row:
-	VMOVDQU (SI), Y4
-	VPMAXSD Y4, Y0, Y0
-	VMOVDQU 32(SI), Y4
-	VPMAXSD Y4, Y1, Y1
-	VMOVDQU 64(SI), Y4
-	VPMAXSD Y4, Y2, Y2
-	VMOVDQU 96(SI), Y4
-	VPMAXSD Y4, Y3, Y3
-	ADDQ    DX, SI
-	DECQ    DI
-	JNZ     row
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU Y3, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	DECQ    BX
-	JNZ     group
-	VZEROUPPER
-	RET
-
-// func sumF32(out *byte, in *byte, groups int, rows int, pitch int)
-// Requires: AVX, AVX2
-TEXT ·sumF32(SB), NOSPLIT, $0-40
-	MOVQ         out+0(FP), AX
-	MOVQ         in+8(FP), CX
-	MOVQ         pitch+32(FP), DX
-	MOVQ         $0x7ff8000000000000, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Y0
-	MOVQ         groups+16(FP), BX
+TEXT ·minI16(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
@@ -724,46 +566,268 @@ group:
 	MOVQ    rows+24(FP), DI
 
 row:
-	VCVTPS2PD (SI), Y5
-	VADDPD    Y5, Y1, Y1
-	VCVTPS2PD 16(SI), Y5
-	VADDPD    Y5, Y2, Y2
-	VCVTPS2PD 32(SI), Y5
-	VADDPD    Y5, Y3, Y3
-	VCVTPS2PD 48(SI), Y5
-	VADDPD    Y5, Y4, Y4
+	VMOVDQU (SI), Y5
+	VPMINSW Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMINSW Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMINSW Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMINSW Y5, Y4, Y4
+	ADDQ    DX, SI
+	DECQ    DI
+	JNZ     row
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	DECQ    BX
+	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func maxI16(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·maxI16(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU (SI), Y5
+	VPMAXSW Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMAXSW Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMAXSW Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMAXSW Y5, Y4, Y4
+	ADDQ    DX, SI
+	DECQ    DI
+	JNZ     row
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	DECQ    BX
+	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func sumI32(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·sumI32(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VPMOVSXDQ (SI), Y5
+	VPADDQ    Y5, Y1, Y1
+	VPMOVSXDQ 16(SI), Y5
+	VPADDQ    Y5, Y2, Y2
+	VPMOVSXDQ 32(SI), Y5
+	VPADDQ    Y5, Y3, Y3
+	VPMOVSXDQ 48(SI), Y5
+	VPADDQ    Y5, Y4, Y4
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VCMPPD    $0x03, Y1, Y1, Y5
-	VBLENDVPS Y5, Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)
-	VCMPPD    $0x03, Y2, Y2, Y1
-	VBLENDVPS Y1, Y0, Y2, Y2
 	VMOVDQU   Y2, 32(AX)
-	VCMPPD    $0x03, Y3, Y3, Y1
-	VBLENDVPS Y1, Y0, Y3, Y3
 	VMOVDQU   Y3, 64(AX)
-	VCMPPD    $0x03, Y4, Y4, Y1
-	VBLENDVPS Y1, Y0, Y4, Y4
 	VMOVDQU   Y4, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func sumF64(out *byte, in *byte, groups int, rows int, pitch int)
+// func minI32(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·sumF64(SB), NOSPLIT, $0-40
-	MOVQ         out+0(FP), AX
-	MOVQ         in+8(FP), CX
-	MOVQ         pitch+32(FP), DX
-	MOVQ         $0x7ff8000000000000, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Y0
-	MOVQ         groups+16(FP), BX
+TEXT ·minI32(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU (SI), Y5
+	VPMINSD Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMINSD Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMINSD Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMINSD Y5, Y4, Y4
+	ADDQ    DX, SI
+	DECQ    DI
+	JNZ     row
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	DECQ    BX
+	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func maxI32(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·maxI32(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU (SI), Y5
+	VPMAXSD Y5, Y1, Y1
+	VMOVDQU 32(SI), Y5
+	VPMAXSD Y5, Y2, Y2
+	VMOVDQU 64(SI), Y5
+	VPMAXSD Y5, Y3, Y3
+	VMOVDQU 96(SI), Y5
+	VPMAXSD Y5, Y4, Y4
+	ADDQ    DX, SI
+	DECQ    DI
+	JNZ     row
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	DECQ    BX
+	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func sumU64(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·sumU64(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU (SI), Y5
+	VPXOR   Y5, Y1, Y6
+	VPADDQ  Y5, Y1, Y1
+	VPANDN  Y5, Y6, Y5
+	VPANDN  Y6, Y1, Y6
+	VPOR    Y5, Y6, Y6
+	VPOR    Y6, Y0, Y0
+	VMOVDQU 32(SI), Y5
+	VPXOR   Y5, Y2, Y6
+	VPADDQ  Y5, Y2, Y2
+	VPANDN  Y5, Y6, Y5
+	VPANDN  Y6, Y2, Y6
+	VPOR    Y5, Y6, Y6
+	VPOR    Y6, Y0, Y0
+	VMOVDQU 64(SI), Y5
+	VPXOR   Y5, Y3, Y6
+	VPADDQ  Y5, Y3, Y3
+	VPANDN  Y5, Y6, Y5
+	VPANDN  Y6, Y3, Y6
+	VPOR    Y5, Y6, Y6
+	VPOR    Y6, Y0, Y0
+	VMOVDQU 96(SI), Y5
+	VPXOR   Y5, Y4, Y6
+	VPADDQ  Y5, Y4, Y4
+	VPANDN  Y5, Y6, Y5
+	VPANDN  Y6, Y4, Y6
+	VPOR    Y5, Y6, Y6
+	VPOR    Y6, Y0, Y0
+	ADDQ    DX, SI
+	DECQ    DI
+	JNZ     row
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	DECQ    BX
+	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func minU64(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·minU64(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
@@ -775,279 +839,607 @@ group:
 
 row:
 	VMOVDQU   (SI), Y5
-	VADDPD    Y5, Y1, Y1
+	VPCMPGTQ  Y5, Y1, Y6
+	VPXOR     Y5, Y6, Y6
+	VPXOR     Y1, Y6, Y6
+	VBLENDVPD Y6, Y5, Y1, Y1
 	VMOVDQU   32(SI), Y5
-	VADDPD    Y5, Y2, Y2
+	VPCMPGTQ  Y5, Y2, Y6
+	VPXOR     Y5, Y6, Y6
+	VPXOR     Y2, Y6, Y6
+	VBLENDVPD Y6, Y5, Y2, Y2
 	VMOVDQU   64(SI), Y5
-	VADDPD    Y5, Y3, Y3
+	VPCMPGTQ  Y5, Y3, Y6
+	VPXOR     Y5, Y6, Y6
+	VPXOR     Y3, Y6, Y6
+	VBLENDVPD Y6, Y5, Y3, Y3
 	VMOVDQU   96(SI), Y5
-	VADDPD    Y5, Y4, Y4
+	VPCMPGTQ  Y5, Y4, Y6
+	VPXOR     Y5, Y6, Y6
+	VPXOR     Y4, Y6, Y6
+	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VCMPPD    $0x03, Y1, Y1, Y5
-	VBLENDVPS Y5, Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)
-	VCMPPD    $0x03, Y2, Y2, Y1
-	VBLENDVPS Y1, Y0, Y2, Y2
 	VMOVDQU   Y2, 32(AX)
-	VCMPPD    $0x03, Y3, Y3, Y1
-	VBLENDVPS Y1, Y0, Y3, Y3
 	VMOVDQU   Y3, 64(AX)
-	VCMPPD    $0x03, Y4, Y4, Y1
-	VBLENDVPS Y1, Y0, Y4, Y4
 	VMOVDQU   Y4, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func minF32(out *byte, in *byte, groups int, rows int, pitch int)
+// func maxU64(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·minF32(SB), NOSPLIT, $0-40
+TEXT ·maxU64(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU   (SI), Y5
+	VPCMPGTQ  Y1, Y5, Y6
+	VPXOR     Y5, Y6, Y6
+	VPXOR     Y1, Y6, Y6
+	VBLENDVPD Y6, Y5, Y1, Y1
+	VMOVDQU   32(SI), Y5
+	VPCMPGTQ  Y2, Y5, Y6
+	VPXOR     Y5, Y6, Y6
+	VPXOR     Y2, Y6, Y6
+	VBLENDVPD Y6, Y5, Y2, Y2
+	VMOVDQU   64(SI), Y5
+	VPCMPGTQ  Y3, Y5, Y6
+	VPXOR     Y5, Y6, Y6
+	VPXOR     Y3, Y6, Y6
+	VBLENDVPD Y6, Y5, Y3, Y3
+	VMOVDQU   96(SI), Y5
+	VPCMPGTQ  Y4, Y5, Y6
+	VPXOR     Y5, Y6, Y6
+	VPXOR     Y4, Y6, Y6
+	VBLENDVPD Y6, Y5, Y4, Y4
+	ADDQ      DX, SI
+	DECQ      DI
+	JNZ       row
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VMOVDQU   Y3, 64(AX)
+	VMOVDQU   Y4, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	DECQ      BX
+	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func sumI64(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·sumI64(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU (SI), Y5
+	VPXOR   Y5, Y1, Y6
+	VPADDQ  Y5, Y1, Y1
+	VPXOR   Y5, Y1, Y5
+	VPANDN  Y5, Y6, Y5
+	VPOR    Y5, Y0, Y0
+	VMOVDQU 32(SI), Y5
+	VPXOR   Y5, Y2, Y6
+	VPADDQ  Y5, Y2, Y2
+	VPXOR   Y5, Y2, Y5
+	VPANDN  Y5, Y6, Y5
+	VPOR    Y5, Y0, Y0
+	VMOVDQU 64(SI), Y5
+	VPXOR   Y5, Y3, Y6
+	VPADDQ  Y5, Y3, Y3
+	VPXOR   Y5, Y3, Y5
+	VPANDN  Y5, Y6, Y5
+	VPOR    Y5, Y0, Y0
+	VMOVDQU 96(SI), Y5
+	VPXOR   Y5, Y4, Y6
+	VPADDQ  Y5, Y4, Y4
+	VPXOR   Y5, Y4, Y5
+	VPANDN  Y5, Y6, Y5
+	VPOR    Y5, Y0, Y0
+	ADDQ    DX, SI
+	DECQ    DI
+	JNZ     row
+	VMOVDQU Y1, (AX)
+	VMOVDQU Y2, 32(AX)
+	VMOVDQU Y3, 64(AX)
+	VMOVDQU Y4, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	DECQ    BX
+	JNZ     group
+	VTESTPD Y0, Y0
+	SETNE   ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func minI64(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·minI64(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU   (SI), Y5
+	VPCMPGTQ  Y5, Y1, Y6
+	VBLENDVPD Y6, Y5, Y1, Y1
+	VMOVDQU   32(SI), Y5
+	VPCMPGTQ  Y5, Y2, Y6
+	VBLENDVPD Y6, Y5, Y2, Y2
+	VMOVDQU   64(SI), Y5
+	VPCMPGTQ  Y5, Y3, Y6
+	VBLENDVPD Y6, Y5, Y3, Y3
+	VMOVDQU   96(SI), Y5
+	VPCMPGTQ  Y5, Y4, Y6
+	VBLENDVPD Y6, Y5, Y4, Y4
+	ADDQ      DX, SI
+	DECQ      DI
+	JNZ       row
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VMOVDQU   Y3, 64(AX)
+	VMOVDQU   Y4, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	DECQ      BX
+	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func maxI64(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·maxI64(SB), NOSPLIT, $0-41
+	MOVQ   out+0(FP), AX
+	MOVQ   in+8(FP), CX
+	MOVQ   pitch+32(FP), DX
+	VXORPS Y0, Y0, Y0
+	MOVQ   groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y1
+	VMOVDQU 32(AX), Y2
+	VMOVDQU 64(AX), Y3
+	VMOVDQU 96(AX), Y4
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU   (SI), Y5
+	VPCMPGTQ  Y1, Y5, Y6
+	VBLENDVPD Y6, Y5, Y1, Y1
+	VMOVDQU   32(SI), Y5
+	VPCMPGTQ  Y2, Y5, Y6
+	VBLENDVPD Y6, Y5, Y2, Y2
+	VMOVDQU   64(SI), Y5
+	VPCMPGTQ  Y3, Y5, Y6
+	VBLENDVPD Y6, Y5, Y3, Y3
+	VMOVDQU   96(SI), Y5
+	VPCMPGTQ  Y4, Y5, Y6
+	VBLENDVPD Y6, Y5, Y4, Y4
+	ADDQ      DX, SI
+	DECQ      DI
+	JNZ       row
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y2, 32(AX)
+	VMOVDQU   Y3, 64(AX)
+	VMOVDQU   Y4, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	DECQ      BX
+	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func sumF32(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·sumF32(SB), NOSPLIT, $0-41
 	MOVQ         out+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         pitch+32(FP), DX
+	VXORPS       Y0, Y0, Y0
+	MOVQ         $0x7ff8000000000000, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y2
+	VMOVDQU 32(AX), Y3
+	VMOVDQU 64(AX), Y4
+	VMOVDQU 96(AX), Y5
+	MOVQ    rows+24(FP), DI
+
+row:
+	VCVTPS2PD (SI), Y6
+	VADDPD    Y6, Y2, Y2
+	VCVTPS2PD 16(SI), Y6
+	VADDPD    Y6, Y3, Y3
+	VCVTPS2PD 32(SI), Y6
+	VADDPD    Y6, Y4, Y4
+	VCVTPS2PD 48(SI), Y6
+	VADDPD    Y6, Y5, Y5
+	ADDQ      DX, SI
+	DECQ      DI
+	JNZ       row
+	VCMPPD    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VCMPPD    $0x03, Y3, Y3, Y2
+	VBLENDVPS Y2, Y1, Y3, Y3
+	VMOVDQU   Y3, 32(AX)
+	VCMPPD    $0x03, Y4, Y4, Y2
+	VBLENDVPS Y2, Y1, Y4, Y4
+	VMOVDQU   Y4, 64(AX)
+	VCMPPD    $0x03, Y5, Y5, Y2
+	VBLENDVPS Y2, Y1, Y5, Y5
+	VMOVDQU   Y5, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000040, CX
+	DECQ      BX
+	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func sumF64(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·sumF64(SB), NOSPLIT, $0-41
+	MOVQ         out+0(FP), AX
+	MOVQ         in+8(FP), CX
+	MOVQ         pitch+32(FP), DX
+	VXORPS       Y0, Y0, Y0
+	MOVQ         $0x7ff8000000000000, BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         groups+16(FP), BX
+
+group:
+	MOVQ    CX, SI
+	VMOVDQU (AX), Y2
+	VMOVDQU 32(AX), Y3
+	VMOVDQU 64(AX), Y4
+	VMOVDQU 96(AX), Y5
+	MOVQ    rows+24(FP), DI
+
+row:
+	VMOVDQU   (SI), Y6
+	VADDPD    Y6, Y2, Y2
+	VMOVDQU   32(SI), Y6
+	VADDPD    Y6, Y3, Y3
+	VMOVDQU   64(SI), Y6
+	VADDPD    Y6, Y4, Y4
+	VMOVDQU   96(SI), Y6
+	VADDPD    Y6, Y5, Y5
+	ADDQ      DX, SI
+	DECQ      DI
+	JNZ       row
+	VCMPPD    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VCMPPD    $0x03, Y3, Y3, Y2
+	VBLENDVPS Y2, Y1, Y3, Y3
+	VMOVDQU   Y3, 32(AX)
+	VCMPPD    $0x03, Y4, Y4, Y2
+	VBLENDVPS Y2, Y1, Y4, Y4
+	VMOVDQU   Y4, 64(AX)
+	VCMPPD    $0x03, Y5, Y5, Y2
+	VBLENDVPS Y2, Y1, Y5, Y5
+	VMOVDQU   Y5, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000080, CX
+	DECQ      BX
+	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
+	VZEROUPPER
+	RET
+
+// func minF32(out *byte, in *byte, groups int, rows int, pitch int) bool
+// Requires: AVX, AVX2
+TEXT ·minF32(SB), NOSPLIT, $0-41
+	MOVQ         out+0(FP), AX
+	MOVQ         in+8(FP), CX
+	MOVQ         pitch+32(FP), DX
+	VXORPS       Y0, Y0, Y0
 	MOVQ         $0x7fc000007fc00000, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Y0
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
 	MOVQ         groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y1
-	VMOVDQU 32(AX), Y2
-	VMOVDQU 64(AX), Y3
-	VMOVDQU 96(AX), Y4
+	VMOVDQU (AX), Y2
+	VMOVDQU 32(AX), Y3
+	VMOVDQU 64(AX), Y4
+	VMOVDQU 96(AX), Y5
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU   (SI), Y5
-	VMINPS    Y5, Y1, Y6
-	VMINPS    Y1, Y5, Y1
-	VORPS     Y6, Y1, Y1
-	VMOVDQU   32(SI), Y5
-	VMINPS    Y5, Y2, Y6
-	VMINPS    Y2, Y5, Y2
-	VORPS     Y6, Y2, Y2
-	VMOVDQU   64(SI), Y5
-	VMINPS    Y5, Y3, Y6
-	VMINPS    Y3, Y5, Y3
-	VORPS     Y6, Y3, Y3
-	VMOVDQU   96(SI), Y5
-	VMINPS    Y5, Y4, Y6
-	VMINPS    Y4, Y5, Y4
-	VORPS     Y6, Y4, Y4
+	VMOVDQU   (SI), Y6
+	VMINPS    Y6, Y2, Y7
+	VMINPS    Y2, Y6, Y2
+	VORPS     Y7, Y2, Y2
+	VMOVDQU   32(SI), Y6
+	VMINPS    Y6, Y3, Y7
+	VMINPS    Y3, Y6, Y3
+	VORPS     Y7, Y3, Y3
+	VMOVDQU   64(SI), Y6
+	VMINPS    Y6, Y4, Y7
+	VMINPS    Y4, Y6, Y4
+	VORPS     Y7, Y4, Y4
+	VMOVDQU   96(SI), Y6
+	VMINPS    Y6, Y5, Y7
+	VMINPS    Y5, Y6, Y5
+	VORPS     Y7, Y5, Y5
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VCMPPS    $0x03, Y1, Y1, Y5
-	VBLENDVPS Y5, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VBLENDVPS Y1, Y0, Y2, Y2
-	VMOVDQU   Y2, 32(AX)
-	VCMPPS    $0x03, Y3, Y3, Y1
-	VBLENDVPS Y1, Y0, Y3, Y3
-	VMOVDQU   Y3, 64(AX)
-	VCMPPS    $0x03, Y4, Y4, Y1
-	VBLENDVPS Y1, Y0, Y4, Y4
-	VMOVDQU   Y4, 96(AX)
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VCMPPS    $0x03, Y3, Y3, Y2
+	VBLENDVPS Y2, Y1, Y3, Y3
+	VMOVDQU   Y3, 32(AX)
+	VCMPPS    $0x03, Y4, Y4, Y2
+	VBLENDVPS Y2, Y1, Y4, Y4
+	VMOVDQU   Y4, 64(AX)
+	VCMPPS    $0x03, Y5, Y5, Y2
+	VBLENDVPS Y2, Y1, Y5, Y5
+	VMOVDQU   Y5, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func minF64(out *byte, in *byte, groups int, rows int, pitch int)
+// func minF64(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·minF64(SB), NOSPLIT, $0-40
+TEXT ·minF64(SB), NOSPLIT, $0-41
 	MOVQ         out+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         pitch+32(FP), DX
+	VXORPS       Y0, Y0, Y0
 	MOVQ         $0x7ff8000000000000, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Y0
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
 	MOVQ         groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y1
-	VMOVDQU 32(AX), Y2
-	VMOVDQU 64(AX), Y3
-	VMOVDQU 96(AX), Y4
+	VMOVDQU (AX), Y2
+	VMOVDQU 32(AX), Y3
+	VMOVDQU 64(AX), Y4
+	VMOVDQU 96(AX), Y5
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU   (SI), Y5
-	VMINPD    Y5, Y1, Y6
-	VMINPD    Y1, Y5, Y1
-	VORPS     Y6, Y1, Y1
-	VMOVDQU   32(SI), Y5
-	VMINPD    Y5, Y2, Y6
-	VMINPD    Y2, Y5, Y2
-	VORPS     Y6, Y2, Y2
-	VMOVDQU   64(SI), Y5
-	VMINPD    Y5, Y3, Y6
-	VMINPD    Y3, Y5, Y3
-	VORPS     Y6, Y3, Y3
-	VMOVDQU   96(SI), Y5
-	VMINPD    Y5, Y4, Y6
-	VMINPD    Y4, Y5, Y4
-	VORPS     Y6, Y4, Y4
+	VMOVDQU   (SI), Y6
+	VMINPD    Y6, Y2, Y7
+	VMINPD    Y2, Y6, Y2
+	VORPS     Y7, Y2, Y2
+	VMOVDQU   32(SI), Y6
+	VMINPD    Y6, Y3, Y7
+	VMINPD    Y3, Y6, Y3
+	VORPS     Y7, Y3, Y3
+	VMOVDQU   64(SI), Y6
+	VMINPD    Y6, Y4, Y7
+	VMINPD    Y4, Y6, Y4
+	VORPS     Y7, Y4, Y4
+	VMOVDQU   96(SI), Y6
+	VMINPD    Y6, Y5, Y7
+	VMINPD    Y5, Y6, Y5
+	VORPS     Y7, Y5, Y5
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VCMPPD    $0x03, Y1, Y1, Y5
-	VBLENDVPS Y5, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)
-	VCMPPD    $0x03, Y2, Y2, Y1
-	VBLENDVPS Y1, Y0, Y2, Y2
-	VMOVDQU   Y2, 32(AX)
-	VCMPPD    $0x03, Y3, Y3, Y1
-	VBLENDVPS Y1, Y0, Y3, Y3
-	VMOVDQU   Y3, 64(AX)
-	VCMPPD    $0x03, Y4, Y4, Y1
-	VBLENDVPS Y1, Y0, Y4, Y4
-	VMOVDQU   Y4, 96(AX)
+	VCMPPD    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VCMPPD    $0x03, Y3, Y3, Y2
+	VBLENDVPS Y2, Y1, Y3, Y3
+	VMOVDQU   Y3, 32(AX)
+	VCMPPD    $0x03, Y4, Y4, Y2
+	VBLENDVPS Y2, Y1, Y4, Y4
+	VMOVDQU   Y4, 64(AX)
+	VCMPPD    $0x03, Y5, Y5, Y2
+	VBLENDVPS Y2, Y1, Y5, Y5
+	VMOVDQU   Y5, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func maxF32(out *byte, in *byte, groups int, rows int, pitch int)
+// func maxF32(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·maxF32(SB), NOSPLIT, $0-40
+TEXT ·maxF32(SB), NOSPLIT, $0-41
 	MOVQ         out+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         pitch+32(FP), DX
+	VXORPS       Y0, Y0, Y0
 	MOVQ         $0x7fc000007fc00000, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Y0
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
 	MOVQ         groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y1
-	VMOVDQU 32(AX), Y2
-	VMOVDQU 64(AX), Y3
-	VMOVDQU 96(AX), Y4
+	VMOVDQU (AX), Y2
+	VMOVDQU 32(AX), Y3
+	VMOVDQU 64(AX), Y4
+	VMOVDQU 96(AX), Y5
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU   (SI), Y5
-	VCMPPS    $0x03, Y5, Y1, Y7
-	VMAXPS    Y5, Y1, Y6
-	VMAXPS    Y1, Y5, Y1
-	VANDPS    Y6, Y1, Y1
-	VORPS     Y7, Y1, Y1
-	VMOVDQU   32(SI), Y5
-	VCMPPS    $0x03, Y5, Y2, Y7
-	VMAXPS    Y5, Y2, Y6
-	VMAXPS    Y2, Y5, Y2
-	VANDPS    Y6, Y2, Y2
-	VORPS     Y7, Y2, Y2
-	VMOVDQU   64(SI), Y5
-	VCMPPS    $0x03, Y5, Y3, Y7
-	VMAXPS    Y5, Y3, Y6
-	VMAXPS    Y3, Y5, Y3
-	VANDPS    Y6, Y3, Y3
-	VORPS     Y7, Y3, Y3
-	VMOVDQU   96(SI), Y5
-	VCMPPS    $0x03, Y5, Y4, Y7
-	VMAXPS    Y5, Y4, Y6
-	VMAXPS    Y4, Y5, Y4
-	VANDPS    Y6, Y4, Y4
-	VORPS     Y7, Y4, Y4
+	VMOVDQU   (SI), Y6
+	VCMPPS    $0x03, Y6, Y2, Y8
+	VMAXPS    Y6, Y2, Y7
+	VMAXPS    Y2, Y6, Y2
+	VANDPS    Y7, Y2, Y2
+	VORPS     Y8, Y2, Y2
+	VMOVDQU   32(SI), Y6
+	VCMPPS    $0x03, Y6, Y3, Y8
+	VMAXPS    Y6, Y3, Y7
+	VMAXPS    Y3, Y6, Y3
+	VANDPS    Y7, Y3, Y3
+	VORPS     Y8, Y3, Y3
+	VMOVDQU   64(SI), Y6
+	VCMPPS    $0x03, Y6, Y4, Y8
+	VMAXPS    Y6, Y4, Y7
+	VMAXPS    Y4, Y6, Y4
+	VANDPS    Y7, Y4, Y4
+	VORPS     Y8, Y4, Y4
+	VMOVDQU   96(SI), Y6
+	VCMPPS    $0x03, Y6, Y5, Y8
+	VMAXPS    Y6, Y5, Y7
+	VMAXPS    Y5, Y6, Y5
+	VANDPS    Y7, Y5, Y5
+	VORPS     Y8, Y5, Y5
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VCMPPS    $0x03, Y1, Y1, Y5
-	VBLENDVPS Y5, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)
-	VCMPPS    $0x03, Y2, Y2, Y1
-	VBLENDVPS Y1, Y0, Y2, Y2
-	VMOVDQU   Y2, 32(AX)
-	VCMPPS    $0x03, Y3, Y3, Y1
-	VBLENDVPS Y1, Y0, Y3, Y3
-	VMOVDQU   Y3, 64(AX)
-	VCMPPS    $0x03, Y4, Y4, Y1
-	VBLENDVPS Y1, Y0, Y4, Y4
-	VMOVDQU   Y4, 96(AX)
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VCMPPS    $0x03, Y3, Y3, Y2
+	VBLENDVPS Y2, Y1, Y3, Y3
+	VMOVDQU   Y3, 32(AX)
+	VCMPPS    $0x03, Y4, Y4, Y2
+	VBLENDVPS Y2, Y1, Y4, Y4
+	VMOVDQU   Y4, 64(AX)
+	VCMPPS    $0x03, Y5, Y5, Y2
+	VBLENDVPS Y2, Y1, Y5, Y5
+	VMOVDQU   Y5, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET
 
-// func maxF64(out *byte, in *byte, groups int, rows int, pitch int)
+// func maxF64(out *byte, in *byte, groups int, rows int, pitch int) bool
 // Requires: AVX, AVX2
-TEXT ·maxF64(SB), NOSPLIT, $0-40
+TEXT ·maxF64(SB), NOSPLIT, $0-41
 	MOVQ         out+0(FP), AX
 	MOVQ         in+8(FP), CX
 	MOVQ         pitch+32(FP), DX
+	VXORPS       Y0, Y0, Y0
 	MOVQ         $0x7ff8000000000000, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Y0
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
 	MOVQ         groups+16(FP), BX
 
 group:
 	MOVQ    CX, SI
-	VMOVDQU (AX), Y1
-	VMOVDQU 32(AX), Y2
-	VMOVDQU 64(AX), Y3
-	VMOVDQU 96(AX), Y4
+	VMOVDQU (AX), Y2
+	VMOVDQU 32(AX), Y3
+	VMOVDQU 64(AX), Y4
+	VMOVDQU 96(AX), Y5
 	MOVQ    rows+24(FP), DI
 
 row:
-	VMOVDQU   (SI), Y5
-	VCMPPD    $0x03, Y5, Y1, Y7
-	VMAXPD    Y5, Y1, Y6
-	VMAXPD    Y1, Y5, Y1
-	VANDPS    Y6, Y1, Y1
-	VORPS     Y7, Y1, Y1
-	VMOVDQU   32(SI), Y5
-	VCMPPD    $0x03, Y5, Y2, Y7
-	VMAXPD    Y5, Y2, Y6
-	VMAXPD    Y2, Y5, Y2
-	VANDPS    Y6, Y2, Y2
-	VORPS     Y7, Y2, Y2
-	VMOVDQU   64(SI), Y5
-	VCMPPD    $0x03, Y5, Y3, Y7
-	VMAXPD    Y5, Y3, Y6
-	VMAXPD    Y3, Y5, Y3
-	VANDPS    Y6, Y3, Y3
-	VORPS     Y7, Y3, Y3
-	VMOVDQU   96(SI), Y5
-	VCMPPD    $0x03, Y5, Y4, Y7
-	VMAXPD    Y5, Y4, Y6
-	VMAXPD    Y4, Y5, Y4
-	VANDPS    Y6, Y4, Y4
-	VORPS     Y7, Y4, Y4
+	VMOVDQU   (SI), Y6
+	VCMPPD    $0x03, Y6, Y2, Y8
+	VMAXPD    Y6, Y2, Y7
+	VMAXPD    Y2, Y6, Y2
+	VANDPS    Y7, Y2, Y2
+	VORPS     Y8, Y2, Y2
+	VMOVDQU   32(SI), Y6
+	VCMPPD    $0x03, Y6, Y3, Y8
+	VMAXPD    Y6, Y3, Y7
+	VMAXPD    Y3, Y6, Y3
+	VANDPS    Y7, Y3, Y3
+	VORPS     Y8, Y3, Y3
+	VMOVDQU   64(SI), Y6
+	VCMPPD    $0x03, Y6, Y4, Y8
+	VMAXPD    Y6, Y4, Y7
+	VMAXPD    Y4, Y6, Y4
+	VANDPS    Y7, Y4, Y4
+	VORPS     Y8, Y4, Y4
+	VMOVDQU   96(SI), Y6
+	VCMPPD    $0x03, Y6, Y5, Y8
+	VMAXPD    Y6, Y5, Y7
+	VMAXPD    Y5, Y6, Y5
+	VANDPS    Y7, Y5, Y5
+	VORPS     Y8, Y5, Y5
 	ADDQ      DX, SI
 	DECQ      DI
 	JNZ       row
-	VCMPPD    $0x03, Y1, Y1, Y5
-	VBLENDVPS Y5, Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)
-	VCMPPD    $0x03, Y2, Y2, Y1
-	VBLENDVPS Y1, Y0, Y2, Y2
-	VMOVDQU   Y2, 32(AX)
-	VCMPPD    $0x03, Y3, Y3, Y1
-	VBLENDVPS Y1, Y0, Y3, Y3
-	VMOVDQU   Y3, 64(AX)
-	VCMPPD    $0x03, Y4, Y4, Y1
-	VBLENDVPS Y1, Y0, Y4, Y4
-	VMOVDQU   Y4, 96(AX)
+	VCMPPD    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VCMPPD    $0x03, Y3, Y3, Y2
+	VBLENDVPS Y2, Y1, Y3, Y3
+	VMOVDQU   Y3, 32(AX)
+	VCMPPD    $0x03, Y4, Y4, Y2
+	VBLENDVPS Y2, Y1, Y4, Y4
+	VMOVDQU   Y4, 64(AX)
+	VCMPPD    $0x03, Y5, Y5, Y2
+	VBLENDVPS Y2, Y1, Y5, Y5
+	VMOVDQU   Y5, 96(AX)
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000080, CX
 	DECQ      BX
 	JNZ       group
+	VTESTPD   Y0, Y0
+	SETNE     ret+40(FP)
 	VZEROUPPER
 	RET

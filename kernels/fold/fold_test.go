@@ -25,11 +25,12 @@ func call(tb testing.TB, op, dim string, block int, e stream.Elem, sizes ...int)
 
 func TestVariants(t *testing.T) {
 	for _, e := range []stream.Elem{
-		stream.U8, stream.Sample(10), stream.U32, stream.I8, stream.I16, stream.I32, stream.I64.WithMax(1 << 50), stream.F32, stream.F64, stream.I16.WithLanes(3),
+		stream.U8, stream.Sample(10), stream.U32, stream.I8, stream.I16, stream.I32, stream.I64.WithMax(1 << 50), stream.I64, stream.U64, stream.F32, stream.F64, stream.I16.WithLanes(3),
 	} {
 		for _, op := range []string{"sum", "min", "max"} {
 			conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 7, Samples: 1 << 13},
 				call(t, op, "x", 300, e, 300, 5, 4), call(t, op, "x", 3, e, 900), call(t, op, "y", 11, e, 400, 30, 2))
+			conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 2, Samples: 1 << 13}, call(t, op, "x", 21, e, 21, 300), call(t, op, "y", 600, e, 3, 1300))
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/binary"
 
+	"github.com/accelnode/accelnode/host/move"
+	"github.com/accelnode/accelnode/host/reduce"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
 	"github.com/accelnode/accelnode/kernels/internal/picture"
@@ -15,6 +17,10 @@ const (
 	// A stack is walked column by column, so it has only as many rows as keep to
 	// the cache: those within bandBytes, or else leastBand.
 	bandBytes, leastBand = 16 << 10, 8
+	// batch is how many blocks along the innermost dimension are folded side by side.
+	batch = 128
+	// Scratch is two buffers, each for the partial results of a batch.
+	bufferBytes = batch*partialBytes + stream.Slack
 )
 
 // A folder computes the tiles of one call.
@@ -24,6 +30,7 @@ type folder struct {
 	inSize, outSize int // of a lane
 	// samples combines samples with results, and results combines those with each other.
 	samples, results stacker
+	anyOrder         bool   // the order of samples changes no result, and no error
 	empty            []byte // partialBytes of the identity
 }
 
@@ -31,7 +38,7 @@ func newFolder(c *task.Call, pick picker) *folder {
 	op, in, out := opOf(c), c.In[0].Elem, c.Out[0].Elem
 	f := &folder{
 		Call: c, dim: c.In[0].Dim(c.Text("dim")), block: c.Int("block"), inSize: in.Bits / 8, outSize: out.Bits / 8,
-		samples: pick(op, in), results: stackerOf(op, out),
+		samples: pick(op, in), results: pick(op, out), anyOrder: op != reduce.Sum || in.Kind != stream.Float && !mayOverflow(c),
 	}
 	for len(f.empty) < partialBytes {
 		f.empty = binary.LittleEndian.AppendUint64(f.empty, identity(op, out).Value)[:len(f.empty)+f.outSize]
@@ -42,7 +49,7 @@ func newFolder(c *task.Call, pick picker) *folder {
 func foldVariant(name string, pick picker) task.Variant {
 	return task.Variant{Name: name, Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
 		f := newFolder(c, pick)
-		return task.Kernel{Scratch: partialBytes, Run: func(t *task.Tile) error { return f.run(t, t.Scratch[:partialBytes]) }}, nil
+		return task.Kernel{Scratch: 2 * bufferBytes, Run: func(t *task.Tile) error { return f.run(t, t.Scratch) }}, nil
 	}}
 }
 
@@ -61,54 +68,88 @@ func (f *folder) step(in stream.View, d int) int {
 	return 0
 }
 
-func (f *folder) run(t *task.Tile, partial []byte) (err error) {
-	apps, lanes, dealt := t.Box[0].Len(), f.In[0].Elem.Lanes, deals(f.Call)
-	step, pitch := f.step(t.In[0], 0), t.In[0].Stride[f.dim]
-	for row := 0; row < t.Box[1:].Volume() && err == nil; row++ {
-		in, out := t.In[0].Data, picture.Nth(t.Out[0], 1, row)[:apps*lanes*f.outSize]
-		for d, i := 1, row; i > 0; d++ {
+func (f *folder) run(t *task.Tile, scratch []byte) (err error) {
+	lanes, dealt, along := f.In[0].Elem.Lanes, deals(f.Call), 0
+	if f.dim == 0 && len(t.Box) > 1 && t.Box[0].Len() == 1 && t.Out[0].Stride[1] == t.Out[0].Stride[0] {
+		along = 1 // each row gives one result
+	}
+	apps, step, pitch := t.Box[along].Len(), f.step(t.In[0], along), t.In[0].Stride[f.dim]
+	for row := 0; row < t.Box[along+1:].Volume() && err == nil; row++ {
+		in, out := t.In[0].Data, picture.Nth(t.Out[0], along+1, row)[:apps*lanes*f.outSize]
+		for d, i := along+1, row; i > 0; d++ {
 			in, i = in[i%t.Box[d].Len()*f.step(t.In[0], d):], i/t.Box[d].Len()
 		}
-		fill(out, f.empty)
-		switch {
-		case dealt:
-			for x := range apps {
-				err = cmp.Or(err, f.deal(partial, in[x*step:]))
-				copy(out[x*f.outSize:], partial[:f.outSize])
-			}
-		case f.dim == 0:
+		switch fill(out, f.empty); {
+		case f.dim > 0:
+			err = f.columns(stack{out, in, f.outSize, f.inSize, apps * lanes, f.block, pitch}, scratch)
+		case lanes > 1:
 			for lane := range lanes {
 				err = cmp.Or(err, f.samples(stack{out[lane*f.outSize:], in[lane*f.inSize:], lanes * f.outSize, step, apps, f.block, pitch}))
 			}
 		default:
-			band := max(bandBytes/max(pitch, 1), leastBand)
-			for y := 0; y < f.block; y += band {
-				err = cmp.Or(err, f.samples(stack{out, in[y*pitch:], f.outSize, f.inSize, apps * lanes, min(band, f.block-y), pitch}))
+			for x := 0; x < apps; x += batch {
+				if count := min(batch, apps-x); dealt {
+					err = cmp.Or(err, f.deal(out[x*f.outSize:], in[x*step:], step, count, scratch))
+				} else {
+					turn(scratch, in[x*step:], step, f.inSize, f.block, count)
+					err = cmp.Or(err, f.samples(stack{out[x*f.outSize:], scratch, f.outSize, f.inSize, count, f.block, count * f.inSize}))
+				}
 			}
 		}
 	}
 	return err
 }
 
-// deal combines a block of neighbouring samples, into the start of partial.
-// Minima and maxima, whose order is free, use as many results as it holds.
-func (f *folder) deal(partial, in []byte) error {
-	n := len(partial) / f.outSize
-	copy(partial, f.empty)
-	rows, pitch := f.block/n, n*f.inSize
-	err := cmp.Or(
-		f.samples(stack{partial, in, f.outSize, f.inSize, n, rows, pitch}),
-		f.samples(stack{partial, in[rows*pitch:], f.outSize, f.inSize, f.block % n, 1, 0}),
-	)
-	for n /= 2; n > 0; n /= 2 {
-		err = cmp.Or(err, f.results(stack{partial, partial[n*f.outSize:], f.outSize, f.outSize, n, 1, 0}))
+// columns combines a stack in bands. If it is thin and the order is free, it takes
+// many rows as one, and then combines the parts of that.
+func (f *folder) columns(s stack, scratch []byte) (err error) {
+	if n := partialBytes / f.outSize; f.anyOrder && s.width < n && s.rows >= 4*n && s.pitch == s.width*f.inSize {
+		parts := scratch[:s.width*partialBytes]
+		fill(parts, f.empty)
+		err = cmp.Or(
+			f.columns(stack{parts, s.in, f.outSize, f.inSize, n * s.width, s.rows / n, n * s.pitch}, nil),
+			f.results(stack{s.out, parts, f.outSize, f.outSize, s.width, n, s.width * f.outSize}),
+		)
+		s.in, s.rows = s.in[s.rows/n*n*s.pitch:], s.rows%n
+	}
+	band := max(bandBytes/max(s.pitch, 1), leastBand)
+	for y := 0; y < s.rows; y += band {
+		err = cmp.Or(err, f.samples(stack{s.out, s.in[y*s.pitch:], s.outStep, s.inStep, s.width, min(band, s.rows-y), s.pitch}))
 	}
 	return err
 }
 
+// deal combines each of count blocks of neighbouring samples, which start step bytes apart.
+// Minima and maxima, whose order is free, use as many running results as partialBytes holds.
+func (f *folder) deal(out, in []byte, step, count int, scratch []byte) (err error) {
+	n, spare, partials := partialBytes/f.outSize, scratch[:bufferBytes], scratch[bufferBytes:]
+	rows, pitch := f.block/n, n*f.inSize
+	fill(spare[:count*partialBytes], f.empty)
+	for x := 0; x < count && rows > 0 && err == nil; x++ {
+		err = f.samples(stack{spare[x*partialBytes:], in[x*step:], f.outSize, f.inSize, n, rows, pitch})
+	}
+	// From here on, the blocks lie side by side.
+	turn(partials, spare, partialBytes, f.outSize, n, count)
+	if rest := f.block % n; rest > 0 {
+		turn(spare, in[rows*pitch:], step, f.inSize, rest, count)
+		err = cmp.Or(err, f.samples(stack{partials, spare, f.outSize, f.inSize, rest * count, 1, 0}))
+	}
+	for n /= 2; n > 0; n /= 2 {
+		err = cmp.Or(err, f.results(stack{partials, partials[n*count*f.outSize:], f.outSize, f.outSize, n * count, 1, 0}))
+	}
+	copy(out, partials[:count*f.outSize])
+	return err
+}
+
+// turn makes a row of the first lanes of count runs that lie step bytes apart, then of their second, up to n.
+func turn(to, from []byte, step, size, n, count int) {
+	move.Sheet{To: to, ToRow: count * size, From: from, Step: step, FromRow: size, Size: size, Width: count, Height: n}.Fast()
+}
+
 // fill repeats unit over out.
 func fill(out, unit []byte) {
+	const cached = 4 << 10
 	for done := copy(out, unit); done < len(out); {
-		done += copy(out[done:], out[:done])
+		done += copy(out[done:], out[:min(done, cached)])
 	}
 }

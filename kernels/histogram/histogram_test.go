@@ -38,9 +38,10 @@ func TestEdgesAreNumPys(t *testing.T) {
 }
 
 func TestVariants(t *testing.T) {
-	for _, e := range []stream.Elem{stream.U8, stream.I8, stream.Sample(10), stream.I16, stream.F32} {
+	for _, e := range []stream.Elem{stream.U8, stream.I8, stream.Sample(10), stream.I16, stream.I32.WithMax(300), stream.F32} {
 		conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 7, Samples: 1 << 14},
-			call(t, stream.Array(e, 70, 9, stream.Open), 7, -0.5, 100, "2,4,32"), call(t, stream.Array(e, 999), 256, 0, 256, "100"))
+			call(t, stream.Array(e, 70, 9, stream.Open), 7, -0.5, 100, "2,4,32"), call(t, stream.Array(e, 999), 256, 0, 256, "100"),
+			call(t, stream.Array(e, 3, 999), 30, 0, 3, "100,3"))
 	}
 }
 

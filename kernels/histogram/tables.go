@@ -19,11 +19,14 @@ type tallies [4][tallied + 272]uint32
 
 func talliesIn(scratch []byte) *tallies { return (*tallies)(unsafe.Pointer(&scratch[0])) }
 
+// wideCounter returns the counter for samples of over 16 bits.
+var wideCounter = func(b *bins) counter { return b.count }
+
 // tables looks up the bins of 8-bit and 16-bit samples.
 func tables(c *task.Call) (task.Kernel, error) {
 	b := binsOf(c)
 	var (
-		count, finish counter = b.count, nil
+		count, finish counter
 		table         []int32 // of the values that are tallied
 	)
 	switch e := b.elem; {
@@ -40,6 +43,8 @@ func tables(c *task.Call) (task.Kernel, error) {
 				}
 			}
 		}
+	default:
+		count = wideCounter(b)
 	}
 	if table != nil {
 		finish = func(counts []uint32, _, scratch []byte) {

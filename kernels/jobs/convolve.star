@@ -1,6 +1,6 @@
 examples = {"array": ("f32", [64, 256, 256]), "kernel": ("f32", [5, 5, 5])}
 
-def main(array, kernel, *, dtype = "same"):
+def main(array, kernel, *, dtype = "same", method = "direct"):
     """Convolve an array of any rank with a kernel.
 
     The result is that of SciPy's ndimage.convolve with mode="nearest". As there,
@@ -12,8 +12,11 @@ def main(array, kernel, *, dtype = "same"):
 
     Options:
         dtype: the type of the result, such as f32 or i16; by default, the array's
+        method: direct, or fft for float results, which is far quicker with hundreds of weights and rounds differently
 
     Outputs:
         out: an array of the same shape
     """
-    return convolve(array, kernel, dtype = dtype)
+    if method not in ("direct", "fft"):
+        fail("--method must be direct or fft, not %r" % method)
+    return (convolve_fft if method == "fft" else convolve)(array, kernel, dtype = dtype)

@@ -55,8 +55,9 @@ type routine func(out, in, table []byte, n, last, size int)
 
 func eachRow(t *task.Tile, run routine) {
 	table := t.In[1]
-	for i := range t.Box[1:].Volume() {
-		run(picture.Nth(t.Out[0], 1, i), picture.Nth(t.In[0], 1, i), table.Data, t.Box[0].Len(), table.Box[0].Len()-1, table.Stride[0])
+	rank, n := picture.Joined(t.Box, t.In[0], t.Out[0])
+	for i := range t.Box[rank:].Volume() {
+		run(picture.Nth(t.Out[0], rank, i), picture.Nth(t.In[0], rank, i), table.Data, n, table.Box[0].Len()-1, table.Stride[0])
 	}
 }
 
@@ -82,12 +83,34 @@ func plain(c *task.Call) routine {
 }
 
 func row[T stream.Lane](out, in, table []byte, n, last, size int) {
-	for x, sample := range stream.Lanes[T](in)[:n] {
-		entry := int(min(uint64(max(sample, 0)), uint64(last)))
-		if size == 1 {
-			out[x] = table[entry]
-		} else {
-			copy(out[x*size:][:size], table[entry*size:])
+	switch samples := stream.Lanes[T](in)[:n]; size {
+	case 1:
+		entries(out, samples, table[:last+1])
+	case 2:
+		entries(stream.Lanes[uint16](out), samples, stream.Lanes[uint16](table)[:last+1])
+	case 4:
+		entries(stream.Lanes[uint32](out), samples, stream.Lanes[uint32](table)[:last+1])
+	case 8:
+		entries(stream.Lanes[uint64](out), samples, stream.Lanes[uint64](table)[:last+1])
+	default:
+		for x, sample := range samples {
+			copy(out[x*size:][:size], table[index(sample, last)*size:])
 		}
 	}
+}
+
+// entries takes about a cycle a sample, as AVX2's gathers do.
+func entries[T, E stream.Lane](out []E, samples []T, table []E) {
+	out = out[:len(samples)]
+	for x, sample := range samples {
+		if i := uint64(sample); i < uint64(len(table)) {
+			out[x] = table[i]
+		} else {
+			out[x] = table[index(sample, len(table)-1)]
+		}
+	}
+}
+
+func index[T stream.Lane](sample T, last int) int {
+	return int(min(uint64(max(sample, 0)), uint64(last)))
 }

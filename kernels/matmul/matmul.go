@@ -18,6 +18,9 @@ const run = 256
 // grain is the side of a tile that makes the copying of its inputs a small share.
 const grain = 512
 
+// A product of up to thin columns is bound by the reading of a, so few rows will do.
+const thin, thinGrain = 12, 64
+
 // Task is matmul.
 var Task = declare("matmul", `Multiply two matrices.
 
@@ -81,7 +84,9 @@ func bind(c *task.Call) error {
 		c.Read(stream.Pointwise(len(out.Dims)))
 	}
 	c.Write(out)
-	c.Grain = []int{grain, grain}
+	if c.Grain = []int{grain, grain}; b.Dims[0].Size <= thin {
+		c.Grain[1] = thinGrain
+	}
 	return nil
 }
 

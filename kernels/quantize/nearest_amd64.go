@@ -36,8 +36,9 @@ func nearest64(least *float64, index *int32, group, book *float64, length, passe
 type searcher[F floats.Float] struct {
 	*task.Call
 	search        func(least *F, index *int32, group, book *F, length, passes int)
-	length, pitch int // the numbers in a vector, and with zeros after them
-	codes         int // in whole passes
+	convert       [2]func(dst []F, src []byte) // by input
+	length, pitch int                          // the numbers in a vector, and with zeros after them
+	codes         int                          // in whole passes
 	// short, unless it is 0, is the most codes on a shortlist that is worth using.
 	short int
 	// Scratch has the results of a group, its rows, and these.
@@ -49,6 +50,7 @@ const rowsAt = 2 * groupBytes
 func nearestAVX2[F floats.Float](c *task.Call, search func(least *F, index *int32, group, book *F, length, passes int)) task.Kernel {
 	n, size, extra := length(c.In[0]), floats.Size[F](), 0
 	s := &searcher[F]{Call: c, search: search, length: n, pitch: n, codes: stream.CeilDiv(c.In[1].Outer().Size, passCodes) * passCodes}
+	s.convert = [...]func([]F, []byte){floats.Converter[F](c.In[0].Elem), floats.Converter[F](c.In[1].Elem)}
 	if size == 4 && n >= minScreenLength && n <= maxScreenLength && s.codes >= minScreenCodes {
 		s.pitch, s.short = stream.CeilDiv(n, 8)*8, s.codes/2/passCodes*passCodes
 		extra = screenBytes(s.pitch, s.codes)
@@ -60,16 +62,16 @@ func nearestAVX2[F floats.Float](c *task.Call, search func(least *F, index *int3
 	return task.Kernel{Scratch: s.screenAt + extra, Run: s.run}
 }
 
-// load converts vectors into rows. The last of count repeats, and so never wins.
-func (s *searcher[F]) load(rows []F, from []byte, e stream.Elem, stride, count int) {
-	done := 0
-	if stride == s.pitch*e.Size() && s.pitch == s.length {
-		floats.Convert(rows, from, e, count*s.length)
+// load converts vectors of an input into rows. The last of count repeats, and so never wins.
+func (s *searcher[F]) load(rows []F, from []byte, input, stride, count int) {
+	done, convert := 0, s.convert[input]
+	if stride == s.pitch*s.In[input].Elem.Size() && s.pitch == s.length {
+		convert(rows[:count*s.length], from)
 		done = count
 	}
 	for i := done; i*s.pitch < len(rows); i++ {
 		row := rows[i*s.pitch:][:s.pitch]
-		floats.Convert(row, from[min(i, count-1)*stride:], e, s.length)
+		convert(row[:s.length], from[min(i, count-1)*stride:])
 		clear(row[s.length:])
 	}
 }
@@ -78,7 +80,7 @@ func (s *searcher[F]) run(t *task.Tile) error {
 	size, rows := floats.Size[F](), t.Scratch[rowsAt:s.groupAt]
 	least, index, lanes := stream.Lanes[F](t.Scratch[:groupBytes]), stream.Lanes[int32](t.Scratch[groupBytes:rowsAt]), groupBytes/size
 	group, book := t.Scratch[s.groupAt:s.bookAt], t.Scratch[s.bookAt:s.shortAt]
-	s.load(stream.Lanes[F](book), t.In[1].Data, s.In[1].Elem, t.In[1].Stride[inner(s.In[1])], s.In[1].Outer().Size)
+	s.load(stream.Lanes[F](book), t.In[1].Data, 1, t.In[1].Stride[inner(s.In[1])], s.In[1].Outer().Size)
 	var sieve screen
 	if s.short > 0 {
 		sieve = newScreen(t.Scratch[s.screenAt:], stream.Lanes[float32](book), s.pitch)
@@ -87,7 +89,7 @@ func (s *searcher[F]) run(t *task.Tile) error {
 		r := nthRun[F](s.Call, t, i)
 		for first := 0; first < len(r.codes); first += lanes {
 			count := min(lanes, len(r.codes)-first)
-			s.load(stream.Lanes[F](rows), r.vectors[first*r.stride:], s.In[0].Elem, r.stride, count)
+			s.load(stream.Lanes[F](rows), r.vectors[first*r.stride:], 0, r.stride, count)
 			move.Sheet{To: group, ToRow: groupBytes, From: t.Scratch[rowsAt:], Step: s.pitch * size, FromRow: size, Size: size, Width: lanes, Height: s.pitch}.Fast()
 			for lane := range lanes {
 				least[lane], index[lane*size/4] = F(math.Inf(1)), -1

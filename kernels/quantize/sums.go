@@ -31,19 +31,7 @@ Blocks follow from the sizes of a vector, the codebook and the inner axes alone.
 	Out:  []task.Port{{Name: "sums", Doc: "A row for each block, along the dimension " + totalDim + "."}},
 	Bind: bindSums,
 	Reference: func(c *task.Call, t *task.Tile) error {
-		vector, code := c.In[0].Elem, c.In[1].Elem
-		stride := t.In[1].Stride[inner(c.In[1])]
-		sumBlocks(c, t, func(sums []float64, from []byte, index int) {
-			var x, y [32]float64
-			for at := 0; at < len(sums); at += len(x) {
-				part := min(len(sums)-at, len(x))
-				floats.Convert(x[:], from[at*vector.Size():], vector, part)
-				floats.Convert(y[:], t.In[1].Data[index*stride+at*code.Size():], code, part)
-				for i := range part {
-					sums[at+i] += x[i] - y[i]
-				}
-			}
-		})
+		sumBlocks(c, t, func(out []float64, r members) { sumRow(c, t.In[1], out, r) })
 		return nil
 	},
 	Variants: []task.Variant{sumsOpenCL},
@@ -76,12 +64,12 @@ func bindSums(c *task.Call) error {
 		blocks.Axes = append(blocks.Axes, stream.Tiled(d+1, side, 0))
 		out.Dims = append(out.Dims, stream.Dim{Name: dim.Name, Size: blocks.Axes[d].Count(dim.Size), Scale: 1})
 	}
-	rows, members := blocks, blocks
+	rows, codeBlocks := blocks, blocks
 	if inner(c.In[0]) > 0 {
 		rows.Axes = slices.Concat([]stream.Axis{stream.Fixed(stream.Span{Hi: n})}, blocks.Axes)
 	}
-	members.Edge.Value = 1<<32 - 1 // the code -1
-	for _, p := range []stream.Pattern{rows, stream.All(c.In[1]), members, blocks} {
+	codeBlocks.Edge.Value = 1<<32 - 1 // the code -1
+	for _, p := range []stream.Pattern{rows, stream.All(c.In[1]), codeBlocks, blocks} {
 		c.Read(p)
 	}
 	c.Write(out, out.Dims[0].Size)
@@ -112,31 +100,49 @@ func blockRow(c *task.Call, t *task.Tile, v stream.View, skip, i, row int) []byt
 	return v.Data[offset:]
 }
 
-// sumBlocks computes a tile. add adds a vector less a code to that code's sums.
-func sumBlocks(c *task.Call, t *task.Tile, add func(sums []float64, vector []byte, code int)) {
-	k, n, skip := c.In[1].Outer().Size, length(c.In[0]), inner(c.In[0])
+// members are a row of a block.
+type members struct {
+	vectors, distances []byte
+	stride             int // of the vectors
+	codes              []int32
+}
+
+// sumBlocks computes a tile. add adds a row of a block to its sums.
+func sumBlocks(c *task.Call, t *task.Tile, add func(out []float64, r members)) {
 	width, height := sides(c)
-	single, stride := c.In[3].Elem == stream.F32, t.In[0].Stride[skip]
+	skip := inner(c.In[0])
 	for i := range t.Box[1:].Volume() {
-		out := stream.Lanes[float64](picture.Nth(t.Out[0], 1, i))[:k*(n+2)]
+		out := stream.Lanes[float64](picture.Nth(t.Out[0], 1, i))[:c.Out[0].Dims[0].Size]
 		clear(out)
 		for row := range height {
-			vectors, distances := blockRow(c, t, t.In[0], skip, i, row), blockRow(c, t, t.In[3], 0, i, row)
-			for x, member := range stream.Lanes[int32](blockRow(c, t, t.In[2], 0, i, row))[:width] {
-				code := int(member)
-				if code < 0 || code >= k {
-					continue
-				}
-				if out[code]++; single {
-					out[k+code] += float64(stream.Lanes[float32](distances)[x])
-				} else {
-					out[k+code] += stream.Lanes[float64](distances)[x]
-				}
-				add(out[2*k+code*n:][:n], vectors[x*stride:], code)
-			}
+			add(out, members{
+				blockRow(c, t, t.In[0], skip, i, row), blockRow(c, t, t.In[3], 0, i, row), t.In[0].Stride[skip],
+				stream.Lanes[int32](blockRow(c, t, t.In[2], 0, i, row))[:width],
+			})
 		}
 		for j, sum := range out {
 			out[j] = floats.Canonical(sum)
+		}
+	}
+}
+
+func sumRow(c *task.Call, book stream.View, out []float64, r members) {
+	k, n, stride := c.In[1].Outer().Size, length(c.In[0]), book.Stride[inner(c.In[1])]
+	var x, y [32]float64
+	for i, member := range r.codes {
+		code := int(member)
+		if code < 0 || code >= k {
+			continue
+		}
+		floats.Convert(x[:], r.distances[i*c.In[3].Elem.Size():], c.In[3].Elem, 1)
+		out[code], out[k+code] = out[code]+1, out[k+code]+x[0]
+		for at := 0; at < n; at += len(x) {
+			part := min(n-at, len(x))
+			floats.Convert(x[:], r.vectors[i*r.stride+at*c.In[0].Elem.Size():], c.In[0].Elem, part)
+			floats.Convert(y[:], book.Data[code*stride+at*c.In[1].Elem.Size():], c.In[1].Elem, part)
+			for j := range part {
+				out[2*k+code*n+at+j] += x[j] - y[j]
+			}
 		}
 	}
 }

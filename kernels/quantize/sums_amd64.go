@@ -16,31 +16,32 @@ func init() {
 	}
 }
 
-func addU8(sums *float64, vector *byte, code *float64, length int)
-func addU16(sums *float64, vector *byte, code *float64, length int)
-func addI16(sums *float64, vector *byte, code *float64, length int)
-func addF32(sums *float64, vector *byte, code *float64, length int)
-func addF64(sums *float64, vector *byte, code *float64, length int)
+// addAll is sumRow for count members of float64, with no gaps. It reads past the vectors and the book.
+func addAll(out, book, vectors, distances *float64, codes *int32, count, k, length int)
 
-// sumsAVX2 keeps the codebook in scratch as float64, and after it room for a
-// vector of a type that has no routine of its own.
+// sumsAVX2 keeps the codebook in scratch as float64, and after it a batch of vectors and their distances.
 func sumsAVX2(c *task.Call) (task.Kernel, error) {
-	k, n, e := c.In[1].Outer().Size, length(c.In[0]), c.In[0].Elem
-	add := map[stream.Elem]func(*float64, *byte, *float64, int){
-		stream.U8.WithMax(0): addU8, stream.U16.WithMax(0): addU16, stream.I16.WithMax(0): addI16, stream.F32: addF32, stream.F64: addF64,
-	}[e.WithMax(0)]
-	return task.Kernel{Scratch: (k+1)*n*8 + stream.Slack, Run: func(t *task.Tile) error {
+	k, n := c.In[1].Outer().Size, length(c.In[0])
+	batch, size := max(2048/n, 1), c.In[0].Elem.Size()
+	vector, code, distance := floats.Converter[float64](c.In[0].Elem), floats.Converter[float64](c.In[1].Elem), floats.Converter[float64](c.In[3].Elem)
+	return task.Kernel{Scratch: (k*n+batch*(n+1))*8 + stream.Slack, Run: func(t *task.Tile) error {
 		book, stride := stream.Lanes[float64](t.Scratch), t.In[1].Stride[inner(c.In[1])]
-		for code := range k {
-			floats.Convert(book[code*n:], t.In[1].Data[code*stride:], c.In[1].Elem, n)
+		vectors, distances := book[k*n:], book[(k+batch)*n:]
+		for i := range k {
+			code(book[i*n:][:n], t.In[1].Data[i*stride:])
 		}
-		sumBlocks(c, t, func(sums []float64, vector []byte, code int) {
-			if add != nil {
-				add(&sums[0], &vector[0], &book[code*n], n)
-				return
+		sumBlocks(c, t, func(out []float64, r members) {
+			for first := 0; first < len(r.codes); first += batch {
+				count, together := min(batch, len(r.codes)-first), 1
+				if r.stride == n*size {
+					together = count
+				}
+				for i := 0; i < count; i += together {
+					vector(vectors[i*n:][:together*n], r.vectors[(first+i)*r.stride:])
+				}
+				distance(distances[:count], r.distances[first*c.In[3].Elem.Size():])
+				addAll(&out[0], &book[0], &vectors[0], &distances[0], &r.codes[first], count, k, n)
 			}
-			floats.Convert(book[k*n:], vector, e, n)
-			addF64(&sums[0], &t.Scratch[k*n*8], &book[code*n], n)
 		})
 		return nil
 	}}, nil

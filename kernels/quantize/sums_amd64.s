@@ -2,200 +2,67 @@
 
 #include "textflag.h"
 
-// func addU8(sums *float64, vector *byte, code *float64, length int)
-// Requires: AVX
-TEXT ·addU8(SB), NOSPLIT, $0-32
-	MOVQ sums+0(FP), AX
-	MOVQ vector+8(FP), CX
-	MOVQ code+16(FP), DX
-	MOVQ length+24(FP), BX
+// func addAll(out *float64, book *float64, vectors *float64, distances *float64, codes *int32, count int, k int, length int)
+// Requires: AVX, AVX2
+TEXT ·addAll(SB), NOSPLIT, $0-64
+	MOVQ         out+0(FP), AX
+	MOVQ         book+8(FP), CX
+	MOVQ         vectors+16(FP), DX
+	MOVQ         distances+24(FP), BX
+	MOVQ         codes+32(FP), SI
+	MOVQ         k+48(FP), DI
+	MOVQ         length+56(FP), R8
+	MOVQ         $0x3ff0000000000000, R9
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	LEAQ         (AX)(DI*8), R9
+	LEAQ         (R9)(DI*8), R10
+	MOVQ         count+40(FP), R11
+
+member:
+	MOVLQSX      (SI), R12
+	CMPQ         R12, DI
+	JCC          done
+	VADDSD       (AX)(R12*8), X0, X1
+	VMOVSD       X1, (AX)(R12*8)
+	VBROADCASTSD (BX), Y1
+	VADDSD       (R9)(R12*8), X1, X1
+	VMOVSD       X1, (R9)(R12*8)
+	IMULQ        R8, R12
+	MOVQ         DX, R13
+	MOVQ         R8, R14
 
 next:
-	VPMOVZXBD (CX), X0
-	VCVTDQ2PD X0, Y0
-	VSUBPD    (DX), Y0, Y0
-	SUBQ      $0x04, BX
-	JLT       tail
-	VADDPD    (AX), Y0, Y0
-	VMOVUPD   Y0, (AX)
-	LEAQ      4(CX), CX
-	LEAQ      32(AX), AX
-	LEAQ      32(DX), DX
-	JNE       next
-	JMP       done
-
-tail:
-	TESTQ        $0x00000002, BX
-	JEQ          one
-	VADDPD       (AX), X0, X1
-	VMOVUPD      X1, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-
-one:
-	TESTQ  $0x00000001, BX
-	JEQ    done
-	VADDSD (AX), X0, X0
-	VMOVSD X0, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func addU16(sums *float64, vector *byte, code *float64, length int)
-// Requires: AVX
-TEXT ·addU16(SB), NOSPLIT, $0-32
-	MOVQ sums+0(FP), AX
-	MOVQ vector+8(FP), CX
-	MOVQ code+16(FP), DX
-	MOVQ length+24(FP), BX
-
-next:
-	VPMOVZXWD (CX), X0
-	VCVTDQ2PD X0, Y0
-	VSUBPD    (DX), Y0, Y0
-	SUBQ      $0x04, BX
-	JLT       tail
-	VADDPD    (AX), Y0, Y0
-	VMOVUPD   Y0, (AX)
-	LEAQ      8(CX), CX
-	LEAQ      32(AX), AX
-	LEAQ      32(DX), DX
-	JNE       next
-	JMP       done
-
-tail:
-	TESTQ        $0x00000002, BX
-	JEQ          one
-	VADDPD       (AX), X0, X1
-	VMOVUPD      X1, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-
-one:
-	TESTQ  $0x00000001, BX
-	JEQ    done
-	VADDSD (AX), X0, X0
-	VMOVSD X0, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func addI16(sums *float64, vector *byte, code *float64, length int)
-// Requires: AVX
-TEXT ·addI16(SB), NOSPLIT, $0-32
-	MOVQ sums+0(FP), AX
-	MOVQ vector+8(FP), CX
-	MOVQ code+16(FP), DX
-	MOVQ length+24(FP), BX
-
-next:
-	VPMOVSXWD (CX), X0
-	VCVTDQ2PD X0, Y0
-	VSUBPD    (DX), Y0, Y0
-	SUBQ      $0x04, BX
-	JLT       tail
-	VADDPD    (AX), Y0, Y0
-	VMOVUPD   Y0, (AX)
-	LEAQ      8(CX), CX
-	LEAQ      32(AX), AX
-	LEAQ      32(DX), DX
-	JNE       next
-	JMP       done
-
-tail:
-	TESTQ        $0x00000002, BX
-	JEQ          one
-	VADDPD       (AX), X0, X1
-	VMOVUPD      X1, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-
-one:
-	TESTQ  $0x00000001, BX
-	JEQ    done
-	VADDSD (AX), X0, X0
-	VMOVSD X0, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func addF32(sums *float64, vector *byte, code *float64, length int)
-// Requires: AVX
-TEXT ·addF32(SB), NOSPLIT, $0-32
-	MOVQ sums+0(FP), AX
-	MOVQ vector+8(FP), CX
-	MOVQ code+16(FP), DX
-	MOVQ length+24(FP), BX
-
-next:
-	VCVTPS2PD (CX), Y0
-	VSUBPD    (DX), Y0, Y0
-	SUBQ      $0x04, BX
-	JLT       tail
-	VADDPD    (AX), Y0, Y0
-	VMOVUPD   Y0, (AX)
-	LEAQ      16(CX), CX
-	LEAQ      32(AX), AX
-	LEAQ      32(DX), DX
-	JNE       next
-	JMP       done
-
-tail:
-	TESTQ        $0x00000002, BX
-	JEQ          one
-	VADDPD       (AX), X0, X1
-	VMOVUPD      X1, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
-
-one:
-	TESTQ  $0x00000001, BX
-	JEQ    done
-	VADDSD (AX), X0, X0
-	VMOVSD X0, (AX)
-
-done:
-	VZEROUPPER
-	RET
-
-// func addF64(sums *float64, vector *byte, code *float64, length int)
-// Requires: AVX
-TEXT ·addF64(SB), NOSPLIT, $0-32
-	MOVQ sums+0(FP), AX
-	MOVQ vector+8(FP), CX
-	MOVQ code+16(FP), DX
-	MOVQ length+24(FP), BX
-
-next:
-	VMOVUPD (CX), Y0
-	VSUBPD  (DX), Y0, Y0
-	SUBQ    $0x04, BX
+	VMOVUPD (R13), Y1
+	VSUBPD  (CX)(R12*8), Y1, Y1
+	SUBQ    $0x04, R14
 	JLT     tail
-	VADDPD  (AX), Y0, Y0
-	VMOVUPD Y0, (AX)
-	LEAQ    32(CX), CX
-	LEAQ    32(AX), AX
-	LEAQ    32(DX), DX
+	VADDPD  (R10)(R12*8), Y1, Y1
+	VMOVUPD Y1, (R10)(R12*8)
+	LEAQ    32(R13), R13
+	LEAQ    4(R12), R12
 	JNE     next
 	JMP     done
 
 tail:
-	TESTQ        $0x00000002, BX
+	TESTQ        $0x00000002, R14
 	JEQ          one
-	VADDPD       (AX), X0, X1
-	VMOVUPD      X1, (AX)
-	VEXTRACTF128 $0x01, Y0, X0
-	ADDQ         $0x10, AX
+	VADDPD       (R10)(R12*8), X1, X2
+	VMOVUPD      X2, (R10)(R12*8)
+	VEXTRACTF128 $0x01, Y1, X1
+	ADDQ         $0x02, R12
 
 one:
-	TESTQ  $0x00000001, BX
+	TESTQ  $0x00000001, R14
 	JEQ    done
-	VADDSD (AX), X0, X0
-	VMOVSD X0, (AX)
+	VADDSD (R10)(R12*8), X1, X1
+	VMOVSD X1, (R10)(R12*8)
 
 done:
+	LEAQ (DX)(R8*8), DX
+	ADDQ $0x08, BX
+	ADDQ $0x04, SI
+	DECQ R11
+	JNZ  member
 	VZEROUPPER
 	RET

@@ -161,8 +161,8 @@ func (p *pass) weights(w []float64, phase int) {
 		w[k] = math.Abs(start + float64(k))
 	}
 	p.weigh(w)
-	for k := range w {
-		if math.Abs(start+float64(k)) >= p.radius-slop || p.fields && (first+k-phase)%2 != 0 {
+	for k, reach := 0, p.radius-slop; k < len(w); k++ {
+		if x := start + float64(k); x >= reach || x <= -reach || p.fields && (first+k-phase)%2 != 0 {
 			w[k] = 0
 		}
 		sum += w[k]

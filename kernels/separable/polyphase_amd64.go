@@ -66,10 +66,10 @@ func (k *polyphase) run(t *task.Tile) error {
 	from, to, samples := t.Scratch, t.Scratch[k.rows*wide:], t.Scratch[2*k.rows*wide:]
 	group, length := k.share(channels, results.Len())
 	records, size := k.records[time], k.recordSize(k.taps)
-	for i, n := 0, 0; i < length; i += n {
+	for i := 0; i < length; {
 		// A chunk stops where the last segment does.
 		segments, first := stream.CeilDiv(results.Len()-i, length), results.Lo+i
-		n = min(k.chunk, length-i, results.Len()-i-(segments-1)*length)
+		n := min(k.chunk, length-i, results.Len()-i-(segments-1)*length)
 		window := k.window(stream.Span{Lo: first, Hi: first + n})
 		for channel := 0; channel < channels; channel += group {
 			count := min(group, channels-channel)
@@ -92,6 +92,7 @@ func (k *polyphase) run(t *task.Tile) error {
 				move.Rows(rest[s*length*out.Stride[time]:], samples[s*count*outSize:], out.Stride[time], lanes*outSize, count*outSize, n)
 			}
 		}
+		i += n
 	}
 	return nil
 }

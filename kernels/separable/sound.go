@@ -122,7 +122,8 @@ func bindResample(c *task.Call) error {
 	channels := c.In[0].Box()[:len(sizes)-1].Volume()
 	if periods := rowBytes / max(c.In[0].Elem.Size(), 4) / channels; len(sizes) <= 2 && sizes[len(sizes)-1] != stream.Open && periods > 1 {
 		if samples := min(periods*channels*p.step.Den, mostSamples*p.step.Den/max(p.step.Num, p.step.Den)); samples > usualSamples {
-			c.Grain = append(sizes[:len(sizes)-1], samples/channels)
+			sizes[len(sizes)-1] = samples / channels
+			c.Grain = sizes
 		}
 	}
 	return bindSound(c, p, 0)

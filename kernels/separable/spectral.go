@@ -64,8 +64,8 @@ func (s *spectral) run(tile *task.Tile, scratch []byte) {
 	inSize, outSize, width := s.in.Size(), s.out.Size(), tile.Box[:min(time, 1)].Volume()
 	for start := results.Lo / n * n; start < results.Hi; start += n {
 		wanted := results.Intersect(stream.Span{Lo: start, Hi: start + n})
-		for channel, count := 0, 0; channel < tile.Box[:time].Volume(); channel += count {
-			count = min(s.channels, width-channel%width)
+		for channel := 0; channel < tile.Box[:time].Volume(); {
+			count := min(s.channels, width-channel%width)
 			move.Sheet{
 				To: rows, ToRow: s.pitch, From: picture.Nth(in, 0, channel), Start: (start - n/2 - in.Box[time].Lo) * in.Stride[time],
 				Step: in.Stride[time], FromRow: inSize, Size: inSize, Width: n + n/2, Height: count,
@@ -79,6 +79,7 @@ func (s *spectral) run(tile *task.Tile, scratch []byte) {
 				To: picture.Nth(out, 0, channel)[(wanted.Lo-results.Lo)*out.Stride[time]:], ToRow: out.Stride[time], From: rows,
 				Start: (wanted.Lo - start) * outSize, Step: s.pitch, FromRow: outSize, Size: outSize, Width: count, Height: wanted.Len(),
 			}.Fast()
+			channel += count
 		}
 	}
 }

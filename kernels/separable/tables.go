@@ -94,25 +94,23 @@ func (f *filter) makeTables() *tables {
 }
 
 func (p precision) setWeights(record table, weights []float64) {
+	switch record = record[recordHeader:]; p {
+	case single:
+		to := stream.Lanes[float32](record)[:len(weights)]
+		for k, w := range weights {
+			to[k] = float32(w)
+		}
+		return
+	case double:
+		copy(stream.Lanes[float64](record), weights)
+		return
+	}
 	sum, rounded := 0.0, 0
 	for k, w := range weights {
-		if p != fixed {
-			p.set(record[recordHeader:], k, w)
-			continue
-		}
 		// Rounding the running sum keeps the total exact.
 		sum += w
 		n := int(math.Round(sum*(1<<15))) - rounded
-		stream.Lanes[uint32](record[recordHeader:])[k], rounded = uint32(uint16(-n))*0x10001, rounded+n
-	}
-}
-
-// set stores float i.
-func (p precision) set(to []byte, i int, x float64) {
-	if p == single {
-		stream.Lanes[float32](to)[i] = float32(x)
-	} else {
-		stream.Lanes[float64](to)[i] = x
+		stream.Lanes[uint32](record)[k], rounded = uint32(uint16(-n))*0x10001, rounded+n
 	}
 }
 

@@ -147,7 +147,7 @@ func (e *engine) vacate(c *cell, memory int) error {
 // is so full that issuing must wait. The system's cache keeps them at no cost to us.
 // The inputs of the next job go last.
 func (e *engine) trim(next *job) {
-	const much = 160 << 20
+	const much = 128 << 20
 	limit := min(much, e.store.Limit(mem.Host)/4*3)
 	// Need walks every stage, so it comes last.
 	if used := e.store.Used(mem.Host); used <= limit || used < e.trimmed+limit/16 || used <= 2*e.Plan.Need() {

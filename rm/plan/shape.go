@@ -206,7 +206,7 @@ func (s *Stage) cellLimit(limit int) int {
 	frame := s.Root.Demand[:len(s.Root.Demand)-1].Volume() * s.Root.Out[0].Type.Elem.Size()
 	for _, r := range s.Root.readers() {
 		if depth := r.input.outer().Most(1); depth > 2 && depth > 4*defaultSizes.Cell/frame {
-			return min(limit, defaultSizes.Cell/8)
+			return min(limit, defaultSizes.Cell/min(max(floorPow2(2*depth), 8), 256))
 		}
 	}
 	return limit

@@ -108,7 +108,7 @@ func (l lines) prefetch(i reg.Register, rows, every int, down Op, right int) {
 type predictor struct {
 	gotypes.Component
 	i, bit reg.Register
-	mode           Mem
+	mode   Mem
 }
 
 // lane returns the lines of one of the macroblock's blocks in a plane.

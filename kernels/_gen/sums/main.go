@@ -2,9 +2,10 @@
 package main
 
 import (
+	"math"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
 
 	"github.com/accelnode/accelnode/kernels/_gen/internal/simd"
 )
@@ -12,57 +13,60 @@ import (
 // lanes is how many float64 a vector holds.
 const lanes = 4
 
+// main emits the adding of each member to the count, the distance and the sums of its code.
 func main() {
-	whole := func(widen simd.Instruction) simd.Instruction {
-		return func(operands ...Op) {
-			narrow := XMM()
-			widen(operands[0], narrow)
-			VCVTDQ2PD(narrow, operands[1])
-		}
+	TEXT("addAll", NOSPLIT, "func(out, book, vectors, distances *float64, codes *int32, count, k, length int)")
+	counts, book, vector, distance, member := simd.Param("out"), simd.Param("book"), simd.Param("vectors"), simd.Param("distances"), simd.Param("codes")
+	k, length, totals, sums, one := simd.Param("k"), simd.Param("length"), GP64(), GP64(), simd.Repeat(math.Float64bits(1))
+	LEAQ(Mem{Base: counts, Index: k, Scale: 8}, totals)
+	LEAQ(Mem{Base: totals, Index: k, Scale: 8}, sums)
+	addTo := func(at Mem, v Op) {
+		sum := XMM()
+		VADDSD(at, v, sum)
+		VMOVSD(sum, at)
 	}
-	add("U8", 1, whole(VPMOVZXBD))
-	add("U16", 2, whole(VPMOVZXWD))
-	add("I16", 2, whole(VPMOVSXWD))
-	add("F32", 4, VCVTPS2PD)
-	add("F64", 8, VMOVUPD)
-	Generate()
-}
+	simd.Loop("member", simd.Param("count"), func() {
+		code, v := GP64(), YMM()
+		MOVLQSX(Mem{Base: member}, code)
+		CMPQ(code, k)
+		JCC(LabelRef("done"))
+		addTo(Mem{Base: counts, Index: code, Scale: 8}, one.AsX())
+		VBROADCASTSD(Mem{Base: distance}, v)
+		addTo(Mem{Base: totals, Index: code, Scale: 8}, v.AsX())
 
-// add emits sums += vector - code, where load widens four samples of some size.
-// It reads past the ends of vector and code, but touches only length sums.
-func add(name string, size int, load simd.Instruction) {
-	TEXT("add"+name, NOSPLIT, "func(sums *float64, vector *byte, code *float64, length int)")
-	sums, vector, code, left := Mem{Base: simd.Param("sums")}, simd.Param("vector"), simd.Param("code"), simd.Param("length")
-	difference := YMM()
-	Label("next")
-	load(Mem{Base: vector}, difference)
-	VSUBPD(Mem{Base: code}, difference, difference)
-	SUBQ(Imm(lanes), left)
-	JLT(LabelRef("tail"))
-	VADDPD(sums, difference, difference)
-	VMOVUPD(difference, sums)
-	LEAQ(Mem{Base: vector, Disp: lanes * size}, vector)
-	for _, pointer := range []reg.Register{sums.Base, code} {
-		LEAQ(Mem{Base: pointer, Disp: simd.Vector}, pointer)
-	}
-	JNE(LabelRef("next"))
-	JMP(LabelRef("done"))
+		IMULQ(length, code)
+		from, left, sum := simd.Copy(vector), simd.Copy(length), Mem{Base: sums, Index: code, Scale: 8}
+		Label("next")
+		VMOVUPD(Mem{Base: from}, v)
+		VSUBPD(Mem{Base: book, Index: code, Scale: 8}, v, v)
+		SUBQ(Imm(lanes), left)
+		JLT(LabelRef("tail"))
+		VADDPD(sum, v, v)
+		VMOVUPD(v, sum)
+		LEAQ(Mem{Base: from, Disp: simd.Vector}, from)
+		LEAQ(Mem{Base: code, Disp: lanes}, code)
+		JNE(LabelRef("next"))
+		JMP(LabelRef("done"))
 
-	Label("tail") // the low bits of left are still those of the length
-	pair := difference.AsX()
-	TESTQ(U32(2), left)
-	JEQ(LabelRef("one"))
-	sum := XMM()
-	VADDPD(sums, pair, sum)
-	VMOVUPD(sum, sums)
-	VEXTRACTF128(Imm(1), difference, pair)
-	ADDQ(Imm(simd.Vector/2), sums.Base)
-	Label("one")
-	TESTQ(U32(1), left)
-	JEQ(LabelRef("done"))
-	VADDSD(sums, pair, pair)
-	VMOVSD(pair, sums)
-	Label("done")
+		Label("tail") // the low bits of left are still those of the length
+		TESTQ(U32(2), left)
+		JEQ(LabelRef("one"))
+		pair := XMM()
+		VADDPD(sum, v.AsX(), pair)
+		VMOVUPD(pair, sum)
+		VEXTRACTF128(Imm(1), v, v.AsX())
+		ADDQ(Imm(2), code)
+		Label("one")
+		TESTQ(U32(1), left)
+		JEQ(LabelRef("done"))
+		addTo(sum, v.AsX())
+
+		Label("done")
+		LEAQ(Mem{Base: vector, Index: length, Scale: 8}, vector)
+		ADDQ(Imm(8), distance)
+		ADDQ(Imm(4), member)
+	})
 	VZEROUPPER()
 	RET()
+	Generate()
 }

@@ -10,13 +10,10 @@ import (
 	"github.com/accelnode/accelnode/kernels/internal/floats"
 )
 
-// Least is the shortest transform.
-const Least = 64
-
 // gap keeps the planes in different sets of the cache.
 const gap = 320
 
-// A Transform is for N values, a power of two, whose parts have Size bytes.
+// A Transform is for N values, a power of two from 64, whose parts have Size bytes.
 type Transform struct {
 	N, Size int
 	// Twiddles has two planes too. The m/2 for each length m = N, N/2, ... start at N - m.
@@ -47,9 +44,10 @@ func parts[F floats.Float](t *Transform, b []byte) planes[F] {
 }
 
 func fillTwiddles[F floats.Float](w planes[F], n int) {
-	for j := range n / 2 {
-		halfTurns := float64(2*j) / float64(n)
-		w.re[j], w.im[j] = F(floats.SinPi(0.5-halfTurns)), F(-floats.SinPi(halfTurns))
+	for j, quarter := 0, n/4; j <= quarter; j++ { // a quarter of a turn gives the rest
+		sin := F(floats.SinPi(float64(2*j) / float64(n)))
+		w.re[quarter+j], w.im[2*quarter-j] = -sin, -sin
+		w.re[quarter-j], w.im[j] = sin, -sin
 	}
 	for i := range n/2 - 1 { // each length has every other twiddle of the one before
 		w.re[n/2+i], w.im[n/2+i] = w.re[2*i], w.im[2*i]

@@ -48,6 +48,17 @@ func CheckLengths(c *task.Call, remedy string) error {
 // memory from the start of piece i. With rank 1 the pieces are rows.
 func Nth(v stream.View, rank, i int) []byte { return Under(v, v.Box, rank, i) }
 
+// Joined returns how many dimensions of a box lie with no gaps in two views, and
+// so make one row, and the samples in that.
+func Joined(box stream.Box, a, b stream.View) (rank, samples int) {
+	for rank, samples = 1, box[0].Len(); rank < len(box); rank, samples = rank+1, samples*box[rank].Len() {
+		if a.Stride[rank] != samples*a.Stride[0] || b.Stride[rank] != samples*b.Stride[0] {
+			break
+		}
+	}
+	return rank, samples
+}
+
 // Under is like Nth, but counts the pieces of a box of applications that step
 // through v one sample at a time, so v may have margins.
 func Under(v stream.View, apps stream.Box, rank, i int) []byte {
