@@ -101,14 +101,14 @@ func (s *Shared) knownOpenCL() ([]drivers.Device, bool) {
 }
 
 // offered removes the devices that the machine does not share. It is an error if
-// one of those is named. The CPU is always there. s may be nil.
+// one of those is named. The CPU is always there, also for the code of packs. s may be nil.
 func (s *Shared) offered(candidates []place.Candidate) ([]place.Candidate, error) {
 	if s == nil {
 		return candidates, nil
 	}
 	on := s.whole.config.On
 	withheld := func(c place.Candidate) bool {
-		return !s.whole.auto() && c.Info().Kind != task.CPU && !slices.ContainsFunc(on, func(word string) bool { return picks(word, c.Device) })
+		return !s.whole.auto() && c.Info().Kind != task.CPU && c.Info().Kind != task.Native && !slices.ContainsFunc(on, func(word string) bool { return picks(word, c.Device) })
 	}
 	for _, c := range candidates {
 		if c.Named && withheld(c) {

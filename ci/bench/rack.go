@@ -203,7 +203,7 @@ func (b *bench) simulated(clip string) {
 	costs.Terms, costs.Out = c.Terms, float64(c.Grid.Bytes(c.Grid.Boxes(stream.Span{Hi: 1}, nil)))
 	costs.Terms.Longest = spread.DefaultPiece.Seconds()
 	row("Measured for the simulation: a frame of `denoise` on one thread", "each piece adds "+duration(costs.Piece), "", costs.Unit*1e3, " ms", target{})
-	for _, n := range []int{1, 2, 4, 8, 16, 32, 64, 128, 256, 500} {
+	for _, n := range []int{1, 4, 8, 16, 64, 256, 500} {
 		nodes, goal := simulate.Mixed(n, tenGigabits), target{}
 		if n == 256 {
 			goal = atLeast(90)

@@ -120,7 +120,7 @@ func TestJobsReadAndWriteTheStore(t *testing.T) {
 func TestScriptsAndPacksAreStored(t *testing.T) {
 	t.Parallel()
 	f := newFolder(t)
-	f.serve("")
+	f.serve(`devices = ["cpu"]`)
 	f.write("in.y4m", generate("moving", 70, 50, 2, "420").y4m())
 	f.command("kernels new soften").wait(exitDone)
 	f.check(errors.Join(

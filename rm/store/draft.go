@@ -48,7 +48,11 @@ func (s *Store) Put(owner, name, format string, size int64, data io.Reader) (Obj
 		return Object{}, err
 	}
 	defer d.close()
-	if reading, writing := relay(d, data, relayBuffer); reading != nil || writing != nil {
+	buffer := int64(relayBuffer)
+	if size > 0 { // it is only a hint, so a file that grows must not crawl
+		buffer = min(buffer, max(size+1, leastBuffer))
+	}
+	if reading, writing := relay(d, data, int(buffer)); reading != nil || writing != nil {
 		return Object{}, cmp.Or(writing, d.explain(reading))
 	}
 	err = s.commit([]*draft{d}, func(indexTx) error { return nil }, Job{})

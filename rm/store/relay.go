@@ -2,8 +2,8 @@ package store
 
 import "io"
 
-// relayBuffer is the bytes that a relay moves at a time.
-const relayBuffer = TransferSize / 2
+// relayBuffer is the bytes that a relay moves at a time, and leastBuffer those for a small file.
+const relayBuffer, leastBuffer = TransferSize / 2, 32 << 10
 
 // relay copies all of src to dst, reading the next piece while it writes the last,
 // in pieces of a size. It returns the error of each side, and uses neither afterwards.
