@@ -52,8 +52,13 @@ func (l *log) read() error {
 	return errors.Join(l.warnings.read(l.takeWarning), l.report.read(l.takeReport), l.stamps.read(l.takeStamp))
 }
 
-// stampFilter prints the timestamp of each frame, and logs whether it is interlaced.
-const stampFilter = "metadata=add:accelnode:1,metadata=print:accelnode:direct=1:file='pipe\\:4',showinfo=checksum=0"
+// stampFilter prints the timestamp of each frame. For one that is interlaced, it logs
+// interlacedMark, since an expression can log only a number.
+const (
+	stampFilter = "metadata=add:accelnode:1,metadata=print:accelnode:direct=1:file='pipe\\:4'," +
+		"select='if(eq(interlace_type,PROGRESSIVE),1,print(" + interlacedMark + "))'"
+	interlacedMark = "1357911.000000"
+)
 
 // takeStamp reads a line such as "frame:2 pts:1024 pts_time:0.08".
 func (l *log) takeStamp(line string) {
@@ -86,7 +91,7 @@ func (l *log) takeReport(line string) {
 	if strings.HasPrefix(strings.TrimPrefix(line, "[info] "), " ") {
 		return // the file's metadata is indented, and may say anything
 	}
-	if strings.Contains(line, " i:T iskey:") || strings.Contains(line, " i:B iskey:") {
+	if strings.HasSuffix(line, interlacedMark+"\n") {
 		l.interlaced++
 	}
 	if !strings.Contains(line, " pixfmt:") {
