@@ -34,6 +34,9 @@ func FuzzRecords(f *testing.F) {
 		f.Add(uint8(i), record)
 	}
 	f.Add(uint8(1), []byte(`{"primary":"a node, in a store that was never in a rack"}`))
+	for _, field := range []string{`"size":-1`, `"size":9223372036854775807`, `"away":true`, `"cold":true`, `"copies":{"a":1}`} {
+		f.Add(uint8(0), []byte(`{"id":"THEID","owner":"ann","name":"x","size":9,`+field+"}"))
+	}
 	f.Fuzz(func(t *testing.T, place uint8, record []byte) {
 		if bytes.ContainsAny(record, `/\`) { // stay in the folder
 			return

@@ -169,6 +169,11 @@ func (s *Store) load() error {
 	if err := s.loadCatalog(); err != nil {
 		return err
 	}
+	for _, o := range objects {
+		if o.Size < 0 || filepath.Base(string(o.ID)) != string(o.ID) || o.Away && s.rack == nil {
+			return fmt.Errorf("the index is %w: object %.40q has an impossible size, id or place", ErrDamaged, o.ID)
+		}
+	}
 	return s.loadJobs()
 }
 
