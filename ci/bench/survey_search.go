@@ -39,18 +39,19 @@ func searchCells(b *bench) (cells []cell) {
 			against = peer{name: "x264's encode", command: against.command}
 		case "odd":
 			against = x264Search(16, "{even}")
+		case "4:4:4":
+			against = x264Search(16, "--output-csp i444 {in}")
 		case "10-bit":
 			against = x264Search(16, "--output-depth 10 {in}")
 		}
 		add("predict", in, "predict {in} -o mv.npy", against)
 		add("reconstruct", in, fmt.Sprintf("reconstruct {residual-%s} {vectors-%[1]s} -o back.y4m", in))
-		if in == "odd" || in == "tiny-frames" || in == "10-bit" {
-			for _, output := range []string{"residual", "flow"} {
+		if in == "tiny-frames" || in == "4:4:4" {
+			for _, output := range []string{"prediction", "residual", "flow"} {
 				add("predict, "+output, in, "predict {in} -o "+output+"=/dev/null", against)
 			}
 		}
 	}
-	add("predict, prediction", "4:4:4", "predict {in} -o prediction=/dev/null", x264Search(16, "{in}"))
 	add("reconstruct", "alpha", "reconstruct {residual-alpha} {vectors-alpha} -o back.y4m")
 	add("predict", "16-bit", "predict {in} -o mv.npy", x264Search(16, "--output-depth 10 {in}"))
 	add("predict --search 0", "portrait", "predict {in} -o mv.npy --search 0")
