@@ -31,6 +31,7 @@ func chain(tb testing.TB, width, height, frames, qscale, gop, search int) []*tas
 func TestVariants(t *testing.T) {
 	for _, calls := range [][]*task.Call{
 		chain(t, 96, 80, stream.Open, 1, 200, 9), chain(t, 101, 67, 20, 5, 7, 24), chain(t, 64, 40, 30, 31, 12, 128), chain(t, 7, 3, 9, 2, 3, 1),
+		chain(t, 1100, 20, 4, 3, 140, 5), // several batches to a row
 	} {
 		conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 16}, calls...)
 	}

@@ -119,7 +119,10 @@ func (p *probe) search(seeds []*column, first, last int16) {
 		p.try(seed, vector{first / 2, first / 2}, first-1)
 	}
 	p.try(&p.best, vector{}, -1)
-	for round := 0; round < rounds && p.step(first); round++ {
+	for range rounds {
+		if !p.step(first) {
+			break
+		}
 	}
 	for size := first / 2; size >= last; size /= 2 {
 		p.tries = 0
