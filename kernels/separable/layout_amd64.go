@@ -19,6 +19,8 @@ const (
 	stripBytes = 16 << 10
 	// From longTaps on, transposing a row costs less than reading it out of line.
 	longTaps = 24
+	// From slideTaps on, even the narrowest strip is too much for the first cache.
+	slideTaps = 128
 	// A sample that is a tap of up to fewUses results is widened for each of them.
 	// So is any, from hugeTaps on, since widened windows would then overlap too much.
 	fewUses, hugeTaps = 4, 64
@@ -35,6 +37,8 @@ type layout struct {
 	buffer, turned, spare int
 	// direct, if there is one, does the pass along y straight from the input.
 	direct combiner
+	// padded has, for a pass that slides, its weights between slideRows-1 zeros.
+	padded [maxRank][]float32
 }
 
 func newLayout(c *task.Call) layout {
@@ -59,6 +63,10 @@ func newLayout(c *task.Call) layout {
 		}
 		if len(c.In) > 1 {
 			l.spare = l.recordSize(p.taps)
+		} else if p.step == stream.Whole(1) && p.taps >= slideTaps && l.precision == single && l.in.Kind != stream.Float {
+			// Its zeros add nothing, since no sample is infinite.
+			zeros := make([]float32, slideRows-1)
+			l.padded[d] = slices.Concat(zeros, stream.Lanes[float32](l.records[d][recordHeader:]), zeros)
 		}
 		if p.step == stream.Whole(1) && !l.long(d) {
 			continue

@@ -28,6 +28,11 @@ func combineFixedU8(to, from, record, table *byte, tableSize, recordSize, toRow,
 func combineSingleU8(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
 func combineSingleU16(to, from, record, table *byte, tableSize, recordSize, toRow, fromRow, step, width, rows int)
 
+// slideSingle makes slideRows rows, of whole lines, from so many rows of taps.
+func slideSingle(to, from *byte, weights *float32, taps, toRow, step, width int)
+
+const slideRows = 4
+
 func widenFixed(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)
 func widenU8(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)
 func widenU16(to, from *byte, toRow, fromRow, width, rows int, zero, least, greatest uint64)

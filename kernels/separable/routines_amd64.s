@@ -2104,6 +2104,72 @@ secondTest:
 	VZEROUPPER
 	RET
 
+// func slideSingle(to *byte, from *byte, weights *float32, taps int, toRow int, step int, width int)
+// Requires: AVX
+TEXT ·slideSingle(SB), NOSPLIT, $0-56
+	MOVQ step+40(FP), AX
+	MOVQ $0x00000000, CX
+
+line:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   from+8(FP), DX
+	MOVQ   weights+16(FP), BX
+	ADDQ   CX, DX
+	MOVQ   taps+24(FP), SI
+
+tap:
+	VMOVUPS      (DX), Y8
+	VMOVUPS      32(DX), Y9
+	VBROADCASTSS 12(BX), Y10
+	VMULPS       Y8, Y10, Y11
+	VADDPS       Y11, Y0, Y0
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y1, Y1
+	VBROADCASTSS 8(BX), Y10
+	VMULPS       Y8, Y10, Y11
+	VADDPS       Y11, Y2, Y2
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VBROADCASTSS 4(BX), Y10
+	VMULPS       Y8, Y10, Y11
+	VADDPS       Y11, Y4, Y4
+	VMULPS       Y9, Y10, Y10
+	VADDPS       Y10, Y5, Y5
+	VBROADCASTSS (BX), Y10
+	VMULPS       Y8, Y10, Y8
+	VADDPS       Y8, Y6, Y6
+	VMULPS       Y9, Y10, Y8
+	VADDPS       Y8, Y7, Y7
+	ADDQ         AX, DX
+	ADDQ         $0x04, BX
+	DECQ         SI
+	JNZ          tap
+	MOVQ         to+0(FP), DX
+	VMOVUPS      Y0, (DX)(CX*1)
+	VMOVUPS      Y1, 32(DX)(CX*1)
+	ADDQ         toRow+32(FP), DX
+	VMOVUPS      Y2, (DX)(CX*1)
+	VMOVUPS      Y3, 32(DX)(CX*1)
+	ADDQ         toRow+32(FP), DX
+	VMOVUPS      Y4, (DX)(CX*1)
+	VMOVUPS      Y5, 32(DX)(CX*1)
+	ADDQ         toRow+32(FP), DX
+	VMOVUPS      Y6, (DX)(CX*1)
+	VMOVUPS      Y7, 32(DX)(CX*1)
+	ADDQ         toRow+32(FP), DX
+	ADDQ         $0x40, CX
+	CMPQ         CX, width+48(FP)
+	JL           line
+	VZEROUPPER
+	RET
+
 // func widenFixed(to *byte, from *byte, toRow int, fromRow int, width int, rows int, zero uint64, least uint64, greatest uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·widenFixed(SB), NOSPLIT, $0-72

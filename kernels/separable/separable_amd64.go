@@ -171,5 +171,12 @@ func (r *run) combine(with combiner, d, i int, to, from []byte, toRow, fromRow, 
 	p, records := &r.passes[d], r.weights[d]
 	size := r.recordSize(p.taps)
 	_ = to[(rows-1)*toRow+roundUp(width, vector)-1]
+	if weights := r.padded[d]; weights != nil && fromRow == step && width%line == 0 && rows >= slideRows {
+		for y := 0; y < rows; y += slideRows {
+			y = min(y, rows-slideRows)
+			slideSingle(&to[y*toRow], &from[y*step], &weights[0], p.taps+slideRows-1, toRow, step, width)
+		}
+		return
+	}
 	with(&to[0], &from[0], &records[(r.results[d].Lo+i)%p.step.Den*size], &records[0], len(records), size, toRow, fromRow, step, width, rows)
 }

@@ -65,6 +65,9 @@ func TestVariants(t *testing.T) {
 func TestLargeTiles(t *testing.T) {
 	for _, c := range []*task.Call{
 		conformtest.Call(t, separable.Sharpen, nil, stream.Array(stream.U8, 1030, 140)),
+		conformtest.Call(t, separable.Blur, args("sigma", "5"), stream.Array(stream.U16, 530, 70)),
+		conformtest.Call(t, separable.Blur, args("sigma", "17"), stream.Array(stream.U16, 70, 38)),
+		conformtest.Call(t, separable.Scale, args("size", "70x19"), stream.Array(stream.U8, 900, 300)),
 		conformtest.Call(t, separable.Scale, args("size", "1027x130"), stream.Array(stream.U8, 1500, 200)),
 		conformtest.Call(t, separable.Scale, args("size", "1030x300", "method", "bilinear"), stream.Array(stream.F32, 100, 30)),
 		conformtest.Call(t, separable.Scale, args("size", "3x2", "method", "area"), stream.Array(stream.U16, 900, 300)),

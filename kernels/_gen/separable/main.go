@@ -28,6 +28,7 @@ func main() {
 	double.combine("combineDouble", 1, nil)
 	single.pairs("pairsSingle")
 	double.pairs("pairsDouble")
+	slide()
 	conversions()
 	Generate()
 }
