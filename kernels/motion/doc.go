@@ -33,7 +33,7 @@
 // ranges do without bounds, and so do a few blocks below one that was so noisy
 // that its bounds skipped nothing.
 //
-// With 8-bit samples, blocks of 4, and those of 8 in a small range, cost less to
+// Blocks of 4 up to 10 bits, and 8-bit blocks of 8 in a small range, cost less to
 // compare than to bound. A sweep tries every candidate on four of them at a time.
 //
 // # Why it is exact

@@ -142,7 +142,7 @@ func TestEveryRange(t *testing.T) {
 	}
 }
 
-// Small blocks of bytes are searched four at a time, with keys that just fit.
+// Small blocks are searched four at a time, with keys that just fit.
 func TestSweepsAtTheirLimits(t *testing.T) {
 	grain := noise(2, 256)
 	setting{4, 128, 8, 5, 1}.agree(t, grain.moved(128, 128), grain)

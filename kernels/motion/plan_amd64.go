@@ -53,9 +53,9 @@ type plan struct {
 }
 
 const (
-	// A batch is short so that its windows stay in the first-level cache.
-	maxBatch   = 6
-	batchBytes = 128 << 10
+	// A batch is the usual row of a region, unless the lists of a large range would crowd the cache.
+	maxBatch   = 16
+	batchBytes = 160 << 10
 )
 
 func newPlan(s *shape, g geometry, depth int) *plan {

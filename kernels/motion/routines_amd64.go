@@ -32,8 +32,9 @@ var shapes = [...]shape{
 }
 
 var sweepers = [...]sweeper{
-	{layout{2, 2, 1728, weaveFours4}, compareFours4},
-	{layout{8, 1, 832, weaveFours8}, compareFours8},
+	{4, 8, layout{2, 2, 1728, weaveFoursBlock4Depth8}, compareFoursBlock4Depth8},
+	{4, 10, layout{4, 2, 1728, weaveFoursBlock4Depth10}, compareFoursBlock4Depth10},
+	{8, 8, layout{8, 1, 832, weaveFoursBlock8Depth8}, compareFoursBlock8Depth8},
 }
 
 func (s *shape) tiles(b *batch) {
@@ -367,25 +368,35 @@ func tilesZenBlock32Depth8(b *batch)
 //go:noescape
 func tilesZenBlock64Depth8(b *batch)
 
-// weaveFours4 writes woven rows of width samples.
+// weaveFoursBlock4Depth8 writes woven rows of width samples.
 //
 //go:noescape
-func weaveFours4(dst, src *byte, stride, width, rows int)
+func weaveFoursBlock4Depth8(dst, src *byte, stride, width, rows int)
 
-// compareFours4 writes for 4×fours blocks the least key of n candidates: its cost, then its place among the offsets.
+// compareFoursBlock4Depth8 writes for 4×fours blocks the least key of n candidates: its cost, then its place among the offsets.
 //
 //go:noescape
-func compareFours4(keys *uint32, new, old *byte, fours int, offsets *uint32, n int)
+func compareFoursBlock4Depth8(keys *uint32, new, old *byte, fours int, offsets *uint32, n int)
 
-// weaveFours8 writes woven rows of width samples.
+// weaveFoursBlock4Depth10 writes woven rows of width samples.
 //
 //go:noescape
-func weaveFours8(dst, src *byte, stride, width, rows int)
+func weaveFoursBlock4Depth10(dst, src *byte, stride, width, rows int)
 
-// compareFours8 writes for 4×fours blocks the least key of n candidates: its cost, then its place among the offsets.
+// compareFoursBlock4Depth10 writes for 4×fours blocks the least key of n candidates: its cost, then its place among the offsets.
 //
 //go:noescape
-func compareFours8(keys *uint32, new, old *byte, fours int, offsets *uint32, n int)
+func compareFoursBlock4Depth10(keys *uint32, new, old *byte, fours int, offsets *uint32, n int)
+
+// weaveFoursBlock8Depth8 writes woven rows of width samples.
+//
+//go:noescape
+func weaveFoursBlock8Depth8(dst, src *byte, stride, width, rows int)
+
+// compareFoursBlock8Depth8 writes for 4×fours blocks the least key of n candidates: its cost, then its place among the offsets.
+//
+//go:noescape
+func compareFoursBlock8Depth8(keys *uint32, new, old *byte, fours int, offsets *uint32, n int)
 
 // sums8 writes cols×rows tiles of 4×4 sums. It reads only height rows of src.
 //

@@ -14032,9 +14032,9 @@ next:
 	VZEROUPPER
 	RET
 
-// func weaveFours4(dst *byte, src *byte, stride int, width int, rows int)
+// func weaveFoursBlock4Depth8(dst *byte, src *byte, stride int, width int, rows int)
 // Requires: AVX, AVX2
-TEXT ·weaveFours4(SB), NOSPLIT, $0-40
+TEXT ·weaveFoursBlock4Depth8(SB), NOSPLIT, $0-40
 	MOVQ   dst+0(FP), AX
 	MOVQ   stride+16(FP), CX
 	MOVQ   width+24(FP), DX
@@ -14069,9 +14069,9 @@ column:
 	VZEROUPPER
 	RET
 
-// func compareFours4(keys *uint32, new *byte, old *byte, fours int, offsets *uint32, n int)
+// func compareFoursBlock4Depth8(keys *uint32, new *byte, old *byte, fours int, offsets *uint32, n int)
 // Requires: AVX, AVX2
-TEXT ·compareFours4(SB), NOSPLIT, $0-48
+TEXT ·compareFoursBlock4Depth8(SB), NOSPLIT, $0-48
 	MOVQ keys+0(FP), AX
 	MOVQ new+8(FP), CX
 	MOVQ old+16(FP), DX
@@ -14190,9 +14190,211 @@ DATA places23<>+16(SB)/8, $0x0000000200000002
 DATA places23<>+24(SB)/8, $0x0000000300000003
 GLOBL places23<>(SB), RODATA|NOPTR, $32
 
-// func weaveFours8(dst *byte, src *byte, stride int, width int, rows int)
+// func weaveFoursBlock4Depth10(dst *byte, src *byte, stride int, width int, rows int)
 // Requires: AVX
-TEXT ·weaveFours8(SB), NOSPLIT, $0-40
+TEXT ·weaveFoursBlock4Depth10(SB), NOSPLIT, $0-40
+	MOVQ   dst+0(FP), AX
+	MOVQ   stride+16(FP), CX
+	MOVQ   width+24(FP), DX
+	MOVQ   src+8(FP), BX
+	IMUL3Q $0x00000004, CX, SI
+	MOVQ   rows+32(FP), SI
+
+row:
+	XORL DI, DI
+
+column:
+	VMOVDQU (BX)(DI*2), Y0
+	VMOVDQU Y0, (AX)(DI*4)
+	VMOVDQU Y0, -32(AX)(DI*4)
+	ADDQ    $0x00000010, DI
+	CMPQ    DI, DX
+	JLT     column
+	ADDQ    CX, BX
+	ADDQ    $0x000006c0, AX
+	DECQ    SI
+	JNZ     row
+	VZEROUPPER
+	RET
+
+// func compareFoursBlock4Depth10(keys *uint32, new *byte, old *byte, fours int, offsets *uint32, n int)
+// Requires: AVX, AVX2
+TEXT ·compareFoursBlock4Depth10(SB), NOSPLIT, $0-48
+	MOVQ keys+0(FP), AX
+	MOVQ new+8(FP), CX
+	MOVQ old+16(FP), DX
+	MOVQ n+40(FP), BX
+	MOVQ fours+24(FP), SI
+
+four:
+	VMOVDQU   (CX), Y0
+	VMOVDQU   1728(CX), Y1
+	VMOVDQU   3456(CX), Y2
+	VMOVDQU   5184(CX), Y3
+	MOVQ      offsets+32(FP), DI
+	MOVL      (DI), R8
+	ADDQ      DX, R8
+	VPSUBW    (R8), Y0, Y4
+	VPABSW    Y4, Y4
+	VPSUBW    1728(R8), Y1, Y5
+	VPABSW    Y5, Y5
+	VPADDW    Y5, Y4, Y4
+	VPSUBW    3456(R8), Y2, Y5
+	VPABSW    Y5, Y5
+	VPADDW    Y5, Y4, Y4
+	VPSUBW    5184(R8), Y3, Y5
+	VPABSW    Y5, Y5
+	VPADDW    Y5, Y4, Y4
+	MOVL      4(DI), R8
+	ADDQ      DX, R8
+	VPSUBW    (R8), Y0, Y5
+	VPABSW    Y5, Y5
+	VPSUBW    1728(R8), Y1, Y6
+	VPABSW    Y6, Y6
+	VPADDW    Y6, Y5, Y5
+	VPSUBW    3456(R8), Y2, Y6
+	VPABSW    Y6, Y6
+	VPADDW    Y6, Y5, Y5
+	VPSUBW    5184(R8), Y3, Y6
+	VPABSW    Y6, Y6
+	VPADDW    Y6, Y5, Y5
+	MOVL      8(DI), R8
+	ADDQ      DX, R8
+	VPSUBW    (R8), Y0, Y6
+	VPABSW    Y6, Y6
+	VPSUBW    1728(R8), Y1, Y7
+	VPABSW    Y7, Y7
+	VPADDW    Y7, Y6, Y6
+	VPSUBW    3456(R8), Y2, Y7
+	VPABSW    Y7, Y7
+	VPADDW    Y7, Y6, Y6
+	VPSUBW    5184(R8), Y3, Y7
+	VPABSW    Y7, Y7
+	VPADDW    Y7, Y6, Y6
+	MOVL      12(DI), R8
+	ADDQ      DX, R8
+	VPSUBW    (R8), Y0, Y7
+	VPABSW    Y7, Y7
+	VPSUBW    1728(R8), Y1, Y8
+	VPABSW    Y8, Y8
+	VPADDW    Y8, Y7, Y7
+	VPSUBW    3456(R8), Y2, Y8
+	VPABSW    Y8, Y8
+	VPADDW    Y8, Y7, Y7
+	VPSUBW    5184(R8), Y3, Y8
+	VPABSW    Y8, Y8
+	VPADDW    Y8, Y7, Y7
+	VPMADDWD  words1<>+0(SB), Y4, Y4
+	VPMADDWD  words1<>+0(SB), Y5, Y5
+	VPACKUSDW Y5, Y4, Y4
+	VPMADDWD  words1<>+0(SB), Y6, Y6
+	VPMADDWD  words1<>+0(SB), Y7, Y7
+	VPACKUSDW Y7, Y6, Y6
+	VPMADDWD  words1<>+0(SB), Y4, Y4
+	VPMADDWD  words1<>+0(SB), Y6, Y6
+	VPACKUSDW Y6, Y4, Y4
+	VPXOR     Y5, Y5, Y5
+	VPXOR     Y6, Y6, Y6
+	VPTEST    firsts<>+0(SB), Y4
+	JZ        done
+	XORL      R8, R8
+	JMP       next
+
+turn:
+	MOVL      (DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSUBW    (R9), Y0, Y7
+	VPABSW    Y7, Y7
+	VPSUBW    1728(R9), Y1, Y8
+	VPABSW    Y8, Y8
+	VPADDW    Y8, Y7, Y7
+	VPSUBW    3456(R9), Y2, Y8
+	VPABSW    Y8, Y8
+	VPADDW    Y8, Y7, Y7
+	VPSUBW    5184(R9), Y3, Y8
+	VPABSW    Y8, Y8
+	VPADDW    Y8, Y7, Y7
+	MOVL      4(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSUBW    (R9), Y0, Y8
+	VPABSW    Y8, Y8
+	VPSUBW    1728(R9), Y1, Y9
+	VPABSW    Y9, Y9
+	VPADDW    Y9, Y8, Y8
+	VPSUBW    3456(R9), Y2, Y9
+	VPABSW    Y9, Y9
+	VPADDW    Y9, Y8, Y8
+	VPSUBW    5184(R9), Y3, Y9
+	VPABSW    Y9, Y9
+	VPADDW    Y9, Y8, Y8
+	MOVL      8(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSUBW    (R9), Y0, Y9
+	VPABSW    Y9, Y9
+	VPSUBW    1728(R9), Y1, Y10
+	VPABSW    Y10, Y10
+	VPADDW    Y10, Y9, Y9
+	VPSUBW    3456(R9), Y2, Y10
+	VPABSW    Y10, Y10
+	VPADDW    Y10, Y9, Y9
+	VPSUBW    5184(R9), Y3, Y10
+	VPABSW    Y10, Y10
+	VPADDW    Y10, Y9, Y9
+	MOVL      12(DI)(R8*4), R9
+	ADDQ      DX, R9
+	VPSUBW    (R9), Y0, Y10
+	VPABSW    Y10, Y10
+	VPSUBW    1728(R9), Y1, Y11
+	VPABSW    Y11, Y11
+	VPADDW    Y11, Y10, Y10
+	VPSUBW    3456(R9), Y2, Y11
+	VPABSW    Y11, Y11
+	VPADDW    Y11, Y10, Y10
+	VPSUBW    5184(R9), Y3, Y11
+	VPABSW    Y11, Y11
+	VPADDW    Y11, Y10, Y10
+	VPMADDWD  words1<>+0(SB), Y7, Y7
+	VPMADDWD  words1<>+0(SB), Y8, Y8
+	VPACKUSDW Y8, Y7, Y7
+	VPMADDWD  words1<>+0(SB), Y9, Y9
+	VPMADDWD  words1<>+0(SB), Y10, Y10
+	VPACKUSDW Y10, Y9, Y9
+	VPMADDWD  words1<>+0(SB), Y7, Y7
+	VPMADDWD  words1<>+0(SB), Y9, Y9
+	VPACKUSDW Y9, Y7, Y7
+	VPADDW    words1<>+0(SB), Y6, Y6
+	VPCMPGTW  Y7, Y4, Y8
+	VPMINSW   Y7, Y4, Y4
+	VPBLENDVB Y8, Y6, Y5, Y5
+
+next:
+	ADDQ $0x04, R8
+	CMPQ R8, BX
+	JLT  turn
+
+done:
+	VPUNPCKLWD Y4, Y5, Y0
+	VPUNPCKHWD Y4, Y5, Y1
+	VPSLLD     $0x02, Y0, Y0
+	VPOR       places01<>+0(SB), Y0, Y0
+	VPSLLD     $0x02, Y1, Y1
+	VPOR       places23<>+0(SB), Y1, Y1
+	VPMINUD    Y1, Y0, Y0
+	VPSHUFD    $0x4e, Y0, Y1
+	VPMINUD    Y1, Y0, Y0
+	VPERMQ     $0x08, Y0, Y0
+	VMOVDQU    X0, (AX)
+	ADDQ       $0x10, AX
+	ADDQ       $0x40, CX
+	ADDQ       $0x40, DX
+	DECQ       SI
+	JNZ        four
+	VZEROUPPER
+	RET
+
+// func weaveFoursBlock8Depth8(dst *byte, src *byte, stride int, width int, rows int)
+// Requires: AVX
+TEXT ·weaveFoursBlock8Depth8(SB), NOSPLIT, $0-40
 	MOVQ   dst+0(FP), AX
 	MOVQ   stride+16(FP), CX
 	MOVQ   width+24(FP), DX
@@ -14217,9 +14419,9 @@ column:
 	VZEROUPPER
 	RET
 
-// func compareFours8(keys *uint32, new *byte, old *byte, fours int, offsets *uint32, n int)
+// func compareFoursBlock8Depth8(keys *uint32, new *byte, old *byte, fours int, offsets *uint32, n int)
 // Requires: AVX, AVX2
-TEXT ·compareFours8(SB), NOSPLIT, $0-48
+TEXT ·compareFoursBlock8Depth8(SB), NOSPLIT, $0-48
 	MOVQ keys+0(FP), AX
 	MOVQ new+8(FP), CX
 	MOVQ old+16(FP), DX

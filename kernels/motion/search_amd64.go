@@ -48,9 +48,10 @@ func variant(name, isa string) task.Variant {
 		find := func(isa string) int {
 			return slices.IndexFunc(shapes[:], func(s shape) bool { return s.isa == isa && s.blockSide == g.block && s.maxDepth >= depth })
 		}
-		// Bounds never pay for the smallest blocks of bytes, and for the next only from a range of 10.
-		if g.size == 1 && (g.block == 4 || g.block == 8 && g.search < 10) {
-			k = newSweep(&sweepers[g.block/8], g)
+		// Bounds do not pay for the smallest blocks, nor for the next below a range of 10.
+		i := slices.IndexFunc(sweepers[:], func(s sweeper) bool { return s.blockSide == g.block && s.maxDepth >= depth })
+		if i >= 0 && (g.block == 4 || g.search < 10) {
+			k = newSweep(&sweepers[i], g)
 		} else {
 			p := newPlan(&shapes[max(find("AVX2"), find(isa))], g, depth)
 			k = task.Kernel{Run: p.run, Scratch: p.scratch}

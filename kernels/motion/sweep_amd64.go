@@ -5,9 +5,10 @@ import (
 	"github.com/accelnode/accelnode/host/task"
 )
 
-// A sweeper is the routines that compare four small blocks of bytes at a time
+// A sweeper is the routines that compare four small blocks at a time
 // with every candidate, and the layout of their woven rows.
 type sweeper struct {
+	blockSide, maxDepth int
 	layout
 	run func(keys *uint32, new, old *byte, fours int, offsets *uint32, n int)
 }

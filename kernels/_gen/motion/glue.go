@@ -51,7 +51,7 @@ func writeGlue(path string, all []shape) error {
 	}
 	text = append(text, "}\n\nvar sweepers = [...]sweeper{\n"...)
 	for _, s := range sweepers {
-		text = fmt.Appendf(text, "{%s, %s},\n", s.layout(), s.name("compare"))
+		text = fmt.Appendf(text, "{%d, %d, %s, %s},\n", s.block, s.depth, s.layout(), s.name("compare"))
 	}
 	text = append(text, "}\n\n"...)
 	for _, routine := range []string{"tiles", "points"} {

@@ -72,14 +72,14 @@ func (s shape) eachChunk(pointers []reg.GPVirtual, body func()) {
 
 // accumulate adds the absolute differences of a and b to total, which may be
 // nil, and returns the new total. Its lanes are quadwords for 8 bits and words
-// for 12. For 16 bits they are doublewords, each difference counts 16 times,
+// up to 12. For 16 bits they are doublewords, each difference counts 16 times,
 // and its sign bit is flipped to suit a signed multiplication.
 func (s shape) accumulate(total, a vec, b Op) vec {
 	d, add := YMM(), VPADDD
 	switch s.depth {
 	case 8:
 		VPSADBW(b, a, d)
-	case 12:
+	case 10, 12:
 		VPSUBW(b, a, d)
 		VPABSW(d, d)
 		add = VPADDW

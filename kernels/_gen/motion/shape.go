@@ -23,7 +23,7 @@ const (
 type shape struct {
 	isa   string
 	block int
-	depth int  // the greatest that it takes: 8, 12 or 16
+	depth int  // the greatest that it takes
 	sweep bool // whether a vector holds four blocks side by side, rather than one
 }
 
@@ -42,12 +42,13 @@ func shapes() (all []shape) {
 	return all
 }
 
-// sweepers are the shapes of the blocks that are too small to repay a search of their own.
-var sweepers = []shape{{block: 4, depth: 8, sweep: true}, {block: 8, depth: 8, sweep: true}}
+// sweepers are the shapes of the blocks that are too small to repay a search of their
+// own. Their costs have 14 bits.
+var sweepers = []shape{{block: 4, depth: 8, sweep: true}, {block: 4, depth: 10, sweep: true}, {block: 8, depth: 8, sweep: true}}
 
 func (s shape) name(routine string) string {
 	if s.sweep {
-		return fmt.Sprint(routine, "Fours", s.block)
+		return fmt.Sprintf("%sFoursBlock%dDepth%d", routine, s.block, s.depth)
 	}
 	if s.isa == "Zen" && routine != "tiles" {
 		s.isa = "AVX2"
@@ -61,7 +62,7 @@ func (s shape) size() int { return (s.depth + 7) / 8 }
 // ply returns how many rows of a picture make one woven row.
 func (s shape) ply() int {
 	if s.sweep {
-		return vectorBytes / 4 / s.block
+		return vectorBytes / 4 / (s.block * s.size())
 	}
 	return max(1, vectorBytes/(s.block*s.size()))
 }

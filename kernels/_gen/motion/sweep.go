@@ -67,5 +67,13 @@ func (s shape) costsOfFours(chunk []vec, old reg.Register, m Mem) vec {
 			totals[i] = s.accumulate(totals[i], row, at(from, y*s.pitch()))
 		}
 	}
-	return pack(pack(totals[0], totals[1]), pack(totals[2], totals[3]))
+	// Deep samples leave a word for each column of a block, to be added in pairs.
+	merge := func(a, b vec) vec {
+		if s.size() == 2 {
+			VPMADDWD(constant(1), a, a)
+			VPMADDWD(constant(1), b, b)
+		}
+		return pack(a, b)
+	}
+	return merge(merge(totals[0], totals[1]), merge(totals[2], totals[3]))
 }
