@@ -23,15 +23,14 @@ type Codec struct {
 	// pages lists the pictures in a file.
 	pages  func(file *io.SectionReader) ([]page, error)
 	config func(io.Reader) (image.Config, error)
-	// decode gets a file whose first picture is the page.
-	decode func(file *io.SectionReader, p page, size image.Config) (*frame, error)
+	decode func(io.Reader) (image.Image, error)
 	encode func(io.Writer, *canvas) error
 }
 
 var codecs = []Codec{
-	{"PNG", []string{".png"}, []string{pngMagic}, pngPages, png.DecodeConfig, decodePNG, encodePNG},
-	{"JPEG", []string{".jpg", ".jpeg"}, []string{"\xff\xd8\xff"}, jpegPages, jpeg.DecodeConfig, decodeJPEG, encodeJPEG},
-	{"TIFF", []string{".tif", ".tiff"}, []string{"II*\x00", "MM\x00*"}, tiffPages, tiff.DecodeConfig, decodeTIFF, encodeTIFF},
+	{"PNG", []string{".png"}, []string{pngMagic}, pngPages, png.DecodeConfig, png.Decode, encodePNG},
+	{"JPEG", []string{".jpg", ".jpeg"}, []string{"\xff\xd8\xff"}, jpegPages, jpeg.DecodeConfig, jpeg.Decode, encodeJPEG},
+	{"TIFF", []string{".tif", ".tiff"}, []string{"II*\x00", "MM\x00*"}, tiffPages, tiff.DecodeConfig, tiff.Decode, encodeTIFF},
 }
 
 func find(match func(Codec) bool) *Codec {

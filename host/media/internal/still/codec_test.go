@@ -5,14 +5,13 @@ import (
 	"image"
 	"image/color"
 	"image/jpeg"
-	"image/png"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/accelnode/accelnode/host/media/internal/video"
 )
 
-// patterned returns an 8-bit canvas whose rows suit different filters.
+// patterned returns an 8-bit canvas of mixed patterns.
 func patterned(planes int) *canvas {
 	c := newCanvas(video.Format{Width: 53, Height: 60, Depth: 8, RGB: true, Chroma: video.Chroma{Planes: planes, SubX: 1, SubY: 1}})
 	r := rand.New(rand.NewPCG(1, 2))
@@ -21,32 +20,6 @@ func patterned(planes int) *canvas {
 		c.pix[i] = byte([]int{r.IntN(256), x * y, x*x/9 + r.IntN(3), r.IntN(5) - 2, 90 + r.IntN(20), x / 9 * 70 % 256 * (y % 4)}[y/10])
 	}
 	return c
-}
-
-func TestPNGIsThatOfPackagePNG(t *testing.T) {
-	c := patterned(4)
-	var got, want bytes.Buffer
-	m := &image.NRGBA{Pix: c.pix, Stride: c.pitch(), Rect: image.Rect(0, 0, c.Width, c.Height)}
-	if encodePNG(&got, c) != nil || (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&want, m) != nil || !bytes.Equal(got.Bytes(), want.Bytes()) {
-		t.Errorf("the files differ, with %d and %d bytes", got.Len(), want.Len())
-	}
-}
-
-func TestPlainPNGIsRead(t *testing.T) {
-	for _, planes := range []int{1, 3, 4} {
-		c := patterned(planes)
-		var b bytes.Buffer
-		if err := encodePNG(&b, c); err != nil {
-			t.Fatal(err)
-		}
-		size := image.Config{Width: c.Width, Height: c.Height}
-		if f := readPlainPNG(section(b.String()), size); f == nil || !bytes.HasPrefix(f.pix, c.pix) {
-			t.Errorf("%d planes came back changed", planes)
-		}
-		if b.Bytes()[b.Len()-13]++; readPlainPNG(section(b.String()), size) != nil {
-			t.Errorf("%d planes were read despite a wrong checksum", planes)
-		}
-	}
 }
 
 func TestHalvedChromaIsInterpolated(t *testing.T) {

@@ -18,38 +18,33 @@ type frame struct {
 	pix []byte
 	// The pixel at x, y starts at x×across + y×down.
 	across, down int
-	// order is that of the bytes of a sample.
-	order []int
 }
 
 // newFrame returns a frame of big-endian pixels, which hold so many samples.
 func newFrame(width, height, depth, planes, stored int, pix []byte, down int) *frame {
 	format := video.Format{Width: width, Height: height, Depth: depth, Chroma: video.Chroma{Planes: planes, SubX: 1, SubY: 1}, RGB: planes > 1}
-	return &frame{format, pix, stored * depth / 8, down, pixels.BigEndian(depth / 8)}
+	return &frame{format, pix, stored * depth / 8, down}
 }
 
 // fromImage returns the frame of what a decoder gave.
-func fromImage(m image.Image, alpha bool, err error) (*frame, error) {
-	if err != nil {
-		return nil, err
-	}
+func fromImage(m image.Image, alpha bool) *frame {
 	w, h := m.Bounds().Dx(), m.Bounds().Dy()
 	switch m := straight(m, alpha).(type) {
 	case *image.YCbCr:
-		return newFrame(w, h, 8, 3, 3, fromYCbCr(m), 3*w), nil
+		return newFrame(w, h, 8, 3, 3, fromYCbCr(m), 3*w)
 	case *image.Gray:
-		return newFrame(w, h, 8, 1, 1, m.Pix, m.Stride), nil
+		return newFrame(w, h, 8, 1, 1, m.Pix, m.Stride)
 	case *image.Gray16:
-		return newFrame(w, h, 16, 1, 1, m.Pix, m.Stride), nil
+		return newFrame(w, h, 16, 1, 1, m.Pix, m.Stride)
 	case *image.RGBA:
-		return newFrame(w, h, 8, 3, 4, m.Pix, m.Stride), nil
+		return newFrame(w, h, 8, 3, 4, m.Pix, m.Stride)
 	case *image.RGBA64:
-		return newFrame(w, h, 16, 3, 4, m.Pix, m.Stride), nil
+		return newFrame(w, h, 16, 3, 4, m.Pix, m.Stride)
 	case *image.NRGBA:
-		return newFrame(w, h, 8, 4, 4, m.Pix, m.Stride), nil
+		return newFrame(w, h, 8, 4, 4, m.Pix, m.Stride)
 	default:
 		deep := m.(*image.NRGBA64)
-		return newFrame(w, h, 16, 4, 4, deep.Pix, deep.Stride), nil
+		return newFrame(w, h, 16, 4, 4, deep.Pix, deep.Stride)
 	}
 }
 
@@ -118,7 +113,7 @@ func (f *frame) orient(orientation uint32) {
 // read fills a view over x and y from one plane. An alpha plane that the frame
 // lacks is opaque.
 func (f *frame) read(plane int, dst stream.View) {
-	left, extract := dst.Box[0].Lo, pixels.Extract(f.across, plane%f.Planes, f.order...)
+	left, extract := dst.Box[0].Lo, pixels.Extract(f.across, plane%f.Planes, pixels.BigEndian(f.Depth/8)...)
 	for y := dst.Box[1].Lo; y < dst.Box[1].Hi; y++ {
 		row := stream.Row[byte](dst, left, y)
 		if plane < f.Planes {

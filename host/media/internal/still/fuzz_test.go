@@ -2,8 +2,6 @@ package still
 
 import (
 	"bytes"
-	"compress/zlib"
-	"encoding/binary"
 	"image"
 	"image/jpeg"
 	"image/png"
@@ -77,46 +75,6 @@ func FuzzPicture(f *testing.F) {
 		for i, m := range r.Layout().Members {
 			if err := r.Read(t.Context(), i, stream.NewView(m.Type.Elem, m.Type.Box())); err != nil && m.Type.Outer().Size == 1 {
 				t.Errorf("the page that opened cannot be read: %v", err)
-			}
-		}
-	})
-}
-
-// Checksums keep the fuzzer from the rows of a PNG file, so this makes a sound file
-// around any rows. Package png must read the same samples from it.
-func FuzzPNGRows(f *testing.F) {
-	for filter := range byte(filters + 1) {
-		f.Add(uint8(40), filter, bytes.Repeat([]byte{filter, 200, 3, 77, 1}, 300))
-	}
-	f.Fuzz(func(t *testing.T, across, kind uint8, rows []byte) {
-		planes, depth, width := []int{1, 3, 4}[kind%3], 8<<(kind/3%2), 1+int(across)
-		pitch := 1 + width*planes*depth/8
-		rows = slices.Clone(rows)
-		height := len(rows) / pitch
-		for y := range height {
-			rows[y*pitch] %= filters
-		}
-		var file, packed bytes.Buffer
-		deflater, _ := zlib.NewWriterLevel(&packed, zlib.NoCompression)
-		_, _ = deflater.Write(rows[:height*pitch]) // buffers never fail
-		_ = deflater.Close()
-		file.WriteString(pngMagic)
-		header, _ := binary.Append(nil, binary.BigEndian, []uint32{uint32(width), uint32(height)})
-		_, _ = chunks{&file, "IHDR"}.Write(append(header, byte(depth), colourTypes[planes-1], 0, 0, 0))
-		_, _ = chunks{&file, "IDAT"}.Write(packed.Bytes())
-		_, _ = chunks{&file, "IEND"}.Write(nil)
-		m, err := png.Decode(bytes.NewReader(file.Bytes()))
-		want, err := fromImage(m, false, err)
-		if err != nil {
-			return // it has no rows
-		}
-		got := readPlainPNG(section(file.String()), image.Config{Width: width, Height: height})
-		for plane := range planes {
-			e, box := stream.Sample(depth), stream.BoxOf(width, height)
-			a, b := stream.NewView(e, box), stream.NewView(e, box)
-			got.read(plane, a)
-			if want.read(plane, b); !bytes.Equal(a.Data, b.Data) {
-				t.Errorf("plane %d differs", plane)
 			}
 		}
 	})

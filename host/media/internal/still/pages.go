@@ -19,8 +19,6 @@ type page struct {
 	// orientation is EXIF's, from 1 to 8. Other values leave the page as it is.
 	orientation uint32
 	alpha       bool // TIFF gives it an alpha channel, perhaps an opaque one
-	// strips, if the page has them, hold its samples as they are.
-	strips *strips
 }
 
 // The decoders report damage, so a search for metadata just ends at any.
@@ -65,5 +63,5 @@ func readAt(r io.ReaderAt, b []byte, at int64) bool {
 func exifOrientation(exif io.ReaderAt) uint32 {
 	order, first := tiffHeader(exif)
 	fields, _ := readDirectory(exif, order, first)
-	return fields.number(tagOrientation)
+	return fields[tagOrientation]
 }

@@ -136,10 +136,11 @@ func (r *Reader) decode(ctx context.Context, c *Codec, disk *file.Disk, p page) 
 	if err := (video.Format{Width: size.Width, Height: size.Height}).CheckSize(); err != nil {
 		return nil, err
 	}
-	f, err := c.decode(p.open(ctx, disk), p, size)
+	m, err := c.decode(p.open(ctx, disk))
 	if err != nil {
 		return nil, explain(err)
 	}
+	f := fromImage(m, p.alpha)
 	f.orient(p.orientation)
 	return f, r.match(f.Format)
 }

@@ -21,8 +21,6 @@ const (
 	tagRowsPerStrip    = 278
 	tagStripByteCounts = 279
 	tagPlanar          = 284
-	tagPredictor       = 317
-	tagTileWidth       = 322
 	tagExtraSamples    = 338
 )
 
@@ -42,26 +40,9 @@ func tiffHeader(file io.ReaderAt) (order binary.ByteOrder, first uint32) {
 	return order, order.Uint32(head[4:])
 }
 
-// A field is count numbers of some size.
-type field struct {
-	size, count uint32
-	value       uint32 // if there is only one
-	at          int64
-}
-
-// A directory has the fields of whole numbers, by their tags.
-type directory map[uint16]field
-
-// number returns a field that holds one number, or 0.
-func (d directory) number(tag uint16) uint32 {
-	if d[tag].count != 1 {
-		return 0
-	}
-	return d[tag].value
-}
-
-// readDirectory returns a directory, and where the next is. It is nil if the file ends within it.
-func readDirectory(file io.ReaderAt, order binary.ByteOrder, at uint32) (fields directory, next uint32) {
+// readDirectory returns the fields that hold one number, and where the next
+// directory is. The fields are nil if the file ends within them.
+func readDirectory(file io.ReaderAt, order binary.ByteOrder, at uint32) (fields map[uint16]uint32, next uint32) {
 	var count [2]byte
 	if !readAt(file, count[:], int64(at)) {
 		return nil, 0
@@ -70,20 +51,14 @@ func readDirectory(file io.ReaderAt, order binary.ByteOrder, at uint32) (fields 
 	if !readAt(file, b, int64(at)+2) {
 		return nil, 0
 	}
-	fields = directory{}
-	for place := int64(at) + 2; len(b) > 4; b, place = b[fieldSize:], place+fieldSize {
-		f := field{size: 4, count: order.Uint32(b[4:]), value: order.Uint32(b[8:]), at: place + 8}
-		switch order.Uint16(b[2:]) {
-		case typeLong:
-		case typeShort:
-			f.size, f.value = 2, uint32(order.Uint16(b[8:]))
-		default:
-			continue
+	for fields = map[uint16]uint32{}; len(b) > 4; b = b[fieldSize:] {
+		switch tag, kind := order.Uint16(b), order.Uint16(b[2:]); {
+		case order.Uint32(b[4:]) != 1:
+		case kind == typeShort:
+			fields[tag] = uint32(order.Uint16(b[8:]))
+		case kind == typeLong:
+			fields[tag] = order.Uint32(b[8:])
 		}
-		if f.count > 4/f.size {
-			f.at = int64(order.Uint32(b[8:]))
-		}
-		fields[order.Uint16(b)] = f
 	}
 	return fields, order.Uint32(b)
 }
@@ -101,10 +76,10 @@ func tiffPages(file *io.SectionReader) (pages []page, _ error) {
 			return nil, errors.New("it is damaged: the directories of its pages overlap")
 		case len(seen) > maxPages+1:
 			return nil, fmt.Errorf("it has more than the limit of %d pages", maxPages)
-		case fields.number(tagPlanar) == 2 && fields.number(tagSamplesPerPixel) > 1: // package tiff would misread it
+		case fields[tagPlanar] == 2 && fields[tagSamplesPerPixel] > 1: // package tiff would misread it
 			return nil, errors.New("TIFF with separate planes is not supported; save it with interleaved pixels, or as PNG")
-		case fields.number(tagSubfileType)&1 == 0:
-			pages = append(pages, page{at, fields.number(tagOrientation), fields.number(tagExtraSamples) != 0, stripsOf(fields, order)})
+		case fields[tagSubfileType]&1 == 0:
+			pages = append(pages, page{at, fields[tagOrientation], fields[tagExtraSamples] != 0})
 		}
 		at = next
 	}

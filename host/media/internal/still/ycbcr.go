@@ -3,46 +3,16 @@ package still
 import (
 	"encoding/binary"
 	"image"
-	"image/jpeg"
-	"io"
 
 	"github.com/accelnode/accelnode/host/media/internal/pixels"
-	"github.com/accelnode/accelnode/host/media/internal/usage"
 	"github.com/accelnode/accelnode/host/stream"
 )
-
-const jpegQuality = 95
 
 // jpegToRGB is JFIF's conversion, with the 16 bits of fraction and the rounding of package color.
 var jpegToRGB = pixels.Matrix{
 	{0x1.0101p0, 0, 91881 * 0x1p-16, -91881 * 0x1p-9},
 	{0x1.0101p0, -22554 * 0x1p-16, -46802 * 0x1p-16, (22554 + 46802) * 0x1p-9},
 	{0x1.0101p0, 116130 * 0x1p-16, 0, -116130 * 0x1p-9},
-}
-
-func decodeJPEG(file *io.SectionReader, _ page, _ image.Config) (*frame, error) {
-	m, err := jpeg.Decode(file)
-	return fromImage(m, false, err)
-}
-
-func encodeJPEG(w io.Writer, c *canvas) error {
-	pixel, bounds := c.Planes*c.size, image.Rect(0, 0, c.Width, c.Height)
-	for at := 3 * c.size; c.Planes == 4 && at < len(c.pix); at += pixel {
-		if c.pix[at]&c.pix[at+c.size-1] != 0xFF {
-			return usage.Errorf("JPEG cannot hold transparency; write a .png or .tif file")
-		}
-	}
-	options := &jpeg.Options{Quality: jpegQuality}
-	if pixel == 1 {
-		return jpeg.Encode(w, &image.Gray{Pix: c.pix, Stride: c.Width, Rect: bounds}, options)
-	}
-	// Only the high bytes count, and the encoder passes over the fourth.
-	m, picks := image.NewRGBA(bounds), make([]pixels.Pick, 4)
-	for i := range 3 {
-		picks[i].At = i % c.Planes * c.size
-	}
-	pixels.NewShuffle(pixel, picks...).Apply(m.Pix, [][]byte{c.pix}, c.Width*c.Height)
-	return jpeg.Encode(w, m, options)
 }
 
 // fromYCbCr returns RGB pixels of three bytes. It interpolates halved chroma between
