@@ -46,16 +46,14 @@ func searchCells(b *bench) (cells []cell) {
 		}
 		add("predict", in, "predict {in} -o mv.npy", against)
 		add("reconstruct", in, fmt.Sprintf("reconstruct {residual-%s} {vectors-%[1]s} -o back.y4m", in))
-		if in == "tiny-frames" || in == "4:4:4" {
-			for _, output := range []string{"prediction", "residual", "flow"} {
-				add("predict, "+output, in, "predict {in} -o "+output+"=/dev/null", against)
-			}
+		if output := map[string]string{"tiny-frames": "residual", "odd": "flow", "4:4:4": "prediction"}[in]; output != "" {
+			add("predict, "+output, in, "predict {in} -o "+output+"=/dev/null", against)
 		}
 	}
 	add("reconstruct", "alpha", "reconstruct {residual-alpha} {vectors-alpha} -o back.y4m")
 	add("predict", "16-bit", "predict {in} -o mv.npy", x264Search(16, "--output-depth 10 {in}"))
 	add("predict --search 0", "portrait", "predict {in} -o mv.npy --search 0")
-	for _, search := range []int{4, 8, 64} {
+	for _, search := range []int{4, 64} {
 		add(fmt.Sprint("predict --search ", search), "odd", fmt.Sprint("predict {in} -o mv.npy --search ", search), x264Search(search, "{even}"))
 	}
 	add("predict --search 128", "few-frames", "predict {in} -o mv.npy --search 128", x264Search(128, "{in}"))

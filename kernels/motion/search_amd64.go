@@ -12,7 +12,7 @@ import (
 //go:generate go run -C ../_gen ./motion -out ../motion/routines_amd64.s
 
 func init() {
-	if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI2 {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasBMI1 || !cpu.X86.HasBMI2 {
 		return
 	}
 	isa := "AVX2"
