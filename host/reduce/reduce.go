@@ -153,9 +153,9 @@ func (b *builder) running(op Op, s graph.Stream, weight int) graph.Stream {
 	if frameSamples(s.Type()) == weight {
 		block = max(block, leastBlock)
 	}
-	// One short block gives the same result, and is its own total.
+	// A few frames need no padding, and their one block is its own total.
 	outer := s.Type().Outer()
-	if outer.Size <= block && len(s.Type().Dims) > 1 {
+	if outer.Size <= min(block, leastBlock) && len(s.Type().Dims) > 1 {
 		return b.fold(op, s, outer.Name, outer.Size, false)
 	}
 	parts := b.fold(op, s, outer.Name, block, false)

@@ -33,7 +33,7 @@ const (
 	chunkBytes  = 128            // of sums; registers hold two chunks
 	pairBytes   = 2 * chunkBytes // a row with less is thin
 	rowBytes    = 1 << 10        // of a block, so that the rows under the kernel stay in the first-level cache
-	windowBytes = 128 << 10      // of a block's window, for the second
+	windowBytes = 96 << 10       // of a block's window, for the second
 	tapBytes    = 16
 )
 
@@ -92,17 +92,22 @@ func avx2[F floats.Float](c *task.Call, weigh weigher) task.Kernel {
 		b.narrow = map[int]func(dst, src *byte, width int) bool{8: narrow8, 16: narrow16, 32: narrow32, 64: narrow64}[e.Bits]
 	}
 	b.block[0] = min(c.Space[0], rowBytes/floats.Size[F]())
-	for b.bytes() <= windowBytes/2 && b.grow() {
+	if len(b.block) > 1 {
+		b.block[1] = min(c.Space[1], 2)
 	}
+	for b.bytes(b.block[0]) <= windowBytes/2 && b.grow() {
+	}
+	// Sums take two rows, or in a thin tile as much as its window.
+	sums := max(2*b.block[0]*floats.Size[F](), b.bytes(min(b.block[0], pairBytes/floats.Size[F]())))
 	room := func(bytes int) int { return roundUp(bytes, pairBytes) + pairBytes }
 	b.sumsAt = room(tapsAt + c.In[1].Box().Volume()*tapBytes)
-	b.windowAt = b.sumsAt + room(2*b.bytes())
-	return task.Kernel{Scratch: b.windowAt + room(b.bytes()), Run: b.run}
+	b.windowAt = b.sumsAt + room(sums)
+	return task.Kernel{Scratch: b.windowAt + room(b.bytes(b.block[0])), Run: b.run}
 }
 
-// bytes returns the size of a block's window.
-func (b *blocked[F]) bytes() int {
-	n := pitch[F](b.block[0] + b.kernel[0] - 1)
+// bytes returns the size of the window of a block of some width.
+func (b *blocked[F]) bytes(width int) int {
+	n := pitch[F](width + b.kernel[0] - 1)
 	for d := 1; d < len(b.block); d++ {
 		n *= b.block[d] + b.kernel[d] - 1
 	}
@@ -143,7 +148,7 @@ func (b *blocked[F]) run(t *task.Tile) error {
 	thin := size[0]*floats.Size[F]() < pairBytes
 	inPlace := is[F](b.In[0].Elem) && !thin
 	if thin {
-		clear(t.Scratch[b.sumsAt:][:b.bytes()]) // what lies between sums is converted too
+		clear(t.Scratch[b.sumsAt:b.windowAt]) // what lies between sums is converted too
 	} else if inPlace {
 		window.Data, window.Stride = t.In[0].Data, t.In[0].Stride
 	}

@@ -10,7 +10,7 @@ const (
 	// A chunk has about chunkRows results or samples, whichever are more.
 	chunkRows = 768
 	// maxPolyphaseTaps bounds the scratch.
-	maxPolyphaseTaps = 1 << 14
+	maxPolyphaseTaps = 1 << 12
 )
 
 // These make rows of wide bytes, each from the next record of a table.
@@ -40,7 +40,7 @@ func newPolyphase(c *task.Call) (task.Kernel, bool) {
 		k.pairs = pairsDouble
 	}
 	k.widener, k.narrower = f.vectorConversions()
-	k.chunk = roundUp(max(chunkRows, 2*k.taps)*k.step.Den/max(k.step.Num, k.step.Den), 2)
+	k.chunk = roundUp(max(chunkRows, k.taps)*k.step.Den/max(k.step.Num, k.step.Den), 2)
 	k.rows = max(k.chunk, k.step.Times(k.chunk)+k.taps) + 2
 	return task.Kernel{Run: k.run, Scratch: k.rows * (2*wide + k.lanes()*max(f.in.Size(), f.out.Size()))}, true
 }

@@ -84,6 +84,13 @@ class Convolve(Job):
         for options, dtype in ("", "u1"), ("--dtype int16", "i2"), ("--dtype f32", "f4"):
             same(run("convolve", [array, kernel], options), ndimage.convolve(array, kernel, dtype, mode="nearest"))
 
+    def test_transforms_are_close_whatever_the_plan(self):
+        inputs = [noise([700, 301]), noise([20, 13])]
+        whole, want = run("convolve", inputs, "--method fft"), ndimage.convolve(*inputs, "f8", mode="nearest")
+        self.assertLess(abs(whole - want).max(), 1e-6 * abs(want).max())
+        same(run("convolve", inputs, "--method fft --memory 3MiB --threads 3", piped=0), whole)
+        same(run("convolve", inputs, "--method fft --slice 333:400,7:9"), whole[333:400, 7:9].copy())
+
     def test_float32_is_within_its_bound(self):
         array, kernel = noise([21, 50, 128]), noise([4, 3, 5], "f8")
         error = self.every_way("convolve", [array, kernel], "300KiB") - ndimage.convolve(array, kernel, "f8", mode="nearest")
