@@ -60,11 +60,12 @@ func farInode(conn net.Conn) uint32 {
 	if err != nil {
 		panic(fmt.Sprintf("a relayed rack needs sock_diag: %v", err))
 	}
-	defer unix.Close(fd)
+	socket := os.NewFile(uintptr(fd), "sock_diag")
+	defer socket.Close()
 	text, _ := binary.Append(nil, binary.NativeEndian, request) // it has a fixed size
 	reply := make([]byte, 1024)
-	if _, err = unix.Write(fd, text); err == nil {
-		_, err = unix.Read(fd, reply)
+	if _, err = socket.Write(text); err == nil {
+		_, err = socket.Read(reply)
 	}
 	if err != nil || binary.NativeEndian.Uint16(reply[4:]) != unix.SOCK_DIAG_BY_FAMILY {
 		return 0

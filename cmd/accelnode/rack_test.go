@@ -115,6 +115,10 @@ func TestARackFromTheCommandLine(t *testing.T) {
 		t.Errorf("the list is %+v", list)
 	}
 
+	f.command("tag grant store:x -o x.tag --node %s", a.Dir).wait(exitDone)
+	f.command("cluster remove %s --node %s", b.Address, a.Dir).wait(exitDone)
+	f.command("tag revoke x.tag --node %s", a.Dir).fails(exitFailed, "before a node was removed")
+
 	f.command("cluster init --state %s", a.Dir).fails(exitFailed, "in a rack already")
 	f.command("cluster token --state %s -o other", b.Dir).fails(exitFailed, "level 0")
 	f.command("cluster token --state %s -o other --expires 2h", a.Dir).fails(exitUsage, "1h")

@@ -26,7 +26,7 @@ func TestSpillsKeepToTheUsersQuota(t *testing.T) {
 	// All of a pipe waits for its own total.
 	spill := func(c *client.Client, rows int) error {
 		job, _ := scripted(t, "def main(x):\n  return x + max(x)", piped{ramp(1024, rows)})
-		job.Settings.Memory = 768 << 10
+		job.Settings.Memory = 1 << 20
 		return c.Run(t.Context(), job)
 	}
 	refused(t, spill(ann, 4096), "", "user ann may hold 3.0 MiB", overQuota)
