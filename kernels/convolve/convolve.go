@@ -201,7 +201,7 @@ func store[F floats.Float](dst []byte, e stream.Elem, sums []F) {
 func round[T, F floats.Float](dst []T, sums []F) {
 	nan, dst := floats.Canonical(T(math.NaN())), dst[:len(sums)]
 	for i, sum := range sums {
-		if dst[i] = T(sum); sum != sum { //nolint:staticcheck,gocritic // math.IsNaN would widen each sum
+		if dst[i] = T(sum); sum != sum { //nolint:gocritic // math.IsNaN would widen each sum
 			dst[i] = nan
 		}
 	}
