@@ -153,7 +153,9 @@ func (s *Stage) outerName() string {
 // frames at once from the others.
 func (p *Plan) stretches(slab int) map[string]float64 {
 	const sample = 64
-	const liveList = 32 << 10 // the most elements of a list that wait for more frames from a pipe
+	// The most elements of a list that wait on the heap to be joined, and that wait for
+	// more frames from a pipe.
+	const anyList, liveList = 256 << 10, 32 << 10
 	bytes, least, live := map[string]float64{}, map[string]float64{}, map[string]float64{}
 	for _, s := range p.Stages {
 		s.grid = nil
@@ -178,8 +180,12 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 		if s.Root.Role == Feed && len(s.Root.Out[0].Type.Dims) > 2 && s.Root.Call.Space[0] == stream.Open {
 			live[s.outerName()] = 1 // a frame from a pipe must not wait for the next
 		}
-		if join := s.Root.Join; s.Root.Role == Feed && join != nil && join.paced && join.Call.Space[len(join.Call.Space)-1] == stream.Open {
-			live[s.outerName()] = liveList
+		if join := s.Root.Join; s.Root.Role == Feed && join != nil {
+			most := float64(anyList)
+			if join.paced && join.Call.Space[len(join.Call.Space)-1] == stream.Open {
+				most = liveList
+			}
+			live[s.outerName()] = min(cmp.Or(live[s.outerName()], most), most)
 		}
 	}
 	for name, n := range bytes {
