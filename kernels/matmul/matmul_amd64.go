@@ -27,11 +27,14 @@ const (
 	panelPitch    = run + 1 // the spare line spreads panels over the cache's sets
 )
 
+// A thin product keeps so many sums under way, each of a vector of columns.
+const strands, lanes = 8, 8
+
 // packed is a kernel's scratch.
 type packed struct {
 	a     [rows * run]float32
 	zeros [band]float32
-	edge  [thin * band]float32
+	edge  [max(rows, lanes) * band]float32
 	b     [panels][panelPitch][columns]float32
 }
 
@@ -46,13 +49,19 @@ func multiply(out, sums, a, b, next *float32, outStride, sumsStride, nextStride,
 //go:noescape
 func pack(panels, b *float32, stride, k, count int)
 
+// weave adds to each of some groups of strands of sums, in order, the product of k numbers of a
+// and k rows of b. Distances are in bytes. Each group starts at the same b, and may read its slack.
+//
+//go:noescape
+func weave(sums, a, b *float32, sumsApart, aApart, bApart, bStride, k, groups int)
+
 var avx2 = task.Variant{Name: "avx2", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
 	return task.Kernel{Scratch: int(unsafe.Sizeof(packed{})), Run: func(t *task.Tile) error {
 		s := (*packed)(unsafe.Pointer(&t.Scratch[0]))
 		clear(s.zeros[:])
 		for i := range t.Box[2:].Volume() {
-			if p := nthProduct(c, t, i); p.n <= thin && p.m > thin {
-				s.turned(p)
+			if p := nthProduct(c, t, i); p.n <= thin {
+				s.thin(p)
 			} else {
 				s.product(p)
 			}
@@ -95,28 +104,37 @@ func (s *packed) strip(out, sums, a, next matrix, height, width, k int) {
 	copyRows(out.from(0, done), edge, height, rest)
 }
 
-// turned computes a thin product as the transpose of bᵀ × aᵀ, whose rows fill the lanes.
-func (s *packed) turned(p product) {
-	sums := matrix{s.edge[:], band}
-	for y := 0; y < p.m; y += band {
-		height := min(p.m-y, band)
-		if clear(s.edge[:stream.CeilDiv(p.n, rows)*rows*band]); p.sums.data != nil {
-			transpose(sums, p.sums.from(y, 0), height, p.n)
-		}
-		for first := 0; first < p.k; first += run {
-			k := min(run, p.k-first)
-			for i := 0; i < height; i += columns {
-				// Transposes take 4 columns at least, which the slack allows.
-				transpose(matrix{unsafe.Slice(&s.b[i/columns][0][0], run*columns), columns}, p.a.from(y+i, first), min(columns, height-i), max(k, 4))
+// thin computes a product of few columns where its inputs lie, a vector of columns at a time.
+func (s *packed) thin(p product) {
+	sums := matrix{s.edge[:], lanes}
+	for y, height := 0, 0; y < p.m; y += height {
+		height = max(min(p.m-y, band)/strands*strands, 1)
+		for x := 0; x < p.n; x += lanes {
+			width := min(p.n-x, lanes)
+			if clear(s.edge[:height*lanes]); p.sums.data != nil {
+				copyRows(sums, p.sums.from(y, x), height, width)
 			}
-			for x := 0; x < p.n; x += rows {
-				transpose(matrix{s.a[:], run}, p.b.from(first, x), k, min(rows, p.n-x))
-				block := &s.edge[x*band]
-				multiply(block, block, &s.a[0], &s.b[0][0][0], block, band, band, 0, k, stream.CeilDiv(height, columns))
+			for first := 0; first < p.k; {
+				first += addRuns(&s.edge[0], p.a.from(y, first), p.b.from(first, x), height, p.k-first)
 			}
+			copyRows(p.out.from(y, x), sums, height, width)
 		}
-		transpose(p.out.from(y, 0), sums, p.n, height)
 	}
+}
+
+// addRuns adds the start of a product to a vector of sums for each row, and returns how
+// much of k it took. The strands are rows, or with one row, its runs.
+func addRuns(sums *float32, a, b matrix, height, k int) int {
+	switch {
+	case height > 1:
+		weave(sums, &a.data[0], &b.data[0], 4*lanes, 4*a.stride, 0, 4*b.stride, min(k, run), height/strands)
+	case k >= strands*run:
+		weave(sums, &a.data[0], &b.data[0], 0, 4*run, 4*run*b.stride, 4*b.stride, run, 1)
+		return strands * run
+	default: // all the strands are the same, and only the first is kept
+		weave(sums, &a.data[0], &b.data[0], 4*lanes, 0, 0, 4*b.stride, min(k, run), 1)
+	}
+	return min(k, run)
 }
 
 // bytes returns the memory of a matrix, with any slack.
@@ -126,9 +144,4 @@ func (m matrix) bytes() []byte {
 
 func copyRows(dst, src matrix, height, width int) {
 	move.Rows(dst.bytes(), src.bytes(), 4*dst.stride, 4*src.stride, 4*width, height)
-}
-
-// transpose takes the height and width of src.
-func transpose(dst, src matrix, height, width int) {
-	move.Sheet{To: dst.bytes(), ToRow: 4 * dst.stride, From: src.bytes(), Step: 4 * src.stride, FromRow: 4, Size: 4, Width: height, Height: width}.Fast()
 }

@@ -284,3 +284,101 @@ panel:
 	JNZ        row
 	VZEROUPPER
 	RET
+
+// func weave(sums *float32, a *float32, b *float32, sumsApart int, aApart int, bApart int, bStride int, k int, groups int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·weave(SB), NOSPLIT, $0-72
+	MOVQ         sums+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         $0x7fc000007fc00000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         aApart+32(FP), DX
+	MOVQ         bApart+40(FP), BX
+	LEAQ         (DX)(DX*2), SI
+	LEAQ         (BX)(BX*2), DI
+	MOVQ         groups+64(FP), R8
+
+group:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	MOVQ   CX, R9
+	MOVQ   b+16(FP), R11
+	LEAQ   (R9)(DX*4), R10
+	LEAQ   (R11)(BX*4), R12
+	MOVQ   k+56(FP), R13
+
+step:
+	VBROADCASTSS (R9), Y9
+	VFMADD231PS  (R11), Y9, Y1
+	VBROADCASTSS (R9)(DX*1), Y9
+	VFMADD231PS  (R11)(BX*1), Y9, Y2
+	VBROADCASTSS (R9)(DX*2), Y9
+	VFMADD231PS  (R11)(BX*2), Y9, Y3
+	VBROADCASTSS (R9)(SI*1), Y9
+	VFMADD231PS  (R11)(DI*1), Y9, Y4
+	VBROADCASTSS (R10), Y9
+	VFMADD231PS  (R12), Y9, Y5
+	VBROADCASTSS (R10)(DX*1), Y9
+	VFMADD231PS  (R12)(BX*1), Y9, Y6
+	VBROADCASTSS (R10)(DX*2), Y9
+	VFMADD231PS  (R12)(BX*2), Y9, Y7
+	VBROADCASTSS (R10)(SI*1), Y9
+	VFMADD231PS  (R12)(DI*1), Y9, Y8
+	ADDQ         $0x04, R9
+	ADDQ         bStride+48(FP), R11
+	ADDQ         $0x04, R10
+	ADDQ         bStride+48(FP), R12
+	DECQ         R13
+	JNZ          step
+	VADDPS       (AX), Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y9
+	VBLENDVPS    Y9, Y0, Y1, Y1
+	VMOVUPS      Y1, (AX)
+	ADDQ         sumsApart+24(FP), AX
+	VADDPS       (AX), Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         sumsApart+24(FP), AX
+	VADDPS       (AX), Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, Y0, Y3, Y3
+	VMOVUPS      Y3, (AX)
+	ADDQ         sumsApart+24(FP), AX
+	VADDPS       (AX), Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y1
+	VBLENDVPS    Y1, Y0, Y4, Y4
+	VMOVUPS      Y4, (AX)
+	ADDQ         sumsApart+24(FP), AX
+	VADDPS       (AX), Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y1
+	VBLENDVPS    Y1, Y0, Y5, Y5
+	VMOVUPS      Y5, (AX)
+	ADDQ         sumsApart+24(FP), AX
+	VADDPS       (AX), Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y1
+	VBLENDVPS    Y1, Y0, Y6, Y6
+	VMOVUPS      Y6, (AX)
+	ADDQ         sumsApart+24(FP), AX
+	VADDPS       (AX), Y7, Y7
+	VCMPPS       $0x03, Y7, Y7, Y1
+	VBLENDVPS    Y1, Y0, Y7, Y7
+	VMOVUPS      Y7, (AX)
+	ADDQ         sumsApart+24(FP), AX
+	VADDPS       (AX), Y8, Y8
+	VCMPPS       $0x03, Y8, Y8, Y1
+	VBLENDVPS    Y1, Y0, Y8, Y8
+	VMOVUPS      Y8, (AX)
+	ADDQ         sumsApart+24(FP), AX
+	LEAQ         (CX)(DX*8), CX
+	DECQ         R8
+	JNZ          group
+	VZEROUPPER
+	RET

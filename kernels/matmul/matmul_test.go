@@ -28,7 +28,8 @@ func TestVariants(t *testing.T) {
 	conformtest.Check(t, cpu.Device(1), conform.Options{Samples: 1 << 17},
 		product(t, 40, 1, 600, 0), product(t, 30, 7, 300, 0), product(t, 20, 259, 40, 0), product(t, 9, 600, 20, 1),
 		onto(t, 30, 5, 300, 0), onto(t, 14, 700, 35, 2),
-		product(t, 900, 3, 3, 0), product(t, 60, 300, 1, 0), onto(t, 300, 21, 11, 0))
+		product(t, 900, 3, 3, 0), product(t, 60, 300, 1, 0), onto(t, 300, 21, 11, 0),
+		product(t, 1, 4500, 1, 0), onto(t, 3, 4500, 2, 9))
 }
 
 func TestOpenCL(t *testing.T) {

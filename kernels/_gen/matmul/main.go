@@ -13,6 +13,7 @@ import (
 const (
 	rows, halves = 6, 2
 	run          = 256
+	strands      = 8
 	line         = halves * simd.Vector
 	panelBytes   = (run + 1) * line
 )
@@ -22,6 +23,7 @@ const unroll = 4
 func main() {
 	multiply()
 	pack()
+	weave()
 	Generate()
 }
 
@@ -127,4 +129,44 @@ func sumRun(panel reg.Register) []reg.VecVirtual {
 	steps("unrolled", unroll)
 	steps("single", 1)
 	return block
+}
+
+// weave emits the sums of groups of strands, which hide each other's latency.
+func weave() {
+	TEXT("weave", NOSPLIT, "func(sums, a, b *float32, sumsApart, aApart, bApart, bStride, k, groups int)")
+	param := func(name string) Mem { return simd.Address(Param(name)) }
+	sums, first, nan := simd.Param("sums"), simd.Param("a"), simd.Repeat(simd.Single.NaN)
+	aApart, bApart := simd.Param("aApart"), simd.Param("bApart")
+	aThrice, bThrice := GP64(), GP64()
+	LEAQ(Mem{Base: aApart, Index: aApart, Scale: 2}, aThrice)
+	LEAQ(Mem{Base: bApart, Index: bApart, Scale: 2}, bThrice)
+	four := func(base, apart, thrice reg.Register) []Mem {
+		return []Mem{{Base: base}, {Base: base, Index: apart, Scale: 1}, {Base: base, Index: apart, Scale: 2}, {Base: base, Index: thrice, Scale: 1}}
+	}
+	simd.Loop("group", simd.Param("groups"), func() {
+		runs := simd.Zeros(strands)
+		a, b := [...]reg.Register{simd.Copy(first), GP64()}, [...]reg.Register{simd.Param("b"), GP64()}
+		LEAQ(Mem{Base: a[0], Index: aApart, Scale: 4}, a[1])
+		LEAQ(Mem{Base: b[0], Index: bApart, Scale: 4}, b[1])
+		simd.Loop("step", simd.Param("k"), func() {
+			for i, v := range runs {
+				value := YMM()
+				VBROADCASTSS(four(a[i/4], aApart, aThrice)[i%4], value)
+				VFMADD231PS(four(b[i/4], bApart, bThrice)[i%4], value, v)
+			}
+			for h := range a {
+				ADDQ(Imm(4), a[h])
+				ADDQ(param("bStride"), b[h])
+			}
+		})
+		for _, v := range runs {
+			VADDPS(Mem{Base: sums}, v, v)
+			simd.Single.Canonicalise(v, nan)
+			VMOVUPS(v, Mem{Base: sums})
+			ADDQ(param("sumsApart"), sums)
+		}
+		LEAQ(Mem{Base: first, Index: aApart, Scale: strands}, first)
+	})
+	VZEROUPPER()
+	RET()
 }
