@@ -130,13 +130,18 @@ func (b *builder) fold(op Op, s graph.Stream, dim string, block int, drop bool) 
 // reduce runs along each dimension in turn, innermost first. Each outermost
 // position of s stands for weight samples of the input.
 func (b *builder) reduce(op Op, s graph.Stream, weight int) graph.Stream {
+	// A column that is reduced whole loses its inner dimensions in the last fold, which saves a pass.
+	column := !b.Keep && len(b.Dims) == len(s.Type().Dims) && len(b.Dims) > 1 && frameSamples(s.Type()) == 1
 	for _, name := range b.Dims {
 		if name == s.Type().Outer().Name {
 			kept := ""
-			if b.Keep || len(s.Type().Dims) == 1 {
+			if b.Keep || column || len(s.Type().Dims) == 1 {
 				kept = name
 			}
-			return b.call(LastTask, task.Args{"dim": task.Text(kept)}, b.running(op, s, weight))
+			return b.call(LastTask, task.Args{"dim": task.Text(kept)}, b.running(op, s, weight, column))
+		}
+		if column {
+			continue
 		}
 		size := s.Type().Dims[s.Type().Dim(name)].Size
 		for ; size > innerBlock; size = stream.CeilDiv(size, innerBlock) {
@@ -147,18 +152,18 @@ func (b *builder) reduce(op Op, s graph.Stream, weight int) graph.Stream {
 	return s
 }
 
-// running returns the totals so far along the outermost dimension.
-func (b *builder) running(op Op, s graph.Stream, weight int) graph.Stream {
+// running returns the totals so far along the outermost dimension. Those of a column have no other.
+func (b *builder) running(op Op, s graph.Stream, weight int, column bool) graph.Stream {
 	block := max(b.stride/weight, 1)
 	if frameSamples(s.Type()) == weight {
 		block = max(block, leastBlock)
 	}
 	// A few frames need no padding, and their one block is its own total.
 	outer := s.Type().Outer()
-	if outer.Size <= min(block, leastBlock) && len(s.Type().Dims) > 1 {
+	if outer.Size <= min(block, leastBlock) && len(s.Type().Dims) > 1 && !column {
 		return b.fold(op, s, outer.Name, outer.Size, false)
 	}
-	parts := b.fold(op, s, outer.Name, block, false)
+	parts := b.fold(op, s, outer.Name, block, column)
 	if b.err != nil {
 		return s
 	}
@@ -184,7 +189,7 @@ func (b *builder) mean(in graph.Stream) graph.Stream {
 	sum, count := b.compute("f64", expr.Of(b.reduce(Sum, in, frameSamples(t)))), expr.Float(float64(known))
 	if outer := t.Outer(); outer.Size == stream.Open && slices.Contains(b.Dims, outer.Name) {
 		// The count takes a dimension of the sum, so that dividing adds none.
-		frames := b.running(Sum, b.call(OnesTask, nil, in), frameSamples(t))
+		frames := b.running(Sum, b.call(OnesTask, nil, in), frameSamples(t), false)
 		frames = b.call(LastTask, task.Args{"dim": task.Text(sum.Stream.Type().Outer().Name)}, frames)
 		count = b.compute("mul", b.compute("f64", expr.Of(frames)), count)
 	}

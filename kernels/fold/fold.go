@@ -36,7 +36,7 @@ gives NaN, and -0 is below 0.`,
 		opParam,
 		{Name: "dim", Doc: "The name of the dimension.", Default: task.Text("x")},
 		{Name: "block", Doc: "The samples in a block.", Default: task.Int(64), Min: 1, Max: 1 << 20},
-		{Name: "drop", Doc: "With 1, the output lacks the dimension, which must be an inner one and one block long.", Default: task.Int(0), Max: 1},
+		{Name: "drop", Doc: "With 1, the output lacks the dimension, which must be one block long. Along the outermost, it lacks all the others instead, which must be 1 long.", Default: task.Int(0), Max: 1},
 	},
 	Bind: bind,
 	Reference: func(c *task.Call, t *task.Tile) error {
@@ -64,10 +64,16 @@ func bind(c *task.Call) error {
 	p := stream.Pointwise(len(in.Dims))
 	p.Axes[d], p.Edge = stream.Tiled(d, block, 0), identity(opOf(c), in.Elem)
 	out.Dims[d].Size, out.Dims[d].Scale = p.Axes[d].Count(in.Dims[d].Size), 1
-	if c.Int("drop") == 1 {
-		if out.Dims[d].Size != 1 || d == len(in.Dims)-1 {
-			return c.Refuse(0, "an inner dimension of one block to drop", "keep the dimension")
+	switch {
+	case c.Int("drop") == 0:
+	case d > 0 && flat(c):
+		for i := range d {
+			p.Axes[i] = stream.Fixed(stream.Span{Hi: 1})
 		}
+		out.Dims, p.Axes[d].Order = out.Dims[d:], 0
+	case out.Dims[d].Size != 1 || d == len(in.Dims)-1:
+		return c.Refuse(0, "an inner dimension of one block to drop", "keep the dimension")
+	default:
 		out.Dims, p.Axes[d] = slices.Delete(out.Dims, d, d+1), stream.Fixed(stream.Span{Hi: block})
 		for i := d + 1; i < len(p.Axes); i++ {
 			p.Axes[i].Order--
@@ -76,6 +82,12 @@ func bind(c *task.Call) error {
 	c.Read(p)
 	c.Write(out)
 	return nil
+}
+
+// flat reports whether a call's dimension is the innermost of those that it keeps or folds.
+func flat(c *task.Call) bool {
+	in, d := c.In[0], c.In[0].Dim(c.Text("dim"))
+	return d == 0 || c.Int("drop") == 1 && d == len(in.Dims)-1 && in.Box()[:d].Volume() == 1
 }
 
 // mayOverflow reports whether the sum of a block might not fit in 64 bits.

@@ -17,7 +17,7 @@ import (
 
 func call(tb testing.TB, op, dim string, block int, e stream.Elem, sizes ...int) *task.Call {
 	args := task.Args{"op": task.Text(op), "dim": task.Text(dim), "block": task.Int(block)}
-	if in := stream.Array(e, sizes...); sizes[in.Dim(dim)] == block {
+	if in := stream.Array(e, sizes...); sizes[in.Dim(dim)] == block || sizes[0] == 1 {
 		args["drop"] = task.Int(1)
 	}
 	return conformtest.Call(tb, fold.Task, args, stream.Array(e, sizes...))
@@ -30,7 +30,7 @@ func TestVariants(t *testing.T) {
 		for _, op := range []string{"sum", "min", "max"} {
 			conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 7, Samples: 1 << 13},
 				call(t, op, "x", 300, e, 300, 5, 4), call(t, op, "x", 3, e, 900), call(t, op, "y", 11, e, 400, 30, 2))
-			conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 2, Samples: 1 << 13}, call(t, op, "x", 21, e, 21, 300), call(t, op, "y", 600, e, 3, 1300))
+			conformtest.Check(t, cpu.Device(1), conform.Options{Trials: 2, Samples: 1 << 13}, call(t, op, "x", 21, e, 21, 300), call(t, op, "y", 600, e, 3, 1300), call(t, op, "y", 70, e, 1, 900))
 		}
 	}
 }
@@ -67,7 +67,7 @@ func TestZerosAndNaNs(t *testing.T) {
 }
 
 func TestOpenCL(t *testing.T) {
-	opencltest.Conform(t, 1<<15, call(t, "sum", "x", 70, stream.F32, 70, 30, 4), call(t, "max", "t", 3, stream.I16.WithLanes(2), 70, 30, stream.Open))
+	opencltest.Conform(t, 1<<15, call(t, "sum", "x", 70, stream.F32, 70, 30, 4), call(t, "sum", "y", 70, stream.F32, 1, 900), call(t, "max", "t", 3, stream.I16.WithLanes(2), 70, 30, stream.Open))
 }
 
 func BenchmarkPlanes(b *testing.B) {

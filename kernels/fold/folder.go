@@ -30,7 +30,8 @@ type folder struct {
 	inSize, outSize int // of a lane
 	// samples combines samples with results, and results combines those with each other.
 	samples, results stacker
-	anyOrder         bool   // the order of samples changes no result, and no error
+	anyOrder         bool // the order of samples changes no result, and no error
+	flat, dealt      bool
 	empty            []byte // partialBytes of the identity
 }
 
@@ -38,6 +39,7 @@ func newFolder(c *task.Call, pick picker) *folder {
 	op, in, out := opOf(c), c.In[0].Elem, c.Out[0].Elem
 	f := &folder{
 		Call: c, dim: c.In[0].Dim(c.Text("dim")), block: c.Int("block"), inSize: in.Bits / 8, outSize: out.Bits / 8,
+		flat: flat(c), dealt: deals(c),
 		samples: pick(op, in), results: pick(op, out), anyOrder: op != reduce.Sum || in.Kind != stream.Float && !mayOverflow(c),
 	}
 	for len(f.empty) < partialBytes {
@@ -55,7 +57,7 @@ func foldVariant(name string, pick picker) task.Variant {
 
 // deals reports whether a block is dealt into several running results.
 func deals(c *task.Call) bool {
-	return c.Text("dim") == c.In[0].Dims[0].Name && c.Int("block") > ways && c.In[0].Elem.Lanes == 1
+	return flat(c) && c.Int("block") > ways && c.In[0].Elem.Lanes == 1
 }
 
 // step returns the bytes of input from one application to the next along d.
@@ -69,7 +71,7 @@ func (f *folder) step(in stream.View, d int) int {
 }
 
 func (f *folder) run(t *task.Tile, scratch []byte) (err error) {
-	lanes, dealt, along := f.In[0].Elem.Lanes, deals(f.Call), 0
+	lanes, along := f.In[0].Elem.Lanes, 0
 	if f.dim == 0 && len(t.Box) > 1 && t.Box[0].Len() == 1 && t.Out[0].Stride[1] == t.Out[0].Stride[0] {
 		along = 1 // each row gives one result
 	}
@@ -80,7 +82,7 @@ func (f *folder) run(t *task.Tile, scratch []byte) (err error) {
 			in, i = in[i%t.Box[d].Len()*f.step(t.In[0], d):], i/t.Box[d].Len()
 		}
 		switch fill(out, f.empty); {
-		case f.dim > 0:
+		case !f.flat:
 			err = f.columns(stack{out, in, f.outSize, f.inSize, apps * lanes, f.block, pitch}, scratch)
 		case lanes > 1:
 			for lane := range lanes {
@@ -88,10 +90,10 @@ func (f *folder) run(t *task.Tile, scratch []byte) (err error) {
 			}
 		default:
 			for x := 0; x < apps; x += batch {
-				if count := min(batch, apps-x); dealt {
-					err = cmp.Or(err, f.deal(out[x*f.outSize:], in[x*step:], step, count, scratch))
+				if count := min(batch, apps-x); f.dealt {
+					err = cmp.Or(err, f.deal(out[x*f.outSize:], in[x*step:], step, pitch, count, scratch))
 				} else {
-					turn(scratch, in[x*step:], step, f.inSize, f.block, count)
+					turn(scratch, in[x*step:], step, pitch, f.inSize, f.block, count)
 					err = cmp.Or(err, f.samples(stack{out[x*f.outSize:], scratch, f.outSize, f.inSize, count, f.block, count * f.inSize}))
 				}
 			}
@@ -119,19 +121,19 @@ func (f *folder) columns(s stack, scratch []byte) (err error) {
 	return err
 }
 
-// deal combines each of count blocks of neighbouring samples, which start step bytes apart.
+// deal combines each of count blocks, which start step bytes apart, of samples that lie pitch apart.
 // Minima and maxima, whose order is free, use as many running results as partialBytes holds.
-func (f *folder) deal(out, in []byte, step, count int, scratch []byte) (err error) {
+func (f *folder) deal(out, in []byte, step, pitch, count int, scratch []byte) (err error) {
 	n, spare, partials := partialBytes/f.outSize, scratch[:bufferBytes], scratch[bufferBytes:]
-	rows, pitch := f.block/n, n*f.inSize
+	rows := f.block / n
 	fill(spare[:count*partialBytes], f.empty)
 	for x := 0; x < count && rows > 0 && err == nil; x++ {
-		err = f.samples(stack{spare[x*partialBytes:], in[x*step:], f.outSize, f.inSize, n, rows, pitch})
+		err = f.samples(stack{spare[x*partialBytes:], in[x*step:], f.outSize, pitch, n, rows, n * pitch})
 	}
 	// From here on, the blocks lie side by side.
-	turn(partials, spare, partialBytes, f.outSize, n, count)
+	turn(partials, spare, partialBytes, f.outSize, f.outSize, n, count)
 	if rest := f.block % n; rest > 0 {
-		turn(spare, in[rows*pitch:], step, f.inSize, rest, count)
+		turn(spare, in[rows*n*pitch:], step, pitch, f.inSize, rest, count)
 		err = cmp.Or(err, f.samples(stack{partials, spare, f.outSize, f.inSize, rest * count, 1, 0}))
 	}
 	for n /= 2; n > 0; n /= 2 {
@@ -141,9 +143,9 @@ func (f *folder) deal(out, in []byte, step, count int, scratch []byte) (err erro
 	return err
 }
 
-// turn makes a row of the first lanes of count runs that lie step bytes apart, then of their second, up to n.
-func turn(to, from []byte, step, size, n, count int) {
-	move.Sheet{To: to, ToRow: count * size, From: from, Step: step, FromRow: size, Size: size, Width: count, Height: n}.Fast()
+// turn makes a row of the first lanes of count runs that lie step bytes apart, then of those pitch bytes on, up to n.
+func turn(to, from []byte, step, pitch, size, n, count int) {
+	move.Sheet{To: to, ToRow: count * size, From: from, Step: step, FromRow: pitch, Size: size, Width: count, Height: n}.Fast()
 }
 
 // fill repeats unit over out.
