@@ -30,6 +30,9 @@ var defaultSizes = Sizes{Slab: 2 << 20, Cell: 16 << 20, Tile: 400 << 10}
 // leastCell is the smallest size that a tight budget brings cells down to.
 const leastCell = 4 << 10
 
+// longRow is the most samples in a row of a matrix that is not cut to suit the cache.
+const longRow = 1 << 18
+
 // aheadBytes is about the most that looking ahead takes, however many threads there are.
 const aheadBytes = 128 << 20
 
@@ -205,6 +208,9 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 func (s *Stage) cellLimit(limit int) int {
 	if limit == defaultSizes.Cell && s.Root.Role == Compute && slices.ContainsFunc(s.Root.readers(), func(r reader) bool { return r.step.Role == Write && len(r.step.In) > 1 }) {
 		return 32 * limit
+	}
+	if d := s.Root.Demand; len(d) == 2 && d[0].Len() > longRow {
+		return min(limit, defaultSizes.Slab/2)
 	}
 	if s.Root.Role != Read || len(s.Root.Demand) < 3 {
 		return limit
