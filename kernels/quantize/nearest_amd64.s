@@ -204,9 +204,9 @@ element:
 	VZEROUPPER
 	RET
 
-// func round(to *byte, from *float32, centre *float32, n int, scale float32) (peak float32, norm uint32)
+// func round32(to *byte, from *float32, centre *float32, n int, scale float32) (peak float32, norm uint32)
 // Requires: AVX, AVX2, SSE
-TEXT ·round(SB), NOSPLIT, $0-48
+TEXT ·round32(SB), NOSPLIT, $0-48
 	MOVQ         to+0(FP), AX
 	MOVQ         from+8(FP), CX
 	MOVQ         centre+16(FP), DX
@@ -222,6 +222,59 @@ TEXT ·round(SB), NOSPLIT, $0-48
 eight:
 	VMOVUPS      (CX)(SI*4), Y4
 	VSUBPS       (DX)(SI*4), Y4, Y4
+	VPAND        Y1, Y4, Y5
+	VPMAXUD      Y5, Y2, Y2
+	VMULPS       Y0, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VPACKSSDW    X5, X4, X4
+	VMOVDQU      X4, (AX)(SI*2)
+	VPMADDWD     Y4, Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x08, SI
+	CMPQ         SI, BX
+	JL           eight
+	VEXTRACTI128 $0x01, Y2, X5
+	VPMAXUD      X5, X2, X2
+	VPSHUFD      $0x4e, X2, X5
+	VPMAXUD      X5, X2, X2
+	VPSHUFD      $0xb1, X2, X5
+	VPMAXUD      X5, X2, X2
+	VEXTRACTI128 $0x01, Y3, X5
+	VPADDD       X5, X3, X3
+	VPSHUFD      $0x4e, X3, X5
+	VPADDD       X5, X3, X3
+	VPSHUFD      $0xb1, X3, X5
+	VPADDD       X5, X3, X3
+	VZEROUPPER
+	MOVSS        X2, peak+40(FP)
+	VMOVD        X3, AX
+	MOVL         AX, norm+44(FP)
+	RET
+
+// func round64(to *byte, from *float64, centre *float64, n int, scale float32) (peak float32, norm uint32)
+// Requires: AVX, AVX2, SSE
+TEXT ·round64(SB), NOSPLIT, $0-48
+	MOVQ         to+0(FP), AX
+	MOVQ         from+8(FP), CX
+	MOVQ         centre+16(FP), DX
+	MOVQ         n+24(FP), BX
+	VBROADCASTSS scale+32(FP), Y0
+	MOVQ         $0x7fffffff7fffffff, SI
+	VMOVQ        SI, X1
+	VPBROADCASTQ X1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	XORQ         SI, SI
+
+eight:
+	VMOVUPS      (CX)(SI*8), Y4
+	VSUBPD       (DX)(SI*8), Y4, Y4
+	VMOVUPS      32(CX)(SI*8), Y5
+	VSUBPD       32(DX)(SI*8), Y5, Y5
+	VCVTPD2PSY   Y4, X4
+	VCVTPD2PSY   Y5, X5
+	VINSERTF128  $0x01, X5, Y4, Y4
 	VPAND        Y1, Y4, Y5
 	VPMAXUD      Y5, Y2, Y2
 	VMULPS       Y0, Y4, Y4

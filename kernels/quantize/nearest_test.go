@@ -45,22 +45,27 @@ func TestNearestVariants(t *testing.T) {
 // Large books are screened on a grid. Here codes crowd within its steps, so that
 // any slip in the allowance for rounding picks another.
 func TestNearestAmongCloseCodes(t *testing.T) {
+	closeCodes[float32](t, stream.F32)
+	closeCodes[float64](t, stream.F64)
+}
+
+func closeCodes[F float32 | float64](t *testing.T, e stream.Elem) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for trial := range 40 {
 		n, codes := 16+r.IntN(30), 128+r.IntN(90)
-		c := search(t, stream.F32, stream.F32, codes, n, 37)
+		c := search(t, e, e, codes, n, 37)
 		unit, crowd := math.Ldexp(1, r.IntN(100)-50), math.Ldexp(1, -8-r.IntN(10))
-		centres, book, vectors := make([]float64, 32*n), make([]float32, codes*n), make([]float32, 37*n)
+		centres, book, vectors := make([]float64, 32*n), make([]F, codes*n), make([]F, 37*n)
 		for i := range centres {
 			centres[i] = float64(trial%3*50) + r.NormFloat64()
 		}
 		for i := range book {
-			book[i] = float32(unit * (centres[i%len(centres)] + crowd*float64(r.IntN(3))))
+			book[i] = F(unit * (centres[i%len(centres)] + crowd*float64(r.IntN(3))))
 		}
 		for i := range vectors {
-			vectors[i] = float32(unit * (centres[i%(7*n)] + r.NormFloat64()*[]float64{crowd, 0.5}[trial%2]))
+			vectors[i] = F(unit * (centres[i%(7*n)] + r.NormFloat64()*[]float64{crowd, 0.5}[trial%2]))
 		}
-		odd := []float32{float32(math.NaN()), float32(math.Inf(1)), float32(unit * 900), 0}[trial%4]
+		odd := []F{F(math.NaN()), F(math.Inf(1)), F(unit * 900), 0}[trial%4]
 		if vectors[20*n] = odd; trial%5 == 0 {
 			book[r.IntN(2)*n] = odd
 		}

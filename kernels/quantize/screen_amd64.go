@@ -5,16 +5,20 @@ import (
 
 	"github.com/accelnode/accelnode/host/move"
 	"github.com/accelnode/accelnode/host/stream"
+	"github.com/accelnode/accelnode/kernels/internal/floats"
 )
 
-// A screen pays for float32 vectors of these lengths, and this many codes.
-const minScreenLength, maxScreenLength, minScreenCodes = 16, 4096, 128
+// A screen pays for vectors of these lengths, if one number of each code takes so many bytes in all.
+const minScreenLength, maxScreenLength, minScreenBytes = 16, 4096, 512
 
 const screenLanes = groupBytes / 4
 
-// round scales n differences from a centre, and rounds them to int16. It returns
+// A rounder scales n differences from a centre, and rounds them to int16. It returns
 // their greatest magnitude before scaling, and the sum of the results' squares.
-func round(to *byte, from, centre *float32, n int, scale float32) (peak float32, norm uint32)
+type rounder[F floats.Float] func(to *byte, from, centre *F, n int, scale float32) (peak float32, norm uint32)
+
+func round32(to *byte, from, centre *float32, n int, scale float32) (peak float32, norm uint32)
+func round64(to *byte, from, centre *float64, n int, scale float32) (peak float32, norm uint32)
 
 // score sets each lane's score for each code to its half less their dot product.
 func score(scores, least, halves *int32, group, book *byte, pairs, passes int)
@@ -23,14 +27,15 @@ func score(scores, least, halves *int32, group, book *byte, pairs, passes int)
 func sift(list, scores, limits *int32, codes int) int
 
 // A screen finds the few codes that may be nearest to the vectors of a group. It
-// measures distances on a grid of 16-bit integers, which is twice as fast,
+// measures distances on a grid of 16-bit integers, which is two or four times as fast,
 // and allows for all that rounding can do. So it never changes a result.
-type screen struct {
-	n      int       // the length of a vector, a multiple of 8
-	book   []float32 // its first code is the grid's origin
-	scale  float32   // steps of the grid in 1, or 0 if no grid suits the book
-	limit  float32   // the farthest that a vector may lie from the origin, along any axis
-	halves []int32   // of each code's squared length on the grid
+type screen[F floats.Float] struct {
+	round  rounder[F]
+	n      int     // the length of a vector, a multiple of 8
+	book   []F     // its first code is the grid's origin
+	scale  float32 // steps of the grid in 1, or 0 if no grid suits the book
+	limit  float32 // the farthest that a vector may lie from the origin, along any axis
+	halves []int32 // of each code's squared length on the grid
 
 	gridBook, gridRows, gridGroup []byte
 	scores, list                  []int32
@@ -38,12 +43,12 @@ type screen struct {
 
 func screenBytes(n, codes int) int { return codes*(groupBytes+2*n+8) + n*groupBytes }
 
-func newScreen(scratch []byte, book []float32, n int) screen {
+func newScreen[F floats.Float](scratch []byte, book []F, n int, round rounder[F]) screen[F] {
 	take := func(bytes int) (b []byte) {
 		b, scratch = scratch[:bytes], scratch[bytes:]
 		return b
 	}
-	codes, s := len(book)/n, screen{n: n, book: book}
+	codes, s := len(book)/n, screen[F]{round: round, n: n, book: book}
 	s.gridRows, s.gridGroup, s.scores = take(2*n*screenLanes), take(2*n*screenLanes), stream.Lanes[int32](take(codes*groupBytes))
 	s.gridBook, s.halves, s.list = take(2*n*codes), stream.Lanes[int32](take(4*codes)), stream.Lanes[int32](take(4*codes))
 	for code := range codes {
@@ -62,15 +67,15 @@ func newScreen(scratch []byte, book []float32, n int) screen {
 	return s
 }
 
-// shortlist returns, in order, codes that include the nearest to each row of a group.
+// shortlist returns, in order, codes that include the nearest to each of screenLanes rows.
 // It returns nil if it cannot tell.
-func (s *screen) shortlist(rows []float32) []int32 {
+func (s *screen[F]) shortlist(rows []F) []int32 {
 	if s.scale == 0 {
 		return nil
 	}
 	var norms [screenLanes]uint32
 	for lane := range norms {
-		peak, norm := round(&s.gridRows[2*s.n*lane], &rows[lane*s.n], &s.book[0], s.n, s.scale)
+		peak, norm := s.round(&s.gridRows[2*s.n*lane], &rows[lane*s.n], &s.book[0], s.n, s.scale)
 		if norms[lane] = norm; !(peak <= s.limit) {
 			return nil
 		}

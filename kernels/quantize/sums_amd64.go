@@ -36,11 +36,16 @@ func sumsAVX2(c *task.Call) (task.Kernel, error) {
 				if r.stride == n*size {
 					together = count
 				}
-				for i := 0; i < count; i += together {
-					vector(vectors[i*n:][:together*n], r.vectors[(first+i)*r.stride:])
+				from := vectors
+				if together == count && c.In[0].Elem == stream.F64 {
+					from = stream.Lanes[float64](r.vectors[first*r.stride:])
+				} else {
+					for i := 0; i < count; i += together {
+						vector(vectors[i*n:][:together*n], r.vectors[(first+i)*r.stride:])
+					}
 				}
 				distance(distances[:count], r.distances[first*c.In[3].Elem.Size():])
-				addAll(&out[0], &book[0], &vectors[0], &distances[0], &r.codes[first], count, k, n)
+				addAll(&out[0], &book[0], &from[0], &distances[0], &r.codes[first], count, k, n)
 			}
 		})
 		return nil

@@ -16,7 +16,8 @@ const halves, codes = 2, 4
 func main() {
 	nearest(simd.Single)
 	nearest(simd.Double)
-	round()
+	round(simd.Single)
+	round(simd.Double)
 	score()
 	sift()
 	Generate()

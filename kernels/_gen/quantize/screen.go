@@ -9,15 +9,22 @@ import (
 )
 
 // round emits the move of one vector to the grid. As an integer, a NaN is the greatest magnitude.
-func round() {
-	TEXT("round", NOSPLIT, "func(to *byte, from, centre *float32, n int, scale float32) (peak float32, norm uint32)")
+func round(p simd.Precision) {
+	p.Text("round", "func(to *byte, from, centre *%[1]s, n int, scale float32) (peak float32, norm uint32)")
 	to, from, centre, n, x := simd.Param("to"), simd.Param("from"), simd.Param("centre"), simd.Param("n"), GP64()
 	scale, magnitude, totals := simd.Spread("scale"), simd.Repeat(0x7fffffff7fffffff), simd.Zeros(2)
 	v, other, peak, norm := YMM(), YMM(), totals[0], totals[1]
 	XORQ(x, x)
 	Label("eight")
-	VMOVUPS(Mem{Base: from, Index: x, Scale: 4}, v)
-	VSUBPS(Mem{Base: centre, Index: x, Scale: 4}, v, v)
+	for i, part := range []reg.VecVirtual{v, other}[:p.Size()/4] {
+		VMOVUPS(Mem{Base: from, Index: x, Scale: uint8(p.Size()), Disp: i * simd.Vector}, part)
+		p.Sub(Mem{Base: centre, Index: x, Scale: uint8(p.Size()), Disp: i * simd.Vector}, part, part)
+	}
+	if p.Bits == 64 { // the differences are rounded no more than those of float32
+		VCVTPD2PSY(v, v.AsX())
+		VCVTPD2PSY(other, other.AsX())
+		VINSERTF128(Imm(1), other.AsX(), v, v)
+	}
 	VPAND(magnitude, v, other)
 	VPMAXUD(other, peak, peak)
 	VMULPS(scale, v, v)
