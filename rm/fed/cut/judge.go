@@ -116,6 +116,9 @@ func (job Job) judge(c *Cut) bool {
 		c.Terms.Margin = max(margin, 0)
 	}
 	c.Terms.Most = int(min(max(float64(job.Room)/pieces/c.Terms.Bytes, 1), n))
+	// That is the inputs of three pieces, the result of one, and one more on its way out.
+	out := float64(g.Bytes(g.Boxes(stream.Span{Lo: sample.Lo, Hi: sample.Lo + 1}, nil)))
+	c.Terms.Roomy = float64(c.Terms.Most)*(pieces*c.Terms.Bytes-out)+pieces*c.Terms.Margin <= float64(job.Room)
 	c.Terms.First = int(min(max(leastWork/each, 1), max(n/16, 1), float64(c.Terms.Most)))
 	if job.Always {
 		c.Terms.First = 1

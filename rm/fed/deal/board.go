@@ -26,6 +26,8 @@ type Terms struct {
 	// Bytes is what one unit reads and writes, and Margin what a piece reads besides
 	// that its neighbour reads too.
 	Bytes, Margin float64
+	// Roomy says that a node has memory to fetch for two pieces while it computes one.
+	Roomy bool
 	// Longest is the most seconds that a piece should take.
 	Longest float64
 	// Always has work handed out whether or not that gains.
@@ -50,6 +52,8 @@ type Beat struct {
 	Piece, Left float64
 	// Least, if set, is the fewest units that are worth a piece.
 	Least int
+	// Runs says that a node may be given several pieces in a row, which share their margins.
+	Runs bool
 }
 
 // A Task is units that one worker has been given.
@@ -239,7 +243,7 @@ func (b *Board) rate(w *worker) float64 {
 		rate = b.Beat.Pace * w.Lanes
 	}
 	if w.Link > 0 && b.Bytes > 0 {
-		return min(rate, w.Link/(b.Bytes+b.Margin/float64(b.Most)))
+		return min(rate, w.Link/(b.Bytes+b.Margin/float64(b.run())))
 	}
 	return rate
 }
@@ -288,6 +292,8 @@ func (b *Board) busy(w *worker, n int, now float64) float64 {
 	if w.Nodes > 1 {
 		step = max(b.Beat.Piece, float64(w.Nodes)/rate)
 		all = max(all, float64(w.Nodes)/rate)
+	} else if w.ID != b.Self { // it tells of each piece of a run
+		step = min(first, float64(b.Most)/rate)
 	}
 	grace := lateness + b.moves(w, w.tasks[0].Span.Len())
 	if w.rate == 0 {

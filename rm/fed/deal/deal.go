@@ -30,6 +30,9 @@ const (
 	serveRate = 1e9
 	// mostTasks is how many a single node has at a time.
 	mostTasks = 4
+	// runPieces is how many pieces make a run. Longer runs save little more, and their
+	// results wait longer to be written.
+	runPieces = 2
 	// windowPieces is how many pieces' time the workers may run ahead of the output.
 	windowPieces = 8
 	// declinedPieces is how many pieces' time the node works alone before it thinks again of others that it has declined.
@@ -53,15 +56,15 @@ func (b *Board) Deal(now float64) (start, stop []*Task) {
 		workers = nil
 	}
 	for {
-		t := b.next(workers, limit, now)
-		if t == nil {
-			t = b.take(workers, now)
+		tasks := b.next(workers, limit, now)
+		if tasks == nil {
+			tasks = b.take(workers, now)
 		}
-		if t == nil {
+		if tasks == nil {
 			stop, b.stopped, b.Held = b.stopped, nil, len(b.todo) > 0 && b.todo[0].Lo >= limit
 			return start, stop
 		}
-		start = append(start, t)
+		start = append(start, tasks...)
 	}
 }
 
@@ -96,17 +99,19 @@ func (b *Board) lead(workers []*worker, now float64) (_ []*worker, limit int) {
 	}
 	window := windowPieces * nodes * float64(b.First)
 	if b.Beat.Piece = b.Longest; rate > 0 {
+		// Margins are sent twice, so keep them a small part. Where they could fill home's
+		// link, that matters more than giving every node something, and they get runs.
+		crowded := link > 0 && rate*(b.Bytes+b.Margin) > link && b.Round == 0 && nodes > 2
+		b.Beat.Runs = crowded && b.Margin > 0 && top.Window == 0
 		// Pieces shrink toward the end, so that all finish together.
 		b.Beat.Left = min(float64(b.todo.Len())/rate, math.MaxInt32)
-		piece := min(b.Longest, float64(b.Most)/fastest)
+		piece := min(b.Longest, float64(b.run())/fastest)
 		if top.Window > 0 {
 			piece = min(piece, float64(top.Window)/rate/3)
 		}
-		// Margins are sent twice, so keep them a small part. Where they could fill home's
-		// link, that matters more than giving every node something.
 		roomy := min(4*b.Margin/max(b.Bytes, 1), float64(b.Most))
 		piece, b.Beat.Least = max(piece, min(nodes*roomy/rate, b.Longest)), 0
-		if link > 0 && rate*(b.Bytes+b.Margin) > link && b.Round == 0 && nodes > 2 {
+		if crowded {
 			b.Beat.Least = int(min(roomy, float64(b.todo.Len())/nodes))
 		}
 		b.steady, b.finish = max(piece, nodes/rate), b.Beat.Left+underWay/rate
@@ -122,8 +127,16 @@ func (b *Board) lead(workers []*worker, now float64) (_ []*worker, limit int) {
 // least returns the size below which a piece repeats too much.
 func (b *Board) least() int { return min(max(int(2*b.Overlap), 1), b.Most) }
 
+// run returns the most units that a node is given at a time.
+func (b *Board) run() int {
+	if b.Beat.Runs {
+		return runPieces * b.Most
+	}
+	return b.Most
+}
+
 // next gives the first units that are left to the worker that would finish them first.
-func (b *Board) next(workers []*worker, limit int, now float64) *Task {
+func (b *Board) next(workers []*worker, limit int, now float64) []*Task {
 	if len(b.todo) == 0 || b.todo[0].Lo >= limit {
 		return nil
 	}
@@ -151,7 +164,15 @@ func (b *Board) next(workers []*worker, limit int, now float64) *Task {
 	if best == nil {
 		return nil
 	}
-	return b.give(best, stream.Span{Lo: free.Lo, Hi: free.Lo + size}, now)
+	pieces := 1 // another node cuts its run itself
+	if best.ID == b.Self {
+		pieces = stream.CeilDiv(size, b.Most)
+	}
+	tasks := make([]*Task, pieces)
+	for i := range tasks {
+		tasks[i] = b.give(best, stream.Span{Lo: free.Lo + size*i/pieces, Hi: free.Lo + size*(i+1)/pieces}, now)
+	}
+	return tasks
 }
 
 // waits reports whether a worker should wait for more than the free units, which
@@ -167,7 +188,7 @@ func (b *Board) waits(w *worker, free stream.Span, n int, now float64) bool {
 }
 
 // nextAlone gives the node one long piece at a time, which it writes as it goes.
-func (b *Board) nextAlone(own *worker, now float64) *Task {
+func (b *Board) nextAlone(own *worker, now float64) []*Task {
 	if len(own.tasks) > 0 {
 		return nil
 	}
@@ -179,14 +200,14 @@ func (b *Board) nextAlone(own *worker, now float64) *Task {
 	if n := max(int(own.rate*longest), b.least()); s.Len() > n+n/2 {
 		s.Hi = s.Lo + n
 	}
-	return b.give(own, s, now)
+	return []*Task{b.give(own, s, now)}
 }
 
 // size returns how many units suit a worker's next task.
 func (b *Board) size(w *worker, now float64) int {
 	rate := b.rate(w)
 	if b.Top == nil && len(b.workers) == 1 && w.ID == b.Self { // the dealer above has chosen
-		return b.Most
+		return b.run()
 	} else if rate == 0 {
 		return b.First * w.Nodes
 	}
@@ -201,7 +222,7 @@ func (b *Board) size(w *worker, now float64) int {
 		n = min(n, rate*brief)
 	}
 	least := min(float64(b.least()*w.Nodes), rate*b.Beat.Left)
-	return min(max(int(math.Round(max(n, least))), w.Nodes), b.Most*w.Nodes)
+	return min(max(int(math.Round(max(n, least))), w.Nodes), b.run()*w.Nodes)
 }
 
 // share returns the size for a single node whose rate is measured. Near the end that is
@@ -213,7 +234,7 @@ func (b *Board) share(w *worker, now float64) int {
 	if n > lastOverlaps*b.Overlap && n > rate*shortest {
 		n *= most
 	}
-	return max(int(math.Round(min(n, max(rate*b.steady, float64(b.least())), float64(b.Most)))), 1)
+	return max(int(math.Round(min(n, max(rate*b.steady, float64(b.least())), float64(b.run())))), 1)
 }
 
 // hungry reports whether a worker will run out of work unless it is given n more units now.
@@ -262,7 +283,7 @@ func (b *Board) give(w *worker, s stream.Span, now float64) *Task {
 
 // take gives an idle worker the task that is furthest from done, if it would finish
 // that well before the worker that has it. One that has begun is run twice.
-func (b *Board) take(workers []*worker, now float64) *Task {
+func (b *Board) take(workers []*worker, now float64) []*Task {
 	var thief *worker
 	for _, w := range workers {
 		if len(w.tasks) == 0 && b.rate(w) > 0 && (thief == nil || b.takes(w, 1) < b.takes(thief, 1)) {
@@ -307,5 +328,5 @@ func (b *Board) take(workers []*worker, now float64) *Task {
 	if b.Taken != nil {
 		b.Taken(victim.ID, t.left.Len(), t.twice)
 	}
-	return b.give(thief, s, now)
+	return []*Task{b.give(thief, s, now)}
 }

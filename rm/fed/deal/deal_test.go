@@ -52,6 +52,7 @@ func TestEveryUnitGetsDone(t *testing.T) {
 		if !top.Direct {
 			b.Round = rapid.IntRange(0, 8).Draw(t, "round")
 		}
+		b.Bytes, b.Margin = 1, float64(rapid.IntRange(0, 2).Draw(t, "margin"))
 		b.Join(Offer{ID: "a", Nodes: 1, Lanes: 1})
 		b.Add(stream.Span{Hi: units})
 		var running []*Task
@@ -73,7 +74,7 @@ func TestEveryUnitGetsDone(t *testing.T) {
 				case -2:
 					b.Leave(id)
 				case -1:
-					b.Join(Offer{ID: id, Nodes: rapid.IntRange(1, 3).Draw(t, "nodes"), Lanes: 2})
+					b.Join(Offer{ID: id, Nodes: rapid.IntRange(1, 3).Draw(t, "nodes"), Lanes: 2, Link: rapid.SampledFrom([]float64{0, 20}).Draw(t, "link")})
 				}
 			}
 			if i >= 0 {
@@ -110,6 +111,32 @@ func TestAnIdleWorkerTakesWhatASlowOneHasNotBegun(t *testing.T) {
 	b.Done("c", start[0].Span, 400, 1)
 	if _, stop = b.Deal(1); !slices.Equal(stop, given[:1]) {
 		t.Errorf("at last it stopped %v", stop)
+	}
+}
+
+func TestNodesGetRunsWhereMarginsWouldFillALink(t *testing.T) {
+	for link, want := range map[float64]int{1e6: 4, 100: 8} {
+		b := &Board{Self: "a", Top: &Top{Ready: 1000, End: 1000}, Terms: Terms{First: 1, Most: 4, Bytes: 1, Margin: 1, Longest: 2}}
+		b.Expect(40)
+		for _, o := range []Offer{{"a", 1, 1, 0}, {"b", 1, 1, link}, {"c", 1, 1, link}} {
+			b.Join(o)
+			b.Done(o.ID, stream.Span{}, 40, 0)
+		}
+		b.Add(stream.Span{Hi: 1000})
+		start, _ := b.Deal(0)
+		run := start[slices.IndexFunc(start, func(task *Task) bool { return task.Worker == "b" })].Span
+		if run.Len() != want || start[0].Worker != "a" || start[0].Span.Len() != 4 {
+			t.Fatalf("at %g bytes a second, b was given %v and the first task is %v", link, run, start[0])
+		}
+		below := &Board{Self: "b", Terms: b.Terms, Beat: b.Beat}
+		below.Join(Offer{ID: "b", Nodes: 1, Lanes: 1})
+		below.Add(run)
+		pieces, _ := below.Deal(0)
+		for i, p := range pieces {
+			if len(pieces) != want/4 || p.Span != (stream.Span{Lo: run.Lo + 4*i, Hi: run.Lo + 4*i + 4}) {
+				t.Errorf("piece %d of %d of %v is %v", i, len(pieces), run, p.Span)
+			}
+		}
 	}
 }
 

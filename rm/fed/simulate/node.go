@@ -19,8 +19,9 @@ type node struct {
 	asked  []*order
 
 	opened, ticking    bool
-	pieces             []*piece // the first computes, and the second fetches
-	sending, receiving float64  // when its link is free
+	pieces             []*piece      // the first computes, and those after it fetch in turn
+	stock              []stream.Span // the units of the pieces whose inputs it holds
+	sending, receiving float64       // when its link is free
 }
 
 // An order is a task on its way: to another node, or as a piece, to the dealer's own queue.
@@ -151,14 +152,32 @@ func (n *node) queue(p *piece) {
 	n.work()
 }
 
-// work starts what can start of the first two pieces.
+// gather returns the bytes that the piece at some place in the queue must fetch. From
+// then on the node holds only its inputs, and those of the pieces before it.
+func (n *node) gather(at int) float64 {
+	w, units := n.world, n.pieces[at].units
+	bytes := float64(units.Len()) * (w.Terms.Bytes - w.Out)
+	if !slices.ContainsFunc(n.stock, func(held stream.Span) bool { return held.Hi == units.Lo }) {
+		bytes += w.Terms.Margin
+	}
+	n.stock = n.stock[:0]
+	for _, p := range n.pieces[:at+1] {
+		n.stock = append(n.stock, p.units)
+	}
+	return bytes
+}
+
+// work starts what can start of the first pieces.
 func (n *node) work() {
-	w := n.world
-	for i, p := range n.pieces[:min(len(n.pieces), 2)] {
-		if !p.fetching && (i == 0 || n.pieces[0].running) {
+	w, active := n.world, 2
+	if w.Terms.Roomy {
+		active++
+	}
+	for i, p := range n.pieces[:min(len(n.pieces), active)] {
+		if !p.fetching && (i == 0 || n.pieces[i-1].fetched) {
 			start := w.now
 			p.fetching = true
-			w.transfer(w.store(), n, float64(p.units.Len())*(w.Terms.Bytes-w.Out)+w.Terms.Margin, func() {
+			w.transfer(w.store(), n, n.gather(i), func() {
 				p.fetched, p.fetchSeconds = true, w.now-start
 				n.work()
 			})

@@ -1,9 +1,9 @@
 // Package simulate runs a job on an imagined rack, event by event. Every decision is
 // made by package deal, as on real nodes; only time, links and processors are modelled.
 //
-// A node fetches one piece's inputs while it computes another. A link carries one
-// transfer at a time each way, and a message takes a fixed time. The same arguments
-// always give the same result.
+// A node fetches the inputs of the next piece or two while it computes one, but for a
+// margin that it still holds. A link carries one transfer at a time each way, and a
+// message takes a fixed time. The same arguments always give the same result.
 package simulate
 
 import (

@@ -15,7 +15,7 @@ const tenGigabits = 1.25e9
 func denoise(units int) Costs {
 	const frame = 3110400
 	return Costs{
-		Terms: deal.Terms{First: 1, Most: 14, Overlap: 0.5, Bytes: 2 * frame, Margin: 4 * frame, Longest: 2}, Units: units,
+		Terms: deal.Terms{First: 1, Most: 14, Overlap: 0.5, Bytes: 2 * frame, Margin: 4 * frame, Roomy: true, Longest: 2}, Units: units,
 		Unit: 0.15, Piece: 0.04, Out: frame, Message: 1e-4, Opening: 0.05, Recheck: 32,
 	}
 }
@@ -50,6 +50,13 @@ func TestALargeRackStaysBusy(t *testing.T) {
 		return
 	}
 	reaches(t, Run(Mixed(256, tenGigabits), costs), 0.9)
+}
+
+// Here the largest nodes would fill their links if each piece fetched its margin.
+func TestRunsSpareTheLinks(t *testing.T) {
+	costs := denoise(64 * 5000)
+	costs.Unit, costs.Piece, costs.Scattered = 0.09, 0.017, true
+	reaches(t, Run(Mixed(64, tenGigabits), costs), 0.915)
 }
 
 func TestASingleSourceIsTheLimitOfALargeRack(t *testing.T) {

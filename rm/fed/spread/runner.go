@@ -19,19 +19,22 @@ import (
 )
 
 // A runner computes a job's pieces on this node, one at a time and in the order in
-// which they were queued. One more may get its inputs meanwhile.
+// which they were queued. One more may get its inputs meanwhile, or two in turn where
+// there is room, so that a transfer which is held up does not leave the node idle.
 type runner struct {
 	graph *graph.Graph
 	grid  *cut.Grid
 	lease Lease
 	bin   *mem.Bin
+	roomy bool
 
 	queueing sync.Mutex
 	last     turn
 }
 
-// A turn is a piece's place in the queue. Its channels close as it starts to compute, and as it ends.
-type turn struct{ started, ended chan struct{} }
+// A turn is a piece's place in the queue. Its channels close as the next piece may get its
+// inputs, as far as memory goes; as it has its own; as it starts to compute; and as it ends.
+type turn struct{ room, gathered, started, ended chan struct{} }
 
 // A piece is some units, and all that it takes to compute them.
 type piece struct {
@@ -57,7 +60,10 @@ type piece struct {
 func (r *runner) queue(p *piece) *piece {
 	r.queueing.Lock()
 	defer r.queueing.Unlock()
-	p.prior, p.own = r.last, turn{make(chan struct{}), make(chan struct{})}
+	p.prior, p.own = r.last, turn{gathered: make(chan struct{}), started: make(chan struct{}), ended: make(chan struct{})}
+	if p.own.room = p.own.started; r.roomy {
+		p.own.room = p.prior.started
+	}
 	r.last = p.own
 	return p
 }
@@ -71,10 +77,12 @@ func await(c chan struct{}) {
 // run computes a piece. Unless it fails or is direct, the caller frees its block.
 func (r *runner) run(ctx context.Context, p *piece) error {
 	defer close(p.own.ended)
-	await(p.prior.started)
+	await(p.prior.room)
+	await(p.prior.gathered)
 	start, boxes := time.Now(), r.grid.Boxes(p.units, p.ends.Outputs)
 	inputs, free, err := p.inputs(ctx, boxes)
 	fetching := time.Since(start)
+	close(p.own.gathered)
 	await(p.prior.ended)
 	if close(p.own.started); err != nil {
 		return err

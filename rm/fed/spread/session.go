@@ -166,7 +166,7 @@ func (s *session) open() (err error) {
 	if s.guest, err = s.service.admit(s.ctx, v); err != nil {
 		return err
 	}
-	s.graph, s.grid = s.guest.Graph, &p.Grid
+	s.graph, s.grid, s.roomy = s.guest.Graph, &p.Grid, p.Terms.Roomy
 	if s.lease, err = s.guest.Engine(s.ctx, min(p.Room, s.service.config.Room), p.outline(s.graph)); err != nil {
 		return err
 	}
