@@ -197,6 +197,19 @@ func TestSizesThatOverflowed(t *testing.T) {
 	}
 }
 
+func TestASizeThatOverflowedInAPipeIsRefused(t *testing.T) {
+	for after, refused := range map[int]bool{1 << 20: false, 257 << 20: true} {
+		head := wavFile(1, 1, 2, chunk("data", 8, ""))
+		binary.LittleEndian.PutUint32(head[4:], 44)
+		_, _, err := load(t, piped(t, append(head, make([]byte, 8+after)...)), media.Options{})
+		if refused {
+			wantError(t, err, "far past the size")
+		} else {
+			must(t, err)
+		}
+	}
+}
+
 func TestUnsuitableSound(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for want, of := range map[string]stream.Type{

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/media/internal/file"
@@ -172,5 +173,27 @@ func (f *Feed) Next(ctx context.Context, dst []stream.View) (int, error) {
 	if f.ended = got < span.Len()*frame; f.ended && err == nil {
 		_, err = f.end(f.done)
 	}
+	if err == nil && got > 0 && f.size-f.done < frame {
+		err = f.checkRest(ctx)
+	}
 	return got / frame, err
+}
+
+// checkRest refuses more after the stated samples than any metadata takes. A size that
+// has wrapped around leaves that, and only the length of a file can put it right.
+func (f *Feed) checkRest(ctx context.Context) error {
+	const mostMetadata = 256 << 20
+	soon, cancel := context.WithTimeout(ctx, time.Second) // the writer may keep the pipe open
+	defer cancel()
+	if more, _ := f.pipe.Peek(soon, file.MaxPeek); len(more) < file.MaxPeek {
+		return nil
+	}
+	if err := f.pipe.Discard(ctx, mostMetadata); err != nil {
+		return err
+	}
+	more, err := f.pipe.Peek(ctx, 1)
+	if len(more) > 0 {
+		return errors.New("the sound goes on far past the size in its header, as plain WAV does past 4 GiB; give it as a file, or as RF64")
+	}
+	return err
 }
