@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"strconv"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/dustin/go-humanize"
@@ -116,12 +117,13 @@ func (p *Plan) Within(budget int) *Plan {
 func (p *Plan) shape(sizes Sizes, threads int) int {
 	p.sizes = sizes
 	// Many stages take several slabs, or their cells would be too small to pay for their jobs.
-	stretch := p.stretches(sizes.Slab * min(max(len(p.Stages)/5, 1), 16))
+	names := p.outerNames()
+	stretch := p.stretches(names, sizes.Slab * min(max(len(p.Stages)/5, 1), 16))
 	for _, s := range p.Stages {
 		if s.Root.Role == Hold {
 			s.setCell(s.Root.In[0].Stream.From.Stage.Cell)
 		} else {
-			s.cut(stretch[s.outerName()], s.cellLimit(sizes.Cell))
+			s.cut(stretch[names[s.ID]], s.cellLimit(sizes.Cell))
 		}
 	}
 	for _, s := range slices.Backward(p.Stages) {
@@ -144,17 +146,33 @@ func (p *Plan) shape(sizes Sizes, threads int) int {
 	return bytes
 }
 
-func (s *Stage) outerName() string {
-	if len(s.Root.Out) > 0 {
-		return s.Root.Out[0].Type.Outer().Name
+// outerNames names the outermost dimension of each stage. Once a step has exchanged
+// one for an inner one, a name no longer tells them apart, so lengths do too.
+func (p *Plan) outerNames() []string {
+	exchanged := slices.ContainsFunc(p.Steps, func(s *Step) bool {
+		return slices.ContainsFunc(s.In, func(in *Input) bool {
+			return len(s.Out) == 1 && len(s.In) == 1 && in.outer().Block.Num != 0 && in.outer().Order < len(s.Demand)-1
+		})
+	})
+	names := make([]string, len(p.Stages))
+	for i, s := range p.Stages {
+		var outer stream.Dim
+		if len(s.Root.Out) > 0 {
+			outer = s.Root.Out[0].Type.Outer()
+		} else {
+			outer = s.Root.In[0].Stream.Type.Outer()
+		}
+		if names[i] = outer.Name; exchanged {
+			names[i] += strconv.Itoa(outer.Size)
+		}
 	}
-	return s.Root.In[0].Stream.Type.Outer().Name
+	return names
 }
 
 // stretches returns how many source samples a cell spans along each outermost
 // dimension. Stages share it, or one with tiny elements would draw thousands of
 // frames at once from the others.
-func (p *Plan) stretches(slab int) map[string]float64 {
+func (p *Plan) stretches(names []string, slab int) map[string]float64 {
 	const sample = 64
 	// The most elements of a list that wait on the heap to be joined, and that wait for
 	// more frames from a pipe.
@@ -169,7 +187,7 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 		size[len(size)-1] = 1
 		one := s.measure(size, nil).touched
 		size[len(size)-1] += sample
-		bytes[s.outerName()] += (s.measure(size, nil).touched - one) / sample * s.Root.rate
+		bytes[names[s.ID]] += (s.measure(size, nil).touched - one) / sample * s.Root.rate
 		for _, step := range s.Steps {
 			for _, in := range step.pacers() {
 				if in.outer().Extent == 1 {
@@ -177,18 +195,18 @@ func (p *Plan) stretches(slab int) map[string]float64 {
 				}
 				// Overlap along it is copied for each cell, so keep it a small share.
 				overlap := in.outer().Overlap() / float64(in.Stream.outerBlock()) / in.like.From.rate
-				least[s.outerName()] = max(least[s.outerName()], 4*overlap)
+				least[names[s.ID]] = max(least[names[s.ID]], 4*overlap)
 			}
 		}
 		if s.Root.Role == Feed && len(s.Root.Out[0].Type.Dims) > 2 && s.Root.Call.Space[0] == stream.Open {
-			live[s.outerName()] = 1 // a frame from a pipe must not wait for the next
+			live[names[s.ID]] = 1 // a frame from a pipe must not wait for the next
 		}
 		if join := s.Root.Join; s.Root.Role == Feed && join != nil {
 			most := float64(anyList)
 			if join.paced && join.Call.Space[len(join.Call.Space)-1] == stream.Open {
 				most = liveList
 			}
-			live[s.outerName()] = min(cmp.Or(live[s.outerName()], most), most)
+			live[names[s.ID]] = min(cmp.Or(live[names[s.ID]], most), most)
 		}
 	}
 	for name, n := range bytes {
