@@ -57,6 +57,7 @@ func init() {
 		b.write("timed.py", timedPeer)
 		b.write("first.star", "def main(x):\n    return sum(x, axis = 0)\n")
 		b.write("all.star", "def main(x):\n    return sum(x)\n")
+		b.write("turn.star", "def main(x):\n    return transpose(x)\n")
 		b.write("last.star", "def main(x):\n    return max(x, axis = -1)\n")
 		return slices.Concat(arrayCells(), soundCells(), conversionCells())
 	})
@@ -100,6 +101,7 @@ func arrayCells() []cell {
 		against("sum", "cube tall one-column", "all.star {in}", "a.sum()"),
 		against("sum over the first axis", "tall wide one-column uint8 int64", "first.star {in}", "a.sum(axis=0)"),
 		against("max over the last axis", "cube tall int64", "last.star {in}", "a.max(axis=-1)"),
+		against("transpose an array", "tall wide", "turn.star {in}", "np.ascontiguousarray(a.T)"),
 		against("histogram of an array", "cube tall", "histogram {in} --bins 100 --range 0,1", "np.histogram(a, 100, (0, 1))"),
 		against("lookup in an array", "uint8 int64", "lookup {in} {256}", "b.take(a, mode='clip')"),
 	)
