@@ -118,7 +118,7 @@ func (p *Plan) shape(sizes Sizes, threads int) int {
 	p.sizes = sizes
 	// Many stages take several slabs, or their cells would be too small to pay for their jobs.
 	names := p.outerNames()
-	stretch := p.stretches(names, sizes.Slab * min(max(len(p.Stages)/5, 1), 16))
+	stretch := p.stretches(names, sizes.Slab*min(max(len(p.Stages)/5, 1), 16))
 	for _, s := range p.Stages {
 		if s.Root.Role == Hold {
 			s.setCell(s.Root.In[0].Stream.From.Stage.Cell)
