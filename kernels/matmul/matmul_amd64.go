@@ -107,8 +107,8 @@ func (s *packed) strip(out, sums, a, next matrix, height, width, k int) {
 // thin computes a product of few columns where its inputs lie, a vector of columns at a time.
 func (s *packed) thin(p product) {
 	sums := matrix{s.edge[:], lanes}
-	for y, height := 0, 0; y < p.m; y += height {
-		height = max(min(p.m-y, band)/strands*strands, 1)
+	for y := 0; y < p.m; {
+		height := max(min(p.m-y, band)/strands*strands, 1)
 		for x := 0; x < p.n; x += lanes {
 			width := min(p.n-x, lanes)
 			if clear(s.edge[:height*lanes]); p.sums.data != nil {
@@ -119,6 +119,7 @@ func (s *packed) thin(p product) {
 			}
 			copyRows(p.out.from(y, x), sums, height, width)
 		}
+		y += height
 	}
 }
 
