@@ -115,7 +115,7 @@ func soundCells() []cell {
 	for i, c := range cells {
 		// afir takes its taps as sound, and scales them unless told not to.
 		taps := strings.ReplaceAll(strings.TrimPrefix(c.job, "fir, "), " ", "-")
-		cells[i].peers = append(c.peers, ffmpeg("-i {"+taps+".wav} -filter_complex afir=irfmt=mono:irnorm=-1 -f null -"))
+		cells[i].peers = append(slices.Clip(c.peers), ffmpeg("-i {"+taps+".wav} -filter_complex afir=irfmt=mono:irnorm=-1 -f null -"))
 	}
 	// FFmpeg's default filter is a quarter as long as that of resample.
 	for _, c := range [][2]string{{"48000", "short long 32-channel 24-bit float"}, {"44101", "stereo"}} {

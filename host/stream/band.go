@@ -63,7 +63,7 @@ func copyEnds[T any](b band, dst, src []byte, n int) {
 
 // spread fills n bytes of each row with the first T of its source.
 func spread[T uint8 | uint16 | uint32](b band, dst, src []byte, n int) {
-	ones := math.MaxUint64/uint64(^T(0))
+	ones := math.MaxUint64 / uint64(^T(0))
 	for to, from := 0, 0; b.rows > 0; to, from, b.rows = to+b.dstStride, from+b.srcStride, b.rows-1 {
 		switch value := uint64(*word[T](src, from)) * ones; {
 		case n >= 32:
