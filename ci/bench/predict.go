@@ -62,6 +62,7 @@ func (b *bench) searchScaling() {
 	long := b.input("long-"+clean, "ffmpeg -y -v error -stream_loop 9 -i "+clean+" -strict -1 $OUT")
 	tiny := b.filtered("tiny", "-vf scale=64:64 -frames:v 5")
 	const residual = "-o residual=res.y4m"
+	b.output("accelnode devices") // or the first long run lists them, in a worker whose memory would count
 	t := b.race(
 		oneCore+predict(1, clean, ""), predict(2, clean, ""), oneCore+predict(1, clean, residual), oneCore+predict(1, tiny, ""),
 		oneCore+predict(1, clean, "--region 256x256+832+416"), oneCore+predict(1, clean, "--frames 22:32"),

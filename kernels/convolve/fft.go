@@ -48,6 +48,9 @@ func bindFFT(c *task.Call) error {
 	if err != nil {
 		return err
 	}
+	if e.Kind != stream.Float && c.Text(dtypeParam.Name) == "same" {
+		return c.Refuse(0, "floats, unless dtype is f32 or f64", "give a dtype, since transforms do not give whole sums exactly")
+	}
 	if e.Kind != stream.Float {
 		return &task.ParamError{Param: dtypeParam, Value: c.Args[dtypeParam.Name], Want: "f32 or f64, since transforms do not give whole sums exactly"}
 	}

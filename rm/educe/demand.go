@@ -23,10 +23,10 @@ func (e *engine) demand(r plan.Ref) (*cell, error) {
 			err = e.pump(feed)
 		}
 	default:
-		// A cell that is made again needs its inputs again.
-		e.made[step.Stage.ID] = min(e.made[step.Stage.ID], r.Cell)
-		if err = e.compute(step.Stage, r.Cell); err == nil {
-			e.advance(r)
+		made := &e.made[step.Stage.ID]
+		*made = min(*made, r.Cell) // a cell that is made again needs its inputs again
+		if err = e.compute(step.Stage, r.Cell); err == nil && *made == r.Cell {
+			*made++
 		}
 	}
 	return e.find(r), err

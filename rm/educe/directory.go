@@ -101,11 +101,14 @@ func (d *directory) enter(c *cell) {
 	d.newBytes += c.Size
 }
 
-// advance notes that a cell of a stage is issued, so that its inputs may go.
-func (d *directory) advance(r plan.Ref) {
-	made := &d.made[r.Stream.From.Stage.ID]
-	for ; r.Cell == *made && d.find(r) != nil; r.Cell++ {
-		*made++
+// catchUp counts the cells that were issued before their turn as made.
+func (e *engine) catchUp() {
+	for _, s := range e.Plan.Streams {
+		if stage := s.From.Stage; stage != nil && s.From.Role == plan.Compute {
+			for e.find(plan.Ref{Stream: s, Cell: e.made[stage.ID]}) != nil {
+				e.made[stage.ID]++
+			}
+		}
 	}
 }
 
@@ -123,6 +126,7 @@ func (e *engine) sweep() {
 	for i, s := range e.Plan.Sinks {
 		e.cursors[i] = e.ports[s.ID].issued
 	}
+	e.catchUp()
 	e.toIssue.Update(e.cursors, e.made, e.phase)
 	if e.toDeliver != nil {
 		for i, s := range e.Plan.Sinks {

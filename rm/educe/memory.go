@@ -24,7 +24,7 @@ func (e *engine) reserve(j *job, alsoHost bool) error {
 		e.sweep()
 	}
 	e.trim(j)
-	for e.hasPlenty(j) {
+	for !e.idle() && e.hasPlenty(j) {
 		if err := e.wait(); err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func (e *engine) hasPlenty(j *job) bool {
 		return true
 	}
 	busy := e.queued.jobs >= deep && e.queued.tiles >= 8*lanes
-	if !busy && e.dying < modest*(2+lanes) || e.idle() || e.ahead > e.Plan.Ahead || e.Realtime != nil {
+	if !busy && e.dying < modest*(2+lanes) || e.ahead > e.Plan.Ahead || e.Realtime != nil {
 		return false
 	}
 	used := e.store.Used(mem.Host)
