@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 	"unsafe"
+
+	"github.com/accelnode/accelnode/host/move"
 )
 
 // A band is rows that lie at even distances in both views.
@@ -13,27 +15,14 @@ type band struct {
 	dstStride, srcStride int
 }
 
-// copy does each run in all rows, so that its loop is picked once. Short runs
-// move as two words that may overlap, which is far quicker than a call.
+// copy does each run in all rows, so that its loop is picked once.
 func (b band) copy(runs []run) {
 	for _, r := range runs {
 		n := r.end - r.to
 		dst, src := b.dst[r.to:][:(b.rows-1)*b.dstStride+n], b.src[r.from:][:(b.rows-1)*b.srcStride+r.unit]
-		switch whole := n == r.unit; {
-		case whole && n > 64:
-			for y := range b.rows {
-				copy(dst[y*b.dstStride:][:n], src[y*b.srcStride:])
-			}
-		case whole && n > 32:
-			copyEnds[[32]byte](b, dst, src, n)
-		case whole && n > 16:
-			copyEnds[[16]byte](b, dst, src, n)
-		case whole && n > 8:
-			copyEnds[uint64](b, dst, src, n)
-		case whole && n >= 4:
-			copyEnds[uint32](b, dst, src, n)
-		case whole && n >= 2:
-			copyEnds[uint16](b, dst, src, n)
+		switch {
+		case n == r.unit:
+			move.Rows(dst, src, b.dstStride, b.srcStride, n, b.rows)
 		case r.unit == 1:
 			spread[uint8](b, dst, src, n)
 		case r.unit == 2:
@@ -51,14 +40,6 @@ func (b band) copy(runs []run) {
 // word returns the T at an offset, which the caller has checked.
 func word[T any](b []byte, offset int) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), offset))
-}
-
-// copyEnds copies n bytes of each row, which are one or two Ts long.
-func copyEnds[T any](b band, dst, src []byte, n int) {
-	last := n - int(unsafe.Sizeof(*new(T)))
-	for to, from := 0, 0; b.rows > 0; to, from, b.rows = to+b.dstStride, from+b.srcStride, b.rows-1 {
-		*word[T](dst, to), *word[T](dst, to+last) = *word[T](src, from), *word[T](src, from+last)
-	}
 }
 
 // spread fills n bytes of each row with the first T of its source.

@@ -23,9 +23,10 @@ func (e *engine) demand(r plan.Ref) (*cell, error) {
 			err = e.pump(feed)
 		}
 	default:
-		made := &e.made[step.Stage.ID]
-		*made = min(*made, r.Cell) // a cell that is made again needs its inputs again
-		if err = e.compute(step.Stage, r.Cell); err == nil && *made == r.Cell {
+		e.demanding = append(e.demanding, r)
+		err = e.compute(step.Stage, r.Cell)
+		e.demanding = e.demanding[:len(e.demanding)-1]
+		if made := &e.made[step.Stage.ID]; err == nil && *made == r.Cell {
 			*made++
 		}
 	}

@@ -56,9 +56,10 @@ type directory struct {
 	// be made again, in a later phase or after a fault.
 	toIssue, toDeliver *plan.Liveness
 	cursors            []int
-	made               []int // by stage, how many of its first cells are issued
-	dying              int   // bytes of dead cells that are still in use
-	newCells, newBytes int   // since the last sweep
+	made               []int      // by stage, how many of its first cells are issued
+	demanding          []plan.Ref // the cells whose inputs are being issued
+	dying              int        // bytes of dead cells that are still in use
+	newCells, newBytes int        // since the last sweep
 }
 
 func (d *directory) init(p *plan.Plan, lengths *plan.Lengths) {
@@ -101,7 +102,8 @@ func (d *directory) enter(c *cell) {
 	d.newBytes += c.Size
 }
 
-// catchUp counts the cells that were issued before their turn as made.
+// catchUp counts the cells that were issued before their turn as made. One that is
+// being made again, or for another of its outputs, needs its inputs again.
 func (e *engine) catchUp() {
 	for _, s := range e.Plan.Streams {
 		if stage := s.From.Stage; stage != nil && s.From.Role == plan.Compute {
@@ -109,6 +111,10 @@ func (e *engine) catchUp() {
 				e.made[stage.ID]++
 			}
 		}
+	}
+	for _, r := range e.demanding {
+		made := &e.made[r.Stream.From.Stage.ID]
+		*made = min(*made, r.Cell)
 	}
 }
 
