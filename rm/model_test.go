@@ -6,9 +6,11 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/accelnode/accelnode/drivers"
 	"github.com/accelnode/accelnode/host/graph"
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
+	"github.com/accelnode/accelnode/rm"
 )
 
 // countdown gives, for frame t, t%4 bytes of the value t.
@@ -36,6 +38,40 @@ func TestVariableRatePiecesJoinInOrder(t *testing.T) {
 		if got := out.members[0].Bytes(); !bytes.Equal(got, []byte{1, 2, 2, 3, 3, 3, 5}) {
 			t.Errorf("%T: got %v", source, got)
 		}
+	}
+}
+
+func TestALoopMayTakeOnlyItsLengthFromAVariableRate(t *testing.T) {
+	count := &task.Task{
+		Name: "count", In: make([]task.Port, 2), Out: make([]task.Port, 1),
+		Bind: func(c *task.Call) error {
+			first := stream.Fixed(stream.Span{Hi: 1})
+			c.Read(stream.Pattern{Axes: []stream.Axis{first, first, stream.Tiled(0, 1, 0)}})
+			p := stream.Pointwise(1)
+			p.Axes[0].Origin, p.Edge.Rule = -1, stream.Constant
+			c.Read(p)
+			c.Write(c.In[1])
+			return nil
+		},
+		Reference: func(_ *task.Call, t *task.Tile) error {
+			for i := range t.Box[0].Len() {
+				t.Out[0].Data[i] = t.In[1].Data[i] + 1
+			}
+			return nil
+		},
+	}
+	g, source, out := &graph.Graph{}, &ramp{frames: 6}, &recorder{}
+	pieces := check(g.Apply(countdown(0, 3), nil, check(g.Input("a", source.Layout()))(t).Streams...))(t)[0]
+	state := check(g.Feedback(pieces))(t)
+	ticks := pipe{ramp: &ramp{frames: 7}}
+	next := check(g.Apply(count, nil, check(g.Input("b", ticks.Layout()))(t).Streams[0], state))(t)[0]
+	if err := errors.Join(g.Close(state, next), g.Output("out", graph.Single(next))); err != nil {
+		t.Fatal(err)
+	}
+	job := rm.Job{Graph: g, Inputs: map[string]graph.Source{"a": source, "b": ticks}, Outputs: map[string]graph.Writer{"out": out}}
+	check(rm.Open(rm.Config{Sizes: smallCells, Devices: []drivers.Device{}}).Run(t.Context(), job))(t)
+	if got := out.members[0].Bytes(); !bytes.Equal(got, []byte{1, 2, 3, 4, 5, 6, 7}) {
+		t.Errorf("got %v", got)
 	}
 }
 

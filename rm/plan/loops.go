@@ -26,9 +26,16 @@ func (p *Plan) findLoops() error {
 			sources[s.ID], readers[from.ID] = append(sources[s.ID], from), append(readers[from.ID], s)
 		}
 	}
+	followers := make([][]*Step, len(p.Steps)) // which also take their lengths from a step
+	for _, s := range p.Steps {
+		followers[s.ID] = append(followers[s.ID], readers[s.ID]...)
+		for _, in := range s.In {
+			followers[in.like.From.ID] = append(followers[in.like.From.ID], s)
+		}
+	}
 	for _, s := range p.Steps {
 		if s.Role == Join {
-			for id, reached := range reachable(s, readers) {
+			for id, reached := range reachable(s, followers) {
 				p.Steps[id].Joined = p.Steps[id].Joined || reached
 			}
 		}
