@@ -2,11 +2,9 @@ package colour
 
 import (
 	"math"
-	"slices"
 
 	"github.com/accelnode/accelnode/host/stream"
 	"github.com/accelnode/accelnode/host/task"
-	"github.com/accelnode/accelnode/kernels/internal/floats"
 	"github.com/accelnode/accelnode/kernels/internal/picture"
 )
 
@@ -122,84 +120,62 @@ func (m *deepMixture) taps(d, i int) (int, []float32) {
 	return 2 * i, m.weights[d][:]
 }
 
-// levels are the rows of a plane, as floats.
-type levels [][]float32
-
-func newLevels(size stream.Box) levels {
-	return slices.Collect(slices.Chunk(make([]float32, size[:2].Volume()), size[0].Len()))
-}
-
-// resample makes a plane of the given size, along y and then along x.
-func (m *deepMixture) resample(old levels, size stream.Box) levels {
-	rows, columns := newLevels(size), make([]float32, len(old[0]))
-	for y, row := range rows {
-		top, down := m.taps(1, y)
-		clear(columns)
-		for k, weight := range down {
-			addProducts(columns, old[top+k], weight)
+// resample returns a sample of a new plane, made along y and then along x.
+func (m *deepMixture) resample(x, y int, old func(x, y int) float32) (sum float32) {
+	left, across := m.taps(0, x)
+	top, down := m.taps(1, y)
+	for i, weight := range across {
+		var column float32
+		for j, weight := range down {
+			column += float32(weight * old(left+i, top+j))
 		}
-		for x := range row {
-			left, across := m.taps(0, x)
-			for k, weight := range across {
-				row[x] += float32(weight * columns[left+k])
-			}
-		}
+		sum += float32(weight * column)
 	}
-	return rows
-}
-
-func addProducts(sums, row []float32, weight float32) {
-	for x := range sums {
-		sums[x] += float32(weight * row[x])
-	}
-}
-
-// mix returns output i at full size.
-func (m *deepMixture) mix(in *[3]levels, i int, size stream.Box) levels {
-	rows := newLevels(size)
-	for y, row := range rows {
-		for x := range row {
-			row[x] = m.rows[i][3]
-		}
-		for j, old := range in {
-			addProducts(row, old[y], m.rows[i][j])
-		}
-	}
-	return rows
+	return sum
 }
 
 func deepReference(c *task.Call, t *task.Tile) error {
-	m, window := c.Derived.(*deepMixture), t.In[0].Box
+	m := c.Derived.(*deepMixture)
 	for sheet := range t.Box[2:].Volume() {
-		var in [3]levels
-		for j, p := range planes(t.In, sheet) {
-			in[j] = newLevels(t.In[j].Box)
-			for y, row := range in[j] {
-				floats.Convert(row, p.from(0, y), c.In[j].Elem, len(row))
-			}
-			if m.enlarges && j > 0 {
-				in[j] = m.resample(in[j], window)
-			}
-		}
+		in := planes(t.In, sheet)
 		for i, p := range planes(t.Out, sheet) {
-			size, rows, left, top := t.Out[i].Box, m.mix(&in, i, window), m.margin(0, 0), m.margin(0, 1)
-			if !m.enlarges && i > 0 {
-				rows, left, top = m.resample(rows, size), 0, 0
+			mix := func(x, y int) float32 {
+				sum := m.rows[i][3]
+				for j := range in {
+					old := func(x, y int) float32 { return load(in[j].from(0, y), x, c.In[j].Elem) }
+					if m.enlarges && j > 0 {
+						sum += float32(m.rows[i][j] * m.resample(x, y, old))
+					} else {
+						sum += float32(m.rows[i][j] * old(x, y))
+					}
+				}
+				return sum
 			}
-			for y := range size[1].Len() {
-				store(p.from(0, y), rows[top+y][left:][:size[0].Len()], c.Out[i].Elem)
+			for y := range t.Out[i].Box[1].Len() {
+				for x := range t.Out[i].Box[0].Len() {
+					if !m.enlarges && i > 0 {
+						store(p.from(0, y), x, m.resample(x, y, mix), c.Out[i].Elem)
+					} else {
+						store(p.from(0, y), x, mix(x+m.margin(0, 0), y+m.margin(0, 1)), c.Out[i].Elem)
+					}
+				}
 			}
 		}
 	}
 	return nil
 }
 
-func store(to []byte, row []float32, e stream.Elem) {
-	for x, level := range row {
-		if sample := uint16(math.RoundToEven(min(max(float64(level), 0), float64(e.Max)))); e.Bits == 8 {
-			to[x] = byte(sample)
-		} else {
-			stream.Lanes[uint16](to)[x] = sample
-		}
+func load(row []byte, x int, e stream.Elem) float32 {
+	if e.Bits == 8 {
+		return float32(row[x])
+	}
+	return float32(stream.Lanes[uint16](row)[x])
+}
+
+func store(row []byte, x int, level float32, e stream.Elem) {
+	if sample := uint16(math.RoundToEven(min(max(float64(level), 0), float64(e.Max)))); e.Bits == 8 {
+		row[x] = byte(sample)
+	} else {
+		stream.Lanes[uint16](row)[x] = sample
 	}
 }

@@ -31,6 +31,9 @@ is float32 or integers of up to 16 bits.`,
 		own.Scratch = make([]byte, k.Scratch)
 		return k.Run(&own)
 	},
+	Variants: []task.Variant{{Name: "portable", Kind: task.CPU, Prepare: func(c *task.Call) (task.Kernel, error) {
+		return c.Derived.(*spectral).kernel(c, fourier.Plain), nil
+	}}},
 	Version: "1",
 }
 
