@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"encoding/binary"
 	"math"
 	"unsafe"
 
@@ -31,7 +30,10 @@ func (b band) copy(runs []run) {
 			spread[uint32](b, dst, src, n)
 		default:
 			for y := range b.rows {
-				repeat(dst[y*b.dstStride:][:n], src[y*b.srcStride:][:r.unit])
+				row := dst[y*b.dstStride:][:n]
+				for done := copy(row, src[y*b.srcStride:][:r.unit]); done < n; {
+					done += copy(row[done:], row[:done])
+				}
 			}
 		}
 	}
@@ -68,16 +70,7 @@ func spread[T uint8 | uint16 | uint32](b band, dst, src []byte, n int) {
 
 // repeat fills dst with copies of unit.
 func repeat(dst, unit []byte) {
-	done := 0
-	if len(unit) <= 2 && len(dst) >= 8 {
-		word := (uint64(unit[0]) | uint64(unit[len(unit)-1])<<8) * 0x0001000100010001
-		for ; done < 64 && done+8 <= len(dst); done += 8 {
-			binary.LittleEndian.PutUint64(dst[done:], word)
-		}
-	} else {
-		done = copy(dst, unit)
-	}
-	for done < len(dst) {
-		done += copy(dst[done:], dst[:done])
+	if len(dst) > 0 {
+		band{dst, unit, 1, 0, 0}.copy([]run{{0, len(dst), 0, len(unit)}})
 	}
 }
